@@ -1,0 +1,1 @@
+# Names for code that a runtime made or mapped itself.

@@ -1,0 +1,205 @@
+// A profile in memory. docs/profile-format.md describes the same thing as a file.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tracelens::profile {
+
+inline constexpr int kFormatVersion = 1;
+
+enum class StringId : uint32_t { empty = 0 };  // Index into Profile::strings, whose first entry is "".
+enum class FrameId : uint32_t { none = 0 };    // Index into Profile::frames, whose first entry is a blank.
+enum class StackId : uint32_t { empty = 0 };   // Index into Profile::nodes, whose first entry is the root.
+
+template <class Id>
+constexpr uint32_t index(Id id) {
+  return static_cast<uint32_t>(id);
+}
+
+// Whose code a frame is. The application is the executable, or its own assemblies. The runtime is libc, the C++
+// library, the loader and a virtual machine with its framework.
+enum class Origin : uint8_t { application, library, runtime };
+
+struct Frame {
+  StringId function{};  // Demangled; "module+0xoffset" or "0xaddress" where there is no name.
+  StringId module{};    // A path, or the name of an assembly.
+  StringId file{};
+  uint32_t line = 0;
+  FrameId inlined_into{};  // The frame at the same address that this one is inlined into. Always an earlier one.
+  Origin origin = Origin::library;
+  bool managed = false;   // Compiled for a virtual machine.
+  bool inferred = false;  // Left the stack by a tail call, and was worked out afterwards.
+};
+
+// Frames that stand for no code: the outermost of a stack that is not whole, and the innermost of a folded one.
+inline constexpr const char* kCutFrame = "[stack cut]";
+inline constexpr const char* kFoldedFrame = "[folded callees]";
+
+// One return address in the tree of stacks that all processes share. A stack is named by its innermost node.
+// Different nodes can read the same: two calls on one line, two tiers of one method.
+struct Node {
+  StackId parent{};  // Always an earlier node.
+  FrameId frame{};
+};
+
+struct SiteKey {
+  StringId function{};  // The interposed function.
+  StackId stack{};
+  uint32_t thread = 0;  // Index into Process::threads: the thread that made the call.
+};
+
+struct HeapSite {
+  SiteKey key;
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  uint64_t peak_bytes = 0;  // Held at the moment of the process's peak.
+  uint64_t unfreed_blocks = 0;
+  uint64_t unfreed_bytes = 0;
+  uint64_t temporary = 0;
+};
+
+struct Leak {
+  uint32_t site = 0;  // Index into Process::heap_sites.
+  uint64_t blocks = 0;
+  uint64_t bytes = 0;
+};
+
+struct CallSite {
+  SiteKey key;
+  uint64_t count = 0;
+  uint64_t total_ns = 0;
+  uint64_t longest_ns = 0;
+  uint64_t bytes = 0;                     // Read, written, sent or received.
+  std::map<std::string, uint64_t> errors;  // Failures by name, such as "ENOENT".
+};
+
+// Memory that the program mapped itself. What its allocator mapped is not here: the heap's blocks stand for it.
+struct MappingSite {
+  SiteKey key;
+  uint64_t count = 0;
+  uint64_t bytes = 0;            // Ever mapped.
+  uint64_t anonymous_bytes = 0;  // Still mapped and usable,
+  uint64_t file_bytes = 0;       // likewise but backed by a file,
+  uint64_t reserved_bytes = 0;   // and still mapped as PROT_NONE.
+};
+
+// Frees of pointers that were not live.
+struct BadFree {
+  SiteKey key;
+  uint64_t count = 0;
+  uint64_t first_address = 0;
+};
+
+struct OpenDescriptor {
+  SiteKey key;
+  int descriptor = 0;
+  StringId target{};  // A path or an address, if the call named one.
+};
+
+// Allocations on a garbage-collected heap, estimated from the runtime's samples.
+struct ManagedSite {
+  StringId type{};
+  StackId stack{};
+  uint64_t samples = 0;
+  uint64_t bytes = 0;
+};
+
+struct Thread {
+  int64_t tid = 0;  // 0 in the one entry that stands for all threads past the limit.
+  std::string name;
+  // Allocations by size: entry i covers the sizes that need i bits, so 0, 1, 2-3, 4-7 and so on.
+  std::vector<uint64_t> size_counts;
+  std::vector<uint64_t> size_bytes;
+};
+
+// One bucket of a process's timeline. It lasts until the next one starts; stretches with no change have no bucket.
+struct TimePoint {
+  uint64_t time_ns = 0;      // Since the start of the profile, like every time in it.
+  uint64_t heap_bytes = 0;   // The highest in the bucket,
+  uint64_t rss_bytes = 0;    // likewise (0: not read),
+  uint64_t gc_bytes = 0;     // likewise, for a garbage-collected heap.
+  uint64_t allocations = 0;  // Made in the bucket.
+};
+
+// What the largest sites held at one moment. A site that is not listed held no more than the smallest that is.
+struct HeapSample {
+  uint64_t time_ns = 0;
+  uint64_t heap_bytes = 0;
+  std::vector<uint32_t> sites;  // Indices into Process::heap_sites.
+  std::vector<uint64_t> bytes;
+};
+
+// Resident memory at exit or at a snapshot. The five parts add up to the total.
+struct RssSplit {
+  uint64_t total_bytes = 0;
+  uint64_t live_heap_bytes = 0;
+  uint64_t retained_bytes = 0;  // Held by the allocator, but in no live block.
+  uint64_t anonymous_bytes = 0;
+  uint64_t file_bytes = 0;
+  uint64_t tracer_bytes = 0;
+};
+
+struct Totals {
+  uint64_t allocations = 0;
+  uint64_t frees = 0;
+  uint64_t bytes = 0;
+  uint64_t peak_bytes = 0;
+  uint64_t unfreed_blocks = 0;
+  uint64_t unfreed_bytes = 0;
+  uint64_t temporary = 0;
+  uint64_t unmatched_frees = 0;
+};
+
+enum class Ending : uint8_t { running, exited, killed, exec, unknown };
+
+// One program image: each exec starts another.
+struct Process {
+  int64_t pid = 0;
+  int64_t parent_pid = 0;
+  std::optional<uint32_t> parent;  // The earlier entry that forked or spawned this one, or became it by exec.
+  std::vector<std::string> command;
+  uint64_t start_ns = 0;
+  uint64_t end_ns = 0;
+  uint64_t peak_ns = 0;
+  Ending ending = Ending::running;
+  int status = 0;        // The exit status, or the signal that killed it.
+  std::string untraced;  // Why its allocations could not be seen. Empty if they could.
+  Totals totals;
+  std::vector<Thread> threads;
+  std::vector<HeapSite> heap_sites;
+  std::optional<std::vector<Leak>> leaks;  // Absent where no scan could be trusted,
+  std::string leaks_unknown;               // and then this says why.
+  std::vector<CallSite> call_sites;
+  std::vector<MappingSite> mapping_sites;
+  std::vector<BadFree> bad_frees;
+  std::vector<OpenDescriptor> open_descriptors;
+  std::vector<ManagedSite> managed_sites;
+  std::vector<TimePoint> timeline;
+  std::vector<HeapSample> heap_samples;
+  std::optional<RssSplit> rss;
+};
+
+// Strings are the traced program's bytes: they need not be UTF-8, and may hold markup or terminal escapes.
+struct Profile {
+  std::string host;
+  int64_t start_unix_ms = 0;
+  bool complete = false;  // False in a checkpoint, and when tracing stopped before the program did.
+  bool snapshot = false;
+  uint64_t sample_bytes = 0;  // The mean gap between samples, which makes heap figures estimates. 0: exact.
+  uint64_t lost_events = 0;
+  std::vector<std::string> warnings;
+  std::vector<std::string> strings{""};
+  std::vector<Frame> frames{Frame{}};
+  std::vector<Node> nodes{Node{}};
+  std::vector<Process> processes;  // In order of start.
+
+  const std::string& operator[](StringId id) const { return strings[index(id)]; }
+  const Frame& operator[](FrameId id) const { return frames[index(id)]; }
+  const Node& operator[](StackId id) const { return nodes[index(id)]; }
+};
+
+}  // namespace tracelens::profile

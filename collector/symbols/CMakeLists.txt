@@ -1,0 +1,1 @@
+# Names for addresses in files.
