@@ -1,6 +1,11 @@
-"""Runs the built product as a user does."""
+"""Runs the built product as a user does.
+
+TEST_BUILD_DIR names another build folder, and TEST_LIBRARY another libtrace.so. TEST_LAUNCHER is a command that runs
+the programs of another CPU, and takes their variables as `-E NAME=VALUE`, as qemu-user does.
+"""
 import json
 import os
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +13,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build")).resolve()
 TRACELENS = BUILD / "bin/tracelens"
-LIBRARY = BUILD / "lib/libtrace.so"
+LIBRARY = Path(os.environ.get("TEST_LIBRARY", BUILD / "lib/libtrace.so")).resolve()
+LAUNCHER = shlex.split(os.environ.get("TEST_LAUNCHER", ""))
 
 
 def execute(command, env=None, timeout=120, **options):
@@ -17,6 +23,14 @@ def execute(command, env=None, timeout=120, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
     return subprocess.run([str(word) for word in command], env={**os.environ, **(env or {})}, timeout=timeout,
                           capture_output=True, text=True, errors="replace", **options)
+
+
+def launch(command, env=None, **options):
+    """Like `execute`, for a program that was built for the library's CPU."""
+    if not LAUNCHER:
+        return execute(command, env=env, **options)
+    variables = [word for name, value in (env or {}).items() for word in ("-E", f"{name}={value}")]
+    return execute([*LAUNCHER, *variables, *command], **options)
 
 
 def tracelens(*arguments, **options):
@@ -49,7 +63,7 @@ def preload(folder, command, env=None, **options):
     """Traces a command with LD_PRELOAD alone, which leaves its stderr as it is."""
     profile = Path(folder) / "profile.json"
     env = {"LD_PRELOAD": str(LIBRARY), "TRACELENS_OUTPUT": str(profile), **(env or {})}
-    return Traced(execute(command, env=env, cwd=folder, **options), profile)
+    return Traced(launch(command, env=env, cwd=folder, **options), profile)
 
 
 def functions(site):

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Installs those Debian packages of scripts/packages/GROUP/*.txt that are missing.
+# usage: setup.sh [build] [test]      (default: both)
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+[ $# -gt 0 ] || set -- build test
+for group in "$@"; do
+  [ -d "scripts/packages/$group" ] || { echo "setup.sh: no group '$group'. Name build, test or both." >&2; exit 2; }
+done
+
+if ! command -v apt-get >/dev/null; then
+  echo "setup.sh: this system has no apt, so nothing is installed. README.md lists what the build needs." >&2
+  exit 0
+fi
+
+is_installed() {
+  case $1 in
+    # Many people have Node.js from elsewhere, and Debian's would clash with it.
+    nodejs) command -v node >/dev/null ;;
+    npm) command -v npm >/dev/null ;;
+    *) dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed ;;
+  esac
+}
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+missing=()
+while read -r package; do
+  is_installed "$package" || missing+=("$package")
+done < <(for group in "$@"; do awk 'NF && !/^#/ {print $1}' "scripts/packages/$group"/*.txt; done | sort -u)
+[ ${#missing[@]} -gt 0 ] || exit 0
+
+if [ "$(id -u)" -ne 0 ] && ! command -v sudo >/dev/null; then
+  echo "setup.sh: packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+  exit 1
+fi
+echo "Installing ${missing[*]}"
+as_root apt-get update -qq
+as_root env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" </dev/null
