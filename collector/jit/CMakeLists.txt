@@ -1,1 +1,5 @@
-# Names for code that a runtime made or mapped itself.
+tracelens_sources(sources . dotnet)
+add_library(tracelens_jit STATIC ${sources})
+tracelens_hosted(tracelens_jit)
+tracelens_sees(tracelens_jit collector/jit)
+target_link_libraries(tracelens_jit PUBLIC tracelens_symbols)

@@ -1,1 +1,12 @@
-# Names for addresses in files.
+tracelens_sources(sources .)
+add_library(tracelens_symbols STATIC ${sources})
+tracelens_hosted(tracelens_symbols)
+tracelens_sees(tracelens_symbols collector/symbols)
+target_link_libraries(tracelens_symbols PUBLIC tracelens_profile)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  foreach(name dw elf deflate iberty)
+    find_library(TRACELENS_LIB_${name} ${name} REQUIRED)
+    target_link_libraries(tracelens_symbols PRIVATE ${TRACELENS_LIB_${name}})
+  endforeach()
+endif()

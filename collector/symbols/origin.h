@@ -1,0 +1,17 @@
+// Whose code a native frame is.
+#pragma once
+
+#include <string_view>
+
+#include "collector/profile/profile.h"
+
+namespace tracelens::symbols {
+
+inline std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+profile::Origin module_origin(std::string_view path, bool is_executable);
+
+// Whether this is code of the C++ or Rust standard library, which is compiled into its users' modules.
+bool is_standard_library(std::string_view function, std::string_view file);
+
+}  // namespace tracelens::symbols

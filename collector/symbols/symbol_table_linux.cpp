@@ -1,0 +1,57 @@
+#include "collector/symbols/symbol_table.h"
+
+#include <cstring>
+#include <tuple>
+
+namespace tracelens::symbols {
+namespace {
+
+constexpr Elf64_Versym kHiddenVersion = 0x8000;
+
+template <class Record>
+Record record_at(const std::string& table, size_t index) {
+  Record record{};
+  if ((index + 1) * sizeof record <= table.size()) std::memcpy(&record, &table[index * sizeof record], sizeof record);
+  return record;
+}
+
+}  // namespace
+
+void SymbolTable::add(const ElfFile& elf) {
+  const Elf64_Shdr* table = elf.section(".symtab");
+  std::string versions;
+  if (table == nullptr) {
+    table = elf.section(".dynsym");
+    versions = elf.content(elf.section(".gnu.version"));
+  }
+  if (table == nullptr || table->sh_link >= elf.sections().size()) return;
+  const std::string& names = names_.emplace_back(elf.content(&elf.sections()[table->sh_link]));
+  std::string symbols = elf.content(table);
+  for (size_t i = 0; i < symbols.size() / sizeof(Elf64_Sym); ++i) {
+    auto symbol = record_at<Elf64_Sym>(symbols, i);
+    unsigned type = ELF64_ST_TYPE(symbol.st_info);
+    const char* name = string_at(names, symbol.st_name);
+    // An indirect function's symbol covers its resolver, which is not the function that it names.
+    if ((type != STT_FUNC && type != STT_NOTYPE) || symbol.st_shndx == SHN_UNDEF || *name == '\0') continue;
+    functions_.add(symbol.st_value, symbol.st_value + symbol.st_size,
+                   {name, symbol.st_value, ELF64_ST_BIND(symbol.st_info) == STB_LOCAL,
+                    (record_at<Elf64_Versym>(versions, i) & kHiddenVersion) != 0});
+  }
+}
+
+const char* SymbolTable::find(uint64_t address) const {
+  auto rank = [&](const Function& function) {
+    std::string_view full = function.name;
+    std::string_view name = full.substr(0, full.find('@'));
+    bool obsolete = function.obsolete || (name != full && full.find("@@") == std::string_view::npos);
+    return std::tuple(address - function.start, function.local, obsolete, name.starts_with("__GI_"),
+                      name.find_first_not_of('_'), name.size(), name);
+  };
+  const Function* best = nullptr;
+  functions_.covering(address, [&](const Function& function) {
+    if (best == nullptr || rank(function) < rank(*best)) best = &function;
+  });
+  return best != nullptr ? best->name : nullptr;
+}
+
+}  // namespace tracelens::symbols

@@ -1,0 +1,4 @@
+add_executable(resolve_addresses resolve_addresses.cpp)
+tracelens_hosted(resolve_addresses)
+set_target_properties(resolve_addresses PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(resolve_addresses PRIVATE tracelens_symbols)
