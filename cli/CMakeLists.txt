@@ -1,1 +1,11 @@
-# The command.
+tracelens_sources(sources .)
+add_executable(tracelens ${sources})
+tracelens_hosted(tracelens)
+tracelens_sees(tracelens cli)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TRACELENS_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tracelens PRIVATE tracelens_profile CLI11::CLI11)
+foreach(part IN ITEMS tracelens_viewer tracelens_collector tracelens_page)
+  if(TARGET ${part})
+    target_link_libraries(tracelens PRIVATE ${part})
+  endif()
+endforeach()

@@ -9,6 +9,8 @@
 
 namespace tracelens::cli {
 
+// A list as an option takes one value each time that it is given. A list as the last positional argument is a program
+// and its arguments: all that follows "--", or the program's name, word for word.
 struct Option {
   const char* name;  // "-o,--output" for an option, "PROFILE" for a positional argument.
   std::variant<bool*, int64_t*, std::string*, std::vector<std::string>*> target;

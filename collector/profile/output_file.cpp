@@ -1,0 +1,230 @@
+#include "collector/profile/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <ctime>
+#include <thread>
+
+#include "collector/profile/draft.h"
+#include "collector/profile/error.h"
+#include "collector/profile/write.h"
+
+namespace tracelens {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kOwnerPatience = 1s;
+constexpr auto kReaderPatience = 2s;
+constexpr auto kPollInterval = 5ms;
+constexpr size_t kLongestProgramName = 100;
+
+std::string explain(int error) {
+  switch (error) {
+    case ENOENT:
+      return "no such folder. Create it, or pass another -o.";
+    case EISDIR:
+      return "it is a folder. Pass -o with the name of a file.";
+    case ENXIO:
+      return "nothing reads it. Start the reader first, or pass another -o.";
+    case ENOSPC:
+    case EDQUOT:
+      return describe_error(error) + ". Free some space, or pass another -o.";
+    default:
+      return describe_error(error) + ". Pass -o with a file that you can write.";
+  }
+}
+
+template <class Work>
+void writing(const std::string& path, Work work) {
+  try {
+    work();
+  } catch (const std::system_error& error) {
+    throw UserError(fmt::format("cannot write {}: {}", path, explain(error.code().value())));
+  }
+}
+
+struct Destination {
+  fs::path path;  // Absolute, and for a file past all links.
+  bool is_stream = false;
+};
+
+Destination locate(const std::string& name) {
+  if (name.ends_with('/')) throw_errno(EISDIR);
+  fs::path path = fs::absolute(name);
+  // The kernel follows the links first, so that its rules on loops and on links in shared folders hold.
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) throw_errno(EISDIR);
+    if (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) throw_errno();
+    if (!S_ISREG(status.st_mode)) return {path, true};
+  } else if (errno != ENOENT) {
+    throw_errno();
+  }
+  for (;; path = path.parent_path() / fs::read_symlink(path)) {
+    const fs::path folder = fs::canonical(path.parent_path());
+    // /dev/stdout may lead to a file that the shell has open.
+    if (folder == "/dev/fd" || (folder.native().starts_with("/proc/") && folder.filename() == "fd")) {
+      if (status.st_mode == 0) throw_errno(EBADF);
+      return {path, true};
+    }
+    path = folder / path.filename();
+    if (!fs::is_symlink(path)) return {path, false};
+  }
+}
+
+// A FIFO that nobody reads must not keep a collector for ever.
+Descriptor open_stream(const std::string& path) {
+  for (const auto deadline = Clock::now() + kReaderPatience;; std::this_thread::sleep_for(kPollInterval)) {
+    Descriptor stream(open(path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    if (stream) {
+      fcntl(stream.get(), F_SETFL, O_APPEND);
+      return stream;
+    }
+    if (errno != ENXIO || Clock::now() > deadline) throw_errno();
+  }
+}
+
+// Where the file system has no locks, every file counts as free.
+bool lock(int descriptor) { return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
+
+bool is_named(const Descriptor& file, const std::string& path) {
+  struct stat held {};
+  struct stat named {};
+  return fstat(file.get(), &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
+         held.st_ino == named.st_ino;
+}
+
+void fill(int descriptor, const profile::Profile& profile) {
+  write_all(descriptor, [&](const Sink& sink) { profile::write_profile(profile, sink); });
+}
+
+}  // namespace
+
+OutputFile OutputFile::claim_default(const std::string& folder, const std::string& program_name, int64_t pid) {
+  std::string program = fs::path(program_name).filename().native().substr(0, kLongestProgramName);
+  std::ranges::replace_if(
+      program, [](unsigned char byte) { return byte <= ' ' || byte == 0x7f; }, '_');
+  const fs::path path = fs::path(folder) / fmt::format("tracelens.{}.{}.json", program, pid);
+  OutputFile output;
+  writing(path, [&] {
+    if (!output.create(fs::absolute(path))) output.create_with_suffix(fs::absolute(path));
+  });
+  return output;
+}
+
+OutputFile OutputFile::claim(const std::string& pattern, int64_t pid) {
+  const std::string name = expand_output_pattern(pattern, pid);
+  OutputFile output;
+  writing(name, [&] {
+    const Destination destination = locate(name);
+    output.path_ = destination.path;
+    if (destination.is_stream) return;
+    const auto deadline = Clock::now() + kOwnerPatience;
+    for (; Clock::now() < deadline; std::this_thread::sleep_for(kPollInterval)) {
+      // Trying to create it first also shows that the folder can be written.
+      if (output.create(destination.path) || output.take(destination.path)) return;
+    }
+    output.create_with_suffix(destination.path);
+    output.warning_ =
+        fmt::format("another run is still writing {}, so this profile is {}. Put %p in the name.", name, output.path_);
+  });
+  return output;
+}
+
+OutputFile::~OutputFile() {
+  if (is_placeholder_ && file_ && is_named(file_, path_)) unlink(path_.c_str());
+}
+
+bool OutputFile::create(const std::string& path) {
+  Draft draft(fs::path(path).parent_path());
+  lock(draft.descriptor());
+  fill(draft.descriptor(), {.warnings = {"nothing is recorded yet: the collector has not made its first checkpoint."}});
+  if (!draft.publish_as_new(path)) return false;
+  path_ = path;
+  file_ = draft.release();
+  is_placeholder_ = true;
+  return true;
+}
+
+void OutputFile::create_with_suffix(const std::string& path) {
+  const std::string extension = fs::path(path).extension();
+  const std::string stem = path.substr(0, path.size() - extension.size());
+  for (uint64_t number = 2;; ++number) {
+    const std::string candidate = fmt::format("{}.{}{}", stem, number, extension);
+    if (access(candidate.c_str(), F_OK) != 0 && create(candidate)) return;
+  }
+}
+
+bool OutputFile::take(const std::string& path) {
+  Descriptor file(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  if (!file && errno != ENOENT) throw_errno();
+  // The owner may have put a new file there, and let go of this one.
+  if (!file || !lock(file.get()) || !is_named(file, path)) return false;
+  file_ = std::move(file);
+  return true;
+}
+
+void OutputFile::replace(const profile::Profile& profile) {
+  writing(path_, [&] {
+    if (is_stream()) return fill(open_stream(path_).get(), profile);
+    Draft draft(fs::path(path_).parent_path());
+    lock(draft.descriptor());  // Before it has the name, so that the name is never without an owner.
+    fill(draft.descriptor(), profile);
+    draft.publish_over(path_);
+    file_ = draft.release();
+    is_placeholder_ = false;
+  });
+}
+
+std::string expand_output_pattern(const std::string& pattern, int64_t pid) {
+  std::string name;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    std::array<char, 256> text{};
+    const char code = pattern[i] == '%' ? pattern[i + 1] : '\0';
+    if (code == 'p') {
+      name += std::to_string(pid);
+    } else if (code == 'h') {
+      gethostname(text.data(), text.size() - 1);
+      std::ranges::replace(text, '/', '_');
+    } else if (code == 't') {
+      const std::time_t now = std::time(nullptr);
+      std::tm parts{};
+      std::strftime(text.data(), text.size(), "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts));
+    } else {
+      name += pattern[i];
+      if (code != '%') continue;
+    }
+    name += text.data();
+    ++i;
+  }
+  return name;
+}
+
+void write_file(const std::string& path, const std::function<void(const Sink&)>& produce) {
+  writing(path == "-" ? "standard output" : path, [&] {
+    if (path == "-") return write_all(STDOUT_FILENO, produce);
+    const Destination destination = locate(path);
+    if (destination.is_stream) return write_all(open_stream(destination.path).get(), produce);
+    Draft draft(destination.path.parent_path());
+    write_all(draft.descriptor(), produce);
+    if (!draft.publish_as_new(destination.path)) draft.publish_over(destination.path);
+  });
+}
+
+void refuse_to_overwrite(const std::string& input, const std::string& output) {
+  std::error_code missing;
+  if (fs::equivalent(input, output, missing)) {
+    throw UserError(fmt::format("cannot write {}: it is the profile being read. Pass another -o.", output));
+  }
+}
+
+}  // namespace tracelens

@@ -1,0 +1,85 @@
+#include "collector/profile/validate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "collector/profile/schema.h"
+
+namespace tracelens::profile {
+namespace {
+
+constexpr size_t kSizeClasses = 65;
+
+class Checker {
+ public:
+  explicit Checker(const Profile& profile) : profile_(profile) {}
+
+  std::string check() {
+    if (profile_.strings.empty() || !profile_.strings[0].empty()) return ".strings does not start with \"\"";
+    if (profile_.frames.empty() || profile_.nodes.empty()) return ".frames or .nodes lacks its first row";
+    check_table("frames", profile_.frames);
+    check_table("nodes", profile_.nodes);
+    check_earlier(".frames.inlined_into", profile_.frames, &Frame::inlined_into);
+    check_earlier(".nodes.parent_distance", profile_.nodes, &Node::parent);
+    for (size_t i = 0; i < profile_.processes.size() && fault_.empty(); ++i) {
+      check_process(profile_.processes[i], i);
+      if (!fault_.empty()) fault_ = fmt::format(".processes[{}]{}", i, fault_);
+    }
+    return fault_.empty() ? "" : fault_ + " is out of range";
+  }
+
+ private:
+  void check_process(const Process& process, size_t position) {
+    process_ = &process;
+    if (process.parent && *process.parent >= position) fault_ = ".parent";
+    for_each_field(kFields<Process>, [&](const auto& field) { check_table(field.name, field.of(process)); });
+    for (const Thread& thread : process.threads) {
+      const size_t classes = thread.size_counts.size();
+      if (classes != thread.size_bytes.size() || classes > kSizeClasses) fault_ = ".threads[].size_counts";
+    }
+    const auto is_site = [&](uint32_t site) { return site < process.heap_sites.size(); };
+    for (const HeapSample& sample : process.heap_samples) {
+      if (sample.sites.size() != sample.bytes.size() || !std::ranges::all_of(sample.sites, is_site)) {
+        fault_ = ".heap_samples[].sites";
+      }
+    }
+    if (process.leaks && !std::ranges::all_of(*process.leaks, is_site, &Leak::site)) fault_ = ".leaks.site[]";
+  }
+
+  void check_table(std::string_view /*name*/, const auto& /*not_a_table*/) {}
+
+  template <TableRow Row>
+  void check_table(std::string_view name, const std::vector<Row>& rows) {
+    for (size_t i = 0; i < rows.size() && fault_.empty(); ++i) {
+      for_each_field(kColumns<Row>, [&](const auto& column) {
+        if (!in_range(column.of(rows[i]))) fault_ = fmt::format(".{}.{}[{}]", name, column.name, i);
+      });
+      if constexpr (requires { rows[i].key; }) {
+        if (rows[i].key.thread >= process_->threads.size()) fault_ = fmt::format(".{}.thread[{}]", name, i);
+      }
+    }
+  }
+
+  template <class Row, class Id>
+  void check_earlier(std::string_view name, const std::vector<Row>& rows, Id Row::*link) {
+    for (size_t i = 0; i < rows.size() && fault_.empty(); ++i) {
+      if (index(rows[i].*link) >= std::max<size_t>(i, 1)) fault_ = fmt::format("{}[{}]", name, i);
+    }
+  }
+
+  static bool in_range(const auto& /*not_an_id*/) { return true; }
+  bool in_range(StringId id) const { return index(id) < profile_.strings.size(); }
+  bool in_range(FrameId id) const { return index(id) < profile_.frames.size(); }
+  bool in_range(StackId id) const { return index(id) < profile_.nodes.size(); }
+
+  const Profile& profile_;
+  const Process* process_ = nullptr;
+  std::string fault_;
+};
+
+}  // namespace
+
+std::string find_fault(const Profile& profile) { return Checker(profile).check(); }
+
+}  // namespace tracelens::profile

@@ -1,0 +1,92 @@
+#include "collector/profile/write.h"
+
+#include "collector/profile/json_writer.h"
+#include "collector/profile/schema.h"
+
+namespace tracelens::profile {
+namespace {
+
+class Writer {
+ public:
+  explicit Writer(const Sink& sink) : json_(sink) {}
+
+  void write_file(const Profile& profile) {
+    json_.object([&] {
+      json_.field("format", kFormatName);
+      json_.field("version", kFormatVersion);
+      write_fields(profile);
+    });
+    json_.end_line();
+    json_.flush();
+  }
+
+ private:
+  template <class T>
+  void write(const T& value) {
+    if constexpr (Record<T>) {
+      json_.object([&] { write_fields(value); });
+    } else if constexpr (std::is_enum_v<T>) {
+      json_.value(index(value));
+    } else {
+      json_.value(value);
+    }
+  }
+
+  void write(Ending ending) { json_.value(kEndingNames.at(index(ending))); }
+
+  void write(const std::map<std::string, uint64_t>& counts) {
+    json_.object([&] {
+      for (const auto& [name, count] : counts) json_.field(name, count);
+    });
+  }
+
+  template <class T>
+  void write(const std::optional<T>& value) {
+    value ? write(*value) : json_.null();
+  }
+
+  template <class T>
+  void write(const std::vector<T>& items) {
+    if constexpr (TableRow<T>) {
+      json_.object([&] { for_each_field(kColumns<T>, [&](const auto& column) { write_column(column, items); }); });
+    } else {
+      json_.array(items, [this](const T& item) { write(item); });
+    }
+  }
+
+  template <class Column, class Row>
+  void write_column(const Column& column, const std::vector<Row>& rows) {
+    json_.key(column.name).array(rows, [&](const Row& row) {
+      if constexpr (std::is_same_v<Column, ParentField>) {
+        json_.value(static_cast<uint32_t>(&row - rows.data()) - index(row.parent));
+      } else if constexpr (std::is_same_v<decltype(Column::of(row)), const bool&>) {
+        json_.value(int{Column::of(row)});
+      } else {
+        write(Column::of(row));
+      }
+    });
+  }
+
+  template <class T>
+  void write_fields(const T& record) {
+    for_each_field(kFields<T>, [&](const auto& field) {
+      if (is_empty_table(field.of(record))) return;
+      json_.key(field.name);
+      write(field.of(record));
+    });
+  }
+
+  static bool is_empty_table(const auto& /*value*/) { return false; }
+  template <TableRow Row>
+  static bool is_empty_table(const std::vector<Row>& rows) {
+    return rows.empty();
+  }
+
+  JsonWriter json_;
+};
+
+}  // namespace
+
+void write_profile(const Profile& profile, const Sink& sink) { Writer(sink).write_file(profile); }
+
+}  // namespace tracelens::profile
