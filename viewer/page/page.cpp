@@ -1,0 +1,59 @@
+#include "viewer/page/page.h"
+
+#include <initializer_list>
+
+#include "collector/profile/output_file.h"
+#include "collector/profile/write.h"
+#include "viewer/page/bundle.h"
+#include "viewer/page/pack_json.h"
+
+namespace tracelens::page {
+namespace {
+
+// The policy makes the browser itself refuse every request.
+constexpr std::string_view kHead = R"html(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>tracelens</title>
+<style>)html";
+
+// Shows while the browser reads the rest of the file.
+constexpr std::string_view kBody = R"html(</style>
+<div id="app"><div class="splash"><progress></progress><noscript>This page needs JavaScript.</noscript></div></div>
+)html";
+
+void write(std::initializer_list<const profile::Profile*> profiles, const std::string& path) {
+  write_file(path, [&](const Sink& sink) {
+    sink(kHead);
+    sink(kStyles);
+    sink(kBody);
+    // Before the profiles, so that a page that is cut off can say so.
+    sink("<script>");
+    sink(kScript);
+    sink("</script>\n");
+    for (const profile::Profile* profile : profiles) {
+      std::string json;
+      profile::write_profile(*profile, [&](std::string_view piece) { json += piece; });
+      sink(R"(<script type="application/json">)");
+      sink(pack_json(json));
+      sink("</script>\n");
+    }
+  });
+}
+
+}  // namespace
+
+void write_page(const profile::Profile& profile, const std::string& path) { write({&profile}, path); }
+
+void write_diff_page(const profile::Profile& old_profile, const profile::Profile& new_profile,
+                     const std::string& path) {
+  write({&old_profile, &new_profile}, path);
+}
+
+void write_empty_page(const std::string& path) { write({}, path); }
+
+}  // namespace tracelens::page

@@ -1,0 +1,108 @@
+import type { FunctionComponent } from "preact";
+import { useMemo } from "preact/hooks";
+import { processTree } from "../model/process_tree";
+import type { Profile } from "../profile/schema";
+import { SearchBox } from "../widgets/controls";
+import { formatBytes, plural, processName, threadName } from "../widgets/format";
+import { useSession } from "./session";
+
+export interface View {
+  id: string;
+  title: string;
+  Body: FunctionComponent;
+  searchable?: boolean;
+}
+
+export function Header({ views, current, onTheme }: { views: View[]; current: View; onTheme: () => void }) {
+  const { href, baseline, theme } = useSession();
+  return (
+    <header class="top">
+      <span class="brand">tracelens{baseline && <span class="muted"> diff</span>}</span>
+      <nav aria-label="Views">
+        {views.map(({ id, title }, index) => (
+          <a
+            key={id}
+            href={href({ view: id })}
+            title={`Key: ${(index + 1) % 10}`}
+            aria-current={id === current.id && "page"}
+          >
+            {title}
+          </a>
+        ))}
+      </nav>
+      <span class="tools">
+        {current.searchable && <SearchBox />}
+        {!baseline && <ScopePicker />}
+        <button
+          type="button"
+          aria-label={`Switch to the ${theme === "dark" ? "light" : "dark"} theme`}
+          onClick={onTheme}
+        >
+          <i class="theme-icon" />
+        </button>
+      </span>
+    </header>
+  );
+}
+
+function ScopePicker() {
+  const { model, scope, go } = useSession();
+  const { processes } = model.profiles[0];
+  const options = useMemo(
+    () =>
+      processTree(processes).map(({ process, thread, depth }) => (
+        <option key={`${process}/${thread}`} value={`${process}/${thread ?? ""}`}>
+          {"\u2003".repeat(Math.min(depth, 8))}
+          {thread === null
+            ? processName(processes[process])
+            : `thread ${threadName(processes[process].threads[thread])}`}
+        </option>
+      )),
+    [processes],
+  );
+  if (options.length < 2) return null;
+  const value = scope.processes.length > 1 ? "/" : `${processes.indexOf(scope.processes[0])}/${scope.thread ?? ""}`;
+  return (
+    <select
+      aria-label="Process or thread"
+      class={scope.thread !== null || scope.processes.length < processes.length ? "narrowed" : ""}
+      value={value}
+      onChange={(event) => {
+        const [process, thread] = event.currentTarget.value.split("/");
+        go({ process, thread, range: "" });
+      }}
+    >
+      {processes.length > 1 && <option value="/">All {plural(processes.length, "process", "processes")}</option>}
+      {options}
+    </select>
+  );
+}
+
+function caveats(profile: Profile): string[] {
+  const running = profile.processes.some((process) => process.ending === "running");
+  const state = running
+    ? "the program was still running when it was written."
+    : "tracing stopped before the program did.";
+  return [
+    profile.snapshot ? "A snapshot of a running program." : !profile.complete && `Incomplete profile: ${state}`,
+    profile.sample_bytes > 0 &&
+      `Sampled at one allocation in ${formatBytes(profile.sample_bytes)}: all heap figures are estimates.`,
+    profile.lost_events > 0 && `${plural(profile.lost_events, "event was", "events were")} lost.`,
+    ...profile.warnings,
+  ].filter((text) => text !== false);
+}
+
+/** What limits the profile's figures, above every view. */
+export function Notices() {
+  const { profiles } = useSession().model;
+  const sides = profiles.length > 1 ? ["Old: ", "New: "] : [""];
+  const notices = profiles.flatMap((profile, index) => caveats(profile).map((text) => sides[index] + text));
+  if (notices.length === 0) return null;
+  return (
+    <ul class="notices" aria-label="Notices">
+      {notices.map((text, index) => (
+        <li key={index}>{text}</li>
+      ))}
+    </ul>
+  );
+}

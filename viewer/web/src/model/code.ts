@@ -1,0 +1,129 @@
+import type { Profile } from "../profile/schema";
+
+export const ORIGINS = ["application", "library", "runtime"] as const;
+export type Origin = (typeof ORIGINS)[number];
+
+export interface Module {
+  path: string;
+  name: string;
+  origin: Origin;
+  managed: boolean;
+}
+
+export interface Func {
+  name: string;
+  module: number;
+  origin: Origin;
+  managed: boolean;
+  /** Only passes a request for memory on, as `operator new` and the standard containers do. */
+  wrapper: boolean;
+  /** Stands for no code: the traced function at the end of a call's stack, a managed type, a cut. */
+  marker: boolean;
+}
+
+export interface Frame {
+  func: number;
+  file: string;
+  line: number;
+  inlined: boolean;
+  inferred: boolean;
+}
+
+const WRAPPER = /^(operator new|(std|__gnu_cxx|alloc|core)::|__rust_|__rdl_)/;
+
+/** A name without template arguments or parameters, which in C++ are most of its length. */
+export function shortName(name: string): string {
+  if (!/[<(]/.test(name)) return name;
+  let short = "";
+  let depth = 0;
+  for (const [token] of name.matchAll(
+    /operator ?(?:\(\)|<=>|<<=?|>>=?|->|[<>]=?)|\(anonymous namespace\)|->|\w+|./gs,
+  )) {
+    const opens = token === "<" || token === "(";
+    if (depth === 0 && opens && !/[\w>)\]=*+\-`]$/.test(short)) short += token;
+    else if (opens) short += depth++ === 0 && token === "<" ? "<…>" : "";
+    else if (depth > 0) depth -= token === ">" || token === ")" ? 1 : 0;
+    else short += token;
+  }
+  return depth === 0 ? short.replace(/ const$/, "") : name;
+}
+
+export function baseName(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+class Interned<Item> {
+  readonly items: Item[] = [];
+  private readonly ids = new Map<string, number>();
+
+  id(key: string, make: () => Item): number {
+    let id = this.ids.get(key);
+    if (id === undefined) {
+      id = this.items.push(make()) - 1;
+      this.ids.set(key, id);
+    }
+    return id;
+  }
+}
+
+/** The distinct modules, functions and frames of one or two profiles. Entry 0 of each is a blank. */
+export class Code {
+  private readonly moduleTable = new Interned<Module>();
+  private readonly funcTable = new Interned<Func>();
+  private readonly frameTable = new Interned<Frame>();
+  readonly modules = this.moduleTable.items;
+  readonly funcs = this.funcTable.items;
+  readonly frames = this.frameTable.items;
+
+  /** `byName` makes frames equal when their functions' names are, so that they match across rebuilds. */
+  constructor(private readonly byName: boolean) {
+    this.marker("");
+  }
+
+  /** The frame that each of the profile's frames reads as. */
+  add({ frames, strings }: Profile): Int32Array {
+    const ids = new Int32Array(frames.rows);
+    for (let row = 1; row < frames.rows; row++) {
+      const origin = ORIGINS[frames.origin[row]];
+      const func = this.func(strings[frames.function[row]], strings[frames.module[row]], origin, !!frames.managed[row]);
+      const inlined = frames.inlined_into[row] !== 0;
+      const inferred = frames.inferred[row] !== 0;
+      ids[row] = this.frame({ func, file: strings[frames.file[row]], line: frames.line[row], inlined, inferred });
+      // What merged frames are said to be must hold for all of them.
+      this.frames[ids[row]].inlined &&= inlined;
+      this.frames[ids[row]].inferred &&= inferred;
+    }
+    return ids;
+  }
+
+  marker(name: string): number {
+    const func = this.func(name, "", "runtime", false);
+    this.funcs[func].marker = true;
+    return this.frame({ func, file: "", line: 0, inlined: false, inferred: false });
+  }
+
+  funcOf(frame: number): Func {
+    return this.funcs[this.frames[frame].func];
+  }
+
+  private frame(frame: Frame): number {
+    return this.frameTable.id(this.byName ? `${frame.func}` : `${frame.func} ${frame.line} ${frame.file}`, () => frame);
+  }
+
+  private func(name: string, path: string, origin: Origin, managed: boolean): number {
+    const module = this.moduleTable.id(path, () => ({ path, name: baseName(path), origin, managed }));
+    return this.funcTable.id(this.byName ? name : `${module} ${name}`, () => ({
+      name,
+      module,
+      origin,
+      managed,
+      // A template's name starts with its return type.
+      wrapper: /std::|::allocate|^(operator|__|alloc::|core::)/.test(name) && isWrapper(shortName(name)),
+      marker: path === "" && name.startsWith("["),
+    }));
+  }
+}
+
+function isWrapper(short: string): boolean {
+  return WRAPPER.test(short.replace(/^(?:(?!operator)\S+ )+(?=\S*(::|operator)|\w+$)/, ""));
+}

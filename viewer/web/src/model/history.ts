@@ -1,0 +1,90 @@
+import type { HeapSample, Process } from "../profile/schema";
+import type { Scope } from "./scope";
+
+/** What a site held. A sample lists only the largest sites, so `most` can be above `least`. */
+export interface Held {
+  least: number;
+  most: number;
+}
+
+export interface Growth {
+  site: number;
+  before: Held;
+  after: Held;
+  change: Held;
+}
+
+interface Moment {
+  seconds: number;
+  heap: number;
+  listed: Map<number, { bytes: number; rows: number }>;
+  /** The bytes of all unlisted rows together, and the most that one of them can hold. */
+  unlisted: number;
+  smallest: number;
+}
+
+/** One process's heap over time, by site. */
+export class History {
+  readonly moments: Moment[];
+  private readonly rowsOfSite: Int32Array;
+
+  constructor(scope: Scope, process: Process) {
+    const siteOfRow = new Int32Array(process.heap_sites.rows).fill(-1);
+    this.rowsOfSite = new Int32Array(scope.model.sites.heap_sites.count);
+    scope.eachRow("heap_sites", process, (site, row) => {
+      siteOfRow[row] = site;
+      this.rowsOfSite[site]++;
+    });
+    this.moments = process.heap_samples.map((sample) => momentOf(sample, siteOfRow));
+    // A process starts with nothing, which gives the first sample something to be compared with.
+    const seconds = process.start_ns / 1e9;
+    if (this.moments[0]?.seconds > seconds) {
+      this.moments.unshift({ seconds, heap: 0, listed: new Map(), unlisted: 0, smallest: 0 });
+    }
+  }
+
+  /** The sites that were highest at any moment. */
+  largest(limit: number, include: (site: number) => boolean): number[] {
+    const highest = new Map<number, number>();
+    for (const { listed } of this.moments) {
+      for (const [site, { bytes }] of listed) highest.set(site, Math.max(bytes, highest.get(site) ?? 0));
+    }
+    const ranked = [...highest].filter(([site, bytes]) => bytes > 0 && include(site)).sort((a, b) => b[1] - a[1]);
+    return ranked.slice(0, limit).map(([site]) => site);
+  }
+
+  nearest(seconds: number): number {
+    const distance = (index: number) => Math.abs(this.moments[index].seconds - seconds);
+    return this.moments.reduce((best, _, index) => (distance(index) < distance(best) ? index : best), 0);
+  }
+
+  /** Every site that either moment lists. */
+  growth(from: number, to: number): Growth[] {
+    const [first, last] = [this.moments[from], this.moments[to]];
+    return [...new Set([...first.listed.keys(), ...last.listed.keys()])].map((site) => {
+      const [before, after] = [this.held(first, site), this.held(last, site)];
+      return { site, before, after, change: { least: after.least - before.most, most: after.most - before.least } };
+    });
+  }
+
+  private held(moment: Moment, site: number): Held {
+    const { bytes, rows } = moment.listed.get(site) ?? { bytes: 0, rows: 0 };
+    return { least: bytes, most: bytes + Math.min(moment.unlisted, moment.smallest * (this.rowsOfSite[site] - rows)) };
+  }
+}
+
+function momentOf(sample: HeapSample, siteOfRow: Int32Array): Moment {
+  const listed: Moment["listed"] = new Map();
+  let unlisted = sample.heap_bytes;
+  let smallest = sample.heap_bytes;
+  for (let at = 0; at < sample.rows; at++) {
+    const bytes = sample.bytes[at];
+    unlisted -= bytes;
+    smallest = Math.min(smallest, bytes);
+    const site = siteOfRow[sample.sites[at]];
+    if (site < 0) continue;
+    const known = listed.get(site) ?? { bytes: 0, rows: 0 };
+    listed.set(site, { bytes: known.bytes + bytes, rows: known.rows + 1 });
+  }
+  return { seconds: sample.time_ns / 1e9, heap: sample.heap_bytes, listed, unlisted: Math.max(0, unlisted), smallest };
+}

@@ -1,0 +1,111 @@
+import type { Column, Process, Profile } from "../profile/schema";
+import { Code } from "./code";
+import { PairTable } from "./pair_table";
+import { relocate, type Tree, TreeBuilder } from "./tree";
+
+export const KINDS = [
+  "heap_sites",
+  "call_sites",
+  "mapping_sites",
+  "managed_sites",
+  "bad_frees",
+  "open_descriptors",
+] as const;
+export type Kind = (typeof KINDS)[number];
+
+/** The sites of one kind. Rows that read the same are one site, whatever their thread, process or address. */
+export interface Sites {
+  count: number;
+  /** The innermost node of each site's stack. */
+  node: Int32Array;
+  /** The frame that names each site's traced function, or its managed type. */
+  label: Int32Array;
+  ofRow: Map<Process, Int32Array>;
+}
+
+export interface Model {
+  profiles: Profile[];
+  code: Code;
+  /** `code.frames[i].func`, as a column for the inner loops. */
+  functionOf: Int32Array;
+  tree: Tree;
+  sites: Record<Kind, Sites>;
+}
+
+class SitesBuilder {
+  private readonly ids = new PairTable();
+  private readonly nodes: number[] = [];
+  private readonly labels: number[] = [];
+  private readonly ofRow = new Map<Process, Int32Array>();
+
+  add(process: Process, rows: number, labelOf: (row: number) => number, nodeOf: (row: number) => number): void {
+    const sites = new Int32Array(rows);
+    for (let row = 0; row < rows; row++) {
+      const label = labelOf(row);
+      const node = nodeOf(row);
+      sites[row] = this.ids.get(node, label);
+      if (sites[row] >= 0) continue;
+      sites[row] = this.nodes.push(node) - 1;
+      this.labels.push(label);
+      this.ids.add(node, label, sites[row]);
+    }
+    this.ofRow.set(process, sites);
+  }
+
+  finish(place: Int32Array): Sites {
+    const node = relocate(new Int32Array(this.nodes), place);
+    return { count: node.length, node, label: new Int32Array(this.labels), ofRow: this.ofRow };
+  }
+}
+
+/** Merges the stacks of one profile, or of the two of a diff, into one tree with inlined frames spelled out. */
+export function buildModel(profiles: Profile[]): Model {
+  const code = new Code(profiles.length > 1);
+  const stacks = new TreeBuilder();
+  const builders = KINDS.map(() => new SitesBuilder());
+  // The newest first, so that a diff shows today's files and lines.
+  for (const profile of [...profiles].reverse()) {
+    const nodeOf = addStacks(profile, code.add(profile), stacks);
+    const labels = new Int32Array(profile.strings.length);
+    const label = (name: number) => {
+      labels[name] ||= code.marker(profile.strings[name]);
+      return labels[name];
+    };
+    for (const process of profile.processes) {
+      KINDS.forEach((kind, index) => {
+        const table = process[kind];
+        const names: Column = "type" in table ? table.type : table.function;
+        builders[index].add(
+          process,
+          table.rows,
+          (row) => label(names[row]),
+          (row) => {
+            const node = nodeOf[table.stack[row]];
+            // A call's stack ends in the function called. A heap site's does not: `malloc` would hide its callers.
+            if (kind === "heap_sites" && node !== 0) return node;
+            const named = code.funcOf(stacks.frameOf(node)).name === profile.strings[names[row]];
+            return named && node !== 0 ? node : stacks.child(node, label(names[row]));
+          },
+        );
+      });
+    }
+  }
+  const { tree, place } = stacks.finish();
+  const sites = Object.fromEntries(KINDS.map((kind, index) => [kind, builders[index].finish(place)]));
+  const functionOf = Int32Array.from(code.frames, (frame) => frame.func);
+  return { profiles, code, functionOf, tree, sites: sites as Record<Kind, Sites> };
+}
+
+function addStacks({ nodes, frames }: Profile, frameIds: Int32Array, stacks: TreeBuilder): Int32Array {
+  const nodeOf = new Int32Array(nodes.rows);
+  const chain = new Int32Array(frames.rows);
+  const inlinedInto = Int32Array.from(frames.inlined_into);
+  for (let row = 1; row < nodes.rows; row++) {
+    let length = 0;
+    for (let frame = nodes.frame[row]; frame !== 0; frame = inlinedInto[frame]) chain[length++] = frameIds[frame];
+    let node = nodeOf[row - nodes.parent_distance[row]];
+    while (length > 0) node = stacks.child(node, chain[--length]);
+    nodeOf[row] = node;
+  }
+  return nodeOf;
+}

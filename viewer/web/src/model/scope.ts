@@ -1,0 +1,103 @@
+import type { Process, Thread } from "../profile/schema";
+import { METRICS, type Metric, type MetricId } from "./metrics";
+import type { Kind, Model } from "./model";
+
+/** The part of a profile that the views show: some processes, or one thread of one. */
+export class Scope {
+  private readonly cache = new Map<MetricId, { weights: Float64Array; total: number }>();
+  /** The process with the highest peak. It stands for the scope where processes cannot be added up. */
+  readonly largest: Process | undefined;
+
+  constructor(
+    readonly model: Model,
+    readonly processes: Process[],
+    readonly thread: number | null = null,
+  ) {
+    for (const process of processes) {
+      if (!this.largest || process.totals.peak_bytes > this.largest.totals.peak_bytes) this.largest = process;
+    }
+  }
+
+  get threads(): Thread[] {
+    const all = this.processes.flatMap((process) => process.threads);
+    return this.thread === null ? all : [all[this.thread]];
+  }
+
+  /** The figure of each site of the metric's kind. */
+  weights(id: MetricId): Float64Array {
+    return this.measure(id).weights;
+  }
+
+  total(id: MetricId): number {
+    return this.measure(id).total;
+  }
+
+  /** False where no leak scan covers the scope: the figure is then unknown, not zero. */
+  knows(id: MetricId): boolean {
+    return !id.startsWith("leaked") || this.processes.some((process) => process.leaks);
+  }
+
+  /** The heap of a program that called exec went with it, so it adds nothing to what a tree left unfreed. */
+  counted(id: MetricId): Process[] {
+    const skipReplaced = id.startsWith("unfreed") && this.processes.length > 1;
+    return skipReplaced ? this.processes.filter((process) => process.ending !== "exec") : this.processes;
+  }
+
+  /** Visits the rows in scope, with the site that each belongs to. */
+  eachRow(kind: Kind, process: Process, visit: (site: number, row: number) => void): void {
+    const table = process[kind];
+    const sites = this.model.sites[kind].ofRow.get(process) as Int32Array;
+    const threads = this.thread !== null && "thread" in table ? table.thread : null;
+    for (let row = 0; row < table.rows; row++) {
+      if (!threads || threads[row] === this.thread) visit(sites[row], row);
+    }
+  }
+
+  private measure(id: MetricId) {
+    let result = this.cache.get(id);
+    if (result) return result;
+    const metric: Metric = METRICS[id];
+    const weights = new Float64Array(this.model.sites[metric.kind].count);
+    for (const process of this.counted(id)) {
+      const column = metric.column(process);
+      this.eachRow(metric.kind, process, (site, row) => {
+        weights[site] = metric.maximum ? Math.max(weights[site], column[row]) : weights[site] + column[row];
+      });
+    }
+    result = { weights, total: sum(weights) };
+    this.cache.set(id, result);
+    return result;
+  }
+}
+
+export function sum(values: ArrayLike<number>): number {
+  let total = 0;
+  for (let at = 0; at < values.length; at++) total += values[at];
+  return total;
+}
+
+/** The indices below `count` that pass the test. */
+export function indicesWhere(count: number, test: (index: number) => boolean): Int32Array {
+  const indices = new Int32Array(count);
+  let found = 0;
+  for (let index = 0; index < count; index++) if (test(index)) indices[found++] = index;
+  return indices.subarray(0, found);
+}
+
+/** The first `limit` of `rows` in the given order, without sorting them all. */
+export function firstRows(rows: ArrayLike<number>, limit: number, compare: (a: number, b: number) => number): number[] {
+  const best: number[] = [];
+  let last = -1;
+  for (let at = 0; at < rows.length; at++) {
+    if (last >= 0 && compare(rows[at], last) >= 0) continue;
+    if (best.push(rows[at]) < 2 * limit) continue;
+    best.sort(compare).length = limit;
+    last = best[limit - 1];
+  }
+  return best.sort(compare).slice(0, limit);
+}
+
+export function heaviest(weights: Float64Array, limit: number): number[] {
+  const rows = indicesWhere(weights.length, (row) => weights[row] > 0);
+  return firstRows(rows, limit, (a, b) => weights[b] - weights[a]);
+}

@@ -1,0 +1,60 @@
+import type { Kind, Model } from "./model";
+
+/** A regular expression, applied to the names of functions. It ignores case unless it has a capital. */
+export class Search {
+  /** 1 for each function whose name matches. */
+  readonly funcs: Uint8Array;
+  private readonly sitesByKind = new Map<Kind, Uint8Array>();
+  private nodes: Uint8Array | undefined;
+
+  private constructor(
+    private readonly model: Model,
+    readonly pattern: RegExp,
+  ) {
+    this.funcs = Uint8Array.from(model.code.funcs, (func) => +pattern.test(func.name));
+    this.funcs[0] = 0;
+  }
+
+  /** Null for an empty query, and the reason for one that is not a regular expression. */
+  static parse(model: Model, query: string): Search | string | null {
+    if (query === "") return null;
+    let pattern: RegExp;
+    try {
+      pattern = new RegExp(query, /[A-Z]/.test(query.replace(/\\./g, "")) ? "" : "i");
+    } catch (error) {
+      return (error as Error).message.replace(/^.*: /s, "");
+    }
+    return new Search(model, pattern);
+  }
+
+  /** 1 for each site with a match anywhere in its stack. */
+  sites(kind: Kind): Uint8Array {
+    let matched = this.sitesByKind.get(kind);
+    if (matched) return matched;
+    this.nodes ??= this.matchNodes();
+    const { node } = this.model.sites[kind];
+    matched = new Uint8Array(node.length);
+    for (let site = 0; site < node.length; site++) matched[site] = this.nodes[node[site]];
+    this.sitesByKind.set(kind, matched);
+    return matched;
+  }
+
+  /** The weights, with zero for each site that does not match. */
+  keep(kind: Kind, weights: Float64Array): Float64Array {
+    const matched = this.sites(kind);
+    const kept = new Float64Array(weights.length);
+    for (let site = 0; site < weights.length; site++) kept[site] = weights[site] * matched[site];
+    return kept;
+  }
+
+  private matchNodes(): Uint8Array {
+    const { tree, functionOf } = this.model;
+    const nodes = new Uint8Array(tree.frame.length);
+    for (let node = 1; node < nodes.length; node++) {
+      if (!this.funcs[functionOf[tree.frame[node]]]) continue;
+      nodes.fill(1, node, node + tree.span[node]);
+      node += tree.span[node] - 1;
+    }
+    return nodes;
+  }
+}

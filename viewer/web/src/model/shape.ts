@@ -1,0 +1,70 @@
+import type { Kind, Model } from "./model";
+import { foldRecursion, relocate, type Tree } from "./tree";
+
+/** The stacks of one kind of site, as a view draws them. */
+export interface Shape {
+  tree: Tree;
+  /** The node at which each site ends. */
+  node: Int32Array;
+}
+
+const foldedTrees = new WeakMap<Model, ReturnType<typeof foldRecursion>>();
+
+export function shapeOf(model: Model, kind: Kind, showWrappers: boolean, fold: boolean): Shape {
+  const whole = model.sites[kind].node;
+  const node = kind === "heap_sites" && !showWrappers ? withoutWrappers(model, whole) : whole;
+  if (!fold) return { tree: model.tree, node };
+  const folded = foldedTrees.get(model) ?? foldRecursion(model.tree, model.functionOf);
+  foldedTrees.set(model, folded);
+  return { tree: folded.tree, node: relocate(node, folded.place) };
+}
+
+function withoutWrappers({ code, tree }: Model, nodes: Int32Array): Int32Array {
+  const wrapper = Uint8Array.from(code.frames, (frame) => +code.funcs[frame.func].wrapper);
+  return nodes.map((innermost) => {
+    let node = innermost;
+    while (wrapper[tree.frame[node]] && tree.parent[node] !== 0) node = tree.parent[node];
+    return node;
+  });
+}
+
+/** For each node, the weight of the sites at it or below it. */
+export function subtreeTotals({ tree, node }: Shape, weights: Float64Array): Float64Array {
+  const totals = new Float64Array(tree.parent.length);
+  for (let site = 0; site < node.length; site++) totals[node[site]] += weights[site];
+  for (let at = totals.length - 1; at > 0; at--) if (totals[at] !== 0) totals[tree.parent[at]] += totals[at];
+  return totals;
+}
+
+/**
+ * For each group, the weight of the stacks that pass through it. A stack counts once, however often it does.
+ * `groupOf` gives a node's group, or -1.
+ */
+export function inclusiveTotals(
+  tree: Tree,
+  totals: Float64Array,
+  groups: number,
+  groupOf: (node: number) => number,
+): Float64Array {
+  const result = new Float64Array(groups);
+  const countedUntil = new Int32Array(groups);
+  for (let node = 1; node < totals.length; node += totals[node] === 0 ? tree.span[node] : 1) {
+    const group = groupOf(node);
+    if (group < 0 || node < countedUntil[group]) continue;
+    result[group] += totals[node];
+    countedUntil[group] = node + tree.span[node];
+  }
+  return result;
+}
+
+/** For each group, the weight of the stacks that end in it. */
+export function selfTotals(
+  { node }: Shape,
+  weights: Float64Array,
+  groups: number,
+  groupOf: (node: number) => number,
+): Float64Array {
+  const result = new Float64Array(groups);
+  for (let site = 0; site < node.length; site++) if (weights[site] !== 0) result[groupOf(node[site])] += weights[site];
+  return result;
+}

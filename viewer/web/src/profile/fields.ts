@@ -1,0 +1,102 @@
+import { isPacked, unpack } from "./packed";
+import { type Column, type Domain, TABLES, type TableName, type TableOf } from "./schema";
+
+/** A file that cannot be shown. The message names the cause and the fix. */
+export class ProfileError extends Error {}
+
+export type Limits = Partial<Record<Domain, number>>;
+
+export function damaged(path: string, fault: string): never {
+  throw new ProfileError(`The profile is damaged: ${path} ${fault}. Record it again.`);
+}
+
+/** Typed access to one JSON object. A field that is left out reads as zero or empty; a wrong one is an error. */
+export class Fields {
+  private readonly object: Record<string, unknown>;
+
+  constructor(
+    value: unknown,
+    readonly path: string,
+  ) {
+    if (typeof value !== "object" || value === null || Array.isArray(value)) damaged(path, "is not an object");
+    this.object = value as Record<string, unknown>;
+  }
+
+  has(name: string): boolean {
+    return this.object[name] != null;
+  }
+
+  names(): string[] {
+    return Object.keys(this.object);
+  }
+
+  number(name: string): number {
+    return this.typed(name, 0);
+  }
+
+  flag(name: string): boolean {
+    return this.typed(name, false);
+  }
+
+  text(name: string): string {
+    return this.typed(name, "");
+  }
+
+  numbers<Name extends string>(names: readonly Name[]): Record<Name, number> {
+    return Object.fromEntries(names.map((name) => [name, this.number(name)])) as Record<Name, number>;
+  }
+
+  texts(name: string): string[] {
+    const list = this.list(name);
+    if (list.some((item) => typeof item !== "string")) damaged(this.pathTo(name), "is not a list of strings");
+    return list as string[];
+  }
+
+  child(name: string): Fields {
+    return new Fields(this.object[name] ?? {}, this.pathTo(name));
+  }
+
+  children(name: string): Fields[] {
+    return this.list(name).map((item, index) => new Fields(item, `${this.pathTo(name)}[${index}]`));
+  }
+
+  column(name: string, limit = Number.POSITIVE_INFINITY): Column {
+    const raw = this.object[name];
+    const values = isPacked(raw) ? unpack(raw) : this.list(name);
+    const column = values instanceof Float64Array ? values : new Float64Array(values.length);
+    for (let row = 0; row < values.length; row++) {
+      const value = values[row] as number;
+      if (!Number.isInteger(value) || value < 0) damaged(`${this.pathTo(name)}[${row}]`, "is not a count");
+      if (value >= limit) damaged(`${this.pathTo(name)}[${row}]`, "is out of range");
+      column[row] = value;
+    }
+    return column;
+  }
+
+  asTable<Name extends TableName>(name: Name, limits: Limits): TableOf<Name> {
+    const columns = Object.entries(TABLES[name]).map(
+      ([column, domain]: [string, Domain]) => [column, this.column(column, limits[domain])] as const,
+    );
+    const rows = columns[0][1].length;
+    if (columns.some(([, column]) => column.length !== rows)) damaged(this.path, "has columns of different lengths");
+    return { ...Object.fromEntries(columns), rows } as TableOf<Name>;
+  }
+
+  table<Name extends TableName>(name: Name, limits: Limits): TableOf<Name> {
+    return this.child(name).asTable(name, limits);
+  }
+
+  private list(name: string): unknown[] {
+    const value = this.object[name] ?? [];
+    return Array.isArray(value) ? value : damaged(this.pathTo(name), "is not a list");
+  }
+
+  private typed<Value>(name: string, absent: Value): Value {
+    const value = this.object[name] ?? absent;
+    return typeof value === typeof absent ? (value as Value) : damaged(this.pathTo(name), `is not a ${typeof absent}`);
+  }
+
+  private pathTo(name: string): string {
+    return this.path ? `${this.path}.${name}` : name;
+  }
+}

@@ -1,0 +1,111 @@
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { useSession } from "../app/session";
+import { indexIn } from "../app/state";
+import { METRICS } from "../model/metrics";
+import { heaviest } from "../model/scope";
+import { inclusiveTotals } from "../model/shape";
+import { Amount, FuncName, Link, Share } from "../widgets/basics";
+import { formatPlace, plural } from "../widgets/format";
+import { Detail } from "../widgets/site";
+import { type Grouping, RollUp, useWeighedTree, type WeighedTree } from "./RollUp";
+
+const MOST_RELATED = 25;
+
+export function Functions() {
+  const { model, state, search } = useSession();
+  const { code, functionOf } = model;
+  const weighed = useWeighedTree();
+  const grouping = useMemo(
+    (): Grouping => ({
+      count: code.funcs.length,
+      ofFrame: functionOf,
+      columns: [
+        {
+          id: "name",
+          title: "Function",
+          value: (id) => code.funcs[id].name,
+          cell: (id) => <FuncName func={code.funcs[id]} />,
+        },
+        {
+          id: "module",
+          title: "Module",
+          width: 180,
+          minor: true,
+          value: (id) => code.modules[code.funcs[id].module].name,
+        },
+      ],
+    }),
+    [model],
+  );
+  const pick = indexIn(state.pick, code.funcs.length);
+  return (
+    <RollUp weighed={weighed} grouping={grouping} matches={search?.funcs} selectable>
+      {!!pick && <FunctionDetail func={pick} weighed={weighed} />}
+    </RollUp>
+  );
+}
+
+function FunctionDetail({ func, weighed }: { func: number; weighed: WeighedTree }) {
+  const { model, by } = useSession();
+  const { code, functionOf } = model;
+  const { callers, callees, lines, total } = useMemo(() => {
+    const { tree } = weighed.shape;
+    const own = (node: number) => functionOf[tree.frame[node]];
+    const outer = (node: number) => own(tree.parent[node]);
+    const totals = (groups: number, of: (node: number) => number) => inclusiveTotals(tree, weighed.totals, groups, of);
+    return {
+      callers: totals(code.funcs.length, (node) => (own(node) === func ? outer(node) || -1 : -1)),
+      callees: totals(code.funcs.length, (node) => (outer(node) === func ? own(node) : -1)),
+      lines: totals(code.frames.length, (node) =>
+        own(node) === func && code.frames[tree.frame[node]].file ? tree.frame[node] : -1,
+      ),
+      total: totals(1, (node) => (own(node) === func ? 0 : -1))[0],
+    };
+  }, [func, weighed]);
+
+  const { unit, meaning } = METRICS[by];
+  const list = (title: string, weights: Float64Array, name: (id: number) => ComponentChildren) => {
+    const rest = weights.filter(Boolean).length - MOST_RELATED;
+    return (
+      <section aria-label={title}>
+        <h3>{title}</h3>
+        <ul class="related">
+          {heaviest(weights, MOST_RELATED).map((id) => (
+            <li key={id}>
+              {name(id)}
+              <Amount value={weights[id]} unit={unit} />
+              <Share part={weights[id]} whole={total} />
+            </li>
+          ))}
+        </ul>
+        {rest > 0 && <p class="muted">and {plural(rest, "smaller one")}</p>}
+        {!weights.some(Boolean) && <p class="muted">None known</p>}
+      </section>
+    );
+  };
+  const link = (id: number) => (
+    <Link to={{ pick: `${id}` }}>
+      <FuncName func={code.funcs[id]} />
+    </Link>
+  );
+  const { name, module } = code.funcs[func];
+  const search = `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
+  return (
+    <Detail title={<FuncName func={code.funcs[func]} />}>
+      {/[<(]/.test(name) && <p class="code signature">{name}</p>}
+      <p class="muted">{code.modules[module].path}</p>
+      <p>
+        <Amount value={total} unit={unit} /> {meaning}. Show its{" "}
+        <Link to={{ view: "flame", search, only: "1", zoom: "" }}>flame graph</Link>.
+      </p>
+      {list("Callers", callers, link)}
+      {list("Callees", callees, link)}
+      {list("Lines", lines, (id) => (
+        <span class="code" title={formatPlace(code.frames[id], true)}>
+          {formatPlace(code.frames[id])}
+        </span>
+      ))}
+    </Detail>
+  );
+}

@@ -1,0 +1,37 @@
+import { useSession } from "../app/session";
+import { METRICS, type MetricId } from "../model/metrics";
+import type { Scope } from "../model/scope";
+import { Empty } from "../widgets/basics";
+
+const NOTHING: Partial<Record<MetricId, [string, string]>> = {
+  unfreed: ["Everything was freed", "No block was still allocated at the end."],
+  leaked: ["Nothing leaked", "The program could still reach every block that it had not freed."],
+  temporary: ["No temporary allocations", "No block was freed before its thread's next allocation."],
+  calls: ["No calls were recorded", "Trace more functions with: tracelens run --calls all -- ./app"],
+  open: ["No descriptors were seen left open", "They are followed with: tracelens run --calls file,network -- ./app"],
+  bad_frees: ["No bad frees", "Every free was of a live block."],
+  mappings: ["No mappings", "The program mapped no memory itself. What its allocator mapped counts as heap."],
+  managed: ["No managed allocations", "These come from the runtime of a .NET program."],
+};
+
+export function whyLeaksUnknown(scope: Scope): string {
+  return scope.processes.findLast((process) => process.leaks_unknown)?.leaks_unknown ?? "no scan was made";
+}
+
+/** Says why a view by this figure has nothing in it. */
+export function Nothing({ by }: { by: MetricId }) {
+  const { scope, baseline, search } = useSession();
+  const unscanned = [scope, baseline].find((side) => side && !side.knows(by));
+  if (unscanned) return <Empty title="Leaks were not determined">The reason: {whyLeaksUnknown(unscanned)}.</Empty>;
+  if (search && scope.total(by) + (baseline?.total(by) ?? 0) > 0) {
+    return (
+      <Empty title="Nothing matches the search">It is a regular expression, tried on the names in each stack.</Empty>
+    );
+  }
+  if (baseline) return <Empty title="No change">Every site has the same figure in both profiles.</Empty>;
+  if (scope.processes.length === 1 && scope.processes[0].untraced) {
+    return <Empty title="This process was not traced">The reason: {scope.processes[0].untraced}.</Empty>;
+  }
+  const [title, text] = NOTHING[by] ?? ["Nothing to show", `The figure “${METRICS[by].label}” is zero here.`];
+  return <Empty title={title}>{text}</Empty>;
+}

@@ -1,0 +1,150 @@
+import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
+import { useSession } from "../app/session";
+import { indexIn } from "../app/state";
+import { MAIN_METRICS, METRICS, type MetricId, OPTIONAL_METRICS } from "../model/metrics";
+import type { Kind } from "../model/model";
+import { indicesWhere, type Scope } from "../model/scope";
+import { Amount } from "../widgets/basics";
+import { format, processName, threadName } from "../widgets/format";
+import { SiteDetail, siteColumn } from "../widgets/site";
+import { type Column, figureColumn, Table } from "../widgets/Table";
+import { Nothing } from "./Nothing";
+
+interface Layout {
+  /** The first is the order until the user picks one. */
+  figures: MetricId[];
+  /** How many of them a narrow table keeps. */
+  major: number;
+  /** The figure that no site lacks. */
+  presence: MetricId;
+  notes?: string;
+}
+
+const LAYOUTS: Record<Kind, Layout> = {
+  heap_sites: { figures: ["peak", "unfreed", "leaked", "count", "bytes", "temporary"], major: 3, presence: "count" },
+  call_sites: {
+    figures: ["calls", "failures", "call_time", "longest", "moved"],
+    major: 2,
+    presence: "calls",
+    notes: "Errors",
+  },
+  mapping_sites: {
+    figures: ["mapped", "mapped_files", "reserved", "ever_mapped", "mappings"],
+    major: 3,
+    presence: "mappings",
+  },
+  managed_sites: { figures: ["managed", "samples"], major: 2, presence: "managed" },
+  bad_frees: { figures: ["bad_frees"], major: 1, presence: "bad_frees", notes: "First address" },
+  open_descriptors: { figures: ["open"], major: 1, presence: "open", notes: "Descriptors" },
+};
+
+const MOST_LISTED = 20;
+
+/** What each site has to say that is not a figure. */
+function notesOf(scope: Scope, kind: Kind): Map<number, string[]> {
+  const { strings } = scope.model.profiles[0];
+  const tallies = new Map<number, Map<string, number>>();
+  for (const process of scope.processes) {
+    scope.eachRow(kind, process, (site, row) => {
+      const tally = tallies.get(site) ?? new Map<string, number>();
+      tallies.set(site, tally);
+      if (kind === "call_sites") {
+        const errors = Object.entries(process.call_errors[row] ?? {});
+        for (const [name, count] of errors) tally.set(name, count + (tally.get(name) ?? 0));
+      } else if (kind === "bad_frees") {
+        const address = process.bad_frees.first_address[row];
+        // A double cannot hold all 64 bits.
+        tally.set(`${Number.isSafeInteger(address) ? "" : "about "}0x${address.toString(16)}`, 0);
+      } else {
+        const { descriptor, target } = process.open_descriptors;
+        tally.set(`${descriptor[row]} ${strings[target[row]]}`.trim(), 0);
+      }
+    });
+  }
+  const spell = ([name, count]: [string, number]) => (count ? `${name} × ${format(count, "count")}` : name);
+  return new Map([...tallies].map(([site, tally]) => [site, [...tally].map(spell)]));
+}
+
+function threadsOf(scope: Scope, kind: Kind, wanted: number): string[] {
+  const names = new Set<string>();
+  for (const process of scope.processes) {
+    const table = process[kind];
+    scope.eachRow(kind, process, (site, row) => {
+      if (site !== wanted) return;
+      const byThread = scope.processes.length === 1 && "thread" in table;
+      names.add(byThread ? threadName(process.threads[table.thread[row]]) : processName(process));
+    });
+  }
+  return [...names];
+}
+
+function listed(items: string[]): string {
+  const rest = items.length - MOST_LISTED;
+  return items.slice(0, MOST_LISTED).join(", ") + (rest > 0 ? ` and ${format(rest, "count")} more` : "");
+}
+
+/** The sites of one kind, with the stack of the selected one beside them. `children` go above the table. */
+export function SiteTable({ kind, children }: { kind: Kind; children?: ComponentChildren }) {
+  const { model, scope, search, state } = useSession();
+  const layout = LAYOUTS[kind];
+  const notes = useMemo(() => (layout.notes ? notesOf(scope, kind) : undefined), [scope, kind]);
+  const figures = useMemo(() => layout.figures.filter((id) => scope.knows(id)), [scope, kind]);
+  const columns = useMemo(() => {
+    const columns: Column[] = figures.map((id, index) => ({
+      ...figureColumn(id, METRICS[id].label, METRICS[id].unit, scope.weights(id)),
+      hint: METRICS[id].meaning,
+      minor: index >= layout.major,
+    }));
+    if (notes && [...notes.values()].some((list) => list.length > 0)) {
+      const value = (site: number) => listed(notes.get(site) ?? []);
+      const calls = kind === "call_sites";
+      columns.push({ id: "notes", title: layout.notes ?? "", width: calls ? 150 : 240, minor: calls, value });
+    }
+    return [siteColumn(model, kind), ...columns];
+  }, [scope, kind]);
+  const rows = useMemo(() => {
+    const present = scope.weights(layout.presence);
+    const matched = search?.sites(kind);
+    return indicesWhere(present.length, (site) => present[site] > 0 && matched?.[site] !== 0);
+  }, [scope, kind, search]);
+
+  const pick = indexIn(state.pick, model.sites[kind].count);
+  const drawable = figures.filter((id) => MAIN_METRICS.includes(id) || OPTIONAL_METRICS.includes(id));
+  return (
+    <div class="panes">
+      <div class="pane">
+        {children}
+        {rows.length > 0 ? (
+          <Table key={kind} rows={rows} columns={columns} sort={figures[0]} selectable />
+        ) : (
+          <Nothing by={layout.presence} />
+        )}
+      </div>
+      {pick !== null && (
+        <SiteDetail
+          kind={kind}
+          site={pick}
+          by={[...drawable.filter((id) => id === state.sort), ...drawable].find((id) => scope.weights(id)[pick] > 0)}
+        >
+          <dl class="figures">
+            {figures.map((id) => (
+              <div key={id}>
+                <dt>{METRICS[id].label}</dt>
+                <dd>
+                  <Amount value={scope.weights(id)[pick]} unit={METRICS[id].unit} />
+                </dd>
+              </div>
+            ))}
+          </dl>
+          {!!notes?.get(pick)?.length && (
+            <p>
+              {layout.notes}: {listed(notes.get(pick) ?? [])}
+            </p>
+          )}
+          <p class="muted">In {listed(threadsOf(scope, kind, pick)) || "another process or thread"}</p>
+        </SiteDetail>
+      )}
+    </div>
+  );
+}

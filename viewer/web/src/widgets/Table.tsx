@@ -1,0 +1,133 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useSession } from "../app/session";
+import type { Unit } from "../model/metrics";
+import { firstRows } from "../model/scope";
+import { Amount } from "./basics";
+import { format } from "./format";
+
+/** A row is a number, which each column knows how to read. */
+export interface Column {
+  id: string;
+  title: string;
+  hint?: string;
+  width?: number;
+  /** A column with a unit is a figure: it aligns right and sorts largest first. */
+  unit?: Unit;
+  change?: boolean;
+  /** Left out where the table is narrow, unless it is sorted by. */
+  minor?: boolean;
+  value?: (row: number) => number | string;
+  cell?: (row: number) => ComponentChildren;
+}
+
+export function figureColumn(id: string, title: string, unit: Unit, values: ArrayLike<number>): Column {
+  return { id, title, unit, value: (row) => values[row] };
+}
+
+interface Props {
+  rows: ArrayLike<number>;
+  columns: Column[];
+  /** The column to sort by until the user picks one. With none, rows keep their order. */
+  sort?: string;
+  /** Makes rows selectable. The selected one is the state's `pick`. */
+  selectable?: boolean;
+}
+
+const PAGE_ROWS = 100;
+const FIGURE_WIDTH = 100;
+
+export function Table({ rows, columns, sort, selectable }: Props) {
+  const { state, go } = useSession();
+  const [limit, setLimit] = useState(PAGE_ROWS);
+  const chosen = columns.find(({ id, value }) => value && id === state.sort.replace(/^-/, ""));
+  const sorted = chosen ?? columns.find(({ id }) => id === sort);
+  const reversed = !!chosen && state.sort.startsWith("-");
+  const descending = !!sorted?.unit !== reversed;
+  const shown = useMemo(() => {
+    const key = sorted?.value ?? ((row) => row);
+    if (!sorted) return Array.from(rows).slice(0, limit);
+    return firstRows(rows, limit, (a, b) => {
+      const first = key(a);
+      const second = key(b);
+      return first === second ? a - b : first < second === descending ? 1 : -1;
+    });
+  }, [rows, sorted, descending, limit]);
+
+  const body = useRef<HTMLTableSectionElement>(null);
+  useLayoutEffect(() => body.current?.querySelector(".picked")?.scrollIntoView({ block: "nearest" }), [state.pick]);
+  const onKeyDown = (event: KeyboardEvent, index: number) => {
+    const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0, " ": 0 }[event.key];
+    if (event.key === "Escape") go({ pick: "" });
+    if (step === undefined || shown[index + step] === undefined || event.target !== event.currentTarget) return;
+    event.preventDefault();
+    body.current?.rows[index + step].focus();
+    go({ pick: `${shown[index + step]}` }, !!state.pick);
+  };
+
+  const classOf = (column: Column) =>
+    `${column.unit ? "figure" : ""} ${column.minor && column !== sorted ? "minor" : ""}`;
+  const tabStop = Math.max(0, shown.indexOf(state.pick ? Number(state.pick) : -1));
+  return (
+    <div class="table">
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th
+                key={column.id}
+                class={classOf(column)}
+                title={column.hint}
+                style={{ width: column.width || column.unit ? `${column.width ?? FIGURE_WIDTH}px` : undefined }}
+                aria-sort={column === sorted ? (descending ? "descending" : "ascending") : undefined}
+              >
+                {column.value ? (
+                  <button
+                    type="button"
+                    onClick={() => go({ sort: (column === sorted && !reversed ? "-" : "") + column.id })}
+                  >
+                    {column.title}
+                  </button>
+                ) : (
+                  column.title
+                )}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody ref={body}>
+          {shown.map((row, index) => (
+            <tr
+              key={row}
+              {...(selectable && {
+                class: state.pick === `${row}` ? "selectable picked" : "selectable",
+                tabIndex: index === tabStop ? 0 : -1,
+                onClick: () => go({ pick: `${row}` }, !!state.pick),
+                onKeyDown: (event: KeyboardEvent) => onKeyDown(event, index),
+              })}
+            >
+              {columns.map((column) => (
+                <td key={column.id} class={classOf(column)} data-column={column.id}>
+                  <Cell column={column} row={row} />
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {rows.length > limit && (
+        <p class="more">
+          {format(limit, "count")} of {format(rows.length, "count")} rows
+          <button type="button" onClick={() => setLimit(limit * 3)}>
+            Show more
+          </button>
+        </p>
+      )}
+    </div>
+  );
+}
+
+function Cell({ column: { cell, value, unit, change }, row }: { column: Column; row: number }) {
+  if (cell) return <>{cell(row)}</>;
+  return unit ? <Amount value={value?.(row) as number} unit={unit} change={change} /> : value?.(row);
+}

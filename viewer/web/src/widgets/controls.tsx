@@ -1,0 +1,75 @@
+import { useSession } from "../app/session";
+import type { Change, State } from "../app/state";
+import { METRICS } from "../model/metrics";
+
+interface ChoiceProps<Value> {
+  label: string;
+  value: Value;
+  options: [value: Value, label: string][];
+  change: (value: Value) => Change;
+}
+
+export function Choice<Value extends string>({ label, value, options, change }: ChoiceProps<Value>) {
+  const { go } = useSession();
+  return (
+    <fieldset class="choice" aria-label={label}>
+      {options.map(([option, text]) => (
+        <button type="button" key={option} aria-pressed={option === value} onClick={() => go(change(option))}>
+          {text}
+        </button>
+      ))}
+    </fieldset>
+  );
+}
+
+export function MetricChoice() {
+  const { by, metrics } = useSession();
+  return (
+    <Choice
+      label="Figure"
+      value={by}
+      options={metrics.map((id) => [id, METRICS[id].label])}
+      change={(by) => ({ by })}
+    />
+  );
+}
+
+export function Toggle({ name, label, hint, also }: { name: keyof State; label: string; hint: string; also?: Change }) {
+  const { state, go } = useSession();
+  return (
+    <label class="toggle" title={hint}>
+      <input type="checkbox" checked={!!state[name]} onChange={() => go({ [name]: state[name] ? "" : "1", ...also })} />
+      {label}
+    </label>
+  );
+}
+
+export function WrapperToggle() {
+  return (
+    <Toggle
+      name="wrappers"
+      label="Allocator frames"
+      hint="Show operator new and the standard library's containers at the end of each stack"
+      also={{ zoom: "" }}
+    />
+  );
+}
+
+export function SearchBox() {
+  const { state, go, searchError } = useSession();
+  return (
+    <span class="search">
+      {searchError && <span role="alert">{searchError}</span>}
+      <input
+        type="search"
+        aria-label="Search"
+        aria-invalid={!!searchError}
+        placeholder="Search by regex ( / )"
+        spellcheck={false}
+        value={state.search}
+        // Back undoes a search at once, not letter by letter.
+        onInput={(event) => go({ search: event.currentTarget.value }, !!state.search && !!event.currentTarget.value)}
+      />
+    </span>
+  );
+}

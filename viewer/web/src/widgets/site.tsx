@@ -1,0 +1,138 @@
+import type { ComponentChildren } from "preact";
+import { useSession } from "../app/session";
+import { type Change, encodePath } from "../app/state";
+import { shortName } from "../model/code";
+import type { MetricId } from "../model/metrics";
+import type { Kind, Model } from "../model/model";
+import { shapeOf } from "../model/shape";
+import { framesOf, leadFunctions, leadOf } from "../model/stacks";
+import { FuncName, Link } from "./basics";
+import { formatPlace } from "./format";
+import type { Column } from "./Table";
+
+interface SiteProps {
+  kind: Kind;
+  site: number;
+}
+
+const CONTEXT_FRAMES = 8;
+
+function describe(model: Model, { kind, site }: SiteProps) {
+  const frames = framesOf(model.tree, model.sites[kind].node[site]);
+  return { frames, lead: leadOf(model, frames), label: model.code.funcOf(model.sites[kind].label[site]).name };
+}
+
+export function siteTitle(model: Model, site: SiteProps): string {
+  const { frames, lead } = describe(model, site);
+  return `${shortName(model.code.funcOf(frames[lead]).name)} ${formatPlace(model.code.frames[frames[lead]])}`.trim();
+}
+
+/** Two lines: the user's own frame, then its way to libc and its callers. */
+export function SiteName(props: SiteProps) {
+  const { model, search } = useSession();
+  const { code, functionOf } = model;
+  const { frames, lead, label } = describe(model, props);
+  const chain = (part: number[], arrow: string) =>
+    part.map((frame, at) => {
+      const name = shortName(code.funcOf(frame).name);
+      return [at > 0 && arrow, search?.funcs[functionOf[frame]] ? <mark key={at}>{name}</mark> : name];
+    });
+  const inner = frames
+    .slice(0, lead)
+    .filter((frame) => !code.funcOf(frame).wrapper && code.funcOf(frame).name !== label);
+  const callers = frames.slice(lead + 1, lead + CONTEXT_FRAMES);
+  inner.reverse();
+  const way =
+    inner.length > 2 ? [chain(inner.slice(0, 1), ""), " → … → ", chain(inner.slice(-1), "")] : chain(inner, " → ");
+  const frame = code.frames[frames[lead]];
+  return (
+    <div class="site">
+      <div>
+        <FuncName func={code.funcs[frame.func]} />{" "}
+        <span class="muted">{formatPlace(frame) || code.modules[code.funcs[frame.func].module].name}</span>
+      </div>
+      <div class="context">
+        {inner.length > 0 && ["→ ", way, " "]}→ <b>{label}</b>
+        {callers.length > 0 && [" · from ", chain(callers, " ← ")]}
+      </div>
+    </div>
+  );
+}
+
+export function siteColumn(model: Model, kind: Kind): Column {
+  // Ranks stand in for the names, as there may be a million sites to sort.
+  let ranks: Int32Array | undefined;
+  const rank = () => {
+    const { funcs } = model.code;
+    const ranks = new Int32Array(funcs.length);
+    const order = [...funcs.keys()].sort((a, b) => (funcs[a].name < funcs[b].name ? -1 : 1));
+    for (const [place, func] of order.entries()) ranks[func] = place;
+    const leads = leadFunctions(model);
+    return model.sites[kind].node.map((node) => ranks[leads[node]]);
+  };
+  return {
+    id: "site",
+    title: "Site",
+    value: (site) => {
+      ranks ??= rank();
+      return ranks[site];
+    },
+    cell: (site) => <SiteName kind={kind} site={site} />,
+  };
+}
+
+export function Detail({ title, children }: { title: ComponentChildren; children: ComponentChildren }) {
+  const { go } = useSession();
+  return (
+    <aside class="detail" aria-label="Details">
+      <header>
+        <h2>{title}</h2>
+        <button type="button" aria-label="Close" onClick={() => go({ pick: "" })}>
+          ×
+        </button>
+      </header>
+      {children}
+    </aside>
+  );
+}
+
+/** A site's whole stack. A call reads from the application down to libc, anything else from the innermost frame. */
+export function SiteDetail({ by, children, ...props }: SiteProps & { by?: MetricId; children?: ComponentChildren }) {
+  const { model, state, search, baseline } = useSession();
+  const { code } = model;
+  const { frames, lead, label } = describe(model, props);
+  const chain = props.kind === "call_sites";
+  const entries = [...frames.entries()];
+
+  const inFlame = (): Change => {
+    const shape = shapeOf(model, props.kind, !!state.wrappers, false);
+    const path = framesOf(shape.tree, shape.node[props.site]).map((frame) => model.functionOf[frame]);
+    return { view: "flame", by, up: "", fold: "", zoom: encodePath(path.reverse()) };
+  };
+  return (
+    <Detail title={<FuncName func={code.funcOf(frames[lead])} />}>
+      {children}
+      <h3>
+        {chain ? `Chain to ${label}` : `Stack of ${label}, innermost first`}
+        {by && <Link to={inFlame()}>Show in the flame graph</Link>}
+      </h3>
+      <ol class="stack">
+        {(chain ? entries.reverse() : entries).map(([at, id]) => {
+          const frame = code.frames[id];
+          const func = code.funcs[frame.func];
+          const name = <FuncName func={func} />;
+          const notes = [formatPlace(frame), code.modules[func.module].name, frame.inlined && "inlined"];
+          notes.push(frame.inferred && "inferred from a tail call");
+          return (
+            <li key={at} class={`${at === lead ? "lead" : ""} ${search?.funcs[frame.func] ? "match" : ""}`}>
+              {by && !baseline ? <Link to={{ view: "functions", by, pick: `${frame.func}` }}>{name}</Link> : name}
+              <span class="muted" title={formatPlace(frame, true)}>
+                {notes.filter(Boolean).join(" · ")}
+              </span>
+            </li>
+          );
+        })}
+      </ol>
+    </Detail>
+  );
+}
