@@ -1,5 +1,5 @@
 tracelens_sources(sources . dotnet)
 add_library(tracelens_jit STATIC ${sources})
 tracelens_hosted(tracelens_jit)
-tracelens_sees(tracelens_jit collector/jit)
+tracelens_sees(tracelens_jit collector/jit interpose/wire)
 target_link_libraries(tracelens_jit PUBLIC tracelens_symbols)

@@ -1,31 +1,59 @@
 #include "collector/jit/runtime_watcher.h"
 
-#include "collector/jit/perf_map.h"
+#include <atomic>
+
+#include "collector/jit/dotnet/runtime.h"
+#include "collector/jit/generated_code.h"
+#include "collector/jit/script_names.h"
+#include "collector/symbols/origin.h"
 
 namespace tracelens::jit {
 namespace {
+
+// Any runtime but .NET: the user has to ask it for a perf map, which is then the user's to keep.
+class OtherRuntime {
+ public:
+  OtherRuntime(const Target& target, std::time_t seen)
+      : code_(ProcessView(target.pid), target.own_pid, seen, {{.path = "/tmp"}}) {}
+
+  std::optional<symbols::Symbol> resolve(uint64_t address) {
+    std::optional<std::string> entry = code_.find(address);
+    return entry ? std::optional(script_symbol(*entry)) : std::nullopt;
+  }
+
+ private:
+  GeneratedCode code_;
+};
 
 class Watcher final : public RuntimeWatcher {
  public:
   explicit Watcher(Target target) : target_(std::move(target)) {}
 
-  void module_seen(const std::string&) override {}
-  RuntimeNews poll() override { return {}; }
-
-  std::optional<symbols::Symbol> resolve(uint64_t address) override {
-    if (!file_) file_ = symbols::InputFile::open("/tmp/perf-" + std::to_string(target_.own_pid) + ".map");
-    if (file_) map_.catch_up(*file_);
-    const std::string* name = map_.find(address);
-    if (name == nullptr) return std::nullopt;
-    return symbols::Symbol{.function = *name, .module = "[jit]", .managed = true};
+  void module_seen(const std::string& path) override {
+    if (owned_dotnet_ || !symbols::base_name(path).starts_with("libcoreclr.")) return;
+    owned_dotnet_ = std::make_unique<dotnet::Runtime>(target_, seen_);
+    dotnet_ = owned_dotnet_.get();
   }
 
-  std::optional<symbols::Symbol> tail_caller(const symbols::Symbol&, std::string_view) override { return std::nullopt; }
+  RuntimeNews poll() override { return owned_dotnet_ ? owned_dotnet_->poll() : RuntimeNews{}; }
+
+  std::optional<symbols::Symbol> resolve(uint64_t address) override {
+    if (dotnet::Runtime* dotnet = dotnet_) return dotnet->resolve(address);
+    if (!other_) other_ = std::make_unique<OtherRuntime>(target_, seen_);
+    return other_->resolve(address);
+  }
+
+  std::optional<symbols::Symbol> tail_caller(const symbols::Symbol& caller, std::string_view function) override {
+    dotnet::Runtime* dotnet = dotnet_;
+    return dotnet != nullptr && caller.managed ? dotnet->tail_caller(caller, function) : std::nullopt;
+  }
 
  private:
-  Target target_;
-  std::optional<symbols::InputFile> file_;
-  PerfMap map_;
+  const Target target_;
+  const std::time_t seen_ = std::time(nullptr);
+  std::unique_ptr<dotnet::Runtime> owned_dotnet_;
+  std::atomic<dotnet::Runtime*> dotnet_ = nullptr;  // The same, for the thread that names addresses.
+  std::unique_ptr<OtherRuntime> other_;
 };
 
 }  // namespace

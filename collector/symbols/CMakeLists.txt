@@ -2,7 +2,7 @@ tracelens_sources(sources .)
 add_library(tracelens_symbols STATIC ${sources})
 tracelens_hosted(tracelens_symbols)
 tracelens_sees(tracelens_symbols collector/symbols)
-target_link_libraries(tracelens_symbols PUBLIC tracelens_profile)
+target_link_libraries(tracelens_symbols PUBLIC tracelens_profile Threads::Threads)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   foreach(name dw elf deflate iberty)

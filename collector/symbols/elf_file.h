@@ -37,6 +37,13 @@ class ElfFile {
   std::string section_names_;
 };
 
+template <class Record>
+std::vector<Record> records(const std::string& table) {
+  std::vector<Record> all(table.size() / sizeof(Record));
+  table.copy(reinterpret_cast<char*>(all.data()), all.size() * sizeof(Record));
+  return all;
+}
+
 // The string that starts at `offset` in a table of them. Empty if that is outside.
 inline const char* string_at(const std::string& table, uint64_t offset) {
   return offset < table.size() ? table.c_str() + offset : "";

@@ -1,5 +1,7 @@
 #include "collector/symbols/origin.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -30,7 +32,10 @@ profile::Origin module_origin(std::string_view path, bool is_executable) {
       std::ranges::find(kRuntimeExecutables, name) != kRuntimeExecutables.end()) {
     return profile::Origin::runtime;
   }
-  return is_executable ? profile::Origin::application : profile::Origin::library;
+  if (!is_executable) return profile::Origin::library;
+  // A .NET application's executable is a copy of the runtime's launcher, with the application's name.
+  bool is_launcher = access((std::string(path) + ".runtimeconfig.json").c_str(), F_OK) == 0;
+  return is_launcher ? profile::Origin::runtime : profile::Origin::application;
 }
 
 bool is_standard_library(std::string_view function, std::string_view file) {

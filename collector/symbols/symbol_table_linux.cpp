@@ -1,6 +1,5 @@
 #include "collector/symbols/symbol_table.h"
 
-#include <cstring>
 #include <tuple>
 
 namespace tracelens::symbols {
@@ -8,34 +7,28 @@ namespace {
 
 constexpr Elf64_Versym kHiddenVersion = 0x8000;
 
-template <class Record>
-Record record_at(const std::string& table, size_t index) {
-  Record record{};
-  if ((index + 1) * sizeof record <= table.size()) std::memcpy(&record, &table[index * sizeof record], sizeof record);
-  return record;
-}
-
 }  // namespace
 
 void SymbolTable::add(const ElfFile& elf) {
   const Elf64_Shdr* table = elf.section(".symtab");
-  std::string versions;
+  std::vector<Elf64_Versym> versions;
   if (table == nullptr) {
     table = elf.section(".dynsym");
-    versions = elf.content(elf.section(".gnu.version"));
+    versions = records<Elf64_Versym>(elf.content(elf.section(".gnu.version")));
   }
   if (table == nullptr || table->sh_link >= elf.sections().size()) return;
   const std::string& names = names_.emplace_back(elf.content(&elf.sections()[table->sh_link]));
-  std::string symbols = elf.content(table);
-  for (size_t i = 0; i < symbols.size() / sizeof(Elf64_Sym); ++i) {
-    auto symbol = record_at<Elf64_Sym>(symbols, i);
+  std::vector<Elf64_Sym> symbols = records<Elf64_Sym>(elf.content(table));
+  versions.resize(symbols.size());
+  for (size_t i = 0; i < symbols.size(); ++i) {
+    const Elf64_Sym& symbol = symbols[i];
     unsigned type = ELF64_ST_TYPE(symbol.st_info);
     const char* name = string_at(names, symbol.st_name);
     // An indirect function's symbol covers its resolver, which is not the function that it names.
     if ((type != STT_FUNC && type != STT_NOTYPE) || symbol.st_shndx == SHN_UNDEF || *name == '\0') continue;
-    functions_.add(symbol.st_value, symbol.st_value + symbol.st_size,
-                   {name, symbol.st_value, ELF64_ST_BIND(symbol.st_info) == STB_LOCAL,
-                    (record_at<Elf64_Versym>(versions, i) & kHiddenVersion) != 0});
+    functions_.add(
+        symbol.st_value, symbol.st_value + symbol.st_size,
+        {name, symbol.st_value, ELF64_ST_BIND(symbol.st_info) == STB_LOCAL, (versions[i] & kHiddenVersion) != 0});
   }
 }
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <ctime>
+
+#include "collector/jit/dotnet/assembly_origins.h"
+#include "collector/jit/dotnet/event_session.h"
+#include "collector/jit/dotnet/loaded_files.h"
+#include "collector/jit/dotnet/shims.h"
+#include "collector/jit/generated_code.h"
+#include "collector/jit/runtime_watcher.h"
+
+namespace tracelens::jit::dotnet {
+
+// The .NET runtime in one process. The methods and their threads are those of RuntimeWatcher.
+class Runtime {
+ public:
+  Runtime(const Target& target, std::time_t seen);
+
+  RuntimeNews poll();
+  std::optional<symbols::Symbol> resolve(uint64_t address);
+  std::optional<symbols::Symbol> tail_caller(const symbols::Symbol& caller, std::string_view function) {
+    return shims_.between(caller, function);
+  }
+
+ private:
+  symbols::Symbol compiled(const std::string& entry);
+  symbols::Symbol precompiled(const FileMapping& mapping, uint64_t address);
+
+  ProcessView process_;
+  GeneratedCode code_;
+  LoadedFiles files_{process_};
+  AssemblyOrigins origins_{files_};
+  Shims shims_{files_, origins_};
+  EventSession events_;
+};
+
+}  // namespace tracelens::jit::dotnet

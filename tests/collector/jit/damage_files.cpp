@@ -1,0 +1,69 @@
+// damage_files assembly|events|elf FILE ROUNDS: reads the file whole, then again with seeded damage in each round.
+// Prints how much each reading yielded. It must never crash or hang.
+#include <unistd.h>
+
+#include <cstdio>
+#include <random>
+
+#include "collector/jit/dotnet/assembly.h"
+#include "collector/jit/dotnet/gc_events.h"
+#include "collector/symbols/module_symbols.h"
+#include "collector/symbols/tail_jumps.h"
+
+namespace {
+
+using namespace tracelens;
+
+constexpr size_t kProbes = 2000;
+
+int file_with(std::string_view bytes) {
+  FILE* file = std::tmpfile();
+  std::fwrite(bytes.data(), 1, bytes.size(), file);
+  int descriptor = dup(fileno(file));
+  std::fclose(file);
+  return descriptor;
+}
+
+size_t names_in_assembly(std::string_view bytes) {
+  auto assembly = jit::dotnet::Assembly::read(*symbols::InputFile::adopt(file_with(bytes)));
+  if (!assembly) return 0;
+  size_t names = assembly->imports().size();
+  for (size_t i = 0; i < kProbes; ++i) names += assembly->method_at(bytes.size() * i / kProbes).empty() ? 0 : 1;
+  return names;
+}
+
+size_t lines_in_module(std::string_view bytes) {
+  auto module = symbols::ModuleSymbols::open({.path = "/damaged", .descriptor = file_with(bytes)});
+  size_t lines = symbols::read_tail_jumps(symbols::InputFile::adopt(file_with(bytes))).size();
+  for (size_t i = 0; i < kProbes; ++i) lines += module->resolve(0x1000 + 3 * i).back().line == 0 ? 0 : 1;
+  return lines;
+}
+
+size_t samples_in_stream(std::string_view bytes, std::mt19937& random) {
+  jit::dotnet::GcEvents events;
+  jit::dotnet::NettraceReader reader([&](const jit::dotnet::Event& event) { events.add(event); });
+  for (size_t piece = 0; !bytes.empty(); bytes.remove_prefix(piece)) {
+    piece = std::min<size_t>(1 + random() % 300, bytes.size());
+    reader.feed(bytes.substr(0, piece));
+  }
+  return events.take_news().samples.size();
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  auto file = count == 4 ? symbols::InputFile::open(arguments[2]) : std::nullopt;
+  if (!file) return 2;
+  std::string_view kind = arguments[1];
+  const std::string original = file->read(0, file->size());
+  std::mt19937 random(1);
+  for (int round = 0; round <= std::stoi(arguments[3]); ++round) {
+    std::string bytes = original;
+    size_t reach = round % 3 == 0 ? std::min<size_t>(1024, bytes.size()) : bytes.size();  // Headers, or anywhere.
+    for (int hit = 0; hit < round % 40; ++hit) bytes[random() % reach] = static_cast<char>(random());
+    if (round % 10 == 9) bytes.resize(random() % bytes.size());
+    std::printf("%zu\n", kind == "assembly" ? names_in_assembly(bytes)
+                         : kind == "elf"    ? lines_in_module(bytes)
+                                            : samples_in_stream(bytes, random));
+  }
+}

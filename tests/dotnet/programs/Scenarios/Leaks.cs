@@ -1,0 +1,85 @@
+using System.IO.Compression;
+using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
+
+namespace Shop;
+
+// Each leak has a size of its own, by which the tests find it.
+static class Leaks
+{
+    static readonly List<GZipStream> Undisposed = [];
+
+    public static void Thumbnails()
+    {
+        for (int i = 0; i < 100; i++) Marshal.AllocHGlobal(12_345);
+    }
+
+    public static async Task AfterAwait()
+    {
+        await Task.Delay(20);
+        for (int i = 0; i < 7; i++) Marshal.AllocHGlobal(54_321);
+    }
+
+    public static void Compress()
+    {
+        for (int i = 0; i < 20; i++)
+        {
+            var stream = new GZipStream(Stream.Null, CompressionLevel.Optimal);
+            stream.Write(new byte[100]);
+            Undisposed.Add(stream);
+        }
+        CompressAndDispose();
+    }
+
+    static void CompressAndDispose()
+    {
+        using var stream = new GZipStream(Stream.Null, CompressionLevel.Optimal);
+        stream.Write(new byte[100]);
+    }
+
+    public static void FromEveryKindOfMethod()
+    {
+        new Cache<string>.Entry().Fill<int>();
+        foreach (nint _ in Pages()) { }
+        var thread = new Thread(() => Marshal.AllocHGlobal(70_003));
+        thread.Start();
+        thread.Join();
+        Local();
+        Größe();
+
+        static void Local() => Marshal.AllocHGlobal(70_004);
+    }
+
+    static IEnumerable<nint> Pages()
+    {
+        yield return Marshal.AllocHGlobal(70_002);
+    }
+
+    static void Größe() => Marshal.AllocHGlobal(70_005);
+
+    // Long enough for the runtime to compile Hot again, optimised.
+    public static void AcrossTiers()
+    {
+        for (int round = 0; round < 12; round++)
+        {
+            for (int i = 0; i < 100; i++) Hot();
+            Thread.Sleep(60);
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static bool Hot() => Marshal.AllocHGlobal(1_001) != 0;
+
+    [DllImport("libc", EntryPoint = "strdup")]
+    static extern nint Duplicate(byte[] text);
+
+    public static void ThroughOwnImport() => Duplicate([.. Enumerable.Repeat((byte)'x', 7_776), 0]);
+}
+
+class Cache<TKey>
+{
+    public class Entry
+    {
+        public void Fill<TValue>() => Marshal.AllocHGlobal(70_001);
+    }
+}

@@ -1,0 +1,46 @@
+using System.Diagnostics;
+using System.Runtime.CompilerServices;
+
+namespace Shop;
+
+// Runs the scenarios named on the command line, in order.
+static class Program
+{
+    static void Main(string[] arguments)
+    {
+        foreach (string[] words in arguments.Select(argument => argument.Split('=', 2)))
+        {
+            switch (words[0])
+            {
+                case "pid":
+                    long sum = 0;
+                    for (int i = 0; i < 1000; i++) sum += Environment.ProcessId;
+                    Console.WriteLine(sum / 1000);
+                    break;
+                case "leak": Leaks.Thumbnails(); break;
+                case "await": Leaks.AfterAwait().Wait(); break;
+                case "gzip": Leaks.Compress(); break;
+                case "shapes": Leaks.FromEveryKindOfMethod(); break;
+                case "tiers": Leaks.AcrossTiers(); break;
+                case "strdup": Leaks.ThroughOwnImport(); break;
+                case "garbage": Garbage.Make(); break;
+                case "create": CreateFile(words[1]); break;
+                case "get": Fetch(words[1]); break;
+                case "child": Process.Start(Environment.ProcessPath!, [typeof(Program).Assembly.Location, words[1]]).WaitForExit(); break;
+                case "wait": Console.WriteLine("waiting"); Console.In.ReadLine(); break;
+                case "kill": Process.GetCurrentProcess().Kill(); break;
+                default: throw new ArgumentException($"no scenario {words[0]}");
+            }
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void CreateFile(string path) => File.Create(path).Dispose();
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Fetch(string address)
+    {
+        using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false });
+        Console.WriteLine(client.GetStringAsync(address).Result);
+    }
+}
