@@ -1,0 +1,42 @@
+#include <memory>
+
+#include "cli/viewing.h"
+#include "collector/profile/output_file.h"
+
+namespace tracelens::cli {
+namespace {
+
+struct Arguments {
+  std::string path;
+  bool json = false;
+  ViewOptions view;
+};
+
+int report(const Arguments& arguments) {
+  const viewer::Listing listing = arguments.view.listing();
+  const profile::Profile profile = load_profile(arguments.path);
+  const viewer::Query query(profile, arguments.view.narrowing);
+  const auto write = arguments.json ? viewer::write_json_report : viewer::write_text_report;
+  write_file("-", [&](const Sink& sink) { write(query, listing, sink); });
+  return 0;
+}
+
+Command describe() {
+  const auto arguments = std::make_shared<Arguments>();
+  Command command{"report",
+                  "Say which code allocated what, and who made which calls",
+                  "tracelens report app.json\n"
+                  "tracelens report app.json --by temporary --top 20\n"
+                  "tracelens report app.json --match 'parse|load' --full\n"
+                  "tracelens report app.json --json | jq '.processes[].totals'",
+                  {{"PROFILE", &arguments->path, "A profile or a snapshot", nullptr, true},
+                   {"--json", &arguments->json, "Print JSON"}},
+                  [arguments] { return report(*arguments); }};
+  arguments->view.declare(command, {"--by", "--top", "--match", "--pid", "--program", "--thread", "--full"});
+  return command;
+}
+
+const Registration kRegistration(20, describe);
+
+}  // namespace
+}  // namespace tracelens::cli

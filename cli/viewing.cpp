@@ -1,0 +1,71 @@
+#include "cli/viewing.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+
+#include "collector/profile/read.h"
+
+namespace tracelens::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool is_capable_terminal(int descriptor) { return isatty(descriptor) == 1 && environment("TERM") != "dumb"; }
+
+class ProgressLine {
+ public:
+  ~ProgressLine() {
+    if (is_drawn_) std::fputs("\r\x1b[K", stderr);
+  }
+
+  void show(double done) {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_) return;
+    std::fprintf(stderr, "\rtracelens: reading the profile, %.0f%%", 100 * done);
+    is_drawn_ = true;
+    next_ = now + 100ms;
+  }
+
+ private:
+  std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + 300ms;
+  bool is_drawn_ = false;
+};
+
+}  // namespace
+
+profile::Profile load_profile(const std::string& path) {
+  if (!is_capable_terminal(STDERR_FILENO)) return profile::read_profile(path);
+  ProgressLine line;
+  return profile::read_profile(path, [&](double done) { line.show(done); });
+}
+
+void ViewOptions::declare(Command& command, std::initializer_list<std::string_view> names) {
+  const std::vector<Option> all{
+      {"--by", &by, "peak, unfreed, leaked, count, bytes, temporary or calls", "FIGURE"},
+      {"--top", &top, "How many sites to list; 0 for all", "N"},
+      {"--match", &narrowing.match, "Only sites with a matching frame", "REGEX"},
+      {"--pid", &narrowing.pid, "Only this process", "PID"},
+      {"--program", &narrowing.program, "Only the processes of this program", "NAME"},
+      {"--thread", &narrowing.thread, "Only the threads of this id or name", "THREAD"},
+      {"--full", &full, "Show every frame, with whole names and paths"}};
+  for (const Option& option : all) {
+    if (std::ranges::find(names, option.name) != names.end()) command.options.push_back(option);
+  }
+}
+
+viewer::Listing ViewOptions::listing() const {
+  viewer::Listing listing{.full = full, .colour = is_capable_terminal(STDOUT_FILENO) && environment("NO_COLOR").empty()};
+  if (!by.empty()) listing.by = viewer::parse_measure(by);
+  if (top >= 0) listing.top = static_cast<size_t>(top);
+  return listing;
+}
+
+}  // namespace tracelens::cli

@@ -1,0 +1,53 @@
+#include "viewer/query/lead.h"
+
+#include <algorithm>
+#include <array>
+
+#include "viewer/query/names.h"
+
+namespace tracelens::viewer {
+namespace {
+
+using namespace std::string_view_literals;
+using profile::Origin;
+
+constexpr std::array kPlumbingPrefixes = {"std::"sv,           "__gnu_cxx::"sv, "operator new"sv,
+                                          "operator delete"sv, "__rust_"sv,     "alloc::"sv};
+
+// Higher is more likely to be the user's own.
+enum class Claim { none, runtime, unnamed, named, has_source, own_method };
+
+Claim claim_of(const profile::Profile& profile, const profile::Frame& frame) {
+  const std::string& function = profile[frame.function];
+  if (is_plumbing(profile, frame)) return is_unnamed(function) ? Claim::none : Claim::runtime;
+  if (is_unnamed(function)) return Claim::unnamed;
+  if (frame.managed && frame.origin == Origin::application) return Claim::own_method;
+  const std::string& file = profile[frame.file];
+  return file.empty() || file.starts_with("/usr/include/") ? Claim::named : Claim::has_source;
+}
+
+}  // namespace
+
+bool is_plumbing(const profile::Profile& profile, const profile::Frame& frame) {
+  const std::string& function = profile[frame.function];
+  return frame.origin == Origin::runtime || function == "_start" || function == profile::kCutFrame ||
+         function == profile::kFoldedFrame ||
+         std::ranges::any_of(kPlumbingPrefixes, [&](auto prefix) { return function.starts_with(prefix); });
+}
+
+size_t lead_frame(const profile::Profile& profile, std::span<const profile::FrameId> stack) {
+  size_t lead = 0;
+  Claim best = Claim::none;
+  for (size_t i = 0; i < stack.size(); ++i) {
+    const profile::Frame& frame = profile[stack[i]];
+    // Without symbols the outermost frame is _start all the same.
+    if (i > 0 && i + 1 == stack.size() && is_unnamed(profile[frame.function])) break;
+    if (const Claim claim = claim_of(profile, frame); claim > best) {
+      best = claim;
+      lead = i;
+    }
+  }
+  return lead;
+}
+
+}  // namespace tracelens::viewer

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "viewer/query/figures.h"
+
+namespace tracelens::viewer {
+
+// The totals of several processes.
+struct Overview {
+  Heap heap;  // Its peak is the sum of theirs.
+  uint64_t highest_peak = 0;
+  size_t traced = 0;
+  size_t scanned = 0;
+  size_t unscanned = 0;       // Not counting those that ended in exec, whose heap went with them.
+  std::string leaks_unknown;  // Why the first of these was not.
+
+  void add(const profile::Process& process, const Heap& totals);
+  bool knows_leaks() const { return scanned > 0 && unscanned == 0; }
+};
+
+}  // namespace tracelens::viewer

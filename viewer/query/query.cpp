@@ -1,0 +1,181 @@
+#include "viewer/query/query.h"
+
+#include <tsl/robin_map.h>
+
+#include <utility>
+
+namespace tracelens::viewer {
+namespace {
+
+Heap figures_of(const profile::HeapSite& row) {
+  return {row.count, row.bytes, row.peak_bytes, row.unfreed_blocks, row.unfreed_bytes, row.temporary};
+}
+
+CallFigures figures_of(const profile::CallSite& row) {
+  return {row.count, row.total_ns, row.longest_ns, row.bytes, row.errors};
+}
+
+// Passes each row's figures, and then each leak's, with the key of its site.
+template <class Visit>
+void for_each_heap_figure(const Process& process, Visit visit) {
+  for (const profile::HeapSite& row : process.heap_sites) visit(row.key, figures_of(row));
+  if (!process.leaks) return;
+  for (const profile::Leak& leak : *process.leaks) {
+    visit(process.heap_sites[leak.site].key, Heap{.leaked_blocks = leak.blocks, .leaked_bytes = leak.bytes});
+  }
+}
+
+}  // namespace
+
+// Expects the rows of one process together.
+template <class Merged>
+class Query::Merger {
+ public:
+  explicit Merger(const Query& query, size_t expected = 0) : query_(query) {
+    places_.max_load_factor(0.7F);
+    places_.reserve(expected);
+    sites_.reserve(expected);
+  }
+
+  Merged& find(const Site& site) {
+    const auto [found, is_new] = places_.try_emplace(query_.identity(site), sites_.size(), site.process);
+    if (is_new) return sites_.emplace_back(Merged{site});
+    auto& [position, last_process] = found.value();
+    if (std::exchange(last_process, site.process) != site.process) ++sites_[position].processes;
+    return sites_[position];
+  }
+
+  std::vector<Merged> take() { return std::move(sites_); }
+
+ private:
+  const Query& query_;
+  tsl::robin_map<uint64_t, std::pair<uint32_t, uint32_t>> places_;
+  std::vector<Merged> sites_;
+};
+
+Query::Query(const Profile& profile, const Narrowing& narrowing, Fingerprints fingerprints)
+    : profile_(profile), selection_(profile, narrowing), prints_(std::move(fingerprints)) {}
+
+bool Query::in_thread(uint32_t process, const profile::SiteKey& key) const {
+  return !narrows_threads() || selection_.has_thread(profile_.processes[process].threads[key.thread]);
+}
+
+bool Query::keeps(uint32_t process, const profile::SiteKey& key) const {
+  return selection_.matches(key.function, key.stack) && in_thread(process, key);
+}
+
+Heap Query::totals(uint32_t process) const {
+  if (!narrows_threads()) return heap_totals(profile_.processes[process]);
+  Heap sum;
+  for (const Heap& thread : thread_totals(process)) sum += thread;
+  return sum;
+}
+
+uint64_t Query::frees(uint32_t process) const {
+  if (!narrows_threads()) return profile_.processes[process].totals.frees;
+  const Heap heap = totals(process);
+  return heap.count - std::min(heap.count, heap.unfreed_blocks);
+}
+
+uint64_t Query::unmatched_frees(uint32_t process) const {
+  if (!narrows_threads()) return profile_.processes[process].totals.unmatched_frees;
+  uint64_t sum = 0;
+  for (const auto& row : profile_.processes[process].bad_frees) sum += in_thread(process, row.key) ? row.count : 0;
+  return sum;
+}
+
+std::vector<Heap> Query::thread_totals(uint32_t process) const {
+  std::vector<Heap> threads(profile_.processes[process].threads.size());
+  for_each_heap_figure(profile_.processes[process], [&](const profile::SiteKey& key, const Heap& figures) {
+    if (in_thread(process, key)) threads[key.thread] += figures;
+  });
+  return threads;
+}
+
+std::map<std::string, CallFigures> Query::call_totals(Processes processes) const {
+  std::map<std::string, CallFigures> totals;
+  for (const uint32_t process : processes) {
+    for (const profile::CallSite& row : profile_.processes[process].call_sites) {
+      if (in_thread(process, row.key)) totals[profile_[row.key.function]] += figures_of(row);
+    }
+  }
+  return totals;
+}
+
+std::vector<HeapSite> Query::heap_sites_of(uint32_t process) const {
+  Merger<HeapSite> merger(*this, profile_.processes[process].heap_sites.size());
+  for_each_heap_figure(profile_.processes[process], [&](const profile::SiteKey& key, const Heap& figures) {
+    if (keeps(process, key)) merger.find({key.function, key.stack, process}) += figures;
+  });
+  return merger.take();
+}
+
+std::vector<HeapSite> Query::heap_sites(Processes processes, Peaks peaks) const {
+  const auto allocates = [&](uint32_t process) { return !profile_.processes[process].heap_sites.empty(); };
+  if (std::ranges::count_if(processes, allocates) == 1)
+    return heap_sites_of(*std::ranges::find_if(processes, allocates));
+  Merger<HeapSite> merger(*this);
+  for (const uint32_t process : processes) {
+    for (const HeapSite& site : heap_sites_of(process)) {
+      HeapSite& merged = merger.find(site);
+      const uint64_t earlier_peak = merged.peak_bytes;
+      merged += site;
+      if (site.peak_bytes > earlier_peak) merged.process = process;
+      if (peaks == Peaks::highest) merged.peak_bytes = std::max(earlier_peak, site.peak_bytes);
+    }
+  }
+  return merger.take();
+}
+
+template <class Merged, class Row, class Add>
+std::vector<Merged> Query::merge(Processes processes, std::vector<Row> Process::*table, Add add) const {
+  Merger<Merged> merger(*this);
+  for (const uint32_t process : processes) {
+    for (const Row& row : profile_.processes[process].*table) {
+      if (keeps(process, row.key)) add(merger.find({row.key.function, row.key.stack, process}), row);
+    }
+  }
+  return merger.take();
+}
+
+std::vector<CallSite> Query::call_sites(Processes processes) const {
+  return merge<CallSite>(processes, &Process::call_sites, [](CallSite& site, auto& row) { site += figures_of(row); });
+}
+
+std::vector<MappingSite> Query::mapping_sites(Processes processes) const {
+  return merge<MappingSite>(processes, &Process::mapping_sites, [](MappingSite& site, auto& row) {
+    site.count += row.count;
+    site.bytes += row.bytes;
+    site.anonymous_bytes += row.anonymous_bytes;
+    site.file_bytes += row.file_bytes;
+    site.reserved_bytes += row.reserved_bytes;
+  });
+}
+
+std::vector<BadFreeSite> Query::bad_frees(Processes processes) const {
+  return merge<BadFreeSite>(processes, &Process::bad_frees, [](BadFreeSite& site, auto& row) {
+    if (site.count == 0) site.first_address = row.first_address;
+    site.count += row.count;
+  });
+}
+
+std::vector<DescriptorSite> Query::open_descriptors(Processes processes) const {
+  return merge<DescriptorSite>(processes, &Process::open_descriptors,
+                               [](DescriptorSite& site, auto& row) { site.descriptors.push_back(&row); });
+}
+
+std::vector<ManagedSite> Query::managed_sites(Processes processes) const {
+  if (narrows_threads()) return {};  // The samples name no thread.
+  Merger<ManagedSite> merger(*this);
+  for (const uint32_t process : processes) {
+    for (const profile::ManagedSite& row : profile_.processes[process].managed_sites) {
+      if (!selection_.matches(row.type, row.stack)) continue;
+      ManagedSite& site = merger.find({row.type, row.stack, process});
+      site.samples += row.samples;
+      site.bytes += row.bytes;
+    }
+  }
+  return merger.take();
+}
+
+}  // namespace tracelens::viewer

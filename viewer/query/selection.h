@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "viewer/query/stacks.h"
+
+namespace tracelens::viewer {
+
+// What the user narrows a view to. An empty or negative field selects all.
+struct Narrowing {
+  int64_t pid = -1;
+  std::string program;
+  std::string thread;  // A tid or a name.
+  std::string match;
+};
+
+// The part of a profile that a Narrowing leaves.
+class Selection {
+ public:
+  // Throws UserError for a bad pattern, or if no such process or thread is there.
+  Selection(const Profile& profile, const Narrowing& narrowing);
+
+  const Narrowing& narrowing() const { return narrowing_; }
+  const std::vector<uint32_t>& processes() const { return processes_; }
+  bool has_thread(const profile::Thread& thread) const;
+  bool matches(profile::StringId function, StackId stack) const {
+    return stacks_.empty() || stacks_[index(stack)] || functions_[index(function)];
+  }
+
+ private:
+  void select_processes(const Profile& profile);
+  void select_stacks(const Profile& profile);
+
+  Narrowing narrowing_;
+  std::vector<uint32_t> processes_;
+  std::vector<bool> stacks_;     // By node; empty with no pattern.
+  std::vector<bool> functions_;  // By string.
+};
+
+}  // namespace tracelens::viewer

@@ -1,0 +1,20 @@
+#include "viewer/query/sites.h"
+
+namespace tracelens::viewer {
+
+CallFigures& CallFigures::operator+=(const CallFigures& other) {
+  count += other.count;
+  total_ns += other.total_ns;
+  longest_ns = std::max(longest_ns, other.longest_ns);
+  bytes += other.bytes;
+  for (const auto& [name, times] : other.errors) errors[name] += times;
+  return *this;
+}
+
+uint64_t CallFigures::failures() const {
+  uint64_t sum = 0;
+  for (const auto& [name, times] : errors) sum += times;
+  return sum;
+}
+
+}  // namespace tracelens::viewer

@@ -1,0 +1,62 @@
+// Sites as they are reported: the profile's rows that read the same, added up.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "viewer/query/figures.h"
+
+namespace tracelens::viewer {
+
+struct Site {
+  profile::StringId function{};  // For managed allocations, the type.
+  profile::StackId stack{};
+  uint32_t process = 0;    // Index of the process with the largest share, or else the first,
+  uint32_t processes = 1;  // of this many.
+};
+
+struct HeapSite : Site, Heap {
+  // Equal figures are ranked by the others, so that the order does not depend on the collector's.
+  auto rank(const Measure& by) const {
+    return std::array{by.member != nullptr ? this->*by.member : 0, peak_bytes, bytes, count};
+  }
+};
+
+struct CallFigures {
+  uint64_t count = 0;
+  uint64_t total_ns = 0;
+  uint64_t longest_ns = 0;
+  uint64_t bytes = 0;
+  std::map<std::string, uint64_t> errors;
+
+  CallFigures& operator+=(const CallFigures& other);
+  uint64_t failures() const;
+};
+
+struct CallSite : Site, CallFigures {};
+
+struct MappingSite : Site {
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  uint64_t anonymous_bytes = 0;
+  uint64_t file_bytes = 0;
+  uint64_t reserved_bytes = 0;
+
+  auto rank() const { return std::array{anonymous_bytes, file_bytes, reserved_bytes, bytes}; }
+};
+
+struct BadFreeSite : Site {
+  uint64_t count = 0;
+  uint64_t first_address = 0;
+};
+
+struct ManagedSite : Site {
+  uint64_t samples = 0;
+  uint64_t bytes = 0;
+};
+
+struct DescriptorSite : Site {
+  std::vector<const profile::OpenDescriptor*> descriptors;
+};
+
+}  // namespace tracelens::viewer

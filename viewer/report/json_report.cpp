@@ -1,0 +1,205 @@
+#include <fmt/core.h>
+
+#include "collector/profile/schema.h"
+#include "viewer/query/owners.h"
+#include "viewer/report/json_parts.h"
+#include "viewer/report/report.h"
+
+namespace tracelens::viewer {
+namespace {
+
+class ProcessWriter {
+ public:
+  ProcessWriter(const Query& query, const Listing& listing, const Owners& owners, JsonWriter& json, uint32_t position)
+      : query_(query),
+        listing_(listing),
+        owners_(owners),
+        json_(json),
+        position_(position),
+        process_(query.process(position)),
+        is_dotnet_(owners.is_dotnet(process_)) {}
+
+  void write() {
+    write_identity();
+    write_totals();
+    write_threads();
+    write_sites();
+    write_memory();
+    write_faults();
+  }
+
+ private:
+  Query::Processes self() const { return {&position_, 1}; }
+
+  void write_identity() {
+    json_.field("pid", process_.pid);
+    json_.field("parent_pid", process_.parent_pid);
+    json_.key("command").array(process_.command);
+    json_.field("index", position_);
+    process_.parent ? json_.field("parent", *process_.parent) : json_.key("parent").null();
+    json_.field("start_ns", process_.start_ns);
+    json_.field("end_ns", process_.end_ns);
+    json_.field("peak_ns", process_.peak_ns);
+    json_.field("ending", profile::kEndingNames.at(index(process_.ending)));
+    json_.field("status", process_.status);
+    json_.field("untraced", process_.untraced);
+    json_.field("leaks_unknown", process_.leaks_unknown);
+  }
+
+  void write_totals() {
+    json_.key("totals").object([&] {
+      write_heap(json_, query_.totals(position_), process_.leaks.has_value(), "allocations");
+      json_.field("frees", query_.frees(position_));
+      json_.field("unmatched_frees", query_.unmatched_frees(position_));
+    });
+    json_.key("calls").object([&] {
+      for (const auto& [function, calls] : query_.call_totals(self())) json_.field(function, calls.count);
+    });
+  }
+
+  void write_threads() {
+    const std::vector<Heap> totals = query_.thread_totals(position_);
+    json_.key("threads").array(process_.threads, [&](const profile::Thread& thread) {
+      if (!query_.selection().has_thread(thread)) return;
+      json_.object([&] {
+        json_.field("tid", thread.tid);
+        json_.field("name", thread.name);
+        const auto position = static_cast<size_t>(&thread - process_.threads.data());
+        write_heap(json_, totals[position], process_.leaks.has_value(), "allocations");
+      });
+    });
+  }
+
+  template <class Figures>
+  void write_site(const Site& site, Figures write_figures, std::string_view name = "function") {
+    json_.object([&] {
+      json_.field(name, query_.profile()[site.function]);
+      write_figures();
+      write_stack(json_, query_.profile(), site.stack);
+    });
+  }
+
+  void write_heap_site(const HeapSite& site) {
+    write_site(site, [&] {
+      write_heap(json_, site, process_.leaks.has_value());
+      if (is_dotnet_) json_.field("owner", kOwnerKeys.at(static_cast<size_t>(owners_[site.stack])));
+    });
+  }
+
+  void write_call_site(const CallSite& site) {
+    write_site(site, [&] {
+      json_.field("count", site.count);
+      json_.field("failures", site.failures());
+      json_.key("errors").object([&] {
+        for (const auto& [name, count] : site.errors) json_.field(name, count);
+      });
+      json_.field("total_ns", site.total_ns);
+      json_.field("longest_ns", site.longest_ns);
+      json_.field("bytes_moved", site.bytes);  // "bytes" is a heap field.
+    });
+  }
+
+  void write_sites() {
+    const Measure by = listing_.by.value_or(kPeak);
+    const auto heap = query_.heap_sites(self());
+    const auto calls = query_.call_sites(self());
+    auto top_heap = top(heap, listing_.json_limit(), [&](const HeapSite& site) { return site.rank(by); });
+    auto top_calls = top(calls, listing_.json_limit(), std::mem_fn(&CallSite::count));
+    // --top counts both kinds together.
+    if (const size_t limit = listing_.top.value_or(0); limit > 0) {
+      if (by == kCalls) top_heap.resize(std::min(top_heap.size(), limit - top_calls.size()));
+      if (by != kCalls) top_calls.resize(std::min(top_calls.size(), limit - top_heap.size()));
+    }
+    json_.field("site_count", heap.size() + calls.size());
+    json_.key("sites").open('[');
+    for (const bool is_calls : {by == kCalls, by != kCalls}) {
+      if (is_calls) std::ranges::for_each(top_calls, [&](const CallSite* site) { write_call_site(*site); });
+      if (!is_calls) std::ranges::for_each(top_heap, [&](const HeapSite* site) { write_heap_site(*site); });
+    }
+    json_.close(']');
+    if (is_dotnet_) write_owners(heap);
+  }
+
+  void write_owners(const std::vector<HeapSite>& sites) {
+    std::array<Heap, kOwnerKeys.size()> shares;
+    for (const HeapSite& site : sites) shares.at(static_cast<size_t>(owners_[site.stack])) += site;
+    json_.key("owners").object([&] {
+      for (size_t i = 0; i < shares.size(); ++i) {
+        json_.key(kOwnerKeys.at(i)).object([&] {
+          write_heap(json_, shares.at(i), process_.leaks.has_value(), "allocations");
+        });
+      }
+    });
+  }
+
+  void write_memory() {
+    const auto mappings = query_.mapping_sites(self());
+    json_.key("mappings").array(top(mappings, listing_.json_limit(), std::mem_fn(&MappingSite::rank)), [&](auto* site) {
+      write_site(*site, [&] {
+        json_.field("count", site->count);
+        json_.field("bytes", site->bytes);
+        json_.field("anonymous_bytes", site->anonymous_bytes);
+        json_.field("file_bytes", site->file_bytes);
+        json_.field("reserved_bytes", site->reserved_bytes);
+      });
+    });
+    const auto managed = query_.managed_sites(self());
+    const auto top_managed = top(managed, listing_.json_limit(), std::mem_fn(&ManagedSite::bytes));
+    json_.key("managed_sites").array(top_managed, [&](const ManagedSite* site) {
+      const auto figures = [&] {
+        json_.field("samples", site->samples);
+        json_.field("bytes", site->bytes);
+      };
+      write_site(*site, figures, "type");
+    });
+    if (!process_.rss) return json_.key("rss").null();
+    const profile::RssSplit& rss = *process_.rss;
+    json_.key("rss").object([&] {
+      profile::for_each_field(profile::kFields<profile::RssSplit>,
+                              [&](const auto& field) { json_.field(field.name, field.of(rss)); });
+      json_.field("retention", shows_retention(rss));
+    });
+  }
+
+  void write_faults() {
+    json_.key("bad_frees").array(query_.bad_frees(self()), [&](const BadFreeSite& site) {
+      write_site(site, [&] {
+        json_.field("count", site.count);
+        json_.field("first_address", fmt::format("{:#x}", site.first_address));
+      });
+    });
+    json_.key("open_descriptors").array(query_.open_descriptors(self()), [&](const DescriptorSite& site) {
+      for (const profile::OpenDescriptor* open : site.descriptors) {
+        write_site(site, [&] {
+          json_.field("descriptor", open->descriptor);
+          json_.field("target", query_.profile()[open->target]);
+        });
+      }
+    });
+  }
+
+  const Query& query_;
+  const Listing& listing_;
+  const Owners& owners_;
+  JsonWriter& json_;
+  uint32_t position_;
+  const Process& process_;
+  bool is_dotnet_;
+};
+
+}  // namespace
+
+void write_json_report(const Query& query, const Listing& listing, const Sink& sink) {
+  const Owners owners(query.profile());
+  JsonWriter json(sink);
+  json.object([&] {
+    write_provenance(json, query.profile());
+    json.key("processes").array(query.processes(), [&](uint32_t process) {
+      json.object([&] { ProcessWriter(query, listing, owners, json, process).write(); });
+    });
+  });
+  json.end_line();
+  json.flush();
+}
+
+}  // namespace tracelens::viewer

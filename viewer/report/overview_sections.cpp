@@ -1,0 +1,186 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <ctime>
+
+#include "collector/profile/units.h"
+#include "viewer/query/caveats.h"
+#include "viewer/query/names.h"
+#include "viewer/report/sections.h"
+
+namespace tracelens::viewer {
+namespace {
+
+constexpr size_t kLongestCommand = 100;
+constexpr uint64_t kBarWidth = 24;
+
+std::string format_date(int64_t unix_ms) {
+  const std::time_t seconds = unix_ms / 1000;
+  std::tm parts{};
+  std::array<char, 64> text{};
+  if (gmtime_r(&seconds, &parts) != nullptr) std::strftime(text.data(), text.size(), "%F %T UTC", &parts);
+  return text.data();
+}
+
+std::string bar(uint64_t part, uint64_t whole) {
+  std::string cells;
+  const auto count = static_cast<size_t>((__uint128_t{std::min(part, whole)} * kBarWidth + whole / 2) / (whole | 1));
+  for (size_t i = 0; i < count; ++i) cells += "■";
+  return cells;
+}
+
+Line leak_row(const Overview& all) {
+  if (all.scanned == 0) {
+    return {"Leaked", {"unknown", Style::faint}, {all.leaks_unknown, Style::faint}};
+  }
+  std::string remark = all.heap.leaked_blocks == 0
+                           ? "all that is unfreed is still reachable"
+                           : fmt::format("in {} that nothing points to", format_count(all.heap.leaked_blocks, "block"));
+  if (all.unscanned > 0) {
+    remark = fmt::format("in {}; unknown in {}: {}", format_count(all.scanned, "process", "processes"),
+                         format_count(all.unscanned, "other"), all.leaks_unknown);
+  }
+  return {
+      "Leaked", {format_size(all.heap.leaked_bytes), all.heap.leaked_blocks > 0 ? Style::bad : Style::good}, remark};
+}
+
+Line heap_row(Span name, const Heap& heap, bool with_leaks) {
+  return {std::move(name), format_size(heap.peak_bytes), format_size(heap.unfreed_bytes),
+          with_leaks ? format_size(heap.leaked_bytes) : "", format_count(heap.count)};
+}
+
+Line heap_captions(bool with_leaks) {
+  return captions({"", "at the peak", "unfreed", with_leaks ? "leaked" : "", "allocations"});
+}
+
+}  // namespace
+
+std::string describe_ending(const Process& process) {
+  switch (process.ending) {
+    case profile::Ending::running:
+      return "running";
+    case profile::Ending::exited:
+      return fmt::format("exit {}", process.status);
+    case profile::Ending::killed:
+      return fmt::format("killed by signal {}", process.status);
+    case profile::Ending::exec:
+      return "exec";
+    case profile::Ending::unknown:
+      break;
+  }
+  return "ended";
+}
+
+void print_header(const ReportContext& report) {
+  const Profile& profile = report.query.profile();
+  if (report.query.processes().empty()) {
+    report.out.line({"The profile has no process."});
+  } else {
+    const Process& first = report.query.process(report.query.processes()[0]);
+    // A program that execs is still the same process to its user.
+    const Process* last = &first;
+    for (const uint32_t position : report.query.processes()) {
+      const Process& next = report.query.process(position);
+      if (last->ending == profile::Ending::exec && next.pid == first.pid) last = &next;
+    }
+    const std::string command = command_line(first);
+    report.out.line({{report.listing.full ? command : abridge(command, kLongestCommand), Style::strong}});
+    report.out.line(
+        {{fmt::format("{}pid {}{}{}, {}, {} after {}", profile.snapshot ? "snapshot of " : "", first.pid,
+                      profile.host.empty() ? "" : " on ", profile.host, format_date(profile.start_unix_ms),
+                      describe_ending(*last), format_duration(last->end_ns - std::min(first.start_ns, last->end_ns))),
+          Style::faint}});
+  }
+  const std::vector<std::string> notes = caveats(profile);
+  if (!notes.empty()) report.out.line();
+  for (const std::string& note : notes) report.out.line({{"Note: " + note, Style::notice}});
+}
+
+void print_totals(const ReportContext& report) {
+  const Overview& all = report.overview;
+  if (all.traced == 0) return;
+  const Process& largest = report.query.process(report.largest);
+  const std::string& thread = report.query.selection().narrowing().thread;
+  const size_t processes = report.query.processes().size();
+  std::string scope = thread.empty() ? "" : fmt::format("of thread {} ", thread);
+  if (processes > 1) scope += fmt::format("{} {} processes", thread.empty() ? "of" : "in", format_count(processes));
+  report.out.heading(report.query.profile().sample_bytes > 0 ? "Estimated totals" : "Totals", scope);
+
+  const auto figure = [](const std::string& text) { return Span(text, Style::strong); };
+  std::vector<Line> rows{
+      {"Peak heap", figure(format_size(all.highest_peak)),
+       fmt::format("after {}{}", format_duration(largest.peak_ns),
+                   processes > 1 ? ", in " + process_label(largest) : "")},
+      {"Allocations", figure(format_count(all.heap.count)),
+       fmt::format("{} in all; {} temporary ({})", format_size(all.heap.bytes), format_count(all.heap.temporary),
+                   percent(all.heap.temporary, all.heap.count))},
+      {"Unfreed", figure(format_size(all.heap.unfreed_bytes)), "in " + format_count(all.heap.unfreed_blocks, "block")},
+      leak_row(all)};
+  uint64_t bad_frees = 0;
+  for (const uint32_t process : report.query.processes()) bad_frees += report.query.unmatched_frees(process);
+  if (bad_frees > 0) rows.push_back({"Bad frees", {format_count(bad_frees), Style::bad}});
+  uint64_t gc_bytes = 0;
+  for (const profile::TimePoint& point : largest.timeline) gc_bytes = std::max(gc_bytes, point.gc_bytes);
+  if (gc_bytes > 0) rows.push_back({"GC heap", figure(format_size(gc_bytes)), "at its largest; not counted above"});
+  report.out.table("<><", rows);
+}
+
+void print_threads(const ReportContext& report) {
+  const Process& process = report.query.process(report.largest);
+  if (process.threads.size() < 2) return;
+  const std::vector<Heap> threads = report.query.thread_totals(report.largest);
+  const auto active = static_cast<size_t>(std::ranges::count_if(threads, &Heap::count));
+  if (active < 2) return;
+  std::vector<Line> rows{heap_captions(process.leaks.has_value())};
+  const auto rank = [](const Heap& heap) { return std::pair(heap.peak_bytes, heap.count); };
+  for (const Heap* heap : top(threads, report.listing.text_limit(), rank)) {
+    if (heap->count == 0) continue;
+    const profile::Thread& thread = process.threads[static_cast<size_t>(heap - threads.data())];
+    const std::string name = thread.tid == 0 ? "later threads" : fmt::format("{} {}", thread.tid, thread.name);
+    rows.push_back(heap_row(name, *heap, process.leaks.has_value()));
+  }
+  if (rows.size() <= active) rows.push_back({{fmt::format("and {} more", active + 1 - rows.size()), Style::faint}});
+  report.out.heading("Threads", report.about_largest());
+  report.out.table("<>>>>", rows);
+}
+
+void print_resident_memory(const ReportContext& report) {
+  const auto& rss = report.query.process(report.largest).rss;
+  if (!rss || rss->total_bytes == 0 || !report.query.selection().narrowing().thread.empty()) return;
+  const auto row = [&](const char* name, uint64_t bytes) {
+    return Line{name,
+                format_size(bytes),
+                {percent(bytes, rss->total_bytes), Style::faint},
+                {bar(bytes, rss->total_bytes), Style::faint}};
+  };
+  report.out.heading("Resident memory",
+                     fmt::format("{} at the {} {}", format_size(rss->total_bytes),
+                                 report.query.profile().snapshot ? "snapshot" : "end", report.about_largest()));
+  report.out.table("<>><",
+                   {row("Live heap", rss->live_heap_bytes), row("Freed, kept by the allocator", rss->retained_bytes),
+                    row("Other anonymous mappings", rss->anonymous_bytes), row("Files", rss->file_bytes),
+                    row("tracelens", rss->tracer_bytes)});
+  if (!shows_retention(*rss)) return;
+  report.out.line({"  ",
+                   {fmt::format("The allocator holds {} that is in no live block: that is retention or fragmentation, "
+                                "not a leak.",
+                                format_size(rss->retained_bytes)),
+                    Style::notice}});
+}
+
+void print_owners(const ReportContext& report, const std::vector<HeapSite>& sites) {
+  const Process& process = report.query.process(report.largest);
+  if (!report.owners.is_dotnet(process)) return;
+  std::array<Heap, kOwnerKeys.size()> shares;
+  const auto add_up = [&](const std::vector<HeapSite>& own) {
+    for (const HeapSite& site : own) shares.at(static_cast<size_t>(report.owners[site.stack])) += site;
+  };
+  report.query.processes().size() == 1 ? add_up(sites) : add_up(report.query.heap_sites({&report.largest, 1}));
+  const bool scanned = process.leaks.has_value();
+  report.out.heading("Native memory by owner", report.about_largest());
+  report.out.table("<>>>>", {heap_captions(scanned), heap_row("The application's code", shares[0], scanned),
+                             heap_row("Native libraries (P/Invoke)", shares[1], scanned),
+                             heap_row("The runtime (JIT, type loader, GC)", shares[2], scanned)});
+}
+
+}  // namespace tracelens::viewer

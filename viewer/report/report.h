@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "collector/profile/sink.h"
+#include "viewer/query/query.h"
+
+namespace tracelens::viewer {
+
+// How sites are listed, in each command that lists them.
+struct Listing {
+  std::optional<Measure> by;
+  std::optional<size_t> top;  // 0: all.
+  bool full = false;
+  bool colour = false;
+
+  size_t text_limit() const { return top.value_or(by ? 10 : 5); }
+  size_t json_limit() const { return top.value_or(20); }
+};
+
+void write_text_report(const Query& query, const Listing& listing, const Sink& sink);
+void write_json_report(const Query& query, const Listing& listing, const Sink& sink);
+
+}  // namespace tracelens::viewer

@@ -1,0 +1,54 @@
+#include "viewer/query/names.h"
+#include "viewer/report/sections.h"
+
+namespace tracelens::viewer {
+namespace {
+
+void print_everything(const ReportContext& report, const std::vector<HeapSite>& sites) {
+  print_process_tree(report);
+  print_threads(report);
+  print_resident_memory(report);
+  print_owners(report, sites);
+  print_bad_frees(report);
+  std::set<const HeapSite*> shown;
+  for (const Measure& by : {kLeaked, kPeak, kUnfreed}) print_heap_sites(report, sites, by, shown);
+  // A pattern can select sites that held nothing at either moment.
+  if (shown.empty()) print_heap_sites(report, sites, kCount, shown);
+  print_mappings(report);
+  print_managed(report);
+  print_calls(report);
+  print_descriptors(report);
+}
+
+}  // namespace
+
+std::string ReportContext::about_largest() const {
+  return query.processes().size() > 1 ? "of " + process_label(query.process(largest)) : "";
+}
+
+void write_text_report(const Query& query, const Listing& listing, const Sink& sink) {
+  Terminal out(sink, listing.colour);
+  const SitePrinter printer(query, out, listing.full);
+  const Owners owners(query.profile());
+  ReportContext report{query, listing, out, printer, owners};
+  for (const uint32_t process : query.processes()) {
+    const Heap totals = query.totals(process);
+    if (report.overview.traced == 0 || totals.peak_bytes > report.overview.highest_peak) report.largest = process;
+    report.overview.add(query.process(process), totals);
+  }
+
+  print_header(report);
+  if (query.processes().empty()) return;
+  print_totals(report);
+  if (listing.by == kCalls) {
+    print_calls(report);
+    return print_descriptors(report);
+  }
+  const std::vector<HeapSite> sites = query.heap_sites(query.processes(), Peaks::highest);
+  const std::string& pattern = query.selection().narrowing().match;
+  if (!pattern.empty() && sites.empty()) out.heading("No allocation site matches", pattern);
+  std::set<const HeapSite*> shown;
+  listing.by ? print_heap_sites(report, sites, *listing.by, shown) : print_everything(report, sites);
+}
+
+}  // namespace tracelens::viewer
