@@ -62,9 +62,10 @@ function abridge(context: CanvasRenderingContext2D, name: string, room: number):
     text = text.replace(qualifier, "…");
     width = context.measureText(text).width;
   }
+  if (width > room) text = text.replace(/^…/, "");
   for (let kept = text.length; width > room && kept > 0; width = context.measureText(text).width) {
     kept = Math.min(kept - 1, Math.floor((kept * room) / width));
     text = `${text.slice(0, kept)}…`;
   }
-  return text;
+  return text.length > 2 ? text : "";
 }

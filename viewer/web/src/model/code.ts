@@ -19,6 +19,8 @@ export interface Func {
   wrapper: boolean;
   /** Stands for no code: the traced function at the end of a call's stack, a managed type, a cut. */
   marker: boolean;
+  /** Known only by its address. */
+  unnamed: boolean;
 }
 
 export interface Frame {
@@ -91,7 +93,6 @@ export class Code {
       ids[row] = this.frame({ func, file: strings[frames.file[row]], line: frames.line[row], inlined, inferred });
       // What merged frames are said to be must hold for all of them.
       this.frames[ids[row]].inlined &&= inlined;
-      this.frames[ids[row]].inferred &&= inferred;
     }
     return ids;
   }
@@ -107,12 +108,13 @@ export class Code {
   }
 
   private frame(frame: Frame): number {
-    return this.frameTable.id(this.byName ? `${frame.func}` : `${frame.func} ${frame.line} ${frame.file}`, () => frame);
+    const { func, line, inferred, file } = frame;
+    return this.frameTable.id(this.byName ? `${func}` : `${func} ${line} ${inferred} ${file}`, () => frame);
   }
 
   private func(name: string, path: string, origin: Origin, managed: boolean): number {
     const module = this.moduleTable.id(path, () => ({ path, name: baseName(path), origin, managed }));
-    return this.funcTable.id(this.byName ? name : `${module} ${name}`, () => ({
+    return this.funcTable.id(this.byName ? name : `${this.modules[module].name}/${name}`, () => ({
       name,
       module,
       origin,
@@ -120,6 +122,7 @@ export class Code {
       // A template's name starts with its return type.
       wrapper: /std::|::allocate|^(operator|__|alloc::|core::)/.test(name) && isWrapper(shortName(name)),
       marker: path === "" && name.startsWith("["),
+      unnamed: /(^|\+)0x[0-9a-f]+$/.test(name),
     }));
   }
 }

@@ -1,9 +1,14 @@
 import type { Kind, Model } from "./model";
 
-/** A regular expression, applied to the names of functions. It ignores case unless it has a capital. */
+/**
+ * A regular expression,
+ * tried on the names of functions, or on files and modules if no function matches.
+ * It ignores case unless it has a capital.
+ */
 export class Search {
-  /** 1 for each function whose name matches. */
+  /** 1 for each function that matches. */
   readonly funcs: Uint8Array;
+  private readonly frames: Uint8Array;
   private readonly sitesByKind = new Map<Kind, Uint8Array>();
   private nodes: Uint8Array | undefined;
 
@@ -11,8 +16,15 @@ export class Search {
     private readonly model: Model,
     readonly pattern: RegExp,
   ) {
-    this.funcs = Uint8Array.from(model.code.funcs, (func) => +pattern.test(func.name));
-    this.funcs[0] = 0;
+    const { funcs, frames, modules } = model.code;
+    this.funcs = Uint8Array.from(funcs, (func, id) => +(id > 0 && pattern.test(func.name)));
+    if (this.funcs.includes(1)) {
+      this.frames = Uint8Array.from(model.functionOf, (func) => this.funcs[func]);
+      return;
+    }
+    const inModule = modules.map(({ path }) => pattern.test(path));
+    this.frames = Uint8Array.from(frames, ({ func, file }) => +(inModule[funcs[func].module] || pattern.test(file)));
+    for (const [frame, func] of model.functionOf.entries()) this.funcs[func] |= this.frames[frame];
   }
 
   /** Null for an empty query, and the reason for one that is not a regular expression. */
@@ -27,14 +39,14 @@ export class Search {
     return new Search(model, pattern);
   }
 
-  /** 1 for each site with a match anywhere in its stack. */
+  /** 1 for each site with a match in its stack or its traced function. */
   sites(kind: Kind): Uint8Array {
     let matched = this.sitesByKind.get(kind);
     if (matched) return matched;
     this.nodes ??= this.matchNodes();
-    const { node } = this.model.sites[kind];
+    const { node, label } = this.model.sites[kind];
     matched = new Uint8Array(node.length);
-    for (let site = 0; site < node.length; site++) matched[site] = this.nodes[node[site]];
+    for (let site = 0; site < node.length; site++) matched[site] = this.nodes[node[site]] | this.frames[label[site]];
     this.sitesByKind.set(kind, matched);
     return matched;
   }
@@ -48,10 +60,10 @@ export class Search {
   }
 
   private matchNodes(): Uint8Array {
-    const { tree, functionOf } = this.model;
+    const { tree } = this.model;
     const nodes = new Uint8Array(tree.frame.length);
     for (let node = 1; node < nodes.length; node++) {
-      if (!this.funcs[functionOf[tree.frame[node]]]) continue;
+      if (!this.frames[tree.frame[node]]) continue;
       nodes.fill(1, node, node + tree.span[node]);
       node += tree.span[node] - 1;
     }

@@ -1,4 +1,4 @@
-import type { Func } from "./code";
+import type { Code } from "./code";
 import type { Model } from "./model";
 import type { Tree } from "./tree";
 
@@ -9,26 +9,49 @@ export function framesOf(tree: Tree, innermost: number): number[] {
   return frames;
 }
 
-/** A site is named after the innermost frame of the highest rank: the user's own, if there is one. */
-function rank(func: Func): number {
-  if (func.wrapper || func.marker || /^_?start$/.test(func.name)) return 0;
-  return { application: 3, library: 2, runtime: 1 }[func.origin];
+/** How likely a frame is to be the user's own, as viewer/query/lead.cpp has it. */
+enum Claim {
+  None,
+  Runtime,
+  Unnamed,
+  Named,
+  HasSource,
+  OwnMethod,
 }
 
-/** The index of the frame to name a stack by. */
+function claimOf(code: Code, frame: number): Claim {
+  const { file } = code.frames[frame];
+  const func = code.funcOf(frame);
+  if (func.marker) return Claim.None;
+  if (func.origin === "runtime" || func.wrapper || func.name === "_start")
+    return func.unnamed ? Claim.None : Claim.Runtime;
+  if (func.unnamed) return Claim.Unnamed;
+  if (func.managed && func.origin === "application") return Claim.OwnMethod;
+  return file === "" || file.startsWith("/usr/include/") ? Claim.Named : Claim.HasSource;
+}
+
+/** The outermost frame of a program with no symbols is `_start` all the same. */
+function outermost(claim: Claim): Claim {
+  return claim === Claim.Unnamed ? Claim.None : claim;
+}
+
+/** The index of the frame to name a stack by: the innermost with the best claim. */
 export function leadOf({ code }: Model, frames: number[]): number {
-  const ranks = frames.map((frame) => rank(code.funcOf(frame)));
-  return ranks.indexOf(ranks.reduce((a, b) => Math.max(a, b), 0));
+  const claims = frames.map((frame) => claimOf(code, frame));
+  claims.push(outermost(claims.pop() as Claim));
+  return claims.indexOf(claims.reduce((a, b) => Math.max(a, b)));
 }
 
-/** For each node, the function that `leadOf` picks from its stack. */
-export function leadFunctions({ code, tree, functionOf }: Model): Int32Array {
-  const ranks = Uint8Array.from(code.funcs, rank);
+/** For each node, the frame that `leadOf` picks from its stack. */
+export function leadFrames({ code, tree }: Model): Int32Array {
+  const claims = Uint8Array.from(code.frames, (_, frame) => claimOf(code, frame));
   const leads = new Int32Array(tree.frame.length);
+  const best = new Uint8Array(tree.frame.length);
   for (let node = 1; node < leads.length; node++) {
-    const own = functionOf[tree.frame[node]];
-    const outer = leads[tree.parent[node]];
-    leads[node] = ranks[own] >= ranks[outer] ? own : outer;
+    const parent = tree.parent[node];
+    const claim = parent === 0 ? outermost(claims[tree.frame[node]]) : claims[tree.frame[node]];
+    leads[node] = claim >= best[parent] ? tree.frame[node] : leads[parent];
+    best[node] = Math.max(claim, best[parent]);
   }
   return leads;
 }

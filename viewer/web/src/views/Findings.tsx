@@ -1,8 +1,8 @@
 import { useSession } from "../app/session";
 import type { Change } from "../app/state";
-import { diagnose } from "../model/resident";
 import { Link } from "../widgets/basics";
 import { formatEnding, plural, processName } from "../widgets/format";
+import { diagnose } from "./Resident";
 
 /** What deserves a look and would not show in the totals. */
 export function Findings() {

@@ -2,15 +2,16 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { METRICS, type MetricId } from "../model/metrics";
+import { OWNERS, splitByOwner } from "../model/owners";
 import { heaviest, type Scope } from "../model/scope";
-import { Amount, Card, Link, Share } from "../widgets/basics";
+import { Amount, Card, Link, Share, SplitBar } from "../widgets/basics";
 import { formatCommand, formatEnding, formatShare, formatTime, plural, processName } from "../widgets/format";
 import { SiteName } from "../widgets/site";
 import { Findings } from "./Findings";
 import { Nothing, whyLeaksUnknown } from "./Nothing";
 import { Timeline } from "./Timeline";
 
-const TOP_SITES = 5;
+const TOP_SITES = 6;
 
 export function Overview() {
   const { model, scope } = useSession();
@@ -27,7 +28,8 @@ export function Overview() {
     profile.host,
     profile.start_unix_ms > 0 && new Date(profile.start_unix_ms).toLocaleString(),
   ];
-  const lists: MetricId[] = ["peak", scope.total("leaked") > 0 ? "leaked" : "unfreed", "count"];
+  const lists: MetricId[] = ["unfreed", "count"];
+  if (scope.total("leaked") > 0) lists.unshift("leaked");
   for (const extra of ["calls", "managed"] as const) if (scope.total(extra) > 0) lists.push(extra);
   return (
     <div class="page">
@@ -37,13 +39,16 @@ export function Overview() {
       </div>
       <Totals scope={scope} />
       <Findings />
-      <Card
-        title={many || scope.thread !== null ? `Memory of ${processName(scope.largest)}` : "Memory over time"}
-        more={`${many ? "The process with the highest peak. " : ""}Drag across a range to see who grew in it.`}
-      >
-        <Timeline process={scope.largest} />
-      </Card>
       <div class="grid">
+        <Card
+          title={many || scope.thread !== null ? `Memory of ${processName(scope.largest)}` : "Memory over time"}
+          more="Drag to see who grew"
+        >
+          <Timeline process={scope.largest} />
+        </Card>
+
+        <TopSites by="peak" />
+        <Owners />
         {lists.map((by) => (
           <TopSites key={by} by={by} />
         ))}
@@ -55,7 +60,7 @@ export function Overview() {
 function Totals({ scope }: { scope: Scope }) {
   const many = scope.processes.length > 1;
   const blocks = (id: MetricId) => `in ${plural(scope.total(id), "block")}`;
-  const unscanned = scope.counted("unfreed").filter((process) => !process.leaks).length;
+  const unscanned = scope.counted("unfreed").filter((process) => !process.leaks && !process.untraced).length;
   return (
     <div class="totals">
       {many && scope.largest ? (
@@ -91,6 +96,19 @@ function Total(props: { by: MetricId; label?: string; value?: number; children: 
       {scope.knows(by) ? <Amount value={value} unit={METRICS[by].unit} /> : <b class="zero">unknown</b>}
       <span class="muted">{children}</span>
     </Link>
+  );
+}
+
+function Owners() {
+  const { model, scope } = useSession();
+  const parts = useMemo(() => splitByOwner(model, scope.weights("peak")), [scope]);
+  const colors = ["series-3", "series-2", "runtime"];
+  return (
+    parts && (
+      <Card title="Whose native memory" more="At the peak">
+        <SplitBar parts={parts.map((bytes, owner) => ({ label: OWNERS[owner], bytes, color: colors[owner] }))} />
+      </Card>
+    )
   );
 }
 

@@ -1,8 +1,17 @@
 import { useSession } from "../app/session";
-import { diagnose } from "../model/resident";
+import type { Process } from "../profile/schema";
 import { Amount, Card, Empty, SplitBar } from "../widgets/basics";
-import { processName } from "../widgets/format";
+import { formatBytes, processName } from "../widgets/format";
 import { SiteTable } from "./SiteTable";
+
+const WORTH_SAYING = 4 * 2 ** 20;
+
+/** Says so if the allocator explains most of the resident memory, by the rule of viewer/query/figures.cpp. */
+export function diagnose({ rss }: Process): string | null {
+  if (!rss || rss.retained_bytes < Math.max(WORTH_SAYING, rss.live_heap_bytes + 1, Math.floor(rss.total_bytes / 3)))
+    return null;
+  return `The allocator holds ${formatBytes(rss.retained_bytes)} that is in no live block: retention or fragmentation, not a leak.`;
+}
 
 export function Resident() {
   const { model, scope } = useSession();

@@ -51,8 +51,8 @@ export function Timeline({ process }: { process: Process }) {
   const onSelect = (range: Range) => go({ view: "time", range: encodeRange(range) });
   return (
     <>
-      <Chart plot={memory} height={190} onSelect={onSelect} />
-      <Chart plot={rate} height={96} onSelect={onSelect} />
+      <Chart plot={memory} height={160} onSelect={onSelect} />
+      <Chart plot={rate} height={90} onSelect={onSelect} />
     </>
   );
 }

@@ -70,12 +70,12 @@ export function Chart({ plot, height, range, onSelect }: Props) {
   useLayoutEffect(() => {
     if (chart.current?.status) showRange(chart.current);
   });
-  return <div class="chart" ref={element} />;
+  return <div class={`chart ${plot.series[0].readings ? "stacked" : ""}`} ref={element} />;
 }
 
 const tidy = (text: string) => text.replace(/(\.\d*?)0+ /, "$1 ").replace(". ", " ");
 
-function optionsFor({ series, format, binary, stepped }: Plot): Omit<uPlot.Options, "width" | "height"> {
+function optionsFor({ series, format, binary, stepped, mark }: Plot): Omit<uPlot.Options, "width" | "height"> {
   const axis = {
     font: FONT,
     stroke: styleColor("muted"),
@@ -84,7 +84,8 @@ function optionsFor({ series, format, binary, stepped }: Plot): Omit<uPlot.Optio
   };
   const time = (seconds: number) => formatTime(seconds * 1e9);
   return {
-    padding: [18, 24, 0, 0],
+    padding: [mark ? 16 : 6, 24, 0, 0],
+    legend: { markers: { width: 0, fill: (_chart, index) => styleColor(series[index - 1].color) } },
     cursor: {
       y: false,
       points: { show: false },
@@ -97,6 +98,7 @@ function optionsFor({ series, format, binary, stepped }: Plot): Omit<uPlot.Optio
       {
         ...axis,
         size: 64,
+        space: 24,
         ...(binary && { incrs: POWERS_OF_TWO }),
         values: (_chart, ticks) => ticks.map((tick) => tidy(format(tick))),
       },

@@ -35,7 +35,7 @@ interface Props {
 }
 
 const PAGE_ROWS = 100;
-const FIGURE_WIDTH = 100;
+const FIGURE_WIDTH = 96;
 
 export function Table({ rows, columns, sort, selectable }: Props) {
   const { state, go } = useSession();

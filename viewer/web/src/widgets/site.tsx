@@ -5,7 +5,7 @@ import { shortName } from "../model/code";
 import type { MetricId } from "../model/metrics";
 import type { Kind, Model } from "../model/model";
 import { shapeOf } from "../model/shape";
-import { framesOf, leadFunctions, leadOf } from "../model/stacks";
+import { framesOf, leadFrames, leadOf } from "../model/stacks";
 import { FuncName, Link } from "./basics";
 import { formatPlace } from "./format";
 import type { Column } from "./Table";
@@ -67,8 +67,8 @@ export function siteColumn(model: Model, kind: Kind): Column {
     const ranks = new Int32Array(funcs.length);
     const order = [...funcs.keys()].sort((a, b) => (funcs[a].name < funcs[b].name ? -1 : 1));
     for (const [place, func] of order.entries()) ranks[func] = place;
-    const leads = leadFunctions(model);
-    return model.sites[kind].node.map((node) => ranks[leads[node]]);
+    const leads = leadFrames(model);
+    return model.sites[kind].node.map((node) => ranks[model.functionOf[leads[node]]]);
   };
   return {
     id: "site",
