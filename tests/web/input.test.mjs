@@ -1,0 +1,111 @@
+// Files that are wrong, and text that looks like markup.
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { compileShop, emptyPage, figure, folder, pageTests, record, settle, show } from "./support.mjs";
+
+const MARKUP = '</script><img src=x onerror="alert(1)"><!--<script>\\';
+const shop = record("shop", [compileShop("shop"), MARKUP, "[1,2,3]".repeat(20), "\u2028é"]);
+const text = readFileSync(shop.profile, "utf8");
+const [{ totals }] = shop.report().processes;
+const VIEWS = ["overview", "flame", "time", "functions", "sites", "modules", "sizes", "calls", "resident", "processes"];
+
+function edited(edit) {
+  const profile = JSON.parse(text);
+  edit(profile);
+  return JSON.stringify(profile);
+}
+
+async function drop(page, contents) {
+  await page.evaluate((contents) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([contents], "dropped.json"));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+  }, contents);
+  await page.waitForSelector("progress", { state: "detached" });
+}
+
+pageTests("input", {
+  async "a wrong file gets a message that names the cause"(open) {
+    const page = await open(emptyPage());
+    const cases = [
+      ["", /is empty/],
+      ["heaptrack v3", /not a tracelens profile/],
+      ['{"name": "package"}', /not a tracelens profile/],
+      ["null", /not a tracelens profile/],
+      [JSON.stringify(shop.report()), /not a tracelens profile/],
+      [text.slice(0, text.length / 2), /cut off/],
+      [text.slice(0, text.lastIndexOf("}")), /cut off/],
+      [text.replace('"strings":', '"strings"'), /not valid JSON/],
+      [edited((profile) => profile.version++), /version 2.*newer tracelens/],
+      [edited((profile) => profile.nodes.parent_distance.fill(0)), /nodes\.parent_distance\[1\] is not an earlier/],
+      [edited((profile) => profile.frames.inlined_into.fill(1)), /frames\.inlined_into\[1\] is not an earlier/],
+      [edited((profile) => profile.processes[0].heap_sites.stack.fill(1e9)), /heap_sites\.stack\[0\] is out of range/],
+      [edited((profile) => profile.processes[0].heap_sites.bytes.fill("1")), /bytes\[0\] is not a count/],
+      [edited((profile) => profile.processes[0].heap_sites.bytes.pop()), /different lengths/],
+      [edited((profile) => profile.processes.reverse()), /parent is not an earlier process/],
+    ];
+    for (const [contents, message] of cases) {
+      await drop(page, contents);
+      assert.match(await page.textContent("[role=alert]"), message);
+    }
+  },
+
+  async "a wrong file does not cost the open profile"(open) {
+    const page = await open(shop.page);
+    await drop(page, "nonsense");
+    await page.click("text=Back to the open profile");
+    assert.equal(await figure(page, ".total-peak"), totals.peak_bytes);
+  },
+
+  async "a page that is cut off says so"(open) {
+    writeFileSync(join(folder, "cut.html"), readFileSync(shop.page).subarray(0, -500));
+    assert.match(await (await open(join(folder, "cut.html"))).textContent("[role=alert]"), /cut off/);
+  },
+
+  async "a profile saved by an editor reads the same"(open) {
+    const page = await open(emptyPage());
+    const reordered = Object.fromEntries(Object.entries(JSON.parse(text)).reverse());
+    await drop(page, `\ufeff${JSON.stringify(reordered, null, 2).replaceAll("\n", "\r\n")}`);
+    assert.equal(await figure(page, ".total-peak"), totals.peak_bytes);
+  },
+
+  async "an incomplete profile says so, with its warnings"(open) {
+    const page = await open(emptyPage());
+    await drop(
+      page,
+      edited((profile) => Object.assign(profile, { complete: false, warnings: [MARKUP] })),
+    );
+    const [incomplete, warning] = await page.locator(".notices li").allTextContents();
+    assert.deepEqual([incomplete.split(":")[0], warning], ["Incomplete profile", MARKUP]);
+  },
+
+  async "commands, names and paths stay text in every view"(open) {
+    const page = await open(shop.page);
+    assert.equal(await page.textContent("h1"), `./shop '${MARKUP}' '${"[1,2,3]".repeat(20)}' '\u2028é'`);
+    for (const view of VIEWS) {
+      await show(page, { view });
+      assert.equal(await page.locator("#app :is(img, script)").count(), 0, view);
+    }
+    await show(page, { view: "flame", search: "render", only: 1, up: 1 });
+    await page.hover("canvas", { position: { x: 20, y: 30 } });
+    assert.match(await page.textContent(".tooltip"), /render<img>.*<!--<script><img src=x onerror=alert\(1\)>\.cpp/);
+  },
+
+  async "every view copes with a program that allocates nothing, and with a stale address"(open) {
+    const stale = { process: 99, thread: 7, by: "x", zoom: "zz.-1.!", range: "9-.", sort: "x", pick: 1e9, kind: "x" };
+    const idle = record("idle", ["/bin/true"]);
+    for (const [path, state] of [
+      [idle.page, {}],
+      [shop.page, stale],
+    ]) {
+      const page = await open(path);
+      for (const view of VIEWS) {
+        await show(page, { ...state, view });
+        await settle(page);
+        assert.ok((await page.locator("main :is(.empty, canvas, tbody tr)").count()) > 0, view);
+        assert.doesNotMatch(await page.textContent("main"), /NaN|undefined|Infinity/, view);
+      }
+    }
+  },
+});
