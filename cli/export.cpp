@@ -1,0 +1,87 @@
+#include "viewer/export/export.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "cli/viewing.h"
+#include "collector/profile/error.h"
+#include "collector/profile/output_file.h"
+#include "collector/profile/text.h"
+#include "viewer/query/caveats.h"
+
+namespace tracelens::cli {
+namespace {
+
+struct Format {
+  std::string_view name;
+  viewer::Exporter write;
+  bool takes_by = false;
+  bool takes_labels = false;
+  bool has_sites = true;
+};
+
+constexpr std::array kFormats{Format{.name = "pprof", .write = viewer::export_pprof, .takes_labels = true},
+                              Format{.name = "folded", .write = viewer::export_folded, .takes_by = true},
+                              Format{.name = "speedscope", .write = viewer::export_speedscope, .takes_by = true},
+                              Format{.name = "perfetto", .write = viewer::export_perfetto, .has_sites = false},
+                              Format{.name = "rows", .write = viewer::export_rows, .takes_labels = true}};
+constexpr const char* kFormatNames = "pprof, folded, speedscope, perfetto or rows";
+
+struct Arguments {
+  std::string path;
+  std::string format;
+  std::string output;
+  std::vector<std::string> labels;
+  ViewOptions view;
+};
+
+const Format& choose_format(const Arguments& given) {
+  const auto* format = std::ranges::find(kFormats, given.format, &Format::name);
+  if (format == kFormats.end()) throw UserError(fmt::format("--format: '{}' is not {}.", given.format, kFormatNames));
+  const auto refuse_if = [&](bool is_useless, std::string_view option) {
+    if (is_useless) throw UserError(fmt::format("{} means nothing for {}. Leave it out.", option, format->name));
+  };
+  refuse_if(!format->takes_by && !given.view.by.empty(), "--by");
+  refuse_if(!format->takes_labels && !given.labels.empty(), "--label");
+  refuse_if(!format->has_sites && !given.view.narrowing.match.empty(), "--match");
+  refuse_if(!format->has_sites && !given.view.narrowing.thread.empty(), "--thread");
+  if (format->name == "pprof" && given.output == "-" && isatty(STDOUT_FILENO) == 1) {
+    throw UserError("pprof is binary, so not for a terminal. Pass -o with a file.");
+  }
+  return *format;
+}
+
+int export_profile(const Arguments& arguments) {
+  const Format& format = choose_format(arguments);
+  const viewer::ExportOptions options{arguments.view.listing().by, viewer::parse_labels(arguments.labels)};
+  refuse_to_overwrite(arguments.path, arguments.output);
+  const profile::Profile profile = load_profile(arguments.path);
+  write_file(arguments.output,
+             [&](const Sink& sink) { format.write(profile, arguments.view.narrowing, options, sink); });
+  for (const std::string& note : viewer::caveats(profile)) fmt::print(stderr, "tracelens: {}\n", printable(note));
+  return 0;
+}
+
+Command describe() {
+  const auto arguments = std::make_shared<Arguments>();
+  Command command{
+      "export",
+      "Write a profile for pprof, a flame graph tool, Perfetto or a database",
+      "tracelens export app.json --format pprof -o heap.pb\n"
+      "tracelens export app.json --format folded --by count -o - | flamegraph.pl > counts.svg\n"
+      "tracelens export app.json --format rows --label release=1.4 -o rows.jsonl",
+      {{"PROFILE", &arguments->path, "A profile or a snapshot", nullptr, true},
+       {"--format", &arguments->format, kFormatNames, "NAME", true},
+       {"-o,--output", &arguments->output, "Where to write it; - for standard output", "FILE", true},
+       {"--label", &arguments->labels, "A column of rows, or a tag of pprof; may be repeated", "KEY=VALUE"}},
+      [arguments] { return export_profile(*arguments); }};
+  arguments->view.declare(command, {"--by", "--match", "--pid", "--program", "--thread"});
+  return command;
+}
+
+const Registration kRegistration(60, describe);
+
+}  // namespace
+}  // namespace tracelens::cli

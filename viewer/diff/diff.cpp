@@ -1,0 +1,53 @@
+#include "viewer/diff/diff.h"
+
+#include <tsl/robin_map.h>
+
+#include "viewer/diff/matching.h"
+
+namespace tracelens::viewer {
+
+uint64_t Amounts::operator[](const Measure& measure) const {
+  if (measure.member != nullptr) return heap.*measure.member;
+  return measure.is_size ? mapped_bytes : calls;
+}
+
+Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing)
+    : Diff(old_profile, new_profile, narrowing, matching_fingerprints(old_profile, new_profile)) {}
+
+Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing,
+           std::pair<Fingerprints, Fingerprints> prints)
+    : old_(old_profile, narrowing, std::move(prints.first)), new_(new_profile, narrowing, std::move(prints.second)) {
+  tsl::robin_map<uint64_t, size_t> places;
+  const auto add = [&](const Query& query, Amounts Change::*side) {
+    const auto find = [&](const Site& site) -> Amounts& {
+      const auto [found, is_new] = places.try_emplace(query.identity(site), sites_.size());
+      if (is_new) sites_.push_back({{}, &query, site});
+      return sites_[found->second].*side;
+    };
+    for (const HeapSite& site : query.heap_sites(query.processes())) find(site).heap += site;
+    for (const CallSite& site : query.call_sites(query.processes())) find(site).calls += site.count;
+    for (const MappingSite& site : query.mapping_sites(query.processes()))
+      find(site).mapped_bytes += site.anonymous_bytes;
+
+    Overview overview;
+    Amounts& totals = totals_.*side;
+    for (const uint32_t process : query.processes()) {
+      overview.add(query.process(process), query.totals(process));
+      for (const auto& row : query.process(process).call_sites) totals.calls += row.count;
+      for (const auto& row : query.process(process).mapping_sites) totals.mapped_bytes += row.anonymous_bytes;
+    }
+    totals.heap = overview.heap;
+    knows_leaks_ = knows_leaks_ && overview.knows_leaks();
+  };
+  add(new_, &Change::after);
+  add(old_, &Change::before);
+
+  // A leak that only one side could have found is no change.
+  const auto forget_leaks = [](Change& change) {
+    for (Heap* heap : {&change.before.heap, &change.after.heap}) heap->leaked_blocks = heap->leaked_bytes = 0;
+  };
+  if (!knows_leaks_) std::ranges::for_each(sites_, forget_leaks);
+  std::erase_if(sites_, [](const Change& change) { return change.before == change.after; });
+}
+
+}  // namespace tracelens::viewer

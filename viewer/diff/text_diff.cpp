@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+
+#include <set>
+
+#include "collector/profile/units.h"
+#include "viewer/diff/diff.h"
+#include "viewer/query/caveats.h"
+#include "viewer/query/names.h"
+#include "viewer/report/site_printer.h"
+
+namespace tracelens::viewer {
+namespace {
+
+constexpr size_t kLongestCommand = 100;
+
+Span signed_change(const Change& change, const Measure& by) {
+  if (change.size(by) == 0) return {"same", Style::faint};
+  const bool grew = change.after[by] > change.before[by];
+  return {fmt::format("{}{}", grew ? '+' : '-', by.format(change.size(by))), grew ? Style::bad : Style::good};
+}
+
+std::string relative_change(const Change& change, const Measure& by) {
+  if (change.before[by] == 0 || change.size(by) == 0) return "";
+  const double ratio = static_cast<double>(change.after[by]) / static_cast<double>(change.before[by]);
+  return ratio >= 3 ? fmt::format("×{:.1f}", ratio) : fmt::format("{:+.1f}%", 100 * (ratio - 1));
+}
+
+void print_side(Terminal& out, std::string_view name, const Query& query) {
+  const size_t processes = query.processes().size();
+  const std::string command = processes == 0 ? "" : command_line(query.process(query.processes()[0]));
+  out.line({{name, Style::faint},
+            "  ",
+            {abridge(command, kLongestCommand), Style::strong},
+            {query.profile().snapshot ? "  snapshot" : "", Style::faint},
+            {processes == 1 ? "" : fmt::format("  {} processes, added up", format_count(processes)), Style::faint}});
+  for (const std::string& note : caveats(query.profile())) out.line({"     ", {"Note: " + note, Style::notice}});
+}
+
+void print_totals(Terminal& out, const Diff& diff) {
+  const Change& totals = diff.totals();
+  std::vector<Line> rows{captions({"", "old", "new", "change"})};
+  for (const Measure& by : {kPeak, kUnfreed, kLeaked, kCount, kBytes, kTemporary, kMapped, kCalls}) {
+    const bool is_absent = by.member == nullptr && totals.before[by] == 0 && totals.after[by] == 0;
+    if (is_absent || (by == kLeaked && !diff.knows_leaks())) continue;
+    rows.push_back({by.title,
+                    by.format(totals.before[by]),
+                    by.format(totals.after[by]),
+                    signed_change(totals, by),
+                    {relative_change(totals, by), Style::faint}});
+  }
+  out.line();
+  out.table("<>>>>", rows);
+}
+
+void print_changes(Terminal& out, const Diff& diff, const Listing& listing, const Measure& by,
+                   std::set<const SiteChange*>& shown) {
+  const auto& sites = diff.changed_sites();
+  auto left = static_cast<size_t>(std::ranges::count_if(sites, [&](const Change& site) { return site.size(by) > 0; }));
+  if (left == 0) return;
+  out.heading(by.title, format_count(left, "site") + " changed");
+  for (const SiteChange* change : top(sites, listing.text_limit(), [&](const auto& site) { return site.rank(by); })) {
+    if (change->size(by) == 0) break;
+    const SitePrinter printer(*change->query, out, listing.full);
+    Headline headline{signed_change(*change, by),
+                      change->before == Amounts{}  ? "new"
+                      : change->after == Amounts{} ? "gone"
+                                                   : "",
+                      fmt::format("{} → {}", by.format(change->before[by]), by.format(change->after[by]))};
+    if (by.member != nullptr && by != kCount) {
+      headline.details += fmt::format(", {} → {}", format_count(change->before.heap.count),
+                                      format_count(change->after.heap.count, "allocation"));
+    }
+    shown.insert(change).second ? printer.print(change->site, headline) : printer.print_again(change->site, headline);
+    --left;
+  }
+  if (left == 0) return;
+  out.line();
+  SitePrinter(diff.new_query(), out, listing.full).print_note("and " + format_count(left, "more site"));
+}
+
+}  // namespace
+
+void write_text_diff(const Diff& diff, const Listing& listing, const Sink& sink) {
+  Terminal out(sink, listing.colour);
+  print_side(out, "old", diff.old_query());
+  print_side(out, "new", diff.new_query());
+  print_totals(out, diff);
+
+  std::vector<Measure> measures{kLeaked, kUnfreed, kMapped};
+  if (diff.natural_measure() == kPeak) measures = {kLeaked, kPeak, kUnfreed, kMapped, kCount};
+  if (listing.by) measures = {*listing.by};
+  std::set<const SiteChange*> shown;
+  for (const Measure& by : measures) print_changes(out, diff, listing, by, shown);
+  for (const Measure& by : {kCount, kBytes, kTemporary, kCalls}) {
+    if (shown.empty() && !listing.by) print_changes(out, diff, listing, by, shown);
+  }
+  if (!shown.empty()) return;
+  out.line();
+  out.line(
+      {listing.by == kLeaked && !diff.knows_leaks() ? "Leaks are not known in both profiles." : "No site changed."});
+}
+
+}  // namespace tracelens::viewer

@@ -1,0 +1,40 @@
+#include "viewer/export/flames.h"
+
+#include "collector/profile/error.h"
+#include "viewer/query/names.h"
+
+namespace tracelens::viewer {
+
+Flames::Flames(const Profile& profile, const Narrowing& narrowing) {
+  const Query query(profile, narrowing, Fingerprints::by_function(profile));
+  for (const uint32_t process : query.processes()) {
+    programs_[program_name(query.process(process))].processes.push_back(process);
+    scanned_ = scanned_ || query.process(process).leaks.has_value();
+  }
+  for (auto& [name, program] : programs_) {
+    program.heap = query.heap_sites(program.processes);
+    program.calls = query.call_sites(program.processes);
+  }
+}
+
+bool Flames::knows(const Measure& measure) const { return measure != kLeaked || scanned_; }
+
+void Flames::require(const Measure& measure) const {
+  if (!knows(measure))
+    throw UserError("the profile's leaks are unknown: 'tracelens report' says why. Try --by unfreed.");
+}
+
+void Flames::for_each(const Measure& measure, const Visit& visit) const {
+  for (const auto& [name, program] : programs_) {
+    const std::string_view root = programs_.size() > 1 ? name : "";
+    if (measure == kCalls) {
+      for (const CallSite& site : program.calls) visit(root, site, site.count);
+      continue;
+    }
+    for (const HeapSite& site : program.heap) {
+      if (site.*measure.member > 0) visit(root, site, site.*measure.member);
+    }
+  }
+}
+
+}  // namespace tracelens::viewer
