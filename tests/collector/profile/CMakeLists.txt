@@ -1,0 +1,6 @@
+tracelens_unit_test(profile_test tracelens_profile)
+
+add_executable(profile_benchmark EXCLUDE_FROM_ALL profile_benchmark.cpp)
+tracelens_hosted(profile_benchmark)
+set_target_properties(profile_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(profile_benchmark PRIVATE tracelens_profile)

@@ -1,0 +1,1 @@
+tracelens_unit_test(viewer_test tracelens_viewer)

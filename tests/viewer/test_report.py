@@ -1,0 +1,182 @@
+import json
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+
+from support.product import TRACELENS, functions, report
+from viewer.profiles import LIBRARY, RUNTIME, Builder, append, frame, small_service, text
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "profile.json"
+
+
+def section(output, title):
+    return re.search(rf"^{title}.*\n(?: .*\n|\n)*", output, re.MULTILINE)[0]
+
+
+def test_json_has_the_published_shape(path):
+    result = report(small_service().save(path))
+    assert (result["complete"], result["lost_events"], result["warnings"]) == (True, 0, [])
+    [process] = result["processes"]
+    assert process["totals"] == dict(allocations=1017, frees=1011, bytes=10200, peak_bytes=1080, unfreed_blocks=6,
+                                     unfreed_bytes=300, unmatched_frees=0, temporary=999, leaked_blocks=2,
+                                     leaked_bytes=80)
+    assert process["calls"] == {"getpid": 3}
+    assert process["sites"][0] == dict(
+        function="malloc", count=10, bytes=1000, peak_bytes=1000, unfreed_blocks=1, unfreed_bytes=100, temporary=0,
+        leaked_blocks=0, leaked_bytes=0, stack=[dict(function="load", module="app", file="/src/app.c", line=7),
+                                                dict(function="main", module="app", file="", line=0)])
+    assert process["sites"][-1]["function"] == "getpid"
+    assert not {"bytes", "peak_bytes", "unfreed_bytes", "leaked_bytes"} & set(process["sites"][-1])
+
+
+@pytest.mark.parametrize("by, first", [("peak", "load"), ("unfreed", "cache"), ("leaked", "cache"), ("count", "format"),
+                                       ("bytes", "copy"), ("temporary", "format"), ("calls", "log")])
+def test_by_only_sorts(path, by, first):
+    sites = report(small_service().save(path), "--by", by)["processes"][0]["sites"]
+    assert (len(sites), functions(sites[0])[0]) == (5, first)
+    assert json.loads(text("report", path, "--json", "--by", by, "--top", 1))["processes"][0]["sites"] == sites[:1]
+    output = text("report", path, "--by", by, "--top", 1)
+    assert re.findall(r"\b(load|cache|format|copy|log)\b", output) == [first]
+
+
+@pytest.mark.parametrize("pattern, kept", [("^(load|log)$", ["load", "log"]), ("calloc", ["cache"]), ("nowhere", []),
+                                           (r"app\.c", ["load"]), ("p", ["copy", "log"])])
+def test_match(path, pattern, kept):
+    [process] = report(small_service().save(path), "--match", pattern)["processes"]
+    assert [functions(site)[0] for site in process["sites"]] == kept
+    assert process["totals"]["allocations"] == 1017
+
+
+@pytest.mark.parametrize("thread", ["worker", "101"])
+def test_thread_narrows_sites_and_totals(path, thread):
+    [process] = report(small_service().save(path), "--thread", thread)["processes"]
+    assert [functions(site)[0] for site in process["sites"]] == ["cache"]
+    assert (process["totals"]["bytes"], process["totals"]["leaked_bytes"], process["calls"]) == (200, 80, {})
+
+
+def test_sites_that_read_the_same_are_one(path):
+    builder = Builder().process().allocate(["main", "f"], 1, 8).allocate(["main", "f"], 2, 8, thread=1)
+    builder.allocate(["main", frame("f", line=2)], 4, 8).allocate(["main", "f"], 8, 8, function="calloc")
+    assert [site["count"] for site in report(builder.save(path))["processes"][0]["sites"]] == [8, 4, 3]
+
+
+def test_unknown_leaks_are_absent_and_explained(path):
+    Builder().process(leaks=None, leaks_unknown="it was killed").allocate(["main"], 1, 8, unfreed=1).save(path)
+    assert "leaked_" not in text("report", path, "--json")
+    assert re.search("Leaked +unknown +it was killed", text("report", path))
+
+
+def test_tree_is_drawn_and_pid_narrows_it(path):
+    builder = Builder().process(1, ["make"]).process(2, ["make"], parent=0, ending="exec")
+    builder.process(2, ["cc", "a b.c"], parent=1, status=1).allocate(["main"], 3, 1024, peak=2)
+    builder.process(3, ["as"], parent=2).process(4, ["ld"], parent=0, ending="killed", status=9).save(path)
+    rows = [" ".join(row.split()) for row in section(text("report", path), "Processes").strip().splitlines()[2:]]
+    assert rows == ["1 make exit 0 0 B 0 0 B 0 B", "2 ├ cc 'a b.c' exit 1 2.00 KiB 3 0 B 0 B",
+                    "3 │ └ as exit 0 0 B 0 0 B 0 B", "4 └ ld killed by signal 9 0 B 0 0 B 0 B"]
+    assert [process["command"][0] for process in report(path, "--pid", 2)["processes"]] == ["make", "cc"]
+
+
+def test_thousands_of_processes_fit_on_a_page_and_their_peaks_are_not_added(path):
+    builder = Builder().process(1, ["sh"])
+    for pid in range(2, 2002):
+        builder.process(pid, ["true"], parent=0).allocate(["main"], 1, 1024, peak=1)
+    output = text("report", builder.save(path))
+    assert len(output.splitlines()) < 50
+    assert re.search(r"1.00 KiB +100% +main(.*\n)+.*and 1,999 other processes", section(output, "Held at the peak"))
+
+
+@pytest.mark.parametrize("fields, note", [(dict(sample_bytes=4096), "these are estimates"),
+                                          (dict(complete=False), "incomplete"), (dict(lost_events=2), "2 events"),
+                                          (dict(warnings=["the ring was damaged"]), "the ring was damaged")])
+def test_doubts_come_before_the_figures(path, fields, note):
+    assert note in text("report", small_service(**fields).save(path)).partition("Peak heap")[0]
+    assert note not in text("report", small_service().save(path))
+
+
+def test_untraced_program_gets_the_reason_and_no_figures(path):
+    output = text("report", Builder().process(untraced="it is linked statically").save(path))
+    assert "app was not traced: it is linked statically" in output and "0 B" not in output
+
+
+@pytest.mark.parametrize("live, retained, diagnosed", [(1, 90, True), (90, 1, False), (1, 20, False)])
+def test_retention_is_diagnosed(path, live, retained, diagnosed):
+    parts = dict(total_bytes=100, live_heap_bytes=live, retained_bytes=retained, anonymous_bytes=98 - live - retained,
+                 file_bytes=1, tracer_bytes=1)
+    Builder().process(rss={name: size << 20 for name, size in parts.items()}).save(path)
+    assert ("retention or fragmentation, not a leak" in text("report", path)) == diagnosed
+    assert report(path)["processes"][0]["rss"]["retention"] == diagnosed
+
+
+def test_calls_descriptors_mappings_and_bad_frees(path):
+    builder = Builder().process()
+    builder.call(["main", "probe"], "open", 3, {"ENOENT": 2}, total_ns=5000, longest_ns=4000)
+    builder.call(["main", "probe"], "open", 1, {"ENOENT": 1}, total_ns=1000, longest_ns=1000)
+    builder.call(["main"], "read", 1, bytes=2048)
+    builder.row("open_descriptors", "open", ["main", "probe"], descriptor=5, target=builder.string("/etc/app.conf"))
+    builder.row("mapping_sites", "mmap", ["main", "arena"], count=1, anonymous_bytes=1 << 20, reserved_bytes=1 << 30)
+    builder.row("bad_frees", "free", ["main", "twice"], count=1, first_address=0xbeef)
+    output = text("report", builder.save(path))
+    assert re.search("open +4 +6.00 us +4.00 us +3 ENOENT\n +read +1 +2.00 KiB", section(output, "Calls"))
+    assert re.search("probe(.*\n)+.*fd 5 /etc/app.conf", section(output, "Descriptors left open"))
+    assert re.search("1.00 MiB +arena(.*\n)+.*1.00 GiB only reserved", section(output, "Still mapped"))
+    assert re.search("twice(.*\n)+.*0xbeef", section(output, "Bad frees"))
+    [process] = report(path)["processes"]
+    assert (process["sites"][0]["errors"], process["sites"][1]["bytes_moved"]) == ({"ENOENT": 3}, 2048)
+    assert process["open_descriptors"][0]["target"] == "/etc/app.conf"
+    assert process["mappings"][0]["anonymous_bytes"] == 1 << 20
+    assert process["bad_frees"][0]["first_address"] == "0xbeef"
+
+
+def test_dotnet_memory_has_owners_and_calls_have_chains(path):
+    start = [frame("__libc_start_main", "/lib/libc.so.6", origin=RUNTIME), "main",
+             frame("coreclr_execute_assembly", "/x/libcoreclr.so", origin=RUNTIME)]
+    main = [*start, frame("Shop.Program.Main", "Shop", managed=1)]
+
+    def framework(name):
+        return frame(name, "System.Private.CoreLib", origin=RUNTIME, managed=1)
+
+    def shim(name):
+        return frame(name, "/x/libSystem.Native.so", origin=LIBRARY, inferred=1)
+
+    builder = Builder().process()
+    builder.allocate([*main, framework("Marshal.AllocHGlobal"), shim("SystemNative_Malloc")], 1, 1, peak=1)
+    builder.allocate([*main, framework("Deflater.Init"), frame("init", "/x/libz.so", "z.c", origin=LIBRARY)], 1, 20, 1)
+    builder.allocate([*main, frame("compile", "/x/libclrjit.so", origin=RUNTIME)], 1, 300, peak=1)
+    builder.allocate([*start, framework("Startup"), shim("SystemNative_Malloc")], 1, 4000, peak=1)
+    builder.call([*main, framework("System.Environment.get_ProcessId"), shim("SystemNative_GetPid")], "getpid", 1)
+    builder.call(start, "getpid", 10)
+    append(builder.last.setdefault("managed_sites", {}), type=builder.string("System.Byte[]"),
+           stack=builder.stack(main), samples=2, bytes=200000)
+    [process] = report(builder.save(path))["processes"]
+    owners = {owner: figures["peak_bytes"] for owner, figures in process["owners"].items()}
+    assert owners == dict(application=1, native_libraries=20, runtime=4300)
+    assert (process["managed_sites"][0]["type"], process["totals"]["bytes"]) == ("System.Byte[]", 4321)
+    output = text("report", path)
+    assert re.search("20 B .* Shop.Program.Main .*\n +via +Deflater.Init → init → malloc", output)
+    assert re.search(r"Shop.Program.Main .*\n.*get_ProcessId .*\n.*SystemNative_GetPid \(inferred\) .*\n"
+                     r" +→ +getpid in libc.so.6", text("report", path, "--by", "calls", "--top", 1))
+    assert "System.Byte[]" in section(output, "Managed allocations")
+
+
+def test_hostile_names_stay_text(path):
+    name = "a\x1b]0;title\x07\nb\u009b"
+    Builder(host=name, warnings=[name]).process(command=[name]).allocate([frame(name, name, name)], 1, 1, 1).save(path)
+    output = text("report", path)
+    assert r"a\x1b]0;title\x07\nb\u009b" in output and not re.search("[\x00-\x09\x0b-\x1f\x80-\x9f]", output)
+    assert functions(report(path)["processes"][0]["sites"][0]) == [name]
+
+
+@pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
+def test_colours_only_a_willing_terminal(path, env, coloured):
+    assert "\x1b" not in text("report", Builder().process().save(path))
+    screen, terminal = pty.openpty()
+    subprocess.run([TRACELENS, "report", path], stdout=terminal, env={"TERM": "xterm", **env}, check=True)
+    assert (b"\x1b[" in os.read(screen, 4096)) == coloured
+    os.close(screen)
+    os.close(terminal)
