@@ -65,6 +65,8 @@ CLI::App& declare(CLI::App& root, const Command& command) {
   app.footer(footer);
   for (const Option& option : command.options) {
     declare(app, option)
+        ->multi_option_policy(std::holds_alternative<Words*>(option.target) ? CLI::MultiOptionPolicy::TakeAll
+                                                                            : CLI::MultiOptionPolicy::TakeLast)
         ->type_name(option.value_name != nullptr ? option.value_name : "")
         ->required(option.required && !is_program(option));
   }

@@ -56,7 +56,7 @@ class JsonWriter {
 
   template <class Range>
   void array(const Range& items) {
-    array(items, [this](const auto& item) { value(item); });
+    array(items, [&](const auto& item) { value(item); });
   }
 
   template <class Write>

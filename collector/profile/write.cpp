@@ -50,7 +50,7 @@ class Writer {
     if constexpr (TableRow<T>) {
       json_.object([&] { for_each_field(kColumns<T>, [&](const auto& column) { write_column(column, items); }); });
     } else {
-      json_.array(items, [this](const T& item) { write(item); });
+      json_.array(items, [&](const T& item) { write(item); });
     }
   }
 

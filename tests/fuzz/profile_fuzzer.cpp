@@ -1,5 +1,4 @@
 // Whatever the reader accepts must survive a round trip and every view.
-// links: tracelens_viewer
 #include <cstdlib>
 
 #include "collector/profile/error.h"

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <set>
-
 #include "collector/profile/units.h"
 #include "viewer/diff/diff.h"
 #include "viewer/query/caveats.h"
@@ -52,8 +50,7 @@ void print_totals(Terminal& out, const Diff& diff) {
   out.table("<>>>>", rows);
 }
 
-void print_changes(Terminal& out, const Diff& diff, const Listing& listing, const Measure& by,
-                   std::set<const SiteChange*>& shown) {
+void print_changes(Terminal& out, const Diff& diff, const Listing& listing, const Measure& by, SiteNumbers& shown) {
   const auto& sites = diff.changed_sites();
   auto left = static_cast<size_t>(std::ranges::count_if(sites, [&](const Change& site) { return site.size(by) > 0; }));
   if (left == 0) return;
@@ -70,7 +67,7 @@ void print_changes(Terminal& out, const Diff& diff, const Listing& listing, cons
       headline.details += fmt::format(", {} → {}", format_count(change->before.heap.count),
                                       format_count(change->after.heap.count, "allocation"));
     }
-    shown.insert(change).second ? printer.print(change->site, headline) : printer.print_again(change->site, headline);
+    printer.print_once(change->site, headline, shown);
     --left;
   }
   if (left == 0) return;
@@ -89,7 +86,7 @@ void write_text_diff(const Diff& diff, const Listing& listing, const Sink& sink)
   std::vector<Measure> measures{kLeaked, kUnfreed, kMapped};
   if (diff.natural_measure() == kPeak) measures = {kLeaked, kPeak, kUnfreed, kMapped, kCount};
   if (listing.by) measures = {*listing.by};
-  std::set<const SiteChange*> shown;
+  SiteNumbers shown;
   for (const Measure& by : measures) print_changes(out, diff, listing, by, shown);
   for (const Measure& by : {kCount, kBytes, kTemporary, kCalls}) {
     if (shown.empty() && !listing.by) print_changes(out, diff, listing, by, shown);

@@ -30,7 +30,7 @@ std::string describe_heap(const Heap& heap, const Measure& apart_from) {
 }
 
 void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& sites, const Measure& by,
-                      std::set<const HeapSite*>& shown) {
+                      SiteNumbers& shown) {
   const auto counts = [&](const HeapSite& site) { return (by == kLeaked ? site.leaked_blocks : site.*by.member) > 0; };
   auto left = static_cast<uint64_t>(std::ranges::count_if(sites, counts));
   if (left == 0) {
@@ -59,7 +59,7 @@ void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& 
                       describe_heap(*site, by)};
     if (is_dotnet)
       headline.details += fmt::format("; {}", kOwnerNotes.at(static_cast<size_t>(report.owners[site->stack])));
-    shown.insert(site).second ? report.printer.print(*site, headline) : report.printer.print_again(*site, headline);
+    report.printer.print_once(*site, headline, shown);
     rest -= amount;
     --left;
   }

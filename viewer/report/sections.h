@@ -1,8 +1,7 @@
 // The parts of the text report. Each prints nothing if it has nothing to say.
 #pragma once
 
-#include <set>
-
+#include "collector/profile/units.h"
 #include "viewer/query/overview.h"
 #include "viewer/query/owners.h"
 #include "viewer/report/report.h"
@@ -36,7 +35,7 @@ void print_process_tree(const ReportContext& report);
 
 // memory_sections.cpp. `shown` holds the sites whose stacks need no repeating.
 void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& sites, const Measure& by,
-                      std::set<const HeapSite*>& shown);
+                      SiteNumbers& shown);
 void print_bad_frees(const ReportContext& report);
 void print_mappings(const ReportContext& report);
 void print_managed(const ReportContext& report);
@@ -53,7 +52,7 @@ void print_top(const ReportContext& report, const std::vector<Site>& sites, Key 
   for (const Site* site : ranked) print(*site);
   if (ranked.size() == sites.size()) return;
   report.out.line();
-  report.printer.print_note("and " + std::to_string(sites.size() - ranked.size()) + " more");
+  report.printer.print_note("and " + format_count(sites.size() - ranked.size(), "more site"));
 }
 
 }  // namespace tracelens::viewer

@@ -71,7 +71,7 @@ std::vector<Line> SitePrinter::list(Frames frames, size_t limit) const {
     const size_t first = i++;
     while (!full_ && i < frames.size() && profile[frames[i]].function == frame.function) ++i;
     lines.push_back({{name(frames[first]), is_plumbing(profile, frame) ? Style::faint : Style::plain},
-                     i - first > 1 ? fmt::format(" ×{}  ", format_count(i - first)) : "  ",
+                     i - first > 1 ? fmt::format(" ×{} ", format_count(i - first)) : " ",
                      {place(frames[first]), Style::faint}});
   }
   return lines;
@@ -123,7 +123,7 @@ void SitePrinter::print(const Site& site, const Headline& headline) const {
     return print_details(site, headline);
   }
   const size_t lead = full_ ? 0 : lead_frame(query_.profile(), stack);
-  print_first_line(headline, {{name(stack[lead]), Style::code}, "  ", place(stack[lead])});
+  print_first_line(headline, {{name(stack[lead]), Style::code}, " ", place(stack[lead]), {headline.tag, Style::faint}});
   out_.line({margin("via"), route(stack.first(lead), site.function)});
   std::string_view word = "from";
   for (Line& line : list(callers(stack, lead), kMostCallers)) {
@@ -132,12 +132,15 @@ void SitePrinter::print(const Site& site, const Headline& headline) const {
   print_details(site, headline);
 }
 
-void SitePrinter::print_again(const Site& site, const Headline& headline) const {
+void SitePrinter::print_once(const Site& site, Headline headline, SiteNumbers& numbers) const {
+  const auto [known, is_new] = numbers.try_emplace(&site, numbers.size() + 1);
+  headline.tag = fmt::format("  #{}", known->second);
+  if (is_new) return print(site, headline);
   const auto stack = frames_of(query_.profile(), site.stack);
   if (stack.empty() || full_) return print(site, headline);
   const auto lead = stack[lead_frame(query_.profile(), stack)];
   out_.line();
-  print_first_line(headline, {{name(lead), Style::code}, "  ", place(lead), {"  (as above)", Style::faint}});
+  print_first_line(headline, {{name(lead), Style::code}, " ", place(lead), {headline.tag + " above", Style::faint}});
 }
 
 void SitePrinter::print_chain(const Site& site, const Headline& headline, std::string_view library) const {
@@ -149,7 +152,7 @@ void SitePrinter::print_chain(const Site& site, const Headline& headline, std::s
   if (!stack.empty()) {
     const size_t lead = lead_frame(profile, stack);
     for (Line& line : list(stack.first(lead), kMostChainCallees)) lines.push_back(std::move(line));
-    lines.push_back({{name(stack[lead]), Style::code}, "  ", place(stack[lead])});
+    lines.push_back({{name(stack[lead]), Style::code}, " ", place(stack[lead])});
     for (Line& line : list(callers(stack, lead), kMostChainCallers + 1)) lines.push_back(std::move(line));
   }
   out_.line();

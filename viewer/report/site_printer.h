@@ -9,7 +9,10 @@ struct Headline {
   Span amount;
   std::string share;    // Or empty.
   std::string details;  // The site's other figures.
+  std::string tag;      // Ends the first line.
 };
+
+using SiteNumbers = std::map<const Site*, size_t>;
 
 // Prints a site as a short paragraph. With `full`, no frame or part of a name is left out.
 class SitePrinter {
@@ -20,8 +23,8 @@ class SitePrinter {
   void print(const Site& site, const Headline& headline) const;
   // From the user's code down to the interposed function in `library`.
   void print_chain(const Site& site, const Headline& headline, std::string_view library) const;
-  // Only the first line, for a site that was printed before.
-  void print_again(const Site& site, const Headline& headline) const;
+  // Numbers the site, and prints only its first line if it has a number already.
+  void print_once(const Site& site, Headline headline, SiteNumbers& numbers) const;
   void print_note(std::string_view note) const;
 
  private:

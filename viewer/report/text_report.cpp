@@ -10,7 +10,7 @@ void print_everything(const ReportContext& report, const std::vector<HeapSite>& 
   print_resident_memory(report);
   print_owners(report, sites);
   print_bad_frees(report);
-  std::set<const HeapSite*> shown;
+  SiteNumbers shown;
   for (const Measure& by : {kLeaked, kPeak, kUnfreed}) print_heap_sites(report, sites, by, shown);
   // A pattern can select sites that held nothing at either moment.
   if (shown.empty()) print_heap_sites(report, sites, kCount, shown);
@@ -47,7 +47,7 @@ void write_text_report(const Query& query, const Listing& listing, const Sink& s
   const std::vector<HeapSite> sites = query.heap_sites(query.processes(), Peaks::highest);
   const std::string& pattern = query.selection().narrowing().match;
   if (!pattern.empty() && sites.empty()) out.heading("No allocation site matches", pattern);
-  std::set<const HeapSite*> shown;
+  SiteNumbers shown;
   listing.by ? print_heap_sites(report, sites, *listing.by, shown) : print_everything(report, sites);
 }
 
