@@ -1,1 +1,18 @@
-# The preloaded library.
+add_subdirectory(wire)
+
+tracelens_sources(sources hooks os runtime session unwind)
+add_library(trace SHARED ${sources})
+tracelens_strict(trace)
+tracelens_sees(trace interpose)
+target_link_libraries(trace PRIVATE tracelens_wire ${CMAKE_DL_LIBS})
+target_compile_definitions(trace PRIVATE TRACELENS_COMMAND_FROM_LIBRARY="../bin/tracelens")
+
+# -O2 in every build type: a hook that passes its call on must do so by a jump, and leave no frame in the stack.
+# -fno-builtin, or the compiler assumes things of the functions that we define.
+target_compile_options(trace PRIVATE -O2 -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics
+  -fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_FORTIFY_SOURCE)
+
+# Linked as C, so that a use of the C++ library fails here. Bound at load, since a hook may run where the loader cannot.
+set_target_properties(trace PROPERTIES LINKER_LANGUAGE C)
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+target_link_options(trace PRIVATE LINKER:-z,defs,-z,now,-z,nodelete,-Bsymbolic,--hash-style=gnu)

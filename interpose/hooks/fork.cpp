@@ -1,0 +1,123 @@
+// Children and threads: how they start, what they are called and how they end.
+#include <pthread.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdarg>
+
+#include "interpose/hooks/call.h"
+#include "interpose/hooks/children.h"
+#include "interpose/hooks/hooks.h"
+
+namespace tracelens {
+
+void expect_children(int count) {
+  if (ensure_joined()) session.shared.session().children_expected += count;
+}
+
+void report_child_status(const unwind::Cursor& caller, pid_t child, int status) {
+  if (child <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status))) return;
+  const wire::Word fields[] = {wire::Word(child), wire::Word(status)};
+  if (HookScope scope{caller}) scope.send(wire::MessageType::child_ended, fields);
+}
+
+namespace {
+
+void join_as_child() {
+  const os::ErrnoKeeper keeper;
+  if (process.status != Status::not_joined && is_vfork_child()) {
+    // This system does not zero the state for us.
+    os::replace_with_zeros(&process, sizeof process);
+  }
+  const HookScope introduces_thread{unwind::caller_frame()};
+}
+
+template <class Wait>
+[[gnu::always_inline]] inline pid_t wait_for_child(Call call, int* status, Wait wait) {
+  int own_status = 0;
+  if (status == nullptr) status = &own_status;
+  const pid_t child = call.returned(wait(status));
+  if (child > 0) report_child_status(call.caller(), child, *status);
+  return child;
+}
+
+struct CloneStart {
+  int (*function)(void*);
+  void* argument;
+};
+
+// libc ends such a child with a bare system call, so this is its only chance to be looked at.
+int run_cloned_process(void* start) {
+  const CloneStart copy = *static_cast<CloneStart*>(start);
+  join_as_child();
+  const int status = copy.function(copy.argument);
+  finish_process(status);
+  return status;
+}
+
+}  // namespace
+
+// Handlers, and not only the hook, because libc forks by itself in daemon and forkpty.
+void watch_forks() {
+  pthread_atfork([] { expect_children(1); }, nullptr, join_as_child);
+}
+
+}  // namespace tracelens
+
+using namespace tracelens;
+
+TRACELENS_EXPORT pid_t fork() {
+  Call call(Function::fork);
+  const pid_t child = TRACELENS_REAL(fork)();
+  if (child < 0) expect_children(-1);
+  return child == 0 ? 0 : call.returned(child);
+}
+
+TRACELENS_EXPORT int clone(int (*function)(void*), void* stack, int flags, void* argument, ...) {
+  va_list more;
+  va_start(more, argument);
+  auto* parent_tid = va_arg(more, pid_t*);
+  void* tls = va_arg(more, void*);
+  auto* child_tid = va_arg(more, pid_t*);
+  va_end(more);
+  Call call(Function::clone, function, stack, flags);
+  CloneStart start{function, argument};
+  if ((flags & (CLONE_VM | CLONE_SETTLS)) == 0 && function != nullptr) {
+    expect_children(1);
+    function = run_cloned_process;
+    argument = &start;
+  } else if ((flags & (CLONE_VFORK | CLONE_SETTLS | CLONE_THREAD)) == 0) {
+    this_thread().shared = true;
+    process.solo = nullptr;
+  }
+  return call.returned(TRACELENS_REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid));
+}
+
+TRACELENS_EXPORT pid_t wait(int* status) {
+  return wait_for_child(Call(Function::wait, status), status, [](int* into) { return TRACELENS_REAL(wait)(into); });
+}
+
+TRACELENS_EXPORT pid_t waitpid(pid_t child, int* status, int options) {
+  return wait_for_child(Call(Function::waitpid, child, status, options), status,
+                        [=](int* into) { return TRACELENS_REAL(waitpid)(child, into, options); });
+}
+
+TRACELENS_EXPORT pid_t wait3(int* status, int options, rusage* usage) {
+  return wait_for_child(Call(Function::wait3, status, options), status,
+                        [=](int* into) { return TRACELENS_REAL(wait3)(into, options, usage); });
+}
+
+TRACELENS_EXPORT pid_t wait4(pid_t child, int* status, int options, rusage* usage) {
+  return wait_for_child(Call(Function::wait4, child, status, options), status,
+                        [=](int* into) { return TRACELENS_REAL(wait4)(child, into, options, usage); });
+}
+
+TRACELENS_EXPORT int pthread_setname_np(pthread_t thread, const char* name) {
+  const wire::Word tid[] = {wire::Word(os::thread_id_of(uintptr_t(thread)))};
+  const int error = TRACELENS_REAL(pthread_setname_np)(thread, name);
+  if (HookScope scope{unwind::caller_frame()}; scope && error == 0)
+    scope.send(wire::MessageType::thread_named, tid, name);
+  return error;
+}

@@ -1,0 +1,108 @@
+#include "interpose/hooks/heap.h"
+
+#include <malloc.h>
+
+#include <cstdlib>
+
+#include "interpose/session/modules.h"
+
+namespace tracelens {
+
+void describe_heap_event(const unwind::Cursor& caller, Function function, const HeapArguments& arguments,
+                         const void* result) {
+  HookScope scope{caller};
+  if (!scope || scope.is_paused()) return;
+  const auto [first, second, third] = arguments.values;
+  scope.record_call(wire::MessageType::heap_event,
+                    {wire::index(function), 0, word(result), 0, 0, {first, second, third}}, {});
+}
+
+void look_for_unload(const unwind::Cursor& caller, const void* block) {
+  if (this_thread().muted != 0 || !ensure_joined()) return;
+  const wire::Word id[] = {note_free_by_loader(block)};
+  if (id[0] == 0) return;
+  if (HookScope scope{caller}) scope.send(wire::MessageType::module_unloaded, id);
+}
+
+namespace {
+
+// These stand apart so that an allocation that is not sampled, and its free, set up no frame.
+[[gnu::noinline]] void* traced_malloc(size_t size) {
+  return allocate_unskipped(Function::malloc, size, {size}, [=] { return TRACELENS_REAL(malloc)(size); });
+}
+
+[[gnu::noinline]] void traced_free(void* block) {
+  deallocate(Function::free, block, [=] { TRACELENS_REAL(free)(block); });
+}
+
+[[gnu::always_inline]] inline void* resize(Function function, void* old, size_t size, HeapArguments arguments) {
+  if (is_bootstrap_block(old)) return move_bootstrap_block(old, traced_malloc(size), size);
+  return reallocate(function, old, size, arguments, [=] { return TRACELENS_REAL(realloc)(old, size); });
+}
+
+[[gnu::always_inline]] inline void* allocate_pages(Function function, size_t size) {
+  return allocate(function, size, {size}, [=] { return real<void*(size_t)>(function)(size); });
+}
+
+[[gnu::always_inline]] inline void* allocate_aligned(Function function, size_t alignment, size_t size) {
+  return allocate(function, size, {alignment, size},
+                  [=] { return real<void*(size_t, size_t)>(function)(alignment, size); });
+}
+
+}  // namespace
+}  // namespace tracelens
+
+using namespace tracelens;
+
+TRACELENS_EXPORT void* malloc(size_t size) {
+  return skip_allocation(size) ? TRACELENS_REAL(malloc)(size) : traced_malloc(size);
+}
+
+TRACELENS_EXPORT void free(void* block) {
+  if (is_watched(block) || is_called_by_loader() || is_bootstrap_block(block)) return traced_free(block);
+  TRACELENS_REAL(free)(block);
+}
+
+// The size is only a hint, and the libc may be too old to take it.
+TRACELENS_EXPORT void free_sized(void* block, size_t /*size*/) {
+  deallocate(Function::free_sized, block, [=] { TRACELENS_REAL(free)(block); });
+}
+
+TRACELENS_EXPORT void free_aligned_sized(void* block, size_t /*alignment*/, size_t /*size*/) {
+  deallocate(Function::free_aligned_sized, block, [=] { TRACELENS_REAL(free)(block); });
+}
+
+TRACELENS_EXPORT void* calloc(size_t count, size_t size) {
+  return allocate(Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); });
+}
+
+TRACELENS_EXPORT void* realloc(void* block, size_t size) {
+  return resize(Function::realloc, block, size, {word(block), size});
+}
+
+// libc's own would call realloc, and be counted twice.
+TRACELENS_EXPORT void* reallocarray(void* block, size_t count, size_t size) {
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes)) return errno = ENOMEM, nullptr;
+  return resize(Function::reallocarray, block, bytes, {word(block), count, size});
+}
+
+TRACELENS_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) {
+  int error = 0;
+  allocate(Function::posix_memalign, size, {alignment, size}, [&] {
+    error = TRACELENS_REAL(posix_memalign)(block, alignment, size);
+    return error == 0 ? *block : nullptr;
+  });
+  return error;
+}
+
+TRACELENS_EXPORT void* aligned_alloc(size_t alignment, size_t size) {
+  return allocate_aligned(Function::aligned_alloc, alignment, size);
+}
+
+TRACELENS_EXPORT void* memalign(size_t alignment, size_t size) {
+  return allocate_aligned(Function::memalign, alignment, size);
+}
+
+TRACELENS_EXPORT void* valloc(size_t size) { return allocate_pages(Function::valloc, size); }
+TRACELENS_EXPORT void* pvalloc(size_t size) { return allocate_pages(Function::pvalloc, size); }

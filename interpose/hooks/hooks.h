@@ -1,0 +1,13 @@
+// What the hooks need done when the library starts.
+#pragma once
+
+namespace tracelens {
+
+void watch_forks();
+void watch_exit();
+
+// Catches allocations that never pass the preloaded symbols: from RTLD_DEEPBIND plug-ins, and through an allocator's
+// own entry points.
+void hook_direct_bindings();
+
+}  // namespace tracelens

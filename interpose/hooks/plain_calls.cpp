@@ -1,0 +1,31 @@
+// The hooks that only watch. Their arguments and results are all words in registers, so one signature serves.
+#include "interpose/hooks/call.h"
+
+using tracelens::Function;
+using tracelens::wire::Word;
+
+namespace {
+
+using Signature = Word(Word, Word, Word, Word, Word, Word);
+
+[[gnu::always_inline]] inline Word traced(Function function, Word a, Word b, Word c, Word d, Word e, Word f) {
+  tracelens::Call call(function, a, b, c, d, e, f);
+  return call.returned(tracelens::real<Signature>(function)(a, b, c, d, e, f));
+}
+
+}  // namespace
+
+// The label gives the hook its name without clashing with libc's declaration. A hook that is off is a test and a jump.
+#define TRACELENS_ROW(name, ...)                                                                         \
+  [[gnu::noinline]] static Word traced_##name(Word a, Word b, Word c, Word d, Word e, Word f) {          \
+    return traced(Function::name, a, b, c, d, e, f);                                                     \
+  }                                                                                                      \
+  TRACELENS_EXPORT Word hook_##name(Word, Word, Word, Word, Word, Word) asm(#name);                      \
+  Word hook_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                                     \
+    void* next = tracelens::real_functions[tracelens::wire::index(Function::name)];                      \
+    if (next == nullptr || tracelens::is_traced(Function::name)) return traced_##name(a, b, c, d, e, f); \
+    return reinterpret_cast<Signature*>(next)(a, b, c, d, e, f);                                         \
+  }
+TRACELENS_PLAIN_CALLS(TRACELENS_ROW)
+TRACELENS_MAPPING_CALLS(TRACELENS_ROW)
+#undef TRACELENS_ROW

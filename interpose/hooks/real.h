@@ -1,0 +1,43 @@
+// The functions that the hooks stand in front of.
+#pragma once
+
+#include "interpose/os/os.h"
+#include "interpose/wire/functions.h"
+
+namespace tracelens {
+
+using wire::Function;
+
+extern void* real_functions[wire::kFunctionCount];
+void* resolve_real_function(Function function);
+
+// All at once, at the start: later, dlsym could clobber a pending dlerror, or run in a signal handler.
+void resolve_real_functions();
+
+// Starts the library if this is the first hook to run.
+template <class Signature>
+[[gnu::always_inline]] inline Signature* real(Function function) {
+  void* address = real_functions[wire::index(function)];
+  if (address == nullptr) [[unlikely]] {
+    address = resolve_real_function(function);
+  }
+  return reinterpret_cast<Signature*>(address);
+}
+
+// While the library starts, what it makes libc allocate comes from a small heap of its own. The real allocator may
+// not be found yet, or may be the caller, holding its lock.
+void use_bootstrap_heap();
+void use_real_heap();
+
+inline constexpr size_t kBootstrapBytes = size_t{256} << 10;
+extern char bootstrap_heap[kBootstrapBytes];
+
+inline bool is_bootstrap_block(const void* block) {
+  return reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(bootstrap_heap) < kBootstrapBytes;
+}
+// Copies as much of a bootstrap block as fits. Returns `to`, which may be null.
+void* move_bootstrap_block(const void* block, void* to, size_t size);
+
+}  // namespace tracelens
+
+#define TRACELENS_REAL(name) ::tracelens::real<decltype(::name)>(::tracelens::Function::name)

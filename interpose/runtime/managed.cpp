@@ -1,0 +1,3 @@
+#include "interpose/runtime/managed.h"
+
+void tracelens::runtime::module_seen(const char* /*path*/) {}

@@ -1,0 +1,126 @@
+#include "interpose/session/hook_scope.h"
+
+#include <cinttypes>
+#include <cstdio>
+
+#include "interpose/session/log.h"
+#include "interpose/unwind/code.h"
+#include "interpose/unwind/libunwind.h"
+#include "interpose/wire/clock.h"
+
+namespace tracelens {
+namespace {
+
+constexpr uint32_t kStampsBeforeSolo = 256;
+constexpr int32_t kSoloEventsPerStamp = 128;  // For the timeline.
+
+// How the fast unwinder's stack differs from libunwind's, which is in addresses(). False if it does not.
+bool describe_difference(unwind::StackWalker& walker, uint32_t count, char* text, size_t capacity) {
+  const uint32_t depth = walker.depth();
+  for (uint32_t level = 0; level < depth || level < count; ++level) {
+    const uintptr_t ours = level < depth ? cpu::code_address(walker.frames()[depth - 1 - level].pc) : 0;
+    const uintptr_t theirs = level < count ? walker.addresses()[level] : 0;
+    // libunwind does not add one to an instruction that a signal interrupted.
+    if (ours - theirs <= 1 || (ours == wire::kCutMarker && theirs != 0)) continue;
+    // Where there is no table, libunwind guesses on.
+    if (ours == 0 && !unwind::find_code(theirs - 1).exists) return false;
+    snprintf(text, capacity, "unwinders differ at frame %u: fast 0x%" PRIxPTR ", libunwind 0x%" PRIxPTR, level, ours,
+             theirs);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Lane* HookScope::enter_and_stamp(uintptr_t sp) {
+  const ThreadState& thread = this_thread();
+  if (thread.muted != 0) return nullptr;
+  if (process.status.load(std::memory_order_acquire) != Status::tracing && !ensure_joined()) return nullptr;
+  if (thread.shared && is_vfork_child()) return nullptr;
+  Lane* lane = idle_lane(sp);
+  if (lane == nullptr) {
+    ++session.shared.header().lost_events;
+    return nullptr;
+  }
+  lane->busy = sp;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  write_stamp(*lane);
+  if (!lane->is_introduced) [[unlikely]] {
+    const os::ErrnoKeeper keeper;
+    const wire::Word fields[] = {static_cast<wire::Word>(os::thread_id()), lane != thread.lane};
+    write_message(*lane, wire::MessageType::thread_started, fields, os::thread_name().text, wire::kNoStack);
+    lane->is_introduced = true;
+  }
+  return lane;
+}
+
+wire::Ticks HookScope::write_stamp(Lane& lane) {
+  // Samples are too few to be worth it, and their bits in the live map must never be lost to a race.
+  const bool may_be_solo = !session.describes_events && !session.skips_unknown_frees && !this_thread().shared;
+  if (++lane.stamps_in_a_row >= kStampsBeforeSolo && may_be_solo) {
+    lane.stamps_in_a_row = 0;
+    // A full barrier: the stamp below is later than that of any event which missed this store.
+    if (process.solo.load(std::memory_order_relaxed) != &lane) process.solo.exchange(&lane);
+  }
+  wire::RingWriter& writer = reserve(lane, 1);
+  const wire::Ticks stamp = wire::unique_stamp(session.settings);
+  writer.put(wire::stamp_word(stamp));
+  const Lane* solo = process.solo.load(std::memory_order_relaxed);
+  if (solo != nullptr && solo != &lane) process.solo.store(nullptr);
+  lane.is_alone = solo == &lane;
+  lane.events_until_stamp = kSoloEventsPerStamp;
+  return stamp;
+}
+
+wire::Ticks HookScope::stamp() { return write_stamp(*lane_); }
+
+void HookScope::record_without_stack(Lane& lane, wire::Function function, uintptr_t address, size_t size) {
+  wire::RingWriter& writer = reserve(lane, 2);
+  writer.put(wire::block_word(wire::Kind::unrecorded, function, address));
+  writer.put(size);
+  writer.publish();
+}
+
+void HookScope::record_call(wire::MessageType type, const wire::CallRecord& call, std::string_view texts) {
+  if (type != wire::MessageType::heap_event || session.settings.events) {
+    send_with_stack(type, {reinterpret_cast<const wire::Word*>(&call), sizeof call / sizeof(wire::Word)}, texts);
+  }
+  if (session.settings.log) log_call(call, texts, type != wire::MessageType::tentative_call);
+}
+
+void HookScope::write_message(Lane& lane, wire::MessageType type, std::span<const wire::Word> fields,
+                              std::string_view text, wire::StackDelta stack) {
+  if (text.size() > wire::kMaxTextBytes) text.remove_suffix(text.size() - wire::kMaxTextBytes);
+  const wire::MessageHeader header{type, static_cast<uint32_t>(fields.size()), static_cast<uint32_t>(text.size()),
+                                   stack};
+  wire::RingWriter& writer = reserve(lane, header.words());
+  writer.put(header.pack());
+  for (const wire::Word field : fields) writer.put(field);
+  writer.put_text(text);
+  finish_with_frames(lane, stack);
+}
+
+wire::StackDelta HookScope::walk_with_libunwind(Lane& lane, const unwind::Cursor& caller) {
+  const os::ErrnoKeeper keeper;
+  const os::SignalsBlocked blocked;
+  const Muted muted;
+  unwind::StackWalker& walker = lane.walker;
+  const bool verifies = session.settings.unwinder == wire::Unwinder::verify;
+  const wire::StackDelta fast = verifies ? walker.walk(caller, process.rules) : wire::StackDelta{};
+  const uint32_t count = unwind::libunwind::walk(caller, walker.addresses());
+  if (!verifies) {
+    // Looking each address up announces its module.
+    uint32_t valid = 0;
+    while (valid < count && process.rules.find(walker.addresses()[valid]).kind() != unwind::Rule::Kind::not_code)
+      ++valid;
+    return walker.adopt(valid);
+  }
+  ++session.shared.header().verified_stacks;
+  if (char text[128]; describe_difference(walker, count, text, sizeof text)) {
+    write_message(lane, wire::MessageType::warning, {}, text, wire::kNoStack);
+  }
+  return fast;
+}
+
+}  // namespace tracelens

@@ -1,0 +1,32 @@
+// The process's link to its collector: joining, waiting for it, and doing without it.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "interpose/session/state.h"
+
+namespace tracelens {
+
+// Joins if this process has not tried yet, which is also how a forked child starts. Returns whether it is traced.
+bool ensure_joined();
+// A vfork child runs in its parent's memory, and is not the process that joined.
+inline bool is_vfork_child() { return os::process_id() != session.pid; }
+
+// For good: every hook then only passes its call on.
+void stop_tracing();
+
+// Maps the next ring. Null `words` if there is none. The caller holds the ProcessLock.
+wire::Ring open_ring();
+void close_ring(const wire::Ring& ring, bool keep_address);
+
+// Waits until the ring has room. If the collector does not make any, the writer is left writing to nowhere.
+void make_room(wire::RingWriter& writer, size_t words);
+
+// Through the ring that the collector reads ahead of all others. The caller holds the ProcessLock.
+void send_ahead(wire::MessageType type, std::span<const wire::Word> fields, std::string_view text = {});
+
+// Returns when the collector has looked at the exiting process, and has written the profile if it is the first one.
+void await_exit_answer();
+
+}  // namespace tracelens

@@ -1,0 +1,75 @@
+// One bit for each address at which a recorded block starts.
+//
+// The collector keeps the true books, but too late for two things that the program must decide at a free: whether the
+// block was sampled, and whether the free looks wrong and so needs a stack before libc aborts on it.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace tracelens {
+
+class LiveMap {
+ public:
+  // Blocks start at multiples of 2^`alignment_bits`. False if there is no memory.
+  bool create(unsigned alignment_bits);
+
+  [[gnu::always_inline]] bool contains(const void* block) const {
+    const Bit bit = locate(block);
+    return bit.word != nullptr && (bit.word->load(std::memory_order_relaxed) & bit.mask) != 0;
+  }
+
+  // A thread that is `alone` needs no atomic read-modify-write.
+  [[gnu::always_inline]] void add(const void* block, bool alone) {
+    Bit bit = locate(block);
+    if (bit.word == nullptr) [[unlikely]] {
+      if (!grow(block)) return;
+      bit = locate(block);
+    }
+    if (alone) {
+      bit.word->store(bit.word->load(std::memory_order_relaxed) | bit.mask, std::memory_order_relaxed);
+    } else {
+      bit.word->fetch_or(bit.mask, std::memory_order_relaxed);
+    }
+  }
+
+  // Returns whether the block was there.
+  [[gnu::always_inline]] bool remove(const void* block, bool alone) {
+    const Bit bit = locate(block);
+    if (bit.word == nullptr) return false;
+    const uint64_t bits = bit.word->load(std::memory_order_relaxed);
+    if ((bits & bit.mask) == 0 || reinterpret_cast<uintptr_t>(block) % (1U << alignment_bits_) != 0) return false;
+    if (alone) {
+      bit.word->store(bits & ~bit.mask, std::memory_order_relaxed);
+    } else {
+      bit.word->fetch_and(~bit.mask, std::memory_order_relaxed);
+    }
+    return true;
+  }
+
+ private:
+  using Word = std::atomic<uint64_t>;
+  static constexpr unsigned kLeafBits = 30;
+  static constexpr size_t kLeaves = size_t{1} << (48 - kLeafBits);
+
+  struct Bit {
+    Word* word;
+    uint64_t mask;
+  };
+
+  std::atomic<Word*>& leaf_of(const void* block) const {
+    return leaves_[(reinterpret_cast<uintptr_t>(block) >> kLeafBits) % kLeaves];
+  }
+  [[gnu::always_inline]] Bit locate(const void* block) const {
+    Word* leaf = leaf_of(block).load(std::memory_order_relaxed);
+    const uintptr_t number = (reinterpret_cast<uintptr_t>(block) % (1U << kLeafBits)) >> alignment_bits_;
+    return {leaf == nullptr ? nullptr : leaf + number / 64, uint64_t{1} << number % 64};
+  }
+  bool grow(const void* block);
+
+  std::atomic<Word*>* leaves_;
+  unsigned alignment_bits_;
+};
+
+}  // namespace tracelens

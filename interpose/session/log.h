@@ -1,0 +1,17 @@
+// The lines that the library writes on stderr, and only while that is still the file that the program started with.
+#pragma once
+
+#include <string_view>
+
+#include "interpose/wire/records.h"
+
+namespace tracelens {
+
+void remember_standard_error();
+
+__attribute__((format(printf, 1, 2))) void complain(const char* format, ...);
+
+// `texts` holds the call's string arguments, each ended by a NUL.
+void log_call(const wire::CallRecord& call, std::string_view texts, bool has_returned);
+
+}  // namespace tracelens

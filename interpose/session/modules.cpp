@@ -1,0 +1,100 @@
+#include "interpose/session/modules.h"
+
+#include <climits>
+#include <cstring>
+
+#include "interpose/runtime/managed.h"
+#include "interpose/session/link.h"
+#include "interpose/unwind/code.h"
+
+namespace tracelens {
+namespace {
+
+constexpr uint32_t kMaxModules = 8192;
+
+struct Announced {
+  std::atomic<const void*> handle;  // Null in a free entry.
+  uintptr_t start;
+  uintptr_t end;
+  uint64_t id;
+};
+
+Announced announced[kMaxModules];
+std::atomic<uint32_t> used;
+uint64_t last_id = 0;
+
+Announced* find(const void* handle) {
+  for (Announced& entry : std::span(announced, used.load(std::memory_order_acquire))) {
+    if (entry.handle.load(std::memory_order_acquire) == handle) return &entry;
+  }
+  return nullptr;
+}
+
+void send(const os::Module& module, uint64_t id) {
+  constexpr size_t kMaxBuildId = 64;
+  static char text[kMaxBuildId + PATH_MAX];
+  const bool is_executable = module.path[0] == '\0';
+  const std::string_view build_id = os::build_id(module);
+  const size_t id_bytes = build_id.size() <= kMaxBuildId ? build_id.size() : 0;
+  const char* path = is_executable ? os::executable_path() : module.path;
+  const size_t path_bytes = strnlen(path, PATH_MAX);
+  if (id_bytes > 0) memcpy(text, build_id.data(), id_bytes);
+  memcpy(text + id_bytes, path, path_bytes);
+  const auto role = module.start == session.tracer.start ? wire::ModuleRole::tracer
+                    : is_executable                      ? wire::ModuleRole::executable
+                                                         : wire::ModuleRole::library;
+  const wire::Word fields[] = {id, module.bias, module.start, module.end, static_cast<wire::Word>(role), id_bytes};
+  send_ahead(wire::MessageType::module_loaded, fields, {text, id_bytes + path_bytes});
+}
+
+void announce(const os::Module& module) {
+  if (find(module.handle) != nullptr) return;
+  {
+    const ProcessLock lock;
+    if (find(module.handle) != nullptr) return;
+    Announced* entry = find(nullptr);
+    if (entry == nullptr && used == kMaxModules) return;
+    if (entry == nullptr) entry = &announced[used++];
+    entry->start = module.start;
+    entry->end = module.end;
+    entry->id = ++last_id;
+    send(module, entry->id);
+    // Pairs with the acquire load in find(): a thread that skips the announcement comes after it.
+    entry->handle.store(module.handle, std::memory_order_release);
+  }
+  const Muted muted;
+  runtime::module_seen(module.path);
+}
+
+}  // namespace
+
+void announce_loaded_modules() { os::for_each_module(announce); }
+
+void forget_modules() {
+  for (Announced& entry : std::span(announced, used.exchange(0))) entry.handle = nullptr;
+}
+
+uint64_t note_free_by_loader(const void* block) {
+  Announced* entry = find(block);
+  if (entry == nullptr) return 0;
+  const ProcessLock lock;
+  process.rules.forget(entry->start, entry->end);
+  ++process.unloads;
+  entry->handle = nullptr;
+  return entry->id;
+}
+
+unwind::Code unwind::find_code(uintptr_t address) {
+  os::Module module;
+  if (!os::find_module(address, module)) {
+    // A stray frame pointer leads to words that point into the stack, or nowhere.
+    constexpr uintptr_t kNearby = 1 << 20;
+    const auto here = reinterpret_cast<uintptr_t>(&module);
+    const uintptr_t top = os::stack_top_above(here);
+    return {(address - here >= kNearby || address > top) && os::is_readable(address)};
+  }
+  announce(module);
+  return {os::is_code(module, address), module.unwind_index};
+}
+
+}  // namespace tracelens

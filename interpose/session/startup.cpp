@@ -1,0 +1,118 @@
+#include "interpose/session/startup.h"
+
+#include <dlfcn.h>
+
+#include <cstdio>
+
+#include "interpose/hooks/hooks.h"
+#include "interpose/hooks/real.h"
+#include "interpose/session/environment.h"
+#include "interpose/session/hook_scope.h"
+#include "interpose/session/log.h"
+#include "interpose/session/modules.h"
+#include "interpose/unwind/libunwind.h"
+
+namespace tracelens {
+
+std::atomic<bool> has_started;
+
+namespace {
+
+char why_untraced[512];
+
+bool has_sanitizer() {
+  for (const char* marker : {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init"}) {
+    if (os::is_defined(marker)) return true;
+  }
+  return false;
+}
+
+void study_allocator() {
+  os::find_module(reinterpret_cast<uintptr_t>(&start_once), session.tracer);
+  os::find_module(reinterpret_cast<uintptr_t>(os::next_definition("malloc")), session.allocator);
+  session.loader = os::loader_module();
+  // musl, whose loader is its libc, calls its own malloc through the same symbol as the program.
+  session.allocator_is_foreign =
+      session.allocator.start != os::libc_module().start || session.allocator.start == session.loader.start;
+
+  if (has_sanitizer()) {
+    snprintf(why_untraced, sizeof why_untraced,
+             "it was built with a sanitizer, such as AddressSanitizer, which must own the heap. Trace a build without "
+             "-fsanitize");
+  } else if (const char* owner = os::module_that_overrides("malloc", reinterpret_cast<const void*>(&start_once))) {
+    snprintf(why_untraced, sizeof why_untraced,
+             "an allocator is linked into %s, and its own malloc cannot be interposed. Link the allocator as a shared "
+             "library",
+             owner);
+  }
+  session.heap_is_hidden = why_untraced[0] != '\0';
+}
+
+void introduce_process() {
+  if (!ensure_joined()) return;
+  announce_loaded_modules();
+  if (HookScope scope{unwind::caller_frame()}; scope && session.heap_is_hidden) {
+    scope.send(wire::MessageType::untraced, {}, why_untraced);
+  }
+}
+
+__attribute__((constructor)) void on_load() {
+  start();
+  const os::ErrnoKeeper keeper;
+  if (process.status == Status::off && session.generation == 0) {
+    process.status = Status::not_joined;
+    introduce_process();
+  }
+  publish_session();
+}
+
+}  // namespace
+
+// No second thread can be here: starting one allocates.
+void start_once() {
+  has_started = true;
+  const os::ErrnoKeeper keeper;
+  process.status = Status::off;
+  use_bootstrap_heap();
+  {
+    const Muted muted;
+    remember_standard_error();
+    resolve_real_functions();
+    study_allocator();
+    os::zero_in_forked_children(&process, sizeof process);
+    prepare_lanes();
+    watch_forks();
+    watch_exit();
+  }
+  // A sanitizer gets here in the middle of its own start, when it cannot yet serve libc's functions.
+  if (!session.heap_is_hidden) {
+    process.status = Status::not_joined;
+    introduce_process();
+  }
+  const Muted muted;
+  // Failed lookups leave a message, which the program must not find. The second call frees it.
+  dlerror(), dlerror();
+  use_real_heap();
+  if (process.status == Status::tracing) hook_direct_bindings();
+}
+
+bool apply_settings() {
+  const wire::Settings& settings = session.settings;
+  if (settings.unwinder != wire::Unwinder::fast && !unwind::libunwind::load()) {
+    complain("cannot load libunwind.so.8, so the program runs untraced. Install it, or use the fast unwinder.");
+    return false;
+  }
+  // Other allocators pack their smallest blocks eight bytes apart.
+  if (!session.live.create(session.allocator_is_foreign ? 3 : 4)) {
+    complain("there is no memory for tracing, so the program runs untraced.");
+    return false;
+  }
+  session.describes_events = settings.log || settings.events;
+  session.skips_unknown_frees = settings.sample_bytes != 0 || session.heap_is_hidden;
+  return true;
+}
+
+}  // namespace tracelens
+
+// AddressSanitizer aborts when another library is preloaded ahead of it, unless told that this is intended.
+TRACELENS_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }  // NOLINT

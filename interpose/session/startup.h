@@ -1,0 +1,20 @@
+// What happens once in a program, at the first hook or in our constructor, whichever comes first.
+#pragma once
+
+#include <atomic>
+
+namespace tracelens {
+
+extern std::atomic<bool> has_started;
+void start_once();
+
+inline void start() {
+  if (!has_started.load(std::memory_order_relaxed)) [[unlikely]] {
+    start_once();
+  }
+}
+
+// Prepares for what the collector asked for. False, after one line to the user, if that cannot be done.
+bool apply_settings();
+
+}  // namespace tracelens

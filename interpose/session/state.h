@@ -1,0 +1,89 @@
+// The library's state. All of it is valid before any constructor has run.
+#pragma once
+
+#include <atomic>
+
+#include "interpose/os/loader.h"
+#include "interpose/os/os.h"
+#include "interpose/os/transport.h"
+#include "interpose/session/live_map.h"
+#include "interpose/unwind/rule_cache.h"
+
+namespace tracelens {
+
+struct Lane;
+
+struct ThreadState {
+  Lane* lane;
+  uint64_t bytes_until_sample;  // Always 0 when every allocation is recorded.
+  uint64_t random;
+  uint32_t generation;   // Of `lane`. An older one is from before a fork.
+  uint8_t in_allocator;  // So a hook that the allocator itself reaches does not count the block again.
+  uint8_t muted;         // The tracer is calling code that may reach a hook.
+  bool shared;           // A process made by clone uses this same storage, at the same time.
+};
+
+extern __thread __attribute__((tls_model("initial-exec"))) ThreadState thread_state;
+inline ThreadState& this_thread() { return thread_state; }
+
+class Muted {
+ public:
+  Muted() : lane_(this_thread().lane) { this_thread().lane = nullptr, ++this_thread().muted; }
+  Muted(const Muted&) = delete;
+  ~Muted() { this_thread().lane = lane_, --this_thread().muted; }
+
+ private:
+  Lane* lane_;
+};
+
+enum class Status : uint8_t { not_joined, joining, tracing, off };
+
+// What a forked child must not inherit. The system zeroes it there, however the child was made, and the next hook
+// then joins the collector anew.
+struct alignas(cpu::kLargestPage) ProcessState {
+  // The lane that may skip its stamps, since no other has been active since it said so.
+  alignas(128) std::atomic<Lane*> solo;
+  alignas(128) std::atomic<Status> status;
+  std::atomic<uint32_t> unloads;
+  std::atomic<bool> locked;
+  alignas(128) unwind::RuleCache rules;
+};
+
+// What a forked child inherits.
+struct Session {
+  LiveMap live;
+  bool skips_unknown_frees;  // Not every block is recorded.
+  bool describes_events;     // --log or --events.
+  bool allocator_is_foreign;
+  bool heap_is_hidden;
+  bool has_joined;
+  os::Module loader;
+  os::Module allocator;
+  os::Module tracer;
+  wire::Settings settings;
+  os::CollectorAddress collector;
+  os::SharedMemory shared;
+  int pid;
+  uint32_t entry;
+  uint32_t generation;
+  uint32_t max_rings;
+};
+
+extern ProcessState process;
+extern Session session;
+
+// For the rare work that threads share. Signals wait, so a handler never finds its own thread holding it.
+class ProcessLock {
+ public:
+  ProcessLock() {
+    while (process.locked.exchange(true, std::memory_order_acquire)) os::yield();
+  }
+  ProcessLock(const ProcessLock&) = delete;
+  // Pairs with the exchange above.
+  ~ProcessLock() { process.locked.store(false, std::memory_order_release); }
+
+ private:
+  os::SignalsBlocked blocked_;
+};
+
+}  // namespace tracelens

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+#include "interpose/unwind/rule.h"
+#include "interpose/unwind/stack_memory.h"
+
+namespace tracelens::unwind {
+
+// The slow walk, with every register and no cache, for stacks that hold a signal frame or another complex rule.
+// Stores return addresses from `first` outwards, and returns how many. An instruction that a signal interrupted is
+// stored plus one, so that it reads like a return address.
+uint32_t walk_fully(const Cursor& first, const ThreadStack& stack, uintptr_t* addresses, uint32_t most);
+
+}  // namespace tracelens::unwind

@@ -1,0 +1,87 @@
+#include "interpose/unwind/rule_cache.h"
+
+#include "interpose/os/os.h"
+#include "interpose/unwind/code.h"
+#include "interpose/unwind/frame_info.h"
+
+namespace tracelens::unwind {
+namespace {
+
+using How = RegisterRule::How;
+
+bool fits(int64_t offset, uintptr_t most) { return offset > 0 && offset % 8 == 0 && offset <= int64_t(most); }
+
+Rule compile(const FrameInfo& frame) {
+  const RegisterRule& fp = frame.row.registers[cpu::kFramePointer];
+  const RegisterRule& ra = frame.row.registers[cpu::kReturnAddress];
+  if (ra.how == How::undefined) return Rule(Rule::Kind::outermost);
+
+  const Rule complex(Rule::Kind::complex);
+  const int64_t fp_depth = fp.how == How::at_offset ? -int64_t{fp.value} : 0;
+  if (frame.is_signal_frame || ra.how != How::at_offset ||
+      -int64_t{ra.value} != int64_t(cpu::return_address_depth(fp_depth)) ||
+      frame.row.registers[cpu::kStackPointer].how != How::same) {
+    return complex;
+  }
+  if (const int64_t depth = frame.realigned_depth(); fits(depth, Rule::kMaxOffset)) {
+    return Rule(Rule::Kind::realigned, depth);
+  }
+  const bool from_sp = frame.row.cfa_register == cpu::kStackPointer;
+  if (frame.row.cfa_is_expression || (!from_sp && frame.row.cfa_register != cpu::kFramePointer) ||
+      !fits(frame.row.cfa_value, Rule::kMaxOffset) || (fp.how != How::same && !fits(fp_depth, Rule::kMaxDepth))) {
+    return complex;
+  }
+  return Rule(from_sp ? Rule::Kind::from_sp : Rule::Kind::from_fp, frame.row.cfa_value, fp_depth);
+}
+
+Rule rule_for(uintptr_t return_address) {
+  const os::ErrnoKeeper keeper;
+  const uintptr_t call = cpu::code_address(return_address) - 1;
+  const Code code = find_code(call);
+  if (!code.exists) return Rule(Rule::Kind::not_code);
+  FrameInfo frame;
+  return frame.read(code.unwind_index, call) ? compile(frame) : kFramePointerRule;
+}
+
+}  // namespace
+
+Rule RuleCache::find_slowly(uintptr_t pc) {
+  const size_t index = pc % kNearEntries;
+  const uint64_t displaced = near_[index].load(std::memory_order_acquire);
+  std::atomic<uint64_t>* spare = nullptr;
+  uint64_t entry = 0;
+  if (displaced != 0) {
+    for (auto& way : evicted_[index]) {
+      const uint64_t held = way.load(std::memory_order_acquire);
+      if (held >> Rule::kBits == tag(pc)) entry = held;
+      if (entry != 0 || held == 0) spare = &way;
+      if (entry != 0) break;
+    }
+    if (spare == nullptr) spare = &evicted_[index][(tag(pc) ^ displaced >> Rule::kBits) % kWays];
+  }
+  if (entry == 0) {
+    const Rule rule = rule_for(pc);
+    // What is not code now may be code later.
+    if (rule.kind() == Rule::Kind::not_code || tag(pc) >> (64 - Rule::kBits) != 0) return rule;
+    entry = tag(pc) << Rule::kBits | rule.bits();
+  }
+  // These pair with the acquire loads here and in find(): whoever sees a rule also sees its module announced.
+  if (spare != nullptr) spare->store(displaced, std::memory_order_release);
+  near_[index].store(entry, std::memory_order_release);
+  return Rule(static_cast<uint32_t>(entry));
+}
+
+void RuleCache::forget(uintptr_t start, uintptr_t end) {
+  for (size_t index = 0; index < kNearEntries; ++index) {
+    if (near_[index].load(std::memory_order_relaxed) == 0) continue;
+    // An entry that matches nothing, and not an empty one, which would hide the evicted ones from the next search.
+    const auto drop = [&](std::atomic<uint64_t>& entry, uint64_t blank) {
+      const uintptr_t pc = ((entry.load(std::memory_order_relaxed) >> Rule::kBits) - 1) << kIndexBits | index;
+      if (pc >= start && pc <= end) entry.store(blank, std::memory_order_relaxed);
+    };
+    drop(near_[index], 1);
+    for (auto& way : evicted_[index]) drop(way, 0);
+  }
+}
+
+}  // namespace tracelens::unwind

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tracelens::cpu {
+
+// DWARF's numbers for the registers.
+inline constexpr unsigned kFramePointer = 6;
+inline constexpr unsigned kStackPointer = 7;
+inline constexpr unsigned kReturnAddress = 16;
+inline constexpr unsigned kRegisterCount = 17;
+inline constexpr unsigned kPreservedByCalls[] = {3, 6, 12, 13, 14, 15};
+
+struct Registers {
+  uintptr_t value[kRegisterCount];
+  uintptr_t pc;
+};
+
+// The registers that a walk needs, at this instruction of the calling function.
+[[gnu::always_inline]] inline void capture(Registers& registers) {
+  asm volatile(
+      "movq %%rbx, 24(%0); movq %%rbp, 48(%0); movq %%rsp, 56(%0);"
+      "movq %%r12, 96(%0); movq %%r13, 104(%0); movq %%r14, 112(%0); movq %%r15, 120(%0);"
+      "leaq 0(%%rip), %%rax; movq %%rax, 136(%0)"
+      :
+      : "D"(&registers)
+      : "rax", "memory");
+}
+
+inline constexpr uintptr_t kLargestPage = 4096;
+inline constexpr bool kReturnAddressIsAtTop = true;
+
+// Where a frame keeps its return address, in bytes below its CFA, given where it keeps the frame pointer.
+constexpr uintptr_t return_address_depth(uintptr_t /*frame_pointer_depth*/) { return 8; }
+
+constexpr uintptr_t code_address(uintptr_t return_address) { return return_address; }
+
+}  // namespace tracelens::cpu
