@@ -1,3 +1,10 @@
 add_subdirectory(profile)
 add_subdirectory(symbols)
 add_subdirectory(jit)
+
+tracelens_sources(sources . books naming os session stream)
+add_library(tracelens_collector STATIC ${sources})
+tracelens_hosted(tracelens_collector)
+tracelens_sees(tracelens_collector collector interpose/wire)
+target_compile_definitions(tracelens_collector PRIVATE TRACELENS_LIBRARY_FROM_COMMAND="../lib/libtrace.so")
+target_link_libraries(tracelens_collector PUBLIC tracelens_jit tracelens_wire Threads::Threads)

@@ -1,0 +1,26 @@
+#include <memory>
+
+#include "cli/command.h"
+#include "collector/collector.h"
+#include "viewer/report/summary.h"
+
+namespace tracelens::cli {
+namespace {
+
+struct Arguments {
+  int64_t pid = 0;
+  std::vector<std::string> command;
+};
+
+const Registration kCollect(100, [] {
+  auto arguments = std::make_shared<Arguments>();
+  return Command{"collect",
+                 "",
+                 "",
+                 {{"--pid", &arguments->pid, "The first traced process", "PID", true},
+                  {"COMMAND", &arguments->command, "Its command", nullptr, true}},
+                 [arguments]() -> int { collector::collect(arguments->pid, arguments->command, viewer::run_summary); }};
+});
+
+}  // namespace
+}  // namespace tracelens::cli

@@ -1,0 +1,69 @@
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+
+#include "cli/command.h"
+#include "collector/collector.h"
+#include "collector/profile/text.h"
+
+namespace tracelens::cli {
+namespace {
+
+struct Setting {
+  const char* option;
+  const char* variable;
+  const char* value_name;
+  const char* help;
+};
+
+constexpr Setting kSettings[] = {
+    {"-o,--output", "TRACELENS_OUTPUT", "FILE", "The profile. %p, %h and %t stand for pid, host and time"},
+    {"--calls", "TRACELENS_CALLS", "LIST", "Functions or groups: identity, process, file, network, loader, all, none"},
+    {"--events", "TRACELENS_EVENTS", "FILE", "Also write every event in order, as JSON Lines"},
+    {"--sample", "TRACELENS_SAMPLE", "SIZE", "Record one allocation per SIZE bytes on average"},
+    {"--delay", "TRACELENS_DELAY", "TIME", "Start recording later"},
+    {"--unwinder", "TRACELENS_UNWINDER", "NAME", "fast (default), libunwind, or verify, which compares the two"},
+    {"--max-memory", "TRACELENS_MAX_MEMORY", "SIZE", "The collector's budget (default: a quarter of the memory limit)"},
+};
+
+struct Arguments {
+  std::string values[std::size(kSettings)];
+  bool log = false;
+  std::vector<std::string> command;
+};
+
+void say(const std::string& line) { std::fprintf(stderr, "tracelens: %s\n", printable(line).c_str()); }
+
+int run(const Arguments& arguments) {
+  for (size_t number = 0; number < std::size(kSettings); ++number) {
+    if (!arguments.values[number].empty()) setenv(kSettings[number].variable, arguments.values[number].c_str(), 1);
+  }
+  if (arguments.log) setenv("TRACELENS_LOG", "1", 1);
+  const collector::Outcome outcome = collector::run(arguments.command, [] { say("writing the profile..."); });
+  std::fputs(outcome.summary.c_str(), stderr);
+  say(outcome.failure.empty() ? "wrote " + outcome.path : outcome.failure);
+  return outcome.exit_status;
+}
+
+const Registration kRun(0, [] {
+  auto arguments = std::make_shared<Arguments>();
+  Command command{"run",
+                  "Trace a program and all that it starts, and write a profile",
+                  "tracelens run -- ./app --its-option\n"
+                  "tracelens run -o build.json -- make -j8\n"
+                  "tracelens run --calls file,network --log -- curl localhost\n"
+                  "tracelens run --sample 512KiB --delay 30s -- ./server",
+                  {},
+                  [arguments] { return run(*arguments); },
+                  125};
+  for (size_t number = 0; number < std::size(kSettings); ++number) {
+    const Setting& setting = kSettings[number];
+    command.options.push_back({setting.option, &arguments->values[number], setting.help, setting.value_name});
+  }
+  command.options.push_back({"--log", &arguments->log, "Also print a line on stderr at each call"});
+  command.options.push_back({"COMMAND", &arguments->command, "The program and its arguments", nullptr, true});
+  return command;
+});
+
+}  // namespace
+}  // namespace tracelens::cli

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace tracelens::books {
+
+// Finds an item of some array by its key, without storing the key again: a slot is a hash and an id, eight bytes.
+class IdIndex {
+ public:
+  static constexpr uint32_t kNone = UINT32_MAX;
+
+  static uint32_t hash(uint64_t key) { return static_cast<uint32_t>((key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32); }
+
+  template <class Matches>
+  [[gnu::always_inline]] uint32_t find(uint32_t hash, Matches matches) const {
+    for (uint32_t at = hash >> shift_;; at = (at + 1) & mask_) {
+      const Slot slot = slots_[at];
+      if (slot.id == kNone || (slot.hash == hash && matches(slot.id))) return slot.id;
+    }
+  }
+
+  void add(uint32_t hash, uint32_t id) {
+    if (++count_ > mask_ / 8 * 5) {
+      // The top bits choose the slot, so this reads and writes in order.
+      std::vector<Slot> old(slots_.size() * 2);
+      old.swap(slots_);
+      --shift_, mask_ = 2 * mask_ + 1;
+      for (const Slot slot : old) {
+        if (slot.id != kNone) place(slot);
+      }
+    }
+    place({hash, id});
+  }
+
+  size_t memory() const { return slots_.size() * sizeof(Slot); }
+
+ private:
+  struct Slot {
+    uint32_t hash = 0;
+    uint32_t id = kNone;
+  };
+
+  void place(Slot slot) {
+    uint32_t at = slot.hash >> shift_;
+    while (slots_[at].id != kNone) at = (at + 1) & mask_;
+    slots_[at] = slot;
+  }
+
+  std::vector<Slot> slots_{64};
+  uint32_t mask_ = 63;
+  uint32_t shift_ = 26;
+  uint32_t count_ = 0;
+};
+
+}  // namespace tracelens::books

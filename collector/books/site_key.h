@@ -1,0 +1,32 @@
+#pragma once
+
+#include "collector/profile/profile.h"
+#include "interpose/wire/functions.h"
+
+namespace tracelens::books {
+
+// A profile's strings start with "" and then the name of each interposed function.
+constexpr profile::StringId name_of(wire::Function function) {
+  return profile::StringId{static_cast<uint32_t>(wire::index(function)) + 1};
+}
+
+// A profile::SiteKey in one word.
+class SiteKey {
+ public:
+  SiteKey() = default;
+  SiteKey(wire::Function function, profile::StackId stack, uint32_t thread)
+      : bits_(uint64_t{profile::index(stack)} << 32 | thread << 8 | wire::index(function)) {}
+
+  uint64_t bits() const { return bits_; }
+  wire::Function function() const { return wire::Function{static_cast<uint8_t>(bits_)}; }
+  profile::StackId stack() const { return profile::StackId{static_cast<uint32_t>(bits_ >> 32)}; }
+  uint32_t thread() const { return static_cast<uint32_t>(bits_) >> 8; }
+  profile::SiteKey describe() const { return {name_of(function()), stack(), thread()}; }
+
+  auto operator<=>(const SiteKey&) const = default;
+
+ private:
+  uint64_t bits_ = 0;
+};
+
+}  // namespace tracelens::books

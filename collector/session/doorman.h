@@ -1,0 +1,117 @@
+// The thread that admits processes and sees them end. It does nothing slow, so that a new process never waits on the
+// books, and it keeps the heartbeat by which processes know that the collector lives.
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#include "collector/os/os.h"
+#include "collector/stream/clock.h"
+#include "interpose/wire/shared_memory.h"
+
+namespace tracelens::session {
+
+using Handle = std::shared_ptr<os::ProcessHandle>;
+
+// A process's header and rings.
+struct ProcessMemory {
+  explicit ProcessMemory(const std::string& session_name);
+  wire::ProcessHeader& header() const { return *static_cast<wire::ProcessHeader*>(first_page.start()); }
+
+  size_t page;
+  os::SharedFile file;
+  os::Mapping first_page;
+  uint32_t max_rings = wire::kMaxRings;
+};
+
+struct Arrival {
+  uint32_t entry = 0;
+  Handle handle;
+  int64_t own_pid = 0;
+  int64_t parent_pid = 0;
+  bool by_exec = false;
+  std::optional<uint32_t> forked_from;
+  uint64_t time_ns = 0;
+  std::vector<std::string> command;
+  os::ProcessView view;
+  std::unique_ptr<ProcessMemory> memory;
+};
+
+struct Departure {
+  Handle handle;
+};
+
+// A process that asked to join, and could not.
+struct Refusal {
+  int64_t pid;
+  std::string reason;
+};
+
+// From `run` or another command. The asker reads the reply until the socket closes.
+struct Request {
+  std::string text;
+  std::shared_ptr<Descriptor> socket;
+  bool is_from_starter = false;
+
+  void reply(std::string_view answer) const;
+};
+
+using News = std::variant<Arrival, Departure, Refusal, Request>;
+
+class Doorman {
+ public:
+  // `starter` is the socket of the process that started the collector. Its closing is a request with no text.
+  Doorman(const wire::Settings& settings, const stream::Clock& clock, bool paused);
+  ~Doorman();
+  void start(Descriptor starter);
+
+  const std::string& name() const { return name_; }
+  std::string session_value() const;
+  wire::SessionPage& page() const { return *static_cast<wire::SessionPage*>(page_.start()); }
+  void admit_paused(bool paused) { paused_ = paused; }
+
+  std::vector<News> take_news();
+  // Whether some process has knocked and is not yet in the news.
+  bool is_admitting() const { return knocking_ > 0; }
+
+ private:
+  struct Connection {
+    os::Peer peer;
+    uint64_t since_ns = 0;
+    bool is_starter = false;
+    std::string bytes;
+    os::ProcessView view;
+  };
+
+  void serve();
+  bool receive(Connection& connection);
+  void greet(Connection& connection, const wire::Hello& hello, std::string_view text);
+  void admit(Connection& connection, const wire::Hello& hello, std::string_view command);
+  void post(News news);
+
+  const wire::Settings settings_;
+  const stream::Clock& clock_;
+  std::string name_;
+  std::string token_;
+  Descriptor listener_;
+  os::SharedFile page_file_;
+  os::Mapping page_;
+  Descriptor stop_read_, stop_write_;
+  std::atomic<bool> paused_;
+  std::atomic<size_t> knocking_ = 0;
+
+  std::list<Connection> connections_;
+  std::map<int64_t, Handle> living_;
+  uint32_t next_entry_ = 0;
+
+  std::mutex mutex_;
+  std::vector<News> news_;
+  std::thread thread_;
+};
+
+}  // namespace tracelens::session

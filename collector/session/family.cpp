@@ -1,0 +1,185 @@
+#include "collector/session/family.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "collector/session/program_path.h"
+
+namespace tracelens::session {
+namespace {
+
+using profile::Ending;
+
+template <class Map>
+auto find_in(Map& map, int64_t key) -> std::optional<typename Map::mapped_type> {
+  const auto found = map.find(key);
+  return found != map.end() ? std::optional(found->second) : std::nullopt;
+}
+
+}  // namespace
+
+profile::Process& Family::at(uint32_t reference) {
+  return (reference & kUntraced) != 0 ? untraced_[reference ^ kUntraced] : members_[reference].process;
+}
+
+void Family::add(const Arrival& arrival) {
+  const int64_t pid = arrival.handle->pid();
+  profile::Process process{
+      .pid = pid, .parent_pid = arrival.parent_pid, .command = arrival.command, .start_ns = arrival.time_ns};
+  const std::optional<Pending> launched = find_in(launches_, pid);
+  launches_.erase(pid);
+  if (arrival.by_exec && latest_of_pid_.contains(pid)) {
+    process.parent = latest_of_pid_[pid];
+    process.parent_pid = at(*process.parent).parent_pid;
+  } else {
+    // What a parent says is surer than the system, which names init for an orphan.
+    process.parent = arrival.forked_from ? arrival.forked_from
+                     : launched          ? launched->launch.by
+                                         : find_in(latest_of_pid_, arrival.parent_pid);
+    if (process.parent) process.parent_pid = at(*process.parent).pid;
+    if (arrival.forked_from) process.command = at(*process.parent).command;
+    first_of_pid_[pid] = arrival.entry;
+  }
+  latest_of_pid_[pid] = arrival.entry;
+  members_.push_back({std::move(process), arrival.forked_from.has_value()});
+  has_changed_ = true;
+}
+
+void Family::set_ending(profile::Process& process, std::optional<int> wait_status) {
+  if (!wait_status) return;
+  const int status = *wait_status;
+  const Ending ending = WIFSIGNALED(status) ? Ending::killed : Ending::exited;
+  const int number = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  has_changed_ |= process.ending != ending || process.status != number;
+  process.ending = ending;
+  process.status = number;
+}
+
+void Family::end(uint32_t entry, bool by_exec, std::optional<int> wait_status, std::optional<int> exit_status,
+                 uint64_t time_ns) {
+  profile::Process& process = members_[entry].process;
+  const std::optional<Pending> exec = find_in(launches_, process.pid);
+  const bool has_launched = exec && exec->launch.by == entry;
+  has_changed_ |= !exit_status || by_exec;
+  process.ending = by_exec || has_launched ? Ending::exec : exit_status ? Ending::exited : Ending::unknown;
+  process.status = process.ending == Ending::exited ? *exit_status : 0;
+  if (by_exec) return;
+  if (const auto told = early_statuses_.extract(process.pid)) wait_status = told.mapped();
+  if (has_launched) {
+    launches_.erase(process.pid);
+    add_untraced(exec->launch, wait_status, time_ns);
+  } else {
+    set_ending(process, wait_status);
+  }
+}
+
+void Family::expect(Launch launch) {
+  const int64_t pid = launch.pid;
+  const bool is_exec = launch.by && members_[*launch.by].process.pid == pid;
+  // The child may have joined, and even ended, before its parent's word is read.
+  constexpr uint64_t kClockErrorNs = 50'000;
+  if (const auto first = find_in(first_of_pid_, pid); first && !is_exec && launch.by) {
+    Member& child = members_[*first];
+    if (child.process.start_ns + kClockErrorNs >= launch.time_ns || at(latest_of_pid_[pid]).ending == Ending::running) {
+      if (*launch.by < *first && !child.was_forked) {
+        child.process.parent = launch.by;
+        child.process.parent_pid = members_[*launch.by].process.pid;
+      }
+      return;
+    }
+  }
+  launches_[pid] = {std::move(launch), is_exec ? nullptr : std::make_shared<os::ProcessHandle>(pid)};
+}
+
+void Family::cancel_launch(int64_t pid) { launches_.erase(pid); }
+
+void Family::note_status(int64_t pid, int wait_status, std::optional<uint32_t> parent) {
+  const std::optional<uint32_t> latest = find_in(latest_of_pid_, pid);
+  if (launches_.contains(pid) || (latest && at(*latest).ending == Ending::running)) {
+    early_statuses_[pid] = wait_status;
+  } else if (latest && (!parent || at(*latest).parent_pid == members_[*parent].process.pid)) {
+    set_ending(at(*latest), wait_status);
+  }
+}
+
+std::vector<int64_t> Family::ended_launches() {
+  std::vector<int64_t> pids;
+  for (const auto& [pid, pending] : launches_) {
+    if (pending.handle && pending.handle->has_ended()) pids.push_back(pid);
+  }
+  return pids;
+}
+
+void Family::settle_launches(const std::vector<int64_t>& pids, uint64_t time_ns) {
+  for (const int64_t pid : pids) {
+    const auto pending = launches_.extract(pid);
+    if (!pending || !pending.mapped().handle) continue;
+    const auto told = early_statuses_.extract(pid);
+    add_untraced(pending.mapped().launch, told ? told.mapped() : pending.mapped().handle->wait_status(), time_ns);
+  }
+}
+
+size_t Family::pending_launches() const {
+  return std::ranges::count_if(launches_, [](const auto& entry) { return entry.second.handle != nullptr; });
+}
+
+void Family::add_untraced(const Launch& launch, std::optional<int> wait_status, uint64_t time_ns) {
+  profile::Process process{
+      .pid = launch.pid, .parent = launch.by, .command = launch.command, .start_ns = launch.time_ns};
+  if (launch.by) {
+    const profile::Process& launcher = members_[*launch.by].process;
+    process.parent_pid = launcher.pid == launch.pid ? launcher.parent_pid : launcher.pid;
+    process.start_ns = std::max(process.start_ns, launcher.start_ns);
+  }
+  process.peak_ns = process.start_ns;
+  process.end_ns = std::max(time_ns, process.start_ns);
+  process.ending = Ending::unknown;
+  set_ending(process, wait_status);
+  process.untraced = os::why_untraceable(find_program(launch.path).value_or(launch.path));
+  if (process.untraced.empty()) {
+    process.untraced =
+        "it never reached the collector. It ended while loading, or could not read the library, or is in "
+        "another network namespace";
+  }
+  process.leaks_unknown = "the process was not traced";
+  latest_of_pid_[launch.pid] = static_cast<uint32_t>(untraced_.size()) | kUntraced;
+  untraced_.push_back(std::move(process));
+  has_changed_ = true;
+}
+
+void Family::warn(const std::string& text) {
+  has_changed_ = true;
+  if (warnings_.size() < kMaxWarnings) return warnings_.push_back(text);
+  ++dropped_warnings_;
+}
+
+void Family::note_gap(const std::string& text) {
+  has_gap_ = true;
+  warn(text);
+}
+
+std::vector<uint32_t> Family::describe(profile::Profile& profile) const {
+  const auto count = static_cast<uint32_t>(members_.size() + untraced_.size());
+  const auto process = [&](uint32_t number) -> const profile::Process& {
+    return number < members_.size() ? members_[number].process : untraced_[number - members_.size()];
+  };
+  std::vector<uint32_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](uint32_t number) { return process(number).start_ns; });
+  std::vector<uint32_t> position(count);
+  for (uint32_t at = 0; at < count; ++at) position[order[at]] = at;
+
+  for (const uint32_t number : order) {
+    std::optional<uint32_t>& parent = profile.processes.emplace_back(process(number)).parent;
+    if (parent) parent = position[(*parent & kUntraced) != 0 ? members_.size() + (*parent ^ kUntraced) : *parent];
+  }
+  profile.complete = !has_gap_;
+  profile.warnings = warnings_;
+  if (dropped_warnings_ > 0) profile.warnings.push_back(fmt::format("and {} more warnings", dropped_warnings_));
+  return position;
+}
+
+}  // namespace tracelens::session

@@ -1,0 +1,68 @@
+// A program image that is being traced: its rings, its books, and the look that the collector has into it.
+#pragma once
+
+#include "collector/session/doorman.h"
+#include "collector/session/family.h"
+#include "collector/stream/merger.h"
+
+namespace tracelens::session {
+
+class LiveProcess : private stream::Listener {
+ public:
+  LiveProcess(Arrival arrival, stream::Commons& commons, Family& family, const std::string& session_name);
+
+  uint32_t entry() const { return arrival_.entry; }
+  const Handle& handle() const { return arrival_.handle; }
+  const std::shared_ptr<jit::RuntimeWatcher>& runtime() const { return runtime_; }
+  stream::Ledger& ledger() { return ledger_; }
+
+  stream::Merger::Progress drain(wire::Ticks horizon);
+  // The slower chores: resident memory, the runtime's news, the largest sites.
+  void tend(uint64_t time_ns);
+  void set_paused(bool paused);
+
+  // Whether it has just begun to wait in exit. If so, the caller must see that it gets its answer.
+  bool take_exit();
+  bool is_exiting() const { return ledger_.exit.has_value(); }
+  // Lets it go on, with a line to print if `complaint` is not empty. Callable from any thread, also after its end.
+  std::function<void(const std::string& complaint)> exit_answerer() const;
+
+  // Takes in the last of its records, after its end.
+  void close();
+  // Fills in the figures as they stand.
+  void describe(profile::Process& process);
+  uint64_t lost_events() const { return is_damaged_ ? 0 : memory_->header().lost_events.load(); }
+
+ private:
+  naming::ModuleId module_loaded(symbols::ModuleFile file, uint64_t address) override;
+  void launched(int64_t pid, uint64_t time_ns, std::string path, std::vector<std::string> command) override;
+  void launch_failed(int64_t pid) override;
+  void child_ended(int64_t pid, int wait_status) override;
+  void warn(std::string text) override;
+
+  void map_new_rings();
+  void give_up(const std::string& reason);
+  void read_rss();
+  void poll_runtime();
+  void read_thread_names();
+  void report_once();
+  // A pid from the process as the collector sees it, if that can be known.
+  std::optional<int64_t> translate(int64_t pid) const;
+
+  Arrival arrival_;
+  std::shared_ptr<ProcessMemory> memory_;
+  Family& family_;
+  std::shared_ptr<jit::RuntimeWatcher> runtime_;
+  stream::Ledger ledger_;
+  std::deque<os::Mapping> rings_;
+  stream::Merger merger_{ledger_};
+  uint64_t next_rss_ns_ = 0;
+  uint64_t next_poll_ns_ = 0;
+  uint64_t exit_ns_ = 0;
+  bool is_damaged_ = false;
+  bool was_paused_ = false;
+  bool has_reported_ = false;
+  bool is_closed_ = false;
+};
+
+}  // namespace tracelens::session

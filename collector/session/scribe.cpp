@@ -1,0 +1,46 @@
+#include "collector/session/scribe.h"
+
+namespace tracelens::session {
+
+Scribe::~Scribe() {
+  then(nullptr);
+  thread_.join();
+}
+
+void Scribe::learn(naming::NewLocations news) {
+  then([this, news = std::move(news)]() mutable { namer_.learn(std::move(news)); });
+}
+
+void Scribe::finish(naming::Draft draft, std::function<void(profile::Profile&)> use) {
+  then([this, draft = std::move(draft), use = std::move(use)]() mutable {
+    profile::Profile profile = namer_.finish(std::move(draft));
+    use(profile);
+  });
+}
+
+void Scribe::then(std::function<void()> job) {
+  const std::lock_guard lock(mutex_);
+  jobs_.push_back(std::move(job));
+  changed_.notify_all();
+}
+
+void Scribe::wait() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return jobs_.empty(); });
+}
+
+void Scribe::work() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    changed_.wait(lock, [&] { return !jobs_.empty(); });
+    if (!jobs_.front()) return;
+    std::function<void()> job = std::move(jobs_.front());
+    lock.unlock();
+    std::exchange(job, nullptr)();
+    lock.lock();
+    jobs_.pop_front();
+    changed_.notify_all();
+  }
+}
+
+}  // namespace tracelens::session

@@ -1,0 +1,36 @@
+// The thread that names addresses and writes profiles, so that neither holds up the rings.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "collector/naming/namer.h"
+
+namespace tracelens::session {
+
+// Does its jobs in the order given.
+class Scribe {
+ public:
+  Scribe() : thread_([this] { work(); }) {}
+  ~Scribe();  // Finishes the jobs.
+
+  void learn(naming::NewLocations news);
+  // Names the draft, whose locations must all have been given to learn(), and hands the profile to `use`.
+  void finish(naming::Draft draft, std::function<void(profile::Profile&)> use);
+  void then(std::function<void()> job);
+  void wait();
+
+ private:
+  void work();
+
+  naming::Namer namer_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> jobs_;  // The first may be running. An empty one ends the thread.
+  std::thread thread_;
+};
+
+}  // namespace tracelens::session

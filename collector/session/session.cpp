@@ -1,0 +1,186 @@
+#include "collector/session/session.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "interpose/wire/sleep.h"
+
+namespace tracelens::session {
+namespace {
+
+constexpr uint64_t kMillisecond = 1'000'000;
+
+OutputFile claim_output(const Options& options, const Launch& first) {
+  if (!options.output.empty()) return OutputFile::claim(options.output, first.pid);
+  return OutputFile::claim_default(".", std::filesystem::path(first.path).filename(), first.pid);
+}
+
+}  // namespace
+
+Session::Session(const Options& options, const Launch& first, Summarize summarize)
+    : options_(options),
+      first_pid_(first.pid),
+      start_unix_ms_(std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1)),
+      summarize_(std::move(summarize)),
+      output_(claim_output(options, first)),
+      commons_(options.settings, !os::counter_is_reliable()),
+      doorman_(commons_.settings, commons_.clock, options.delay_ns != 0),
+      is_delayed_(options.delay_ns != 0) {
+  if (!options.events.empty()) {
+    const std::string path = expand_output_pattern(options.events, first.pid);
+    refuse_to_overwrite(output_.path(), path);
+    commons_.events.emplace(path);
+  }
+  // Fails now, and not in each process, if the limits are too low.
+  const ProcessMemory probe(doorman_.name());
+  if (!output_.warning().empty()) family_.warn(output_.warning());
+  Launch launch = first;
+  if (launch.path.find('/') != std::string::npos) launch.path = std::filesystem::absolute(launch.path);
+  family_.expect(std::move(launch));
+}
+
+bool Session::run(Descriptor starter) {
+  doorman_.start(std::move(starter));
+  for (std::atomic<uint32_t>& doorbell = doorman_.page().doorbell;;) {
+    // Whoever has work for us after this clears the word, so the sleep below cannot miss it.
+    doorbell = 1;
+    take_news();
+    const bool is_behind = drain();
+    answer_exits();
+    for (const Request& request : std::exchange(requests_, {})) serve(request);
+    if (is_cancelled_) return false;
+
+    const uint64_t time_ns = commons_.clock.elapsed_ns();
+    if (time_ns >= next_tending_ns_) tend(time_ns);
+    if (is_finished(time_ns)) break;
+    // The first process's end is worth a profile at once, whoever lives on.
+    if (!has_starter_ && std::exchange(is_write_due_, false) && !output_.is_stream()) catch_up(), write();
+    if (!is_behind) {
+      wire::sleep_on(doorbell, 1, time_ns - last_activity_ns_ < 50 * kMillisecond ? kMillisecond : 20 * kMillisecond);
+    }
+  }
+  write();
+  scribe_.wait();
+  return true;
+}
+
+bool Session::drain() {
+  const wire::Ticks horizon = commons_.clock.calibrate();
+  bool is_behind = false;
+  for (LiveProcess& process : live_) {
+    const stream::Merger::Progress progress = process.drain(horizon);
+    is_behind |= progress.is_behind;
+    if (progress.has_read) has_news_to_write_ = true, last_activity_ns_ = commons_.clock.elapsed_ns();
+  }
+  if (commons_.events) commons_.events->flush();
+  return is_behind;
+}
+
+void Session::take_news() {
+  for (News& news : doorman_.take_news()) {
+    if (auto* arrival = std::get_if<Arrival>(&news)) {
+      admit(std::move(*arrival));
+    } else if (const auto* departure = std::get_if<Departure>(&news)) {
+      end(departure->handle, false);
+    } else if (const auto* refusal = std::get_if<Refusal>(&news)) {
+      family_.note_gap(fmt::format("process {} was not traced: {}", refusal->pid, refusal->reason));
+    } else {
+      requests_.push_back(std::get<Request>(std::move(news)));
+    }
+  }
+}
+
+void Session::admit(Arrival arrival) {
+  commons_.clock.calibrate();
+  if (arrival.by_exec) end(arrival.handle, true);
+  // A child that was announced by name was not counted as expected.
+  std::atomic<int32_t>& expected = doorman_.page().children_expected;
+  if (!arrival.by_exec && (arrival.forked_from || !family_.is_pending(arrival.handle->pid())) && expected > 0)
+    --expected;
+  family_.add(arrival);
+  LiveProcess& process = live_.emplace_back(std::move(arrival), commons_, family_, doorman_.name());
+  if (options_.delay_ns != 0) process.set_paused(is_delayed_);
+  if (options_.settings.unwinder != wire::Unwinder::fast) process.ledger().inherits_blocks = true;
+}
+
+void Session::end(const Handle& handle, bool by_exec) {
+  const auto process = std::ranges::find(live_, handle, &LiveProcess::handle);
+  if (process == live_.end()) return;
+  has_news_to_write_ |= process->drain(stream::Merger::kEverything).has_read;
+  process->close();
+  const std::optional<stream::ExitNotice>& exit = process->ledger().exit;
+  family_.end(process->entry(), by_exec, by_exec ? std::nullopt : handle->wait_status(),
+              exit ? std::optional(exit->status) : std::nullopt, commons_.clock.elapsed_ns());
+  process->describe(family_[process->entry()]);
+  lost_events_ += process->lost_events();
+  if (process->ledger().space.has_generated_code()) {
+    ended_runtimes_[process->entry()] = process->runtime();
+    has_news_to_write_ = true;
+  }
+  if (!by_exec && handle->pid() == first_pid_ && !std::exchange(first_has_ended_, true)) is_write_due_ = true;
+  live_.erase(process);
+}
+
+void Session::answer_exits() {
+  std::function<void(const std::string&)> answer_first;
+  for (LiveProcess& process : live_) {
+    if (!process.take_exit()) continue;
+    has_news_to_write_ = true;
+    if (process.handle()->pid() == first_pid_ && !first_has_ended_) {
+      answer_first = process.exit_answerer();
+    } else {
+      process.exit_answerer()("");
+    }
+  }
+  if (!answer_first) return;
+  // Its parent must find the profile on disk. `run` waits for that by itself, and reports any failure.
+  catch_up();
+  if (has_starter_ || output_.is_stream()) return answer_first("");
+  write();
+  scribe_.then([this, answer_first] { answer_first(write_failure_); });
+}
+
+// Takes in every end that has happened by now, though the doorman may not have told of it yet.
+void Session::catch_up() {
+  std::vector<Handle> ended;
+  for (const LiveProcess& process : live_) {
+    if (process.handle()->has_ended()) ended.push_back(process.handle());
+  }
+  std::vector<int64_t> launches = family_.ended_launches();
+  // Only `run` can tell a program that ended from one that could not be started.
+  if (has_starter_) std::erase(launches, first_pid_);
+  take_news();
+  drain();
+  for (const Handle& handle : ended) end(handle, false);
+  family_.settle_launches(launches, commons_.clock.elapsed_ns());
+}
+
+void Session::tend(uint64_t time_ns) {
+  next_tending_ns_ = time_ns + 2 * kMillisecond;
+  for (LiveProcess& process : live_) process.tend(time_ns);
+  if (commons_.locations.has_news()) scribe_.learn(commons_.locations.take_news());
+  if (family_.pending_launches() > 0 && !family_.ended_launches().empty()) catch_up();
+  if (is_delayed_ && time_ns >= options_.delay_ns) {
+    doorman_.admit_paused(is_delayed_ = false);
+    for (LiveProcess& process : live_) process.set_paused(false);
+  }
+  write_checkpoint(time_ns);
+}
+
+bool Session::is_finished(uint64_t time_ns) {
+  if (has_starter_ || !live_.empty() || family_.pending_launches() > 0) {
+    deserted_ns_.reset();
+    return false;
+  }
+  if (!deserted_ns_) deserted_ns_ = time_ns;
+  // A daemon's parent is often gone before the daemon has knocked.
+  if ((doorman_.page().children_expected > 0 || doorman_.is_admitting()) &&
+      time_ns < *deserted_ns_ + 1000 * kMillisecond)
+    return false;
+  doorman_.page().children_expected = 0;
+  take_news();
+  return live_.empty() && requests_.empty();
+}
+
+}  // namespace tracelens::session

@@ -1,0 +1,77 @@
+// One collector: drains the rings of a process tree, and keeps its profile on disk until the last process has ended.
+#pragma once
+
+#include <functional>
+
+#include "collector/profile/output_file.h"
+#include "collector/session/live_process.h"
+#include "collector/session/options.h"
+#include "collector/session/scribe.h"
+
+namespace tracelens::session {
+
+// The text that `run` prints of a profile.
+using Summarize = std::function<std::string(const profile::Profile&)>;
+
+class Session {
+ public:
+  // Throws UserError if the run cannot be recorded.
+  Session(const Options& options, const Launch& first, Summarize summarize);
+
+  std::string session_value() const { return doorman_.session_value(); }
+  bool writes_to_stream() const { return output_.is_stream(); }
+  // Returns when all is written, or false if the starter has cancelled.
+  bool run(Descriptor starter);
+
+ private:
+  bool drain();
+  void take_news();
+  void admit(Arrival arrival);
+  void end(const Handle& handle, bool by_exec);
+  void answer_exits();
+  void catch_up();
+  void tend(uint64_t time_ns);
+  bool is_finished(uint64_t time_ns);
+
+  // In requests.cpp.
+  void serve(const Request& request);
+  void serve_starter(const Request& request);
+
+  // In writing.cpp.
+  naming::Draft draft();
+  size_t count_running() const;
+  void write();
+  void write_checkpoint(uint64_t time_ns);
+
+  const Options options_;
+  const int64_t first_pid_;
+  const int64_t start_unix_ms_;
+  const Summarize summarize_;
+  OutputFile output_;
+  stream::Commons commons_;
+  Doorman doorman_;
+  Family family_;
+  std::list<LiveProcess> live_;
+  std::map<uint32_t, std::shared_ptr<jit::RuntimeWatcher>> ended_runtimes_;
+  uint64_t lost_events_ = 0;
+  uint64_t next_checkpoint_ns_ = 2'000'000'000;
+  uint64_t next_tending_ns_ = 0;
+  uint64_t last_activity_ns_ = 0;
+  std::optional<uint64_t> deserted_ns_;
+  std::vector<Request> requests_;
+  bool is_delayed_;
+  bool has_starter_ = true;
+  bool is_cancelled_ = false;
+  bool first_has_ended_ = false;
+  bool is_write_due_ = false;
+  bool has_news_to_write_ = true;
+  size_t running_at_last_write_ = 0;
+
+  // The scribe's, as is `output_`.
+  std::atomic<int> writes_pending_ = 0;
+  std::string write_failure_;
+  std::string summary_;
+  Scribe scribe_;
+};
+
+}  // namespace tracelens::session

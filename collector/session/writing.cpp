@@ -1,0 +1,99 @@
+// When the profile is written, and what goes into it besides the processes.
+#include <fmt/format.h>
+
+#include "collector/profile/error.h"
+#include "collector/profile/units.h"
+#include "collector/session/session.h"
+
+namespace tracelens::session {
+namespace {
+
+void warn_of_untraced(profile::Profile& profile) {
+  constexpr size_t kMostNamed = 10;
+  std::map<std::pair<std::string, std::string>, size_t> seen;
+  for (const profile::Process& process : profile.processes) {
+    if (process.untraced.empty()) continue;
+    const std::string program = process.command.empty() ? "a program" : process.command.front();
+    if (seen[{program, process.untraced}]++ == 0 && seen.size() <= kMostNamed) {
+      profile.warnings.push_back(fmt::format("{} was not traced: {}", program, process.untraced));
+    }
+  }
+  if (seen.size() > kMostNamed)
+    profile.warnings.push_back(fmt::format("{} more programs were not traced", seen.size() - kMostNamed));
+}
+
+}  // namespace
+
+naming::Draft Session::draft() {
+  naming::Draft draft;
+  profile::Profile& profile = draft.profile;
+  profile.host = os::host_name();
+  profile.start_unix_ms = start_unix_ms_;
+  profile.sample_bytes = options_.settings.sample_bytes;
+  profile.lost_events = lost_events_;
+
+  const std::vector<uint32_t> position = family_.describe(profile);
+  for (LiveProcess& process : live_) {
+    process.describe(profile.processes[position[process.entry()]]);
+    profile.lost_events += process.lost_events();
+    if (process.ledger().space.has_generated_code())
+      draft.runtimes[position[process.entry()]] = {process.runtime(), false};
+  }
+  for (auto& [entry, runtime] : std::exchange(ended_runtimes_, {}))
+    draft.runtimes[position[entry]] = {std::move(runtime), true};
+
+  warn_of_untraced(profile);
+  if (const size_t running = count_running(); running > 0) {
+    profile.complete = false;
+    profile.warnings.push_back(fmt::format("this is a checkpoint: {} still running when it was written",
+                                           format_count(running, "process was", "processes were")));
+  }
+  if (profile.lost_events > 0) {
+    profile.complete = false;
+    profile.warnings.push_back(fmt::format("{} lost, as there was no room for another thread's ring",
+                                           format_count(profile.lost_events, "event was", "events were")));
+  }
+  if (commons_.events && !commons_.events->failure().empty()) profile.warnings.push_back(commons_.events->failure());
+
+  profile.strings = commons_.strings.all();
+  const auto& nodes = commons_.tree.nodes();
+  profile.nodes.clear();
+  profile.nodes.reserve(nodes.size());
+  for (const auto& [parent, location] : nodes)
+    profile.nodes.push_back({parent, profile::FrameId{profile::index(location)}});
+  scribe_.learn(commons_.locations.take_news());
+  return draft;
+}
+
+size_t Session::count_running() const {
+  const auto running = std::ranges::count_if(live_, [](const LiveProcess& process) { return !process.is_exiting(); });
+  return running + family_.pending_launches();
+}
+
+void Session::write() {
+  if (commons_.events) commons_.events->flush();
+  const size_t running = count_running();
+  const bool has_changed = family_.take_changed() || has_news_to_write_ || running != running_at_last_write_;
+  has_news_to_write_ = false;
+  running_at_last_write_ = running;
+  if (!has_changed) return;
+  ++writes_pending_;
+  scribe_.finish(draft(), [this](const profile::Profile& profile) {
+    try {
+      output_.replace(profile);
+      write_failure_.clear();
+    } catch (const UserError& error) {
+      write_failure_ = error.what();
+    }
+    summary_ = summarize_(profile);
+    --writes_pending_;
+  });
+}
+
+void Session::write_checkpoint(uint64_t time_ns) {
+  if (time_ns < next_checkpoint_ns_ || writes_pending_ > 0 || output_.is_stream()) return;
+  next_checkpoint_ns_ = time_ns + 3'000'000'000;
+  write();
+}
+
+}  // namespace tracelens::session

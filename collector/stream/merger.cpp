@@ -1,0 +1,61 @@
+#include "collector/stream/merger.h"
+
+#include <algorithm>
+
+#include "interpose/wire/shared_memory.h"
+
+namespace tracelens::stream {
+
+void Merger::sift_down() {
+  for (size_t at = 0, child = 1; child < waiting_.size(); at = child, child = 2 * at + 1) {
+    if (child + 1 < waiting_.size() && waiting_[child + 1].time < waiting_[child].time) ++child;
+    if (waiting_[at].time <= waiting_[child].time) break;
+    std::swap(waiting_[at], waiting_[child]);
+  }
+}
+
+Merger::Progress Merger::merge_until(wire::Ticks horizon) {
+  Progress progress;
+  waiting_.clear();
+  // The ring of modules is the first, and is looked at last: it then holds every module that the others mention.
+  static_assert(wire::kModuleRing == 0);
+  for (auto stream = streams_.rbegin(); stream != streams_.rend(); ++stream) {
+    stream->refresh();
+    progress.is_behind |= stream->available() > stream->capacity() / 4;
+    if (!stream->peek()) continue;
+    if (&*stream == &streams_.front()) {
+      stream->run_until(kEverything);
+    } else if (stream->time() <= horizon) {
+      waiting_.push_back({stream->time(), &*stream});
+    } else if (const Clock& clock = ledger_.commons.clock;
+               clock.to_ns(stream->time()) > clock.to_ns(clock.now()) + 1'000'000'000) {
+      throw DamagedRing();
+    }
+    progress.has_read = true;
+  }
+  std::ranges::sort(waiting_, {}, &Waiting::time);
+
+  // An event with no stamp of its own is at least as late as the last look that did not find it.
+  const Clock& clock = ledger_.commons.clock;
+  ledger_.timeline.advance(clock.to_ns(last_horizon_), ledger_.heap);
+  if (horizon != kEverything) last_horizon_ = horizon;
+  while (!waiting_.empty()) {
+    Waiting& first = waiting_.front();
+    wire::Ticks limit = horizon;
+    for (size_t child = 1; child < 3 && child < waiting_.size(); ++child) limit = std::min(limit, waiting_[child].time);
+    ledger_.timeline.advance(clock.to_ns(first.time), ledger_.heap);
+    if (first.stream->run_until(limit) && (first.time = first.stream->time()) <= horizon) {
+      sift_down();
+      continue;
+    }
+    first = waiting_.back();
+    waiting_.pop_back();
+    sift_down();
+  }
+  if (progress.has_read) {
+    for (RingStream& stream : streams_) stream.release();
+  }
+  return progress;
+}
+
+}  // namespace tracelens::stream

@@ -1,0 +1,128 @@
+// The rare records of a ring.
+#include <array>
+#include <cstring>
+
+#include "collector/stream/ring_stream.h"
+
+namespace tracelens::stream {
+namespace {
+
+using wire::MessageType;
+using wire::Word;
+
+wire::Function function_from(Word number) {
+  return number < wire::kFunctionCount ? wire::Function{static_cast<uint8_t>(number)} : throw DamagedRing();
+}
+
+}  // namespace
+
+uint64_t RingStream::read_message(Word first) {
+  const auto header = wire::MessageHeader::unpack(first);
+  if (header.type >= MessageType::count || header.fields > wire::kMaxFields ||
+      header.text_bytes > wire::kMaxTextBytes || header.words() > reader_.available()) {
+    throw DamagedRing();
+  }
+  std::array<Word, wire::kMaxFields + wire::kMaxTextBytes / sizeof(Word)> body;  // NOLINT: filled as far as it is read
+  const size_t body_words = header.fields + header.text_words();
+  for (size_t number = 0; number < body_words; ++number) body[number] = reader_.peek(1 + number);
+  const bool has_stack = header.stack.pack() != wire::kNoStack.pack();
+  apply({header.type,
+         {body.data(), header.fields},
+         {reinterpret_cast<const char*>(body.data() + header.fields), header.text_bytes},
+         has_stack ? read_stack(header.stack, 1 + body_words) : StackId::empty});
+  return header.words();
+}
+
+void RingStream::apply(const Message& message) {
+  if (message.type == MessageType::launch_failed) tentative_call_.reset();
+  settle_tentative_call();
+  Listener& listener = ledger_.listener;
+  const Clock& clock = ledger_.commons.clock;
+  switch (message.type) {
+    case MessageType::thread_started:
+      return start_thread(message);
+    case MessageType::thread_named:
+      return ledger_.name_thread(message[0] == 0 ? tid_ : int64_t(message[0]), std::string(message.text));
+    case MessageType::module_loaded:
+      return load_module(message);
+    case MessageType::module_unloaded:
+      ledger_.era = ledger_.commons.stacks.new_era();
+      return ledger_.space.unload(message[0]);
+    case MessageType::own_memory:
+      ledger_.tracer_memory[message[0]] = message[1];
+      if (message[1] == 0) ledger_.tracer_memory.erase(message[0]);
+      return;
+    case MessageType::realloc_failed:
+    case MessageType::realloc_freed:
+      return finish_realloc(message.type == MessageType::realloc_freed);
+    case MessageType::doubtful_free:
+      release_block(function_from(message[0]), message[1] % (Word{1} << 56), message.stack, false);
+      if (message[2] == 0) finish_realloc(true);
+      return;
+    case MessageType::heap_event:
+    case MessageType::call:
+      return ledger_.add_call(tid_, decode_call(message));
+    case MessageType::tentative_call:
+      tentative_call_ = decode_call(message);
+      tentative_call_->texts = tentative_texts_ = message.text;
+      return;
+    case MessageType::launch: {
+      std::string_view texts = message.text;
+      std::string path(wire::take_text(texts));
+      const uint64_t time_ns = clock.to_ns(time_);
+      return listener.launched(int32_t(message[0]), time_ns - std::min(time_ns, clock.to_ns(wire::Ticks{message[1]})),
+                               std::move(path), split_texts(texts));
+    }
+    case MessageType::launch_failed:
+      return listener.launch_failed(int32_t(message[0]));
+    case MessageType::child_ended:
+      return listener.child_ended(int32_t(message[0]), int32_t(message[1]));
+    case MessageType::exiting:
+      ledger_.exit = {int(message[0] & 0xff), tid_, message[1], {message.fields.begin() + 2, message.fields.end()}};
+      return;
+    case MessageType::untraced:
+      ledger_.untraced = message.text;
+      return;
+    case MessageType::warning:
+      return listener.warn(std::string(message.text));
+    case MessageType::count:
+      break;
+  }
+}
+
+void RingStream::start_thread(const Message& message) {
+  tid_ = int32_t(message[0]);
+  const auto known = ledger_.thread_of_tid.find(tid_);
+  const bool is_for_handlers = message[1] != 0 && known != ledger_.thread_of_tid.end();
+  thread_ = is_for_handlers ? known->second : ledger_.add_thread(tid_, std::string(message.text));
+  while (!released_.empty()) finish_realloc(false);
+}
+
+void RingStream::load_module(const Message& message) {
+  const Word id_bytes = message[5];
+  if (id_bytes > message.text.size()) throw DamagedRing();
+  naming::AddressSpace::Module module{message[0], message[1], message[2], message[3], {}};
+  if (message[4] != static_cast<Word>(wire::ModuleRole::tracer)) {
+    module.id = ledger_.listener.module_loaded(
+        {std::string(message.text.substr(id_bytes)), std::string(message.text.substr(0, id_bytes)),
+         message[4] == static_cast<Word>(wire::ModuleRole::executable)},
+        module.start);
+  }
+  ledger_.space.load(module);
+}
+
+books::Call RingStream::decode_call(const Message& message) const {
+  books::Call call{.texts = message.text};
+  if (message.fields.size_bytes() != sizeof call.record) throw DamagedRing();
+  std::memcpy(&call.record, message.fields.data(), sizeof call.record);
+  call.key = key(function_from(call.record.function), message.stack);
+  call.time_ns = ledger_.commons.clock.to_ns(time_);
+  call.duration_ns = ledger_.commons.clock.to_ns(wire::Ticks{call.record.duration_ticks});
+  return call;
+}
+
+void RingStream::settle_tentative_call() {
+  if (tentative_call_) ledger_.add_call(tid_, *std::exchange(tentative_call_, std::nullopt));
+}
+
+}  // namespace tracelens::stream

@@ -1,0 +1,144 @@
+#include "collector/stream/ring_stream.h"
+
+#include "interpose/wire/sleep.h"
+
+namespace tracelens::stream {
+namespace {
+
+using wire::Function;
+using wire::Kind;
+using wire::Word;
+
+[[gnu::always_inline]] inline void expect(bool condition) {
+  if (!condition) [[unlikely]] {
+    throw DamagedRing();
+  }
+}
+
+[[gnu::always_inline]] inline Function heap_function(Word first) {
+  const Function function = wire::function_of(first);
+  expect(function <= Function::dallocx);
+  return function;
+}
+
+[[gnu::always_inline]] inline bool resizes(Function function) {
+  return function == Function::realloc || function == Function::reallocarray || function == Function::rallocx ||
+         function == Function::xallocx;
+}
+
+}  // namespace
+
+void RingStream::refresh() { expect(reader_.refresh()); }
+
+void RingStream::release() {
+  if (std::exchange(released_to_, reader_.position()) == reader_.position()) return;
+  if (reader_.release()) wire::wake(reader_.ring().control->writer_waits);
+}
+
+books::SiteKey RingStream::key(Function function, StackId stack) const {
+  expect(thread_ != kNoThread);
+  return {function, stack, thread_};
+}
+
+// `offset` is where the frames start in the record.
+[[gnu::always_inline]] inline StackId decode_stack(RingStack& stack, wire::StackDelta delta,
+                                                   const wire::RingReader& reader, uint64_t offset, Ledger& ledger) {
+  expect(delta.keep <= stack.depth && delta.keep + delta.add <= wire::kMaxFrames + 1 &&
+         offset + delta.add <= reader.available());
+  return ledger.commons.stacks.apply(stack, delta, reader.ring(), reader.position() + offset, ledger.space, ledger.era);
+}
+
+StackId RingStream::read_stack(wire::StackDelta delta, uint64_t offset) {
+  return decode_stack(stack_, delta, reader_, offset, ledger_);
+}
+
+[[gnu::always_inline]] inline uint64_t RingStream::read_allocation(Word first) {
+  const Function function = heap_function(first);
+  const Word second = reader_.peek(1);
+  const wire::StackDelta delta = wire::StackDelta::unpack(second);
+  uint64_t size = second >> wire::StackDelta::kBits;
+  uint64_t header_words = 2;
+  if (size == wire::kSizeFollows) [[unlikely]] {
+    size = reader_.peek(header_words++);
+    expect(size >> 56 == 0);
+  }
+  const books::SiteKey site = key(function, decode_stack(stack_, delta, reader_, header_words, ledger_));
+  if (!released_.empty() && resizes(function)) finish_realloc(true);
+  ledger_.heap.allocate(site, wire::address_of(first), size);
+  return header_words + delta.add;
+}
+
+[[gnu::always_inline]] inline void RingStream::read_free(Word first) {
+  if (!ledger_.heap.free(wire::address_of(first))) [[unlikely]] {
+    note_unknown_block(heap_function(first), wire::address_of(first), StackId::empty, true);
+  }
+}
+
+uint64_t RingStream::read_unrecorded(Word first) {
+  expect(reader_.available() >= 2);
+  if (resizes(heap_function(first))) finish_realloc(true);
+  ledger_.heap.put(wire::address_of(first), {reader_.peek(1) % (uint64_t{1} << 56), books::HeapBooks::kUnrecorded});
+  return 2;
+}
+
+void RingStream::note_unknown_block(Function function, uint64_t address, StackId stack, bool looked_live) {
+  if (!looked_live || !ledger_.inherits_blocks) ledger_.add_bad_free(key(function, stack), address);
+}
+
+void RingStream::release_block(Function function, uint64_t address, StackId stack, bool looked_live) {
+  // One for each signal handler that interrupts a realloc, and those that left by longjmp.
+  constexpr size_t kMostAtOnce = 64;
+  if (released_.size() == kMostAtOnce) finish_realloc(false);
+  const Released& released = released_.emplace_back(Released{address, ledger_.heap.take(address)});
+  if (!released.block) note_unknown_block(function, address, stack, looked_live);
+}
+
+void RingStream::finish_realloc(bool was_freed) {
+  if (released_.empty()) return;
+  const auto& [address, block] = released_.back();
+  if (block) was_freed ? ledger_.heap.settle_free(address, *block) : ledger_.heap.put(address, *block);
+  released_.pop_back();
+}
+
+bool RingStream::peek() {
+  for (; reader_.available() > 0; reader_.advance(1)) {
+    const Word first = reader_.peek();
+    if (wire::kind_of(first) != Kind::stamp) return true;
+    time_ = wire::ticks_of(first);
+  }
+  return false;
+}
+
+bool RingStream::run_until(wire::Ticks limit) {
+  while (reader_.available() > 0) {
+    const Word first = reader_.peek();
+    __builtin_prefetch(&reader_.ring()[reader_.position() + 64]);
+    uint64_t words = 1;
+    const Kind kind = wire::kind_of(first);
+    if (kind == Kind::allocation) {
+      words = read_allocation(first);
+    } else if (kind == Kind::free) {
+      read_free(first);
+    } else if (kind == Kind::stamp) {
+      // A writer that waits for room can go on while the rest is read.
+      if (reader_.position() - released_to_ > capacity() / 4) release();
+      time_ = wire::ticks_of(first);
+      if (time_ > limit) {
+        reader_.advance(1);
+        return reader_.available() > 0;
+      }
+      ledger_.timeline.advance(ledger_.commons.clock.to_ns(time_), ledger_.heap);
+    } else if (kind == Kind::release) {
+      release_block(heap_function(first), wire::address_of(first), StackId::empty, true);
+    } else if (kind == Kind::unrecorded) {
+      words = read_unrecorded(first);
+    } else {
+      expect(kind == Kind::message);
+      words = read_message(first);
+    }
+    reader_.advance(words);
+  }
+  return false;
+}
+
+}  // namespace tracelens::stream

@@ -1,0 +1,81 @@
+// Decodes one ring into a ledger. The program can write anything there, at any moment: each word is read once, and
+// checked before it is used.
+#pragma once
+
+#include <span>
+#include <stdexcept>
+
+#include "collector/stream/ledger.h"
+
+namespace tracelens::stream {
+
+struct DamagedRing : std::exception {};
+
+class RingStream {
+ public:
+  RingStream(wire::Ring ring, Ledger& ledger) : reader_(ring), ledger_(ledger) {}
+
+  // Sees what has been published. All but this constructor may throw DamagedRing.
+  void refresh();
+  uint64_t available() const { return reader_.available(); }
+  uint64_t capacity() const { return reader_.ring().capacity(); }
+
+  // Whether there is a record, whose time is then known.
+  bool peek();
+  wire::Ticks time() const { return time_; }
+
+  // Applies records until one is later than `limit`, and returns whether there is one.
+  bool run_until(wire::Ticks limit);
+  void release();
+
+  // An exec that has not been heard to fail has succeeded.
+  void settle_tentative_call();
+
+  // The blocks that a realloc has out of the table.
+  struct Released {
+    uint64_t address;
+    std::optional<books::Block> block;
+  };
+  const std::vector<Released>& released() const { return released_; }
+
+ private:
+  struct Message {
+    wire::MessageType type;
+    std::span<const wire::Word> fields;
+    std::string_view text;
+    StackId stack;
+
+    wire::Word operator[](size_t number) const { return number < fields.size() ? fields[number] : throw DamagedRing(); }
+  };
+
+  StackId read_stack(wire::StackDelta delta, uint64_t offset);
+  uint64_t read_allocation(wire::Word first);
+  void read_free(wire::Word first);
+  uint64_t read_unrecorded(wire::Word first);
+  void release_block(wire::Function function, uint64_t address, StackId stack, bool looked_live);
+  void finish_realloc(bool was_freed);
+  void note_unknown_block(wire::Function function, uint64_t address, StackId stack, bool looked_live);
+  books::SiteKey key(wire::Function function, StackId stack) const;
+
+  // In messages.cpp.
+  uint64_t read_message(wire::Word first);
+  void apply(const Message& message);
+  void start_thread(const Message& message);
+  void load_module(const Message& message);
+  books::Call decode_call(const Message& message) const;
+
+  static constexpr uint32_t kNoThread = UINT32_MAX;
+
+  wire::RingReader reader_;
+  Ledger& ledger_;
+  wire::Ticks time_{};
+  uint64_t released_to_ = 0;
+  int64_t tid_ = 0;
+  uint32_t thread_ = kNoThread;
+  RingStack stack_;
+  std::vector<Released> released_;
+  std::optional<books::Call> tentative_call_;
+  std::string tentative_texts_;
+};
+
+}  // namespace tracelens::stream

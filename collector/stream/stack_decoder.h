@@ -1,0 +1,77 @@
+// From a ring's "keep these frames, add those" to a node of the stack tree.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "collector/naming/address_space.h"
+#include "interpose/wire/ring.h"
+
+namespace tracelens::stream {
+
+using profile::StackId;
+
+// The previous stack of one ring.
+struct RingStack {
+  struct Level {
+    StackId node{};
+    uint64_t hash = 0;  // Of the addresses from the root down to here.
+  };
+  std::vector<Level> levels{Level{}};
+  uint32_t depth = 0;
+};
+
+class StackDecoder {
+ public:
+  // What one process's addresses mean between two unloads. Remembered steps hold only within it.
+  enum class Era : uint64_t {};
+
+  explicit StackDecoder(books::StackTree& tree) : tree_(tree) {}
+
+  Era new_era();
+
+  // The frames to add lie in `ring` from `position`. The caller has checked the delta against the stack's depth.
+  [[gnu::always_inline]] StackId apply(RingStack& stack, wire::StackDelta delta, const wire::Ring& ring,
+                                       uint64_t position, naming::AddressSpace& space, Era era) {
+    stack.depth = delta.keep + delta.add;
+    if (stack.depth >= stack.levels.size()) [[unlikely]] {
+      stack.levels.resize(stack.depth + 16);
+    }
+    RingStack::Level* level = &stack.levels[delta.keep];
+    RingStack::Level at = *level;
+    const wire::Word* const words = ring.words;
+    const uint64_t mask = ring.mask;
+    Step* const steps = steps_.get();
+    for (const uint64_t end = position + delta.add; position != end; ++position) {
+      const uint64_t address = words[position & mask];
+      const uint64_t key = address + static_cast<uint64_t>(era);
+      // The slot follows from the addresses alone, so the processor can fetch several steps at once.
+      at.hash = (at.hash ^ key) * 0x9e3779b97f4a7c15;
+      Step& step = steps[at.hash >> (64 - kStepBits)];
+      if (step.key != key || step.from != at.node) [[unlikely]] {
+        step = {key, at.node, descend(at.node, address, space)};
+      }
+      at.node = step.to;
+      *++level = at;
+    }
+    return at.node;
+  }
+
+  StackId descend(StackId from, uint64_t return_address, naming::AddressSpace& space);
+
+ private:
+  static constexpr int kStepBits = 16;
+
+  struct Step {
+    uint64_t key;
+    StackId from;
+    StackId to;
+  };
+
+  books::StackTree& tree_;
+  std::unique_ptr<Step[], decltype(&std::free)> steps_{static_cast<Step*>(std::calloc(1 << kStepBits, sizeof(Step))),
+                                                       std::free};
+  uint64_t eras_ = 0;
+};
+
+}  // namespace tracelens::stream
