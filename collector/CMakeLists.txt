@@ -1,6 +1,7 @@
 add_subdirectory(profile)
 add_subdirectory(symbols)
 add_subdirectory(jit)
+add_subdirectory(which)
 
 tracelens_sources(sources . books naming os session stream)
 add_library(tracelens_collector STATIC ${sources})

@@ -1,0 +1,4 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
+pid_t getpid(void) { return (pid_t)syscall(SYS_getpid); }
