@@ -1,0 +1,130 @@
+"""However the program or the collector ends, the other goes on and what was recorded is kept."""
+import os
+import signal
+import time
+
+import pytest
+
+from support.books import blocks, entries, eventually, final_report, heap, only_process, process_with, sound, unchanged
+from support.product import TRACELENS, report, run
+from support.zoo import is_alive, preloading, program, puppet
+
+SIGNALS = {"kill": signal.SIGKILL, "segv": signal.SIGSEGV, "abort": signal.SIGABRT}
+# The promise is 3 s. The rest is for a busy machine.
+GOES_ON_WITHIN = 8
+
+
+def check_last_words(process):
+    assert heap(process, "in_thread") == blocks(3000, 24, kept=5)
+    assert heap(process, "last_words") == blocks(50_000, 32, kept=7)
+
+
+def checkpointed_batches(profile):
+    processes = report(profile)["processes"] if profile.exists() else []
+    return processes and heap(processes[0], "on_request").unfreed_blocks
+
+
+@pytest.mark.parametrize("way", SIGNALS)
+def test_a_crash_under_run(tmp_path, way):
+    traced = run(tmp_path, [program("sudden_end.c"), way])
+    assert traced.result.returncode == 128 + SIGNALS[way]
+    check_last_words(only_process(traced))
+    assert [entries(traced.profile)[0][field] for field in ("ending", "status")] == ["killed", SIGNALS[way]]
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("way, status", [("kill", -signal.SIGKILL), ("exit_group", 6)])
+def test_an_end_that_libc_does_not_see(tmp_path, way, status):
+    traced = unchanged(tmp_path, [program("sudden_end.c"), way], status=status)
+    (process,) = sound(final_report(traced.profile))["processes"]
+    check_last_words(process)
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("way", ["exit", "_exit", "_Exit", "quick_exit", "pthread_exit"])
+def test_the_profile_is_on_disk_when_the_parent_learns_of_the_exit(tmp_path, way):
+    status = 0 if way == "pthread_exit" else 6
+    traced = unchanged(tmp_path, [program("sudden_end.c"), way], status=status)
+    assert [entries(traced.profile)[0][field] for field in ("ending", "status")] == ["exited", status]
+    check_last_words(only_process(traced))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_to_the_process_group_spares_the_collector(tmp_path, number):
+    profile = tmp_path / "profile.json"
+    with puppet(tmp_path, preloading(profile)) as app:
+        app.batch(3)
+        os.killpg(app.pid, number)
+        assert app.finish() == (-number, "")
+    assert heap(sound(final_report(profile))["processes"][0], "on_request") == blocks(3000, 100, kept=3)
+    eventually(lambda: not is_alive(app.collector), "the collector to end")
+    assert os.listdir(tmp_path) == ["profile.json"]
+
+
+@pytest.mark.parametrize("send, number", [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)],
+                         ids=["ctrl-c", "forwarded-sigterm"])
+def test_run_outlives_a_signal_and_waits_for_the_profile(tmp_path, send, number):
+    profile = tmp_path / "profile.json"
+    with puppet(tmp_path, [TRACELENS, "run", "-o", profile, "--"]) as app:
+        app.batch(3)
+        send(app.process.pid, number)
+        assert app.process.wait(20) == 128 + number
+    assert heap(sound(report(profile))["processes"][0], "on_request") == blocks(3000, 100, kept=3)
+
+
+def test_checkpoints_and_then_a_killed_collector(tmp_path):
+    profile = tmp_path / "profile.json"
+    with puppet(tmp_path, preloading(profile)) as app:
+        for batches in (1, 2):
+            app.batch()
+            eventually(lambda: checkpointed_batches(profile) == batches, "a checkpoint", GOES_ON_WITHIN)
+        os.kill(app.collector, signal.SIGKILL)
+        app.batch(2000, GOES_ON_WITHIN)
+        assert app.finish(GOES_ON_WITHIN)[0] == 0
+    books = report(profile)
+    assert not books["complete"] and books["warnings"]
+    assert heap(books["processes"][0], "on_request") == blocks(2000, 100, kept=2)
+    assert os.listdir(tmp_path) == ["profile.json"]
+
+
+@pytest.mark.parametrize("batches", [2000, 0], ids=["full-ring", "at-exit"])
+def test_a_stopped_collector(tmp_path, batches):
+    profile = tmp_path / "profile.json"
+    with puppet(tmp_path, preloading(profile)) as app:
+        app.batch()
+        os.kill(app.collector, signal.SIGSTOP)
+        try:
+            start = time.monotonic()
+            app.batch(batches, GOES_ON_WITHIN)
+            assert app.finish(GOES_ON_WITHIN - (time.monotonic() - start))[0] == 0
+        finally:
+            os.kill(app.collector, signal.SIGCONT)
+    eventually(lambda: not is_alive(app.collector), "the collector to end")
+    books = report(profile)
+    counted = heap(books["processes"][0], "on_request").count
+    assert 1000 <= counted <= 1000 * (batches + 1)
+    assert books["complete"] == (counted == 1000 * (batches + 1))
+    assert books["complete"] or books["warnings"]
+
+
+def test_run_says_when_its_collector_was_killed(tmp_path):
+    with puppet(tmp_path, [TRACELENS, "run", "-o", "profile.json", "--"]) as app:
+        os.kill(app.collector, signal.SIGKILL)
+        app.batch(2000, GOES_ON_WITHIN)
+        status, stderr = app.finish(GOES_ON_WITHIN)
+    assert status in (0, 125) and "collector" in stderr
+
+
+def test_children_start_after_the_collector_was_killed(tmp_path):
+    script = 'kill -9 "${TRACELENS_SESSION%%:*}"; "$0" fork && "$1"'
+    result = run(tmp_path, ["sh", "-c", script, program("fork.c"), program("simple.c")], timeout=20).result
+    assert result.stdout == "simple\n"
+    assert set(os.listdir(tmp_path)) <= {"profile.json"}
+
+
+@pytest.mark.parametrize("pattern", ["255", "0", "1", "random"])
+def test_a_program_that_scribbles_over_its_rings(tmp_path, pattern):
+    books = unchanged(tmp_path, [program("scribble.c"), pattern], timeout=30).report()
+    assert not books["complete"] and books["warnings"]
+    assert heap(process_with(books, "in_parent"), "in_parent") == blocks(200, 10, kept=2)
+    assert heap(process_with(books, "before_scribbling"), "before_scribbling") == blocks(100, 20, kept=2)
