@@ -1,8 +1,8 @@
 #include <memory>
 
 #include "cli/command.h"
+#include "cli/viewing.h"
 #include "collector/profile/output_file.h"
-#include "collector/profile/read.h"
 #include "viewer/page/browser.h"
 #include "viewer/page/page.h"
 
@@ -23,7 +23,7 @@ int view(const Arguments& arguments) {
     return 0;
   }
   if (!arguments.output.empty()) refuse_to_overwrite(arguments.profile, arguments.output);
-  const profile::Profile profile = profile::read_profile(arguments.profile);
+  const profile::Profile profile = load_profile(arguments.profile);
   deliver([&](const std::string& path) { page::write_page(profile, path); });
   return 0;
 }

@@ -3,8 +3,8 @@
 //
 // usage: page.mjs BUILD_DIR [PROFILE]      (default: a new profile of the python workload)
 //
-// Each time is the median of five loads, and lasts until the browser has drawn the result. Needs Chromium, and
-// `npm ci` in viewer/web.
+// Each figure is the median of five loads. Wall time lasts until the browser has drawn the result; CPU time is that of
+// the page's main thread, which holds on a busy machine too. Needs Chromium, and `npm ci` in viewer/web.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -56,11 +56,26 @@ const STEPS = [
 
 async function measure(browser, path) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  let cpuSoFar = 0;
+  const withCpu = async (wall) => {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    const cpu = 1000 * metrics.find(({ name }) => name === "TaskDuration").value - cpuSoFar;
+    cpuSoFar += cpu;
+    return { wall, cpu };
+  };
   await page.goto(`${pathToFileURL(path)}#by=count`);
   await page.waitForSelector(".top-site");
-  const times = [await page.evaluate(() => performance.now())];
-  for (const [, step] of STEPS) times.push(await page.evaluate(timed, step));
-  const sites = /of ([\d,]+) rows/.exec(await page.textContent(".more"))[1];
+  const times = [await withCpu(await page.evaluate(() => performance.now()))];
+  for (const [, step] of STEPS) times.push(await withCpu(await page.evaluate(timed, step)));
+  const rowCount = async () => {
+    const [more = ""] = await page.locator(".more").allTextContents();
+    return Number(/of ([\d,]+)/.exec(more)?.[1].replaceAll(",", "") ?? (await page.locator("tbody tr").count()));
+  };
+  const heapSites = await rowCount();
+  await page.evaluate(timed, { click: "Calls" });
+  const sites = heapSites + (await rowCount());
   await page.close();
   return { times, sites };
 }
@@ -81,12 +96,16 @@ try {
   const runs = [];
   for (let run = 0; run < RUNS; run++) runs.push(await measure(browser, path));
 
-  const line = (name, value) => console.log(name.padEnd(28) + `${value}`.padStart(12));
+  const line = (name, ...values) => console.log(name.padEnd(24), ...values.map((value) => `${value}`.padStart(10)));
   const { processes } = JSON.parse(tracelens("report", profile, "--json", "--top", "1"));
   line("profile", `${(statSync(profile).size / 1e6).toFixed(1)} MB`);
   line("page", `${(statSync(path).size / 1e6).toFixed(1)} MB`);
-  line("heap sites in the page", runs[0].sites);
-  line("all sites in the report", processes.reduce((sum, { site_count }) => sum + site_count, 0).toLocaleString("en"));
+  line("sites in the page", runs[0].sites);
+  line(
+    "sites in the report",
+    processes.reduce((sum, { site_count }) => sum + site_count, 0),
+  );
+  line("", "wall", "CPU");
   for (const [index, name] of ["load, to the overview", ...STEPS.map(([name]) => name)].entries()) {
     line(
       name,

@@ -24,8 +24,14 @@ async function walkDown(page) {
   }
 }
 
-function colorAt(page, x, row) {
-  const read = (canvas, [x, y]) => [...canvas.getContext("2d").getImageData(x, y, 1, 1).data];
+async function colorAt(page, x, row) {
+  await settle(page);
+  // From a copy: the browser warns about reading the page's own canvas often.
+  const read = (canvas, [x, y]) => {
+    const copy = new OffscreenCanvas(1, 1).getContext("2d");
+    copy.drawImage(canvas, -x, -y);
+    return [...copy.getImageData(0, 0, 1, 1).data];
+  };
   return page.$eval("canvas", read, [x, row * ROW_HEIGHT + 1]);
 }
 
@@ -71,7 +77,6 @@ pageTests("interaction", {
     const page = await open(shop.page, { process: 0, view: "flame", up: 1 });
     const plain = await colorAt(page, 20, 1);
     await page.fill("[type=search]", "catalog");
-    await settle(page);
     assert.notDeepEqual(await colorAt(page, 20, 1), plain);
     assert.deepEqual([(await colorAt(page, 20, 1))[3], (await colorAt(page, 20, 2))[3] < 128], [255, true]);
     await page.check("text=Only matches");
@@ -113,7 +118,7 @@ pageTests("interaction", {
       await page.mouse.up();
       return (await rows(page)).filter((row) => row.change > 10_000);
     };
-    // By the figures, as a busy machine stretches the program's two phases unevenly.
+
     const early = await drag(0.02, 0.3);
     assert.equal(firstWord(early.find((row) => !row.site.match(/^l/)).site), "fill_cache");
     assert.equal(early.find((row) => row.site.startsWith("fill_cache")).change % 30_000, 0);
@@ -159,7 +164,7 @@ pageTests("interaction", {
 
   async "the theme follows the system and the button, canvas included"(open) {
     const page = await open(shop.page, { view: "flame" });
-    const brightness = async () => (await settle(page)) ?? (await colorAt(page, 600, 0))[0];
+    const brightness = async () => (await colorAt(page, 600, 0))[0];
     assert.ok((await brightness()) > 200);
     await page.emulateMedia({ colorScheme: "dark" });
     await page.waitForSelector("[data-theme=dark]");

@@ -37,34 +37,42 @@ export function emptyPage() {
   return join(folder, "empty.html");
 }
 
-/** Runs each of `cases` as a test, with a function that opens a page. */
+/** Runs each of `cases` as a test, with a function that loads a page afresh. */
 export function pageTests(title, cases) {
   test(title, async (suite) => {
     const browser = await launch();
     try {
-      for (const [name, body] of Object.entries(cases)) await suite.test(name, () => runCase(browser, body));
+      const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+      const faults = watch(page);
+      for (const [name, body] of Object.entries(cases)) {
+        await suite.test(name, async () => {
+          await body((path, state) => open(page, path, state));
+          assert.deepEqual(faults.splice(0), []);
+        });
+      }
     } finally {
       await browser.close();
     }
   });
 }
 
-async function runCase(browser, body) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  page.setDefaultTimeout(20_000);
+function watch(page) {
   const faults = [];
   page.on("console", (message) => faults.push(`console: ${message.text()}`));
   page.on("pageerror", (error) => faults.push(`error: ${error.stack}`));
   page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
   page.on("request", (request) => request.isNavigationRequest() || faults.push(`request: ${request.url()}`));
-  await body(async (path, state = {}) => {
-    await page.goto("about:blank");
-    await page.goto(`${pathToFileURL(path)}#${new URLSearchParams(state)}`);
-    await page.waitForSelector("main, .drop");
-    return page;
-  });
-  await page.close();
-  assert.deepEqual(faults, []);
+  return faults;
+}
+
+let loads = 0;
+
+async function open(page, path, state = {}) {
+  await page.mouse.move(0, 0);
+  // With the same query, the browser would only follow the fragment.
+  await page.goto(`${pathToFileURL(path)}?${loads++}#${new URLSearchParams(state)}`);
+  await page.waitForSelector("main, .drop");
+  return page;
 }
 
 export function settle(page) {

@@ -1,5 +1,7 @@
 import type { Profile } from "../profile/schema";
 
+import { isUnnamed } from "./matching";
+
 export const ORIGINS = ["application", "library", "runtime"] as const;
 export type Origin = (typeof ORIGINS)[number];
 
@@ -77,8 +79,8 @@ export class Code {
   readonly funcs = this.funcTable.items;
   readonly frames = this.frameTable.items;
 
-  /** `byName` makes frames equal when their functions' names are, so that they match across rebuilds. */
-  constructor(private readonly byName: boolean) {
+  /** With `byName`, frames are equal when it gives their functions one name, so that they match across rebuilds. */
+  constructor(private readonly byName?: (name: string) => string) {
     this.marker("");
   }
 
@@ -87,7 +89,8 @@ export class Code {
     const ids = new Int32Array(frames.rows);
     for (let row = 1; row < frames.rows; row++) {
       const origin = ORIGINS[frames.origin[row]];
-      const func = this.func(strings[frames.function[row]], strings[frames.module[row]], origin, !!frames.managed[row]);
+      const name = strings[frames.function[row]];
+      const func = this.func(this.byName?.(name) ?? name, strings[frames.module[row]], origin, !!frames.managed[row]);
       const inlined = frames.inlined_into[row] !== 0;
       const inferred = frames.inferred[row] !== 0;
       ids[row] = this.frame({ func, file: strings[frames.file[row]], line: frames.line[row], inlined, inferred });
@@ -122,7 +125,7 @@ export class Code {
       // A template's name starts with its return type.
       wrapper: /std::|::allocate|^(operator|__|alloc::|core::)/.test(name) && isWrapper(shortName(name)),
       marker: path === "" && name.startsWith("["),
-      unnamed: /(^|\+)0x[0-9a-f]+$/.test(name),
+      unnamed: isUnnamed(name),
     }));
   }
 }

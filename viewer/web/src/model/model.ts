@@ -1,5 +1,6 @@
 import type { Column, Process, Profile } from "../profile/schema";
 import { Code } from "./code";
+import { matchingNames } from "./matching";
 import { PairTable } from "./pair_table";
 import { relocate, type Tree, TreeBuilder } from "./tree";
 
@@ -60,7 +61,7 @@ class SitesBuilder {
 
 /** Merges the stacks of one profile, or of the two of a diff, into one tree with inlined frames spelled out. */
 export function buildModel(profiles: Profile[]): Model {
-  const code = new Code(profiles.length > 1);
+  const code = new Code(profiles.length > 1 ? matchingNames(profiles[0], profiles[1]) : undefined);
   const stacks = new TreeBuilder();
   const builders = KINDS.map(() => new SitesBuilder());
   // The newest first, so that a diff shows today's files and lines.
