@@ -2,22 +2,39 @@
 
 #include <algorithm>
 
+#include "interpose/wire/error_names.h"
+
 namespace tracelens::books {
 
-void CallBooks::add(const Call& call) {
-  Site& site = sites_[call.key];
-  ++site.figures.count;
-  site.figures.total_ns += call.duration_ns;
-  site.figures.longest_ns = std::max(site.figures.longest_ns, call.duration_ns);
-  if (call.record.error != 0) ++site.errors[static_cast<int>(call.record.error)];
+std::string failure_name(wire::Word error) {
+  const char* name = wire::error_name(error);
+  return name != nullptr ? name : std::to_string(error);
 }
 
-void CallBooks::describe(profile::Process& process, Strings& /*strings*/) const {
-  for (const auto& [key, site] : sites_) {
+void CallBooks::add(const Call& call) {
+  std::string_view texts = call.texts;
+  const wire::CallEffects effects = wire::take_effects(call.key.function(), texts);
+  if (!call.texts.empty()) descriptors_.add(call.key, call.record, effects, texts);
+  if (effects.is_paused != 0) return;
+
+  const auto [position, is_new] = position_of_key_.try_emplace(call.key.bits(), sites_.size());
+  Site& site = is_new ? sites_.emplace_back(Site{call.key}) : sites_[position->second];
+  // In a profile, a site with no time at all is one whose outcomes are unknown.
+  const uint64_t duration_ns = std::max<uint64_t>(call.duration_ns, call.end_is_seen() ? 1 : 0);
+  ++site.figures.count;
+  site.figures.total_ns += duration_ns;
+  site.figures.longest_ns = std::max(site.figures.longest_ns, duration_ns);
+  site.figures.bytes += effects.bytes;
+  if (call.record.error != 0) ++site.errors[call.record.error];
+}
+
+void CallBooks::describe(profile::Process& process, Strings& strings) const {
+  for (const Site& site : sites_) {
     profile::CallSite& described = process.call_sites.emplace_back(site.figures);
-    described.key = key.describe();
-    for (const auto& [error, count] : site.errors) described.errors[error_name(error)] += count;
+    described.key = site.key.describe();
+    for (const auto& [error, count] : site.errors) described.errors[failure_name(error)] += count;
   }
+  descriptors_.describe(process, strings);
 }
 
 }  // namespace tracelens::books

@@ -1,12 +1,12 @@
 // The calls of one process, by site.
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <map>
 #include <string_view>
 
-#include "collector/books/site_key.h"
-#include "collector/books/strings.h"
-#include "interpose/wire/records.h"
+#include "collector/books/descriptor_books.h"
 
 namespace tracelens::books {
 
@@ -17,23 +17,32 @@ struct Call {
   uint64_t duration_ns = 0;
   wire::CallRecord record{};
   std::string_view texts;
+
+  // Not for a function that its hook jumps to, or an exec that worked. Heap functions are seen, but not timed.
+  bool end_is_seen() const {
+    return record.duration_ticks != 0 || wire::info(key.function()).group == wire::Group::heap;
+  }
 };
 
 // "ENOENT"
-std::string error_name(int error);
+std::string failure_name(wire::Word error);
 
 class CallBooks {
  public:
   void add(const Call& call);
   void describe(profile::Process& process, Strings& strings) const;
+  DescriptorBooks& descriptors() { return descriptors_; }
 
  private:
   struct Site {
+    SiteKey key;
     profile::CallSite figures;
-    std::map<int, uint64_t> errors;
+    std::map<wire::Word, uint64_t> errors;
   };
 
-  std::map<SiteKey, Site> sites_;
+  std::vector<Site> sites_;
+  tsl::robin_pg_map<uint64_t, size_t> position_of_key_;  // Of prime size, as keys differ mostly in their high bits.
+  DescriptorBooks descriptors_;
 };
 
 }  // namespace tracelens::books

@@ -19,7 +19,9 @@ EventLog::EventLog(std::string path)
 }
 
 void EventLog::add(int64_t pid, int64_t tid, const books::Call& call) {
-  if (failure_.empty()) events_.push_back({pid, tid, call, std::string(call.texts)});
+  std::string_view texts = call.texts;
+  if (!failure_.empty() || wire::take_effects(call.key.function(), texts).is_paused != 0) return;
+  events_.push_back({pid, tid, call, std::string(texts)});
 }
 
 void EventLog::write_bytes(std::string_view bytes) {
@@ -29,6 +31,25 @@ void EventLog::write_bytes(std::string_view bytes) {
     const ssize_t written = retry([&] { return write(file_.get(), bytes.data(), bytes.size()); });
     if (written < 0) failure_ = fmt::format("the events in {} stop early: {}", path_, describe_error(errno));
     bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+}
+
+void EventLog::write_argument(wire::Notation notation, wire::Word value, std::string_view& texts) {
+  switch (notation) {
+    case wire::Notation::text: {
+      const std::string_view text = wire::take_text(texts);
+      return value != 0 ? json_.value(text) : json_.null();
+    }
+    case wire::Notation::signed_int:
+      return json_.value(static_cast<int32_t>(value));
+    case wire::Notation::signed_long:
+      return json_.value(static_cast<int64_t>(value));
+    case wire::Notation::flags:
+    case wire::Notation::mode:
+      return json_.value(static_cast<uint32_t>(value));
+    case wire::Notation::size:
+    case wire::Notation::pointer:
+      return json_.value(value);
   }
 }
 
@@ -44,20 +65,13 @@ void EventLog::write_event(const Event& event) {
   json_.key("args").open('[');
   std::string_view texts = event.texts;
   for (size_t number = 0; info.arguments[number] != '\0'; ++number) {
-    const char kind = info.arguments[number];
-    const wire::Word value = record.arguments[number];
-    if (wire::is_text(kind)) {
-      json_.value(wire::take_text(texts));
-    } else if (kind == 'd' || kind == 'l') {
-      json_.value(kind == 'd' ? static_cast<int32_t>(value) : static_cast<int64_t>(value));
-    } else {
-      json_.value(kind == 'x' || kind == 'o' ? static_cast<uint32_t>(value) : value);
-    }
+    write_argument(wire::notation_of(info.arguments[number]), record.arguments[number], texts);
   }
   json_.close(']');
-  info.result == wire::Result::none ? json_.key("result").null()
-                                    : json_.field("result", static_cast<int64_t>(record.result));
-  if (record.error != 0) json_.field("errno", std::string_view(books::error_name(static_cast<int>(record.error))));
+  const bool has_result = info.result != wire::Result::none && event.call.end_is_seen();
+  has_result ? json_.field("result", static_cast<int64_t>(record.result)) : json_.key("result").null();
+  if (record.error != 0) json_.field("errno", std::string_view(books::failure_name(record.error)));
+  if (record.duration_ticks != 0) json_.field("duration_ns", event.call.duration_ns);
   json_.field("stack", profile::index(event.call.key.stack()));
 }
 

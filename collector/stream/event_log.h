@@ -31,6 +31,7 @@ class EventLog {
   };
 
   void write_bytes(std::string_view bytes);
+  void write_argument(wire::Notation notation, wire::Word value, std::string_view& texts);
   void write_event(const Event& event);
 
   std::string path_;

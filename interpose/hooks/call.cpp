@@ -1,56 +1,110 @@
 #include "interpose/hooks/call.h"
 
+#include <netdb.h>
+
+#include <cstdio>
+
+#include "interpose/hooks/call_arguments.h"
+#include "interpose/hooks/call_effects.h"
+
 namespace tracelens {
 namespace {
 
 using wire::Result;
 using wire::Word;
 
-void decode_result(wire::CallRecord& call, Result kind, Word result) {
-  const bool is_int = kind == Result::integer || kind == Result::error_number;
-  call.result = is_int ? Word(static_cast<int>(result)) : kind == Result::identifier ? Word(uint32_t(result)) : result;
-  if (kind == Result::error_number) call.error = call.result;
-  if ((kind == Result::pointer && result == 0) ||
-      ((kind == Result::integer || kind == Result::address) && call.result == ~Word{0})) {
-    call.error = errno;
-  }
+bool stream_failed(const wire::CallRecord& call, const wire::FunctionInfo& info) {
+  const int stream = wire::find_argument(info.arguments, "f");
+  return call.result < call.arguments[stream - 1] && call.arguments[stream - 2] != 0 &&
+         ferror_unlocked(reinterpret_cast<FILE*>(call.arguments[stream])) != 0;
 }
 
-// The program may have passed a bad pointer, and been told EFAULT or something else.
-size_t copy_string(Word address, char* text, size_t capacity) {
-  size_t length = 0;
-  for (; length + 1 < capacity; ++length) {
-    if ((length == 0 || (address + length) % 4096 == 0) && !os::is_readable(address + length)) break;
-    if ((text[length] = *reinterpret_cast<const char*>(address + length)) == '\0') break;
+void decode_result(wire::CallRecord& call, const wire::FunctionInfo& info, Word result) {
+  const Word as_int = Word(static_cast<int>(result));
+  const auto set = [&](Word value, bool failed) {
+    call.result = value;
+    if (failed) call.error = errno != 0 ? errno : wire::kUnnamedError;
+  };
+  switch (info.result) {
+    case Result::none:
+    case Result::unseen:
+      return;
+    case Result::identifier:
+      return set(uint32_t(result), false);
+    case Result::error_number:
+      call.result = call.error = as_int;
+      return;
+    case Result::lookup:
+      if (as_int != 0) call.error = wire::kLookupError + uint16_t(result);
+      return set(as_int, as_int == Word(EAI_SYSTEM));
+    case Result::status:
+      if (as_int != 0) call.error = wire::kUnnamedError;
+      return set(as_int, false);
+    case Result::items:
+      call.result = result;
+      return set(result, stream_failed(call, info));
+    case Result::integer:
+    case Result::descriptor:
+    case Result::control:
+    case Result::messages:
+      return set(as_int, as_int == ~Word{0});
+    case Result::length:
+    case Result::bytes:
+    case Result::address:
+      return set(result, result == ~Word{0});
+    case Result::pointer:
+    case Result::stream:
+    case Result::folder:
+      return set(result, result == 0);
   }
-  text[length] = '\0';
-  return length + 1;
-}
-
-[[gnu::noinline]] void record_with_texts(HookScope& scope, wire::MessageType type, const wire::CallRecord& call) {
-  const char* kinds = wire::kFunctions[call.function].arguments;
-  constexpr size_t kLongestText = 512;
-  char texts[2 * kLongestText];
-  size_t length = 0;
-  const os::ErrnoKeeper keeper;
-  for (size_t number = 0; kinds[number] != '\0' && length + kLongestText <= sizeof texts; ++number) {
-    if (kinds[number] == 's') length += copy_string(call.arguments[number], texts + length, kLongestText);
-  }
-  scope.record_call(type, call, {texts, length});
 }
 
 }  // namespace
 
+void Call::look_ahead(Word seventh_argument) {
+  if (!is_traced(function())) return;
+  const os::ErrnoKeeper keeper;
+  beforehand_.closed = descriptor_to_close(record_);
+  if (session.describes_events || wire::info(function()).result == Result::descriptor) {
+    note_address_room(record_, seventh_argument, beforehand_);
+  }
+  began_ = wire::now(session.settings);
+}
+
+// Apart, so that only the calls that need it use this much stack.
+[[gnu::noinline]] void Call::record_in_detail(HookScope& scope, wire::MessageType type) {
+  const os::ErrnoKeeper keeper;
+  char text[sizeof(wire::CallEffects) + kMaxArgumentText];
+  size_t length = 0;
+  bool wants_arguments = session.describes_events || (wire::names_socket(function()) && follows_descriptors());
+  if (wire::kHasEffects[record_.function]) {
+    wire::CallEffects effects = find_effects(record_, beforehand_, began_);
+    effects.is_paused = scope.is_paused();
+    if (effects.is_paused != 0 && effects.last_closed < 0) return;
+    wants_arguments |= effects.opened[0].descriptor >= 0;
+    memcpy(text, &effects, length = sizeof effects);
+  }
+  if (wants_arguments) length += decode_arguments(record_, beforehand_, text + length);
+  scope.record_call(type, record_, {text, length});
+}
+
 void Call::record(Word result, wire::MessageType type) {
   const wire::FunctionInfo& info = wire::info(function());
-  decode_result(record_, info.result, result);
+  if (info.result != Result::unseen && type != wire::MessageType::tentative_call) {
+    record_.duration_ticks = Word(wire::now(session.settings)) - Word(began_);
+    record_.duration_ticks += record_.duration_ticks == 0;  // 0 is for a call whose end is not seen.
+  }
+  decode_result(record_, info, result);
   record_.inside_allocator =
       this_thread().in_allocator != 0 || (session.allocator_is_foreign && session.allocator.contains(caller_.pc));
-  record_.duration_ticks = Word(wire::now(session.settings)) - Word(began_);
   HookScope scope{caller_};
-  // A mapping made during a pause may be unmapped after it.
-  if (!scope || (scope.is_paused() && info.group != wire::Group::mapping)) return;
-  session.describes_events ? record_with_texts(scope, type, record_) : scope.record_call(type, record_, {});
+  if (!scope) return;
+  // A mapping made during a pause may be unmapped after it, and a descriptor from before it may be closed during it.
+  if (scope.is_paused() && info.group != wire::Group::mapping && !wire::closes_descriptors(info)) return;
+  if (session.describes_events || wire::kHasEffects[record_.function] || wire::names_socket(function())) {
+    return record_in_detail(scope, type);
+  }
+  scope.record_call(type, record_, {});
 }
 
 }  // namespace tracelens

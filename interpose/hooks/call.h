@@ -11,17 +11,34 @@ namespace tracelens {
 
 inline bool is_traced(Function function) { return session.settings.traced[wire::index(function)]; }
 
+// What only the moment before a call can tell.
+struct Beforehand {
+  int closed = -1;            // The descriptor of a stream or folder that the call closes.
+  uint32_t address_room = 0;  // The size of the buffer for a socket address,
+  wire::Word length_at = 0;   // and where the call puts the address's length.
+};
+
 class Call {
  public:
   template <class... Arguments>
   [[gnu::always_inline]] explicit Call(Function function, Arguments... arguments)
-      : caller_(unwind::caller_frame()), record_{wire::index(function), 0, 0, 0, 0, {wire::Word(arguments)...}} {
+      : Call(unwind::caller_frame(), function, arguments...) {}
+
+  template <class... Arguments>
+  [[gnu::always_inline]] Call(const unwind::Cursor& caller, Function function, Arguments... arguments)
+      : caller_(caller), record_{wire::index(function), 0, 0, 0, 0, {wire::Word(arguments)...}} {
     start();
     if (is_traced(function)) began_ = wire::now(session.settings);
   }
 
   const unwind::Cursor& caller() const { return caller_; }
   Function function() const { return Function{static_cast<uint8_t>(record_.function)}; }
+
+  // A function that destroys or overwrites what an argument points to needs look_ahead() before it runs.
+  static constexpr bool must_look_ahead(Function function) {
+    return wire::find_argument(wire::info(function).arguments, "FDAM") >= 0;
+  }
+  void look_ahead(wire::Word seventh_argument = 0);
 
   // Call this at once after the real function, while errno is still its own.
   template <class Result>
@@ -37,10 +54,12 @@ class Call {
 
  private:
   void record(wire::Word result, wire::MessageType type = wire::MessageType::call);
+  void record_in_detail(HookScope& scope, wire::MessageType type);
 
   unwind::Cursor caller_;
   wire::CallRecord record_;
   wire::Ticks began_{};
+  Beforehand beforehand_;
 };
 
 }  // namespace tracelens

@@ -8,24 +8,23 @@ namespace {
 
 using Signature = Word(Word, Word, Word, Word, Word, Word);
 
-[[gnu::always_inline]] inline Word traced(Function function, Word a, Word b, Word c, Word d, Word e, Word f) {
-  tracelens::Call call(function, a, b, c, d, e, f);
-  return call.returned(tracelens::real<Signature>(function)(a, b, c, d, e, f));
+template <Function kFunction>
+[[gnu::noinline]] Word traced(Word a, Word b, Word c, Word d, Word e, Word f) {
+  tracelens::Call call(kFunction, a, b, c, d, e, f);
+  if constexpr (tracelens::Call::must_look_ahead(kFunction)) call.look_ahead();
+  return call.returned(tracelens::real<Signature>(kFunction)(a, b, c, d, e, f));
 }
 
 }  // namespace
 
 // The label gives the hook its name without clashing with libc's declaration. A hook that is off is a test and a jump.
-#define TRACELENS_ROW(name, ...)                                                                         \
-  [[gnu::noinline]] static Word traced_##name(Word a, Word b, Word c, Word d, Word e, Word f) {          \
-    return traced(Function::name, a, b, c, d, e, f);                                                     \
-  }                                                                                                      \
-  TRACELENS_EXPORT Word hook_##name(Word, Word, Word, Word, Word, Word) asm(#name);                      \
-  Word hook_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                                     \
-    void* next = tracelens::real_functions[tracelens::wire::index(Function::name)];                      \
-    if (next == nullptr || tracelens::is_traced(Function::name)) return traced_##name(a, b, c, d, e, f); \
-    return reinterpret_cast<Signature*>(next)(a, b, c, d, e, f);                                         \
+#define TRACELENS_ROW(name, ...)                                                                                  \
+  TRACELENS_EXPORT Word hook_##name(Word, Word, Word, Word, Word, Word) asm(#name);                               \
+  Word hook_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                                              \
+    void* next = tracelens::real_functions[tracelens::wire::index(Function::name)];                               \
+    if (next == nullptr || tracelens::is_traced(Function::name)) return traced<Function::name>(a, b, c, d, e, f); \
+    return reinterpret_cast<Signature*>(next)(a, b, c, d, e, f);                                                  \
   }
-TRACELENS_PLAIN_CALLS(TRACELENS_ROW)
+TRACELENS_WRAPPED_CALLS(TRACELENS_ROW)
 TRACELENS_MAPPING_CALLS(TRACELENS_ROW)
 #undef TRACELENS_ROW

@@ -5,9 +5,13 @@
 #include <cstdio>
 
 #include "interpose/os/os.h"
+#include "interpose/wire/call_effects.h"
+#include "interpose/wire/error_names.h"
 
 namespace tracelens {
 namespace {
+
+constexpr size_t kLongestText = 256;
 
 os::FileIdentity first_standard_error;
 
@@ -43,19 +47,37 @@ class Line {
   size_t length_ = 0;
 };
 
-void add_argument(Line& line, char kind, wire::Word value, std::string_view& texts) {
-  if (wire::is_text(kind)) {
-    const std::string_view text = wire::take_text(texts);
-    line.add("\"%.*s\"", static_cast<int>(text.size() < 256 ? text.size() : 256), text.data());
-  } else if (kind == 'p' || kind == 'x') {
-    line.add("0x%" PRIx64, kind == 'x' ? static_cast<uint32_t>(value) : value);
-  } else if (kind == 'o') {
-    line.add("%#o", static_cast<uint32_t>(value));
-  } else if (kind == 'u') {
-    line.add("%" PRIu64, value);
-  } else {
-    line.add("%" PRId64, kind == 'd' ? static_cast<int32_t>(value) : static_cast<int64_t>(value));
+void add_value(Line& line, wire::Notation notation, wire::Word value) {
+  switch (notation) {
+    case wire::Notation::text:
+      return line.add("NULL");
+    case wire::Notation::signed_int:
+      return line.add("%" PRId32, static_cast<int32_t>(value));
+    case wire::Notation::signed_long:
+      return line.add("%" PRId64, static_cast<int64_t>(value));
+    case wire::Notation::size:
+      return line.add("%" PRIu64, value);
+    case wire::Notation::flags:
+      return line.add("0x%" PRIx32, static_cast<uint32_t>(value));
+    case wire::Notation::mode:
+      return line.add("%#" PRIo32, static_cast<uint32_t>(value));
+    case wire::Notation::pointer:
+      return line.add("0x%" PRIx64, value);
   }
+}
+
+void add_argument(Line& line, char kind, wire::Word value, std::string_view& texts) {
+  const wire::Notation notation = wire::notation_of(kind);
+  const std::string_view text = notation == wire::Notation::text ? wire::take_text(texts) : "";
+  if (notation != wire::Notation::text || value == 0) return add_value(line, notation, value);
+  const int shown = static_cast<int>(text.size() < kLongestText ? text.size() : kLongestText);
+  const char* quote = kind == 'P' ? "" : "\"";
+  line.add("%s%.*s%s%s", quote, shown, text.data(), text.size() > kLongestText ? "..." : "", quote);
+}
+
+void add_error(Line& line, wire::Word error) {
+  const char* name = wire::error_name(error);
+  name != nullptr ? line.add(" (%s)", name) : line.add(" (error %" PRIu64 ")", error);
 }
 
 }  // namespace
@@ -76,6 +98,7 @@ void log_call(const wire::CallRecord& call, std::string_view texts, bool has_ret
   const os::ErrnoKeeper keeper;
   const wire::Function function{static_cast<uint8_t>(call.function)};
   const wire::FunctionInfo& info = wire::info(function);
+  if (wire::take_effects(function, texts).is_paused != 0) return;
   Line line;
   line.add("[%d] %s(", os::process_id(), wire::display_name(function));
   for (size_t number = 0; info.arguments[number] != '\0'; ++number) {
@@ -83,11 +106,13 @@ void log_call(const wire::CallRecord& call, std::string_view texts, bool has_ret
     add_argument(line, info.arguments[number], call.arguments[number], texts);
   }
   line.add(")");
-  if (has_returned && info.result != wire::Result::none) {
+  if (!has_returned || info.result == wire::Result::unseen) {
+    line.add(" = ?");
+  } else if (info.result != wire::Result::none) {
     line.add(" = ");
-    add_argument(line, wire::is_address(info.result) ? 'p' : 'l', call.result, texts);
+    add_value(line, wire::is_address(info.result) ? wire::Notation::pointer : wire::Notation::signed_long, call.result);
   }
-  if (call.error != 0) line.add(" (errno %d)", static_cast<int>(call.error));
+  if (call.error != 0) add_error(line, call.error);
   line.write();
 }
 

@@ -11,7 +11,7 @@ void remember_standard_error();
 
 __attribute__((format(printf, 1, 2))) void complain(const char* format, ...);
 
-// `texts` holds the call's string arguments, each ended by a NUL.
+// `texts` is as in the ring: the call's effects if it can have any, then its text arguments, each ended by a NUL.
 void log_call(const wire::CallRecord& call, std::string_view texts, bool has_returned);
 
 }  // namespace tracelens

@@ -1,0 +1,87 @@
+#include "collector/books/descriptor_books.h"
+
+#include <algorithm>
+
+namespace tracelens::books {
+
+void DescriptorBooks::close(const wire::CallEffects& effects) {
+  for (auto entry = open_.lower_bound(effects.first_closed);
+       entry != open_.end() && entry->first <= effects.last_closed;) {
+    Opening& opening = entry->second;
+    if (opening.returned <= effects.began) {
+      entry = open_.erase(entry);
+      continue;
+    }
+    if (std::exchange(opening.took_held_number, false)) --unseen_closes_;
+    ++entry;
+  }
+}
+
+std::string DescriptorBooks::known_target(wire::Word descriptor) const {
+  const auto entry = open_.find(static_cast<int>(descriptor));
+  return entry != open_.end() ? entry->second.target : "";
+}
+
+std::string DescriptorBooks::target_of(wire::Function function, const wire::CallRecord& call,
+                                       std::string_view texts) const {
+  const char* kinds = wire::info(function).arguments;
+  if (kinds[0] == 'i') return known_target(call.arguments[0]);
+  const int named = wire::find_argument(kinds, "saA");
+  if (named < 0) return "";
+  std::string name(wire::take_text(texts));
+  if (kinds[0] != 'r' || name.starts_with('/')) return name;
+  const std::string folder = known_target(call.arguments[0]);
+  // Without a bound, a walk down a deep tree would need memory by the square of its depth.
+  constexpr size_t kLongestFolder = 1024;
+  if (folder.size() > kLongestFolder) return ".../" + name;
+  return folder.empty() || folder.ends_with('/') ? folder + name : folder + "/" + name;
+}
+
+void DescriptorBooks::add(SiteKey key, const wire::CallRecord& call, const wire::CallEffects& effects,
+                          std::string_view texts) {
+  const wire::Function function = key.function();
+  if (wire::names_socket(function) && (call.error == 0 || call.error == EINPROGRESS)) {
+    const auto socket = open_.find(static_cast<int>(call.arguments[0]));
+    if (socket != open_.end()) socket->second.target = target_of(function, call, texts);
+  }
+  const bool opens = effects.opened[0].descriptor >= 0 && effects.is_paused == 0;
+  std::string target = opens ? target_of(function, call, texts) : "";
+  // freopen with no path changes only the mode.
+  if (opens && target.empty() && wire::info(function).result == wire::Result::stream) {
+    target = known_target(effects.last_closed);
+  }
+  close(effects);
+  for (const auto& [descriptor, file] : effects.opened) {
+    if (!opens || descriptor < 0) break;
+    const auto [entry, is_new] = open_.try_emplace(static_cast<int>(descriptor));
+    entry->second = {key, effects.ended, file, target, Finding::none, !is_new};
+    if (!is_new) ++unseen_closes_;
+  }
+}
+
+void DescriptorBooks::check(const Descriptor& process_folder) {
+  if (open_.empty()) return;
+  std::vector<int> numbers;
+  numbers.reserve(open_.size());
+  for (const auto& [number, opening] : open_) numbers.push_back(number);
+  const auto files = look_at_descriptors(process_folder, numbers);
+  for (size_t at = 0; at < files.size(); ++at) {
+    Opening& opening = open_[numbers[at]];
+    if (opening.finding != Finding::gone) opening.finding = files[at] == opening.file ? Finding::open : Finding::gone;
+  }
+}
+
+void DescriptorBooks::describe(profile::Process& process, Strings& strings) const {
+  const bool closes_unseen = unseen_closes_ != 0 || std::ranges::any_of(open_, [](const auto& entry) {
+                               return entry.second.finding == Finding::gone;
+                             });
+  for (const auto& [number, opening] : open_) {
+    const bool is_open = opening.finding == Finding::open || (opening.finding == Finding::none && !closes_unseen);
+    // The standard streams are meant to stay open, wherever the program has pointed them.
+    if (is_open && number > STDERR_FILENO) {
+      process.open_descriptors.push_back({opening.key.describe(), number, strings.intern(opening.target)});
+    }
+  }
+}
+
+}  // namespace tracelens::books

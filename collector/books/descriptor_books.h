@@ -1,0 +1,51 @@
+// The descriptors that one process has opened and not closed.
+//
+// A close is recorded after it returns, and by then another thread may have been given the same number. So a close
+// applies only to an opening that had returned when the close began.
+#pragma once
+
+#include <map>
+
+#include "collector/books/site_key.h"
+#include "collector/books/strings.h"
+#include "collector/profile/descriptor.h"
+#include "interpose/wire/call_effects.h"
+
+namespace tracelens::books {
+
+class DescriptorBooks {
+ public:
+  // `texts` holds the call's arguments alone.
+  void add(SiteKey key, const wire::CallRecord& call, const wire::CallEffects& effects, std::string_view texts);
+
+  // Compares the books with the process, whose folder in /proc this is: a bare system call, io_uring or libc itself
+  // can close a descriptor past every hook. Does nothing if the process has ended or may not be looked at.
+  void check(const Descriptor& process_folder);
+
+  void describe(profile::Process& process, Strings& strings) const;
+
+ private:
+  enum class Finding : uint8_t { none, open, gone };
+
+  struct Opening {
+    SiteKey key;
+    wire::Ticks returned{};
+    wire::FileId file;
+    std::string target;
+    Finding finding = Finding::none;
+    bool took_held_number = false;  // And the close that freed the number has not been heard of.
+  };
+
+  void close(const wire::CallEffects& effects);
+  std::string target_of(wire::Function function, const wire::CallRecord& call, std::string_view texts) const;
+  std::string known_target(wire::Word descriptor) const;
+
+  std::map<int, Opening> open_;
+  uint64_t unseen_closes_ = 0;
+};
+
+// What each of these descriptors is open on now, or nothing for one that is closed. Empty if there is no telling.
+std::vector<std::optional<wire::FileId>> look_at_descriptors(const Descriptor& process_folder,
+                                                             const std::vector<int>& descriptors);
+
+}  // namespace tracelens::books

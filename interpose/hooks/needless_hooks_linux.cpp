@@ -1,0 +1,54 @@
+#include "interpose/hooks/needless_hooks.h"
+
+#include <cstring>
+
+#include "interpose/hooks/real.h"
+#include "interpose/session/state.h"
+
+// musl has no symbol versions.
+__attribute__((weak, visibility("default"))) void* find_version(void*, const char*, const char*) asm("dlvsym");
+
+namespace tracelens {
+namespace {
+
+// What the loader would bind an old program's reference to, although dlsym does not find it.
+void* compatible_definition(const char* name) {
+  if (find_version != nullptr) {
+    void* const next_module = reinterpret_cast<void*>(-1);  // RTLD_NEXT
+    for (const char* version : {"GLIBC_2.2.5", "GLIBC_2.4", "GLIBC_2.17"}) {
+      if (void* found = find_version(next_module, name, version)) return found;
+    }
+    return nullptr;
+  }
+  // musl's loader takes open64 to mean open.
+  char twin[32]{};
+  const char* digits = strstr(name, "64");
+  if (digits == nullptr || digits[2] != '\0') return nullptr;
+  memcpy(twin, name, digits - name);
+  return os::next_definition(twin);
+}
+
+}  // namespace
+
+void withdraw_needless_hooks() {
+#define TRACELENS_ROW(name, ...) Function::name,
+  constexpr Function kWatched[] = {TRACELENS_PLAIN_CALLS(TRACELENS_ROW)};
+#undef TRACELENS_ROW
+  os::Redirection withdrawn[std::size(kWatched)];
+  size_t count = 0;
+  for (const Function function : kWatched) {
+    void*& real_function = real_functions[wire::index(function)];
+    // The stand-in for a missing function is our own.
+    if (!session.tracer.contains(reinterpret_cast<uintptr_t>(real_function))) continue;
+    const char* name = wire::info(function).name;
+    void* compatible = compatible_definition(name);
+    if (compatible != nullptr) real_function = compatible;
+    if (compatible != nullptr && find_version != nullptr) continue;
+    // Loaders pass over a symbol whose value is 0.
+    const void* hook = os::redirect_definition(session.tracer, name, reinterpret_cast<void*>(session.tracer.bias));
+    if (compatible == nullptr && hook != nullptr) withdrawn[count++] = {hook, nullptr, name};
+  }
+  if (count > 0) os::redirect_references(withdrawn, count);
+}
+
+}  // namespace tracelens
