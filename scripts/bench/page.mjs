@@ -49,6 +49,7 @@ const STEPS = [
   ["end the search", { search: "" }],
   ["turn bottom-up", { click: "Bottom-up" }],
   ["zoom in, bottom-up", { row: 3 }],
+  ["zoom deep, bottom-up", { row: 25 }],
   ["fold recursion", { click: "Fold recursion" }],
   ["open the functions", { click: "Functions" }],
   ["open the sites", { click: "Sites" }],
@@ -107,13 +108,8 @@ try {
   );
   line("", "wall", "CPU");
   for (const [index, name] of ["load, to the overview", ...STEPS.map(([name]) => name)].entries()) {
-    line(
-      name,
-      `${runs
-        .map(({ times }) => times[index])
-        .sort((a, b) => a - b)
-        [RUNS >> 1].toFixed(0)} ms`,
-    );
+    const median = (clock) => runs.map(({ times }) => times[index][clock]).sort((a, b) => a - b)[RUNS >> 1];
+    line(name, `${median("wall").toFixed(0)} ms`, `${median("cpu").toFixed(0)} ms`);
   }
 } finally {
   await browser.close();

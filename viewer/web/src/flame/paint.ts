@@ -53,11 +53,11 @@ function caption(context: CanvasRenderingContext2D, name: string, amount: string
   context.fillText(amount, x + room - amountWidth, y);
 }
 
-/** Drops namespaces first: the last part of a name tells it from its neighbours. */
+/** Drops namespaces or the module first: the last part of a name tells it from its neighbours. */
 function abridge(context: CanvasRenderingContext2D, name: string, room: number): string {
   let text = name;
   let width = context.measureText(text).width;
-  const qualifier = /^…?[^:.+]+(::|\.(?=[A-Z<]))/;
+  const qualifier = /^…?[^:.+]+(::|\.(?=[A-Z<]))|^.+\+(?=0x)/;
   while (width > room && qualifier.test(text)) {
     text = text.replace(qualifier, "…");
     width = context.measureText(text).width;

@@ -1,5 +1,5 @@
 import type { HeapSample, Process } from "../profile/schema";
-import type { Scope } from "./scope";
+import { indicesWhere, type Scope } from "./scope";
 
 /** What a site held. A sample lists only the largest sites, so `most` can be above `least`. */
 export interface Held {
@@ -35,7 +35,8 @@ export class History {
       siteOfRow[row] = site;
       this.rowsOfSite[site]++;
     });
-    this.moments = process.heap_samples.map((sample) => momentOf(sample, siteOfRow));
+    const samples = [...process.heap_samples, peakSample(process)].sort((a, b) => a.time_ns - b.time_ns);
+ this.moments = samples.map((sample) => momentOf(sample, siteOfRow));
     // A process starts with nothing, which gives the first sample something to be compared with.
     const seconds = process.start_ns / 1e9;
     if (this.moments[0]?.seconds > seconds) {
@@ -71,6 +72,13 @@ export class History {
     const { bytes, rows } = moment.listed.get(site) ?? { bytes: 0, rows: 0 };
     return { least: bytes, most: bytes + Math.min(moment.unlisted, moment.smallest * (this.rowsOfSite[site] - rows)) };
   }
+}
+
+/** The samples may miss the peak, at which the profile knows what every site held. */
+function peakSample({ heap_sites, peak_ns, totals }: Process): HeapSample {
+  const sites = indicesWhere(heap_sites.rows, (row) => heap_sites.peak_bytes[row] > 0);
+  const bytes = Float64Array.from(sites, (row) => heap_sites.peak_bytes[row]);
+  return { time_ns: peak_ns, heap_bytes: totals.peak_bytes, rows: sites.length, sites, bytes };
 }
 
 function momentOf(sample: HeapSample, siteOfRow: Int32Array): Moment {

@@ -53,9 +53,21 @@ class SitesBuilder {
     this.ofRow.set(process, sites);
   }
 
+  /** Numbers the sites in the order of their nodes, so that a pass over them reads the tree front to back. */
   finish(place: Int32Array): Sites {
-    const node = relocate(new Int32Array(this.nodes), place);
-    return { count: node.length, node, label: new Int32Array(this.labels), ofRow: this.ofRow };
+    const count = this.nodes.length;
+    const nodes = relocate(new Int32Array(this.nodes), place);
+    const starts = new Int32Array(place.length + 1);
+    for (let site = 0; site < count; site++) starts[nodes[site] + 1]++;
+    for (let node = 1; node < starts.length; node++) starts[node] += starts[node - 1];
+    const [node, label, moved] = [new Int32Array(count), new Int32Array(count), new Int32Array(count)];
+    for (let site = 0; site < count; site++) {
+      moved[site] = starts[nodes[site]]++;
+      node[moved[site]] = nodes[site];
+      label[moved[site]] = this.labels[site];
+    }
+    const ofRow = new Map([...this.ofRow].map(([process, sites]) => [process, relocate(sites, moved)]));
+    return { count, node, label, ofRow };
   }
 }
 

@@ -32,13 +32,18 @@ export class Scope {
     return this.measure(id).total;
   }
 
-  /** False where no leak scan covers the scope: the figure is then unknown, not zero. */
+  get unscanned(): Process[] {
+    return this.processes.filter(({ leaks, untraced, ending }) => !leaks && !untraced && ending !== "exec");
+  }
+
+  /** False where leaks are unknown, which is not zero. A diff needs every process, or it would compare unlike things. */
   knows(id: MetricId): boolean {
-    return !id.startsWith("leaked") || this.processes.some((process) => process.leaks);
+    if (!id.startsWith("leaked")) return true;
+    return this.processes.some(({ leaks }) => leaks) && (this.model.profiles.length === 1 || this.unscanned.length === 0);
   }
 
   /** The heap of a program that called exec went with it, so it adds nothing to what a tree left unfreed. */
-  counted(id: MetricId): Process[] {
+  private counted(id: MetricId): Process[] {
     const skipReplaced = id.startsWith("unfreed") && this.processes.length > 1;
     return skipReplaced ? this.processes.filter((process) => process.ending !== "exec") : this.processes;
   }
@@ -74,6 +79,12 @@ export function sum(values: ArrayLike<number>): number {
   let total = 0;
   for (let at = 0; at < values.length; at++) total += values[at];
   return total;
+}
+
+export function countNonzero(values: Float64Array): number {
+  let count = 0;
+  for (let at = 0; at < values.length; at++) if (values[at] !== 0) count++;
+  return count;
 }
 
 /** The indices below `count` that pass the test. */

@@ -21,11 +21,11 @@ export function shapeOf(model: Model, kind: Kind, showWrappers: boolean, fold: b
 
 function withoutWrappers({ code, tree }: Model, nodes: Int32Array): Int32Array {
   const wrapper = Uint8Array.from(code.frames, (frame) => +code.funcs[frame.func].wrapper);
-  return nodes.map((innermost) => {
-    let node = innermost;
-    while (wrapper[tree.frame[node]] && tree.parent[node] !== 0) node = tree.parent[node];
-    return node;
-  });
+  const ends = nodes.slice();
+  for (let site = 0; site < ends.length; site++) {
+    while (wrapper[tree.frame[ends[site]]] && tree.parent[ends[site]] !== 0) ends[site] = tree.parent[ends[site]];
+  }
+  return ends;
 }
 
 /** For each node, the weight of the sites at it or below it. */

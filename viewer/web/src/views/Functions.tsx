@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { indexIn } from "../app/state";
 import { METRICS } from "../model/metrics";
-import { heaviest } from "../model/scope";
+import { countNonzero, heaviest } from "../model/scope";
 import { inclusiveTotals } from "../model/shape";
 import { Amount, FuncName, Link, Share } from "../widgets/basics";
 import { formatPlace, plural } from "../widgets/format";
@@ -66,7 +66,7 @@ function FunctionDetail({ func, weighed }: { func: number; weighed: WeighedTree 
 
   const { unit, meaning } = METRICS[by];
   const list = (title: string, weights: Float64Array, name: (id: number) => ComponentChildren) => {
-    const rest = weights.filter(Boolean).length - MOST_RELATED;
+    const rest = countNonzero(weights) - MOST_RELATED;
     return (
       <section aria-label={title}>
         <h3>{title}</h3>

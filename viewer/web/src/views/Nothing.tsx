@@ -15,7 +15,7 @@ const NOTHING: Partial<Record<MetricId, [string, string]>> = {
 };
 
 export function whyLeaksUnknown(scope: Scope): string {
-  return scope.processes.findLast((process) => process.leaks_unknown)?.leaks_unknown ?? "no scan was made";
+  return (scope.unscanned[0] ?? scope.processes[0])?.leaks_unknown || "no scan was made";
 }
 
 /** Says why a view by this figure has nothing in it. */

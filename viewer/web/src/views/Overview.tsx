@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { METRICS, type MetricId } from "../model/metrics";
 import { OWNERS, splitByOwner } from "../model/owners";
-import { heaviest, type Scope } from "../model/scope";
+import { countNonzero, heaviest, type Scope } from "../model/scope";
 import { Amount, Card, Link, Share, SplitBar } from "../widgets/basics";
 import { formatCommand, formatEnding, formatShare, formatTime, plural, processName } from "../widgets/format";
 import { SiteName } from "../widgets/site";
@@ -60,7 +60,7 @@ export function Overview() {
 function Totals({ scope }: { scope: Scope }) {
   const many = scope.processes.length > 1;
   const blocks = (id: MetricId) => `in ${plural(scope.total(id), "block")}`;
-  const unscanned = scope.counted("unfreed").filter((process) => !process.leaks && !process.untraced).length;
+  const unscanned = scope.unscanned.length;
   return (
     <div class="totals">
       {many && scope.largest ? (
@@ -77,7 +77,7 @@ function Totals({ scope }: { scope: Scope }) {
         {scope.knows("leaked") ? blocks("leaked_blocks") : whyLeaksUnknown(scope)}
         {scope.knows("leaked") && unscanned > 0 && `; ${plural(unscanned, "process", "processes")} not scanned`}
       </Total>
-      <Total by="count">from {plural(scope.weights("count").filter(Boolean).length, "site")}</Total>
+      <Total by="count">from {plural(countNonzero(scope.weights("count")), "site")}</Total>
       <Total by="bytes">over the whole run</Total>
       <Total by="temporary">{formatShare(scope.total("temporary"), scope.total("count"))} of allocations</Total>
     </div>

@@ -15,8 +15,8 @@ const LAYERS = 8;
 
 export function Time() {
   const { scope } = useSession();
-  if (!scope.largest?.heap_samples.length) {
-    return <Empty title="No history">The heap was not sampled over time here: it had no allocations to follow.</Empty>;
+  if (!scope.largest?.totals.peak_bytes) {
+    return <Empty title="No history">No memory was allocated here.</Empty>;
   }
   return <HeapOverTime process={scope.largest} />;
 }
@@ -95,7 +95,7 @@ function HeapOverTime({ process }: { process: Process }) {
           </h2>
           <Chart plot={plot} height={260} range={asked && range} onSelect={select} />
           <p class="range">
-            From {endpoint("From", 0)} to {endpoint("To", 1)} s{!asked && ", its highest sample,"} the heap changed by{" "}
+            From {endpoint("From", 0)} to {endpoint("To", 1)} s{!asked && ", the peak,"} the heap changed by{" "}
             <Amount value={moments[to].heap - moments[from].heap} unit="bytes" change />{" "}
             {asked && <Link to={{ range: "" }}>Clear the range</Link>}
           </p>
