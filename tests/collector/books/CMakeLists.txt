@@ -1,0 +1,1 @@
+tracelens_unit_test(books_test tracelens_collector)

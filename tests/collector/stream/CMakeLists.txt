@@ -1,0 +1,1 @@
+tracelens_unit_test(stream_test tracelens_collector)

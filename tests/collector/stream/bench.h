@@ -1,0 +1,54 @@
+// A ledger fed from rings in ordinary memory, with no process behind them.
+#pragma once
+
+#include <deque>
+
+#include "collector/stream/merger.h"
+
+namespace tracelens::stream {
+
+struct Bench : Listener {
+  static constexpr size_t kRingWords = 8192;
+
+  struct Memory {
+    wire::RingControl control{};
+    std::vector<wire::Word> words = std::vector<wire::Word>(kRingWords);
+    wire::RingWriter writer{{&control, words.data(), kRingWords - 1}};
+  };
+
+  // Ring 0 is for modules, and each of the others belongs to a thread.
+  explicit Bench(size_t threads) {
+    commons.clock.calibrate();
+    for (wire::Word ring = 0; ring <= threads; ++ring) {
+      merger.add_ring(rings.emplace_back().writer.ring());
+      if (ring > 0) write(ring, {wire::MessageHeader{wire::MessageType::thread_started, 2}.pack(), 100 + ring, 0});
+    }
+  }
+
+  void write(size_t ring, const std::vector<wire::Word>& record) {
+    for (const wire::Word word : record) rings[ring].writer.put(word);
+    rings[ring].writer.publish();
+  }
+
+  profile::Process describe() {
+    profile::Process process;
+    ledger.describe(process);
+    return process;
+  }
+
+  naming::ModuleId module_loaded(symbols::ModuleFile file, uint64_t /*address*/) override {
+    const std::string path = file.path;
+    return commons.locations.add_module(path, std::move(file));
+  }
+  void launched(int64_t, uint64_t, std::string, std::vector<std::string>) override {}
+  void launch_failed(int64_t) override {}
+  void child_ended(int64_t, int) override {}
+  void warn(std::string) override {}
+
+  Commons commons{{}, true};
+  Ledger ledger{commons, *this, 100, 0, nullptr};
+  Merger merger{ledger};
+  std::deque<Memory> rings;
+};
+
+}  // namespace tracelens::stream

@@ -1,0 +1,59 @@
+// The collector's decoder, on rings that hold anything. It may only refuse them, and its books must stay in balance.
+#include <fuzzer/FuzzedDataProvider.h>
+
+#include "../collector/stream/bench.h"
+
+using namespace tracelens;
+
+namespace {
+
+// Mostly well formed, with small numbers that collide, so that a run gets past its first record.
+std::vector<wire::Word> next_record(FuzzedDataProvider& input) {
+  const auto small = [&](unsigned most) { return input.ConsumeIntegralInRange<unsigned>(0, most); };
+  const auto any = [&] { return small(7) == 0 ? input.ConsumeIntegral<wire::Word>() : wire::Word{small(40)}; };
+  const auto kind = static_cast<wire::Kind>(small(7));
+  const wire::StackDelta stack{small(1) * small(2), small(4)};
+  std::vector<wire::Word> record{wire::block_word(kind, static_cast<wire::Function>(small(18)), any() * 16)};
+  size_t more = kind == wire::Kind::unrecorded ? 1 : 0;
+  if (kind == wire::Kind::invalid) {
+    record = {input.ConsumeIntegral<wire::Word>()};
+  } else if (kind == wire::Kind::stamp) {
+    record = {wire::stamp_word(wire::Ticks{any() << small(30)})};
+  } else if (kind == wire::Kind::allocation) {
+    record.push_back(any() << wire::StackDelta::kBits | stack.pack());
+    more = stack.add;
+  } else if (kind == wire::Kind::message) {
+    const uint32_t fields = small(1) == 0 ? sizeof(wire::CallRecord) / sizeof(wire::Word) : small(8);
+    const wire::MessageHeader header{static_cast<wire::MessageType>(small(20)), fields, small(50), stack};
+    record = {header.pack(), small(255)};
+    more = std::max<size_t>(header.words(), 2) - 2;
+  }
+  while (more-- > 0) record.push_back(any());
+  return record;
+}
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  constexpr size_t kThreads = 2;
+  FuzzedDataProvider input(data, size);
+  stream::Bench bench(kThreads);
+  try {
+    while (input.remaining_bytes() > 0) {
+      bench.write(input.ConsumeIntegralInRange<size_t>(0, kThreads), next_record(input));
+      if (input.ConsumeBool()) bench.merger.merge_until(stream::Merger::kEverything);
+    }
+    bench.merger.merge_until(stream::Merger::kEverything);
+  } catch (const stream::DamagedRing&) {
+  }
+  const profile::Process process = bench.describe();
+  uint64_t unfreed_bytes = 0;
+  for (const profile::HeapSite& site : process.heap_sites) {
+    if (site.key.thread >= process.threads.size() ||
+        profile::index(site.key.stack) >= bench.commons.tree.nodes().size())
+      __builtin_trap();
+    unfreed_bytes += site.unfreed_bytes;
+  }
+  if (unfreed_bytes != process.totals.unfreed_bytes) __builtin_trap();
+  return 0;
+}
