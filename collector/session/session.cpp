@@ -47,8 +47,9 @@ bool Session::run(Descriptor starter) {
     doorbell = 1;
     take_news();
     const bool is_behind = drain();
-    answer_exits();
+    // Requests first: the library hangs up before it can exit, and an exit is answered differently until then.
     for (const Request& request : std::exchange(requests_, {})) serve(request);
+    answer_exits();
     if (is_cancelled_) return false;
 
     const uint64_t time_ns = commons_.clock.elapsed_ns();
