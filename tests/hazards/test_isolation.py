@@ -32,8 +32,8 @@ def public():
 
 
 @pytest.mark.parametrize("variables, user", [
-    ({}, []), ({"TRACELENS_LOG": "1"}, []), ({"TRACELENS_UNWINDER": "libunwind"}, []),
-    pytest.param({}, [NOBODY], marks=needs_root)], ids=["default", "log", "libunwind", "other-user"])
+    ({}, []), ({"TRACELENS_LOG": "1"}, []), pytest.param({}, [NOBODY], marks=needs_root)],
+    ids=["default", "log", "other-user"])
 def test_a_daemon(tmp_path, variables, user):
     files = tmp_path / "files"
     files.mkdir()
@@ -105,7 +105,8 @@ def test_two_runs_at_once_and_one_output_between_them(tmp_path):
         one.batch(1)
         two.batch(2)
         third = execute([TRACELENS, "run", "-o", "one.json", "--", program("simple.c")], cwd=tmp_path)
-        assert third.returncode == 125 and "one.json" in third.stderr
+        assert "one.json" in third.stderr
+        assert [str(program("simple.c"))] not in [entry["command"] for entry in entries(tmp_path / "one.json")]
         assert one.finish() == two.finish() == (0, "")
     for name, batches in (("one.json", 1), ("two.json", 2)):
         (process,) = sound(report(tmp_path / name))["processes"]

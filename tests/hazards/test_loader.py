@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from support.books import blocks, call_count, heap, heap_sites, only_process, stacks, unchanged
-from support.product import LIBRARY, functions, preload, run
+from support.product import LIBRARY, functions, preload
 from support.zoo import library, program
 
 ONE_VISIT = blocks(4, 70, kept=1)
@@ -103,7 +103,7 @@ def test_deepbind(tmp_path, binding):
 
 
 def test_another_interposer_with_a_late_rtld_next(tmp_path):
-    traced = run(tmp_path, [program("simple.c")], env={"LD_PRELOAD": str(library("interposer.c"))})
+    traced = preload(tmp_path, [program("simple.c")], env={"LD_PRELOAD": f"{LIBRARY}:{library('interposer.c')}"})
     assert (traced.result.returncode, traced.result.stdout) == (0, "simple\ninterposer saw 10\n")
     assert heap(only_process(traced), "load") == blocks(10, 32, kept=2)
 

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from support.books import blocks, call_count, call_sites, heap, heap_sites, only_process, stacks, unchanged
+from support.books import (blocks, call_count, call_sites, final_report, heap, heap_sites, only_process, sound, stacks,
+                           unchanged)
 from support.compiler import CACHE
 from support.product import execute, functions, preload
 from support.zoo import SOURCES, is_glibc, program
@@ -13,7 +14,7 @@ UNWINDERS = [pytest.param("fast", marks=pytest.mark.portable), "libunwind"]
 
 @pytest.mark.parametrize("unwinder", UNWINDERS)
 def test_deep_stacks_arrive_whole_or_marked_as_cut(tmp_path, unwinder):
-    depths = [1000, 3, 4000, 5000, 4000, 6000, 1]
+    depths = [1000, 3, 4000, 5000, 4001, 6000, 1]
     traced = unchanged(tmp_path, [program("deep_stack.c"), *depths], env={"TRACELENS_UNWINDER": unwinder})
     process = only_process(traced)
     assert heap(process) == (7, 28, 0, 0)
@@ -108,5 +109,6 @@ def test_cgo(tmp_path):
     built = execute(["go", "build", "-o", tmp_path / "cgo", SOURCES / "cgo.go"], cwd=tmp_path,
                     env={"GOCACHE": str(CACHE / "go"), "GOPATH": str(CACHE / "gopath"), "GOPROXY": "off"})
     assert built.returncode == 0, built.stderr
-    process = only_process(unchanged(tmp_path, [tmp_path / "cgo"]))
+    # Go exits without libc.
+    (process,) = sound(final_report(unchanged(tmp_path, [tmp_path / "cgo"]).profile))["processes"]
     assert heap(process, "from_go") == blocks(10_000, 55, kept=20)

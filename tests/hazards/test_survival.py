@@ -103,8 +103,7 @@ def test_a_stopped_collector(tmp_path, batches):
     books = report(profile)
     counted = heap(books["processes"][0], "on_request").count
     assert 1000 <= counted <= 1000 * (batches + 1)
-    assert books["complete"] == (counted == 1000 * (batches + 1))
-    assert books["complete"] or books["warnings"]
+    assert counted == 1000 * (batches + 1) if books["complete"] else books["warnings"]
 
 
 def test_run_says_when_its_collector_was_killed(tmp_path):

@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from support.books import blocks, final_report, heap, only_process, process_with, sound, stacks, unchanged
+from support.books import (blocks, entries, eventually, final_report, heap, only_process, process_with, sound, stacks,
+                           unchanged)
 from support.product import LIBRARY, TRACELENS, execute, preload, run
 from support.zoo import is_glibc, library, preloading, program
 
@@ -81,6 +82,7 @@ def test_pipes_end_with_the_program_and_descendants_update_the_profile(tmp_path,
         assert profile.exists()
     finally:
         signal_file.touch()
+    eventually(lambda: len(entries(profile)) == 2, "the child's entry")
     books = sound(final_report(profile))
     assert heap(process_with(books, "in_parent"), "in_parent") == blocks(3, 10, kept=1)
     assert heap(process_with(books, "after_parent")) == blocks(4, 20, kept=2)
@@ -91,3 +93,11 @@ def test_the_library_needs_only_libc_and_little_static_tls():
     needed = re.findall(r"\(NEEDED\).*\[(.*)\]", headers)
     assert [name for name in needed if not name.startswith("ld-")] == ["libc.so.6"]
     assert sum(int(size, 16) for size in re.findall(r"^ +TLS(?: +\S+){4} +(\S+)", headers, re.M)) <= 128
+
+
+def test_under_a_debugger(tmp_path):
+    steps = ["set startup-with-shell off", "set debuginfod enabled off", f"set environment LD_PRELOAD={LIBRARY}",
+             "set environment TRACELENS_OUTPUT=profile.json", "break load", "run", "continue"]
+    result = execute(["gdb", "-nx", "-batch", *(f"-ex={step}" for step in steps), program("simple.c")], cwd=tmp_path)
+    assert re.search(r"Breakpoint 1, load .*simple\n.*exited normally", result.stdout, re.S), result.stdout
+    assert heap(sound(final_report(tmp_path / "profile.json"))["processes"][0]) == blocks(10, 32, kept=2)

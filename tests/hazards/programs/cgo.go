@@ -2,10 +2,9 @@
 package main
 
 /*
-#cgo CFLAGS: -fno-builtin -fno-optimize-sibling-calls
 #include <stdlib.h>
 __attribute__((noinline)) static void from_go(int keep) {
-  void* block = malloc(55);
+  void* volatile block = malloc(55);
   if (!keep) free(block);
 }
 */

@@ -10,7 +10,7 @@ constexpr size_t kSize = 192;
 #define THRICE(name, allocate, release, release_otherwise) \
   SITE void name() {                                       \
     for (int i = 0; i < 3; ++i) {                          \
-      void* block = allocate;                              \
+      void* volatile block = allocate;                     \
       CHECK(block);                                        \
       if (i == 0) release;                                 \
       if (i == 1) release_otherwise;                       \
