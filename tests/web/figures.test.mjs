@@ -92,6 +92,7 @@ pageTests("figures", {
   async "picking a process or a thread narrows the views"(open) {
     const page = await open(shop.page);
     assert.equal(await figure(page, ".total-count"), parent.totals.allocations + child.totals.allocations);
+    assert.equal(await figure(page, ".total-peak"), parent.totals.peak_bytes);
     await page.selectOption("select", "1/");
     await expectTotals(page, child.totals);
 

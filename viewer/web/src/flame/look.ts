@@ -36,7 +36,7 @@ export function makeLook(code: Code, graph: FlameGraph, unit: Unit, search: Sear
     }
     if (!box.parent) return color.even;
     // A shade of its own lets the eye follow a function through the graph.
-    return mix(color[hueOf(code.funcs[box.func])], color.even, ((box.func * 0.618) % 1) * 0.3);
+    return mix(color[hueOf(code.funcs[box.func])], color.even, ((box.func * 0.618) % 1) * 0.45);
   };
   return {
     fill,

@@ -36,7 +36,7 @@ export class History {
       this.rowsOfSite[site]++;
     });
     const samples = [...process.heap_samples, peakSample(process)].sort((a, b) => a.time_ns - b.time_ns);
- this.moments = samples.map((sample) => momentOf(sample, siteOfRow));
+    this.moments = samples.map((sample) => momentOf(sample, siteOfRow));
     // A process starts with nothing, which gives the first sample something to be compared with.
     const seconds = process.start_ns / 1e9;
     if (this.moments[0]?.seconds > seconds) {

@@ -39,13 +39,9 @@ export class Scope {
   /** False where leaks are unknown, which is not zero. A diff needs every process, or it would compare unlike things. */
   knows(id: MetricId): boolean {
     if (!id.startsWith("leaked")) return true;
-    return this.processes.some(({ leaks }) => leaks) && (this.model.profiles.length === 1 || this.unscanned.length === 0);
-  }
-
-  /** The heap of a program that called exec went with it, so it adds nothing to what a tree left unfreed. */
-  private counted(id: MetricId): Process[] {
-    const skipReplaced = id.startsWith("unfreed") && this.processes.length > 1;
-    return skipReplaced ? this.processes.filter((process) => process.ending !== "exec") : this.processes;
+    return (
+      this.processes.some(({ leaks }) => leaks) && (this.model.profiles.length === 1 || this.unscanned.length === 0)
+    );
   }
 
   /** Visits the rows in scope, with the site that each belongs to. */
@@ -63,7 +59,7 @@ export class Scope {
     if (result) return result;
     const metric: Metric = METRICS[id];
     const weights = new Float64Array(this.model.sites[metric.kind].count);
-    for (const process of this.counted(id)) {
+    for (const process of this.processes) {
       const column = metric.column(process);
       this.eachRow(metric.kind, process, (site, row) => {
         weights[site] = metric.maximum ? Math.max(weights[site], column[row]) : weights[site] + column[row];

@@ -22,9 +22,8 @@ enum Claim {
 function claimOf(code: Code, frame: number): Claim {
   const { file } = code.frames[frame];
   const func = code.funcOf(frame);
-  if (func.marker) return Claim.None;
-  if (func.origin === "runtime" || func.wrapper || func.name === "_start")
-    return func.unnamed ? Claim.None : Claim.Runtime;
+  if (func.marker || func.wrapper) return Claim.None;
+  if (func.origin === "runtime" || func.name === "_start") return func.unnamed ? Claim.None : Claim.Runtime;
   if (func.unnamed) return Claim.Unnamed;
   if (func.managed && func.origin === "application") return Claim.OwnMethod;
   return file === "" || file.startsWith("/usr/include/") ? Claim.Named : Claim.HasSource;

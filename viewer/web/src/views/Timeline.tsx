@@ -19,15 +19,15 @@ function plotsOf(process: Process): { memory: Plot; rate: Plot } {
   const starts = Array.from(timeline.time_ns, (time) => time / 1e9);
   const seconds = [...starts, Math.max(process.end_ns / 1e9, starts[starts.length - 1])];
   // The last bucket gets a second point, where it ends.
-  const closed = (values: number[]) => [...values, values[values.length - 1]];
+  const closed = (values: Series["values"]) => [...values, values[values.length - 1]];
   const readings = (label: string, color: string, column: ArrayLike<number>): Series[] => {
-    let last = 0;
+    let last: number | null = null;
     // Zero means that the bucket has no reading, so the one before still stands.
     const values = Array.from(column, (value) => {
       last = value || last;
       return last;
     });
-    return last > 0 ? [{ label, color, values: closed(values) }] : [];
+    return last ? [{ label, color, values: closed(values) }] : [];
   };
   const perSecond = starts.map((start, at) =>
     seconds[at + 1] > start ? timeline.allocations[at] / (seconds[at + 1] - start) : 0,

@@ -9,7 +9,7 @@ export interface Series {
   color: string;
   /** The opacity of the area under the line, in two hex digits. */
   fill?: string;
-  values: number[];
+  values: (number | null)[];
   /** What the legend shows, where `values` are stacked. */
   readings?: number[];
 }
@@ -113,7 +113,10 @@ function optionsFor({ series, format, binary, stepped, mark }: Plot): Omit<uPlot
           width: readings ? 0.5 : 1.5,
           points: { show: false },
           ...(stepped && { paths: uPlot.paths.stepped?.({ align: 1 }) }),
-          value: (_chart, _value, _series, at) => (at === null ? "" : format((readings ?? values)[at])),
+          value: (_chart, _value, _series, at) => {
+            const value = at === null ? null : (readings ?? values)[at];
+            return value === null ? "" : format(value);
+          },
         }),
       ),
     ],

@@ -5,6 +5,7 @@ import type { Unit } from "../model/metrics";
 import { firstRows } from "../model/scope";
 import { Amount } from "./basics";
 import { format } from "./format";
+import { useSize } from "./size";
 
 /** A row is a number, which each column knows how to read. */
 export interface Column {
@@ -36,6 +37,19 @@ interface Props {
 
 const PAGE_ROWS = 100;
 const FIGURE_WIDTH = 96;
+const NAME_WIDTH = 380;
+
+const widthOf = (column: Column) => column.width ?? (column.unit && FIGURE_WIDTH);
+
+/** Leaves out minor columns, from the right, until the names have room. */
+function fit(columns: Column[], width: number, sorted?: Column): Column[] {
+  let excess = columns.reduce((total, column) => total + (widthOf(column) ?? NAME_WIDTH), -width);
+  return columns.reduceRight((kept: Column[], column) => {
+    if (excess <= 0 || !column.minor || column === sorted) return [column].concat(kept);
+    excess -= widthOf(column) ?? 0;
+    return kept;
+  }, []);
+}
 
 export function Table({ rows, columns, sort, selectable }: Props) {
   const { state, go } = useSession();
@@ -65,20 +79,21 @@ export function Table({ rows, columns, sort, selectable }: Props) {
     go({ pick: `${shown[index + step]}` }, !!state.pick);
   };
 
-  const classOf = (column: Column) =>
-    `${column.unit ? "figure" : ""} ${column.minor && column !== sorted ? "minor" : ""}`;
+  const frame = useRef<HTMLDivElement>(null);
+  const visible = fit(columns, useSize(frame).width, sorted);
+  const classOf = (column: Column) => column.unit && "figure";
   const tabStop = Math.max(0, shown.indexOf(state.pick ? Number(state.pick) : -1));
   return (
-    <div class="table">
+    <div class="table" ref={frame}>
       <table>
         <thead>
           <tr>
-            {columns.map((column) => (
+            {visible.map((column) => (
               <th
                 key={column.id}
                 class={classOf(column)}
                 title={column.hint}
-                style={{ width: column.width || column.unit ? `${column.width ?? FIGURE_WIDTH}px` : undefined }}
+                style={{ width: widthOf(column) && `${widthOf(column)}px` }}
                 aria-sort={column === sorted ? (descending ? "descending" : "ascending") : undefined}
               >
                 {column.value ? (
@@ -106,7 +121,7 @@ export function Table({ rows, columns, sort, selectable }: Props) {
                 onKeyDown: (event: KeyboardEvent) => onKeyDown(event, index),
               })}
             >
-              {columns.map((column) => (
+              {visible.map((column) => (
                 <td key={column.id} class={classOf(column)} data-column={column.id}>
                   <Cell column={column} row={row} />
                 </td>

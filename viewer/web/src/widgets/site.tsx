@@ -102,7 +102,26 @@ export function SiteDetail({ by, children, ...props }: SiteProps & { by?: Metric
   const { code } = model;
   const { frames, lead, label } = describe(model, props);
   const chain = props.kind === "call_sites";
-  const entries = [...frames.entries()];
+  const items = frames.map((id, at) => {
+    const frame = code.frames[id];
+    const func = code.funcs[frame.func];
+    const name = <FuncName func={func} />;
+    const notes = [formatPlace(frame), code.modules[func.module].name, frame.inlined && "inlined"];
+    notes.push(frame.inferred && "inferred from a tail call");
+    return (
+      <li key={at} class={`${at === lead ? "lead" : ""} ${search?.funcs[frame.func] ? "match" : ""}`}>
+        {by && !baseline ? <Link to={{ view: "functions", by, pick: `${frame.func}` }}>{name}</Link> : name}
+        <span class="muted" title={formatPlace(frame, true)}>
+          {notes.filter(Boolean).join(" · ")}
+        </span>
+      </li>
+    );
+  });
+  if (chain) items.reverse();
+  const own = frames.findLastIndex(
+    (frame) => code.funcOf(frame).origin !== "runtime" && code.funcOf(frame).name !== "_start",
+  );
+  const startUp = chain && own >= 0 ? frames.length - 1 - own : 0;
 
   const inFlame = (): Change => {
     const shape = shapeOf(model, props.kind, !!state.wrappers, false);
@@ -116,23 +135,13 @@ export function SiteDetail({ by, children, ...props }: SiteProps & { by?: Metric
         {chain ? `Chain to ${label}` : `Stack of ${label}, innermost first`}
         {by && <Link to={inFlame()}>Show in the flame graph</Link>}
       </h3>
-      <ol class="stack">
-        {(chain ? entries.reverse() : entries).map(([at, id]) => {
-          const frame = code.frames[id];
-          const func = code.funcs[frame.func];
-          const name = <FuncName func={func} />;
-          const notes = [formatPlace(frame), code.modules[func.module].name, frame.inlined && "inlined"];
-          notes.push(frame.inferred && "inferred from a tail call");
-          return (
-            <li key={at} class={`${at === lead ? "lead" : ""} ${search?.funcs[frame.func] ? "match" : ""}`}>
-              {by && !baseline ? <Link to={{ view: "functions", by, pick: `${frame.func}` }}>{name}</Link> : name}
-              <span class="muted" title={formatPlace(frame, true)}>
-                {notes.filter(Boolean).join(" · ")}
-              </span>
-            </li>
-          );
-        })}
-      </ol>
+      {startUp > 1 && (
+        <details>
+          <summary class="muted">{startUp} frames of the runtime</summary>
+          <ol class="stack">{items.slice(0, startUp)}</ol>
+        </details>
+      )}
+      <ol class="stack">{items.slice(startUp > 1 ? startUp : 0)}</ol>
     </Detail>
   );
 }
