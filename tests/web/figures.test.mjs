@@ -127,8 +127,9 @@ pageTests("figures", {
       [1, 0, ""],
     ]);
     await page.click(".table tbody tr");
-    const chain = await page.locator(".stack .code").allTextContents();
-    assert.deepEqual(chain.slice(-3), ["main", "read_settings", "getpid"]);
+    await page.waitForSelector(".detail");
+    const chain = await page.locator(".detail > .stack .code").allTextContents();
+    assert.deepEqual(chain, ["main", "read_settings", "getpid"]);
     await page.click("text=Descriptors left open");
     const { descriptor } = parent.open_descriptors.find(({ target }) => target === "/dev/null");
     assert.deepEqual(

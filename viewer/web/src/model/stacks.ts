@@ -34,10 +34,25 @@ function outermost(claim: Claim): Claim {
   return claim === Claim.Unnamed ? Claim.None : claim;
 }
 
-/** The index of the frame to name a stack by: the innermost with the best claim. */
-export function leadOf({ code }: Model, frames: number[]): number {
+function claimsOf({ code }: Model, frames: number[]): Claim[] {
   const claims = frames.map((frame) => claimOf(code, frame));
   claims.push(outermost(claims.pop() as Claim));
+  return claims;
+}
+
+/** How many of the outermost frames only start the program or the thread. None, if that would be all. */
+export function startUpFrames(model: Model, frames: number[]): number {
+  return Math.max(
+    0,
+    claimsOf(model, frames)
+      .reverse()
+      .findIndex((claim) => claim > Claim.Runtime),
+  );
+}
+
+/** The index of the frame to name a stack by: the innermost with the best claim. */
+export function leadOf(model: Model, frames: number[]): number {
+  const claims = claimsOf(model, frames);
   return claims.indexOf(claims.reduce((a, b) => Math.max(a, b)));
 }
 

@@ -80,7 +80,7 @@ function FunctionDetail({ func, weighed }: { func: number; weighed: WeighedTree 
           ))}
         </ul>
         {rest > 0 && <p class="muted">and {plural(rest, "smaller one")}</p>}
-        {!weights.some(Boolean) && <p class="muted">None known</p>}
+        {!weights.some(Boolean) && <p class="muted">None</p>}
       </section>
     );
   };

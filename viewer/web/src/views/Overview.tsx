@@ -127,7 +127,12 @@ function TopSites({ by }: { by: MetricId }) {
   const sites = useMemo(() => heaviest(weights, TOP_SITES), [weights]);
   const table = { view: kind === "call_sites" ? "calls" : "sites", kind, sort: by };
   return (
-    <Card title={TITLES[by] ?? label} more={sites.length > 0 && <Link to={table}>All sites</Link>}>
+    <Card
+      title={
+        by === "peak" && scope.processes.length > 1 ? "Held at each process's peak, added up" : (TITLES[by] ?? label)
+      }
+      more={sites.length > 0 && <Link to={table}>All sites</Link>}
+    >
       {sites.length === 0 && <Nothing by={by} />}
       {sites.map((site) => (
         <Link key={site} to={{ ...table, pick: `${site}` }} class="top-site">

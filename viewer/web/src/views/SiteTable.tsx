@@ -99,7 +99,13 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
     if (notes && [...notes.values()].some((list) => list.length > 0)) {
       const value = (site: number) => listed(notes.get(site) ?? []);
       const calls = kind === "call_sites";
-      columns.push({ id: "notes", title: layout.notes ?? "", width: calls ? 150 : 300, minor: calls, value });
+      columns.splice(layout.major, 0, {
+        id: "notes",
+        title: layout.notes ?? "",
+        width: calls ? 150 : 300,
+        minor: calls,
+        value,
+      });
     }
     return [siteColumn(model, kind), ...columns];
   }, [scope, kind]);

@@ -9,13 +9,15 @@ const HINTS: Partial<Record<Kind, string>> = {
 };
 
 function Kinds({ options }: { options: [Kind, string][] }) {
-  const { state } = useSession();
+  const { state, scope } = useSession();
   const [kind] = options.find(([option]) => option === state.kind) ?? options[0];
   return (
     <>
       <div class="toolbar">
         <Choice label="Kind" value={kind} options={options} change={(kind) => ({ kind, sort: "", pick: "" })} />
-        <span class="muted">{HINTS[kind]}</span>
+        <span class="muted">
+          {kind === "heap_sites" && scope.processes.length > 1 ? "Each process's peak is added up." : HINTS[kind]}
+        </span>
       </div>
       <SiteTable kind={kind} />
     </>

@@ -5,6 +5,8 @@ import { Empty } from "../widgets/basics";
 import { Chart, type Plot, type Range, type Series } from "../widgets/Chart";
 import { formatBytes, formatRate } from "../widgets/format";
 
+const RATE_STEPS = 150;
+
 export function encodeRange(range: Range): string {
   return range.map((seconds) => Math.max(0, seconds).toFixed(6)).join("-");
 }
@@ -14,12 +16,11 @@ export function peakMark(process: Process): Plot["mark"] {
   return peak_bytes > 0 ? { seconds: process.peak_ns / 1e9, label: `peak ${formatBytes(peak_bytes)}` } : undefined;
 }
 
-function plotsOf(process: Process): { memory: Plot; rate: Plot } {
+/** The last step gets a second point, where it ends. */
+const closed = (values: Series["values"]) => [...values, values[values.length - 1]];
+
+function memoryPlot(process: Process): Plot {
   const { timeline } = process;
-  const starts = Array.from(timeline.time_ns, (time) => time / 1e9);
-  const seconds = [...starts, Math.max(process.end_ns / 1e9, starts[starts.length - 1])];
-  // The last bucket gets a second point, where it ends.
-  const closed = (values: Series["values"]) => [...values, values[values.length - 1]];
   const readings = (label: string, color: string, column: ArrayLike<number>): Series[] => {
     let last: number | null = null;
     // Zero means that the bucket has no reading, so the one before still stands.
@@ -29,30 +30,43 @@ function plotsOf(process: Process): { memory: Plot; rate: Plot } {
     });
     return last ? [{ label, color, values: closed(values) }] : [];
   };
-  const perSecond = starts.map((start, at) =>
-    seconds[at + 1] > start ? timeline.allocations[at] / (seconds[at + 1] - start) : 0,
-  );
   const series = [
     { label: "Heap", color: "series-0", fill: "30", values: closed(Array.from(timeline.heap_bytes)) },
     ...readings("RSS", "series-1", timeline.rss_bytes),
     ...readings("GC heap", "series-3", timeline.gc_bytes),
   ];
-  const rate = { label: "Allocation rate", color: "series-2", fill: "30", values: closed(perSecond) };
-  return {
-    memory: { seconds, series, format: formatBytes, binary: true, stepped: true, mark: peakMark(process) },
-    rate: { seconds, series: [rate], format: formatRate, stepped: true },
-  };
+  const seconds = [...Array.from(timeline.time_ns), endOf(process)].map((time) => time / 1e9);
+  return { seconds, series, format: formatBytes, binary: true, stepped: true, mark: peakMark(process) };
+}
+
+/** In equal steps of whole buckets: by single buckets, one burst of microseconds would flatten all the rest. */
+function ratePlot(process: Process): Plot {
+  const { time_ns, allocations, rows } = process.timeline;
+  const [start, end] = [time_ns[0], endOf(process)];
+  let bucket = end - start;
+  for (let at = 1; at < rows; at++) bucket = Math.min(bucket, Math.max(1, time_ns[at] - time_ns[at - 1]));
+  const step = bucket * Math.ceil((end - start) / RATE_STEPS / bucket);
+  const edges = Array.from({ length: Math.ceil((end - start) / step) }, (_, at) => start + at * step).concat(end);
+  const counts = edges.slice(1).map(() => 0);
+  for (let at = 0; at < rows; at++) counts[Math.floor((time_ns[at] - start) / step)] += allocations[at];
+  const values = closed(counts.map((count, at) => (count * 1e9) / (edges[at + 1] - edges[at])));
+  const series = [{ label: "Allocation rate", color: "series-2", fill: "30", values }];
+  return { seconds: edges.map((time) => time / 1e9), series, format: formatRate, stepped: true };
+}
+
+function endOf({ timeline, end_ns }: Process): number {
+  return Math.max(end_ns, timeline.time_ns[timeline.rows - 1] + 1);
 }
 
 export function Timeline({ process }: { process: Process }) {
   const { go } = useSession();
-  const { memory, rate } = useMemo(() => plotsOf(process), [process]);
-  if (process.timeline.rows === 0) return <Empty title="No timeline">Nothing was recorded over time.</Empty>;
+  const plots = useMemo(() => process.timeline.rows > 0 && [memoryPlot(process), ratePlot(process)], [process]);
+  if (!plots) return <Empty title="No timeline">Nothing was recorded over time.</Empty>;
   const onSelect = (range: Range) => go({ view: "time", range: encodeRange(range) });
   return (
     <>
-      <Chart plot={memory} height={160} onSelect={onSelect} />
-      <Chart plot={rate} height={90} onSelect={onSelect} />
+      <Chart plot={plots[0]} height={160} onSelect={onSelect} />
+      <Chart plot={plots[1]} height={90} onSelect={onSelect} />
     </>
   );
 }

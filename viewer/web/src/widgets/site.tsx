@@ -5,7 +5,7 @@ import { shortName } from "../model/code";
 import type { MetricId } from "../model/metrics";
 import type { Kind, Model } from "../model/model";
 import { shapeOf } from "../model/shape";
-import { framesOf, leadFrames, leadOf } from "../model/stacks";
+import { framesOf, leadFrames, leadOf, startUpFrames } from "../model/stacks";
 import { FuncName, Link } from "./basics";
 import { formatPlace } from "./format";
 import type { Column } from "./Table";
@@ -40,16 +40,21 @@ export function SiteName(props: SiteProps) {
   const inner = frames
     .slice(0, lead)
     .filter((frame) => !code.funcOf(frame).wrapper && code.funcOf(frame).name !== label);
-  const callers = frames.slice(lead + 1, lead + CONTEXT_FRAMES);
+  const callers = frames
+    .slice(lead + 1, frames.length - startUpFrames(model, frames))
+    .filter((frame) => !code.funcOf(frame).wrapper)
+    .slice(0, CONTEXT_FRAMES);
   inner.reverse();
   const way =
     inner.length > 2 ? [chain(inner.slice(0, 1), ""), " → … → ", chain(inner.slice(-1), "")] : chain(inner, " → ");
-  const frame = code.frames[frames[lead]];
+  const func = code.funcOf(frames[lead]);
   return (
     <div class="site">
       <div>
-        <FuncName func={code.funcs[frame.func]} />{" "}
-        <span class="muted">{formatPlace(frame) || code.modules[code.funcs[frame.func].module].name}</span>
+        <FuncName func={func} />{" "}
+        <span class="muted">
+          {formatPlace(code.frames[frames[lead]]) || (!func.unnamed && code.modules[func.module].name)}
+        </span>
       </div>
       <div class="context">
         {inner.length > 0 && ["→ ", way, " "]}→ <b>{label}</b>
@@ -106,7 +111,7 @@ export function SiteDetail({ by, children, ...props }: SiteProps & { by?: Metric
     const frame = code.frames[id];
     const func = code.funcs[frame.func];
     const name = <FuncName func={func} />;
-    const notes = [formatPlace(frame), code.modules[func.module].name, frame.inlined && "inlined"];
+    const notes = [formatPlace(frame), !func.unnamed && code.modules[func.module].name, frame.inlined && "inlined"];
     notes.push(frame.inferred && "inferred from a tail call");
     return (
       <li key={at} class={`${at === lead ? "lead" : ""} ${search?.funcs[frame.func] ? "match" : ""}`}>
@@ -118,10 +123,7 @@ export function SiteDetail({ by, children, ...props }: SiteProps & { by?: Metric
     );
   });
   if (chain) items.reverse();
-  const own = frames.findLastIndex(
-    (frame) => code.funcOf(frame).origin !== "runtime" && code.funcOf(frame).name !== "_start",
-  );
-  const startUp = chain && own >= 0 ? frames.length - 1 - own : 0;
+  const startUp = chain ? startUpFrames(model, frames) : 0;
 
   const inFlame = (): Change => {
     const shape = shapeOf(model, props.kind, !!state.wrappers, false);
