@@ -28,6 +28,29 @@ void HeapBooks::settle_unseen_free(uint64_t address, Block block) {
   settle_free(address, block);
 }
 
+void HeapBooks::warm(Folding& folding) const {
+  for (const Site& site : sites_) {
+    folding.warm(site.key.stack(), whole(site.count), site.bytes, bytes_at_peak(site) + site.live_bytes);
+  }
+}
+
+std::vector<uint32_t> HeapBooks::fold(Folding& folding) {
+  const FlatArray<Site> old_sites = std::move(sites_);
+  sites_ = {}, index_ = {};
+  std::vector<uint32_t> merged_into;
+  merged_into.reserve(old_sites.size());
+  for (const Site& old : old_sites) {
+    merged_into.push_back(site_for({old.key.function(), folding.move(old.key.stack()), old.key.thread()}));
+    Site& site = settled(sites_[merged_into.back()]);
+    site.count += old.count, site.bytes += old.bytes, site.temporary += old.temporary;
+    site.live_count += old.live_count, site.live_bytes += old.live_bytes, site.bytes_at_peak += bytes_at_peak(old);
+  }
+  blocks_.for_each([&](uint64_t /*address*/, Block& block) {
+    if (block.site != kUnrecorded) block.site = merged_into[block.site];
+  });
+  return merged_into;
+}
+
 profile::HeapSample HeapBooks::largest_sites() const {
   constexpr size_t kListed = 48;
   using Entry = std::pair<uint64_t, uint32_t>;

@@ -6,6 +6,7 @@
 
 #include "collector/books/block_table.h"
 #include "collector/books/flat_array.h"
+#include "collector/books/folding.h"
 #include "collector/books/id_index.h"
 #include "collector/books/site_key.h"
 
@@ -83,7 +84,11 @@ class HeapBooks {
 
   const BlockTable& blocks() const { return blocks_; }
   uint32_t site_count() const { return sites_.size(); }
-  size_t memory() const { return sites_.size() * sizeof(Site) + index_.memory() + blocks_.memory(); }
+  size_t site_memory() const { return sites_.size() * sizeof(Site) + index_.memory(); }
+
+  void warm(Folding& folding) const;
+  // Merges the sites whose stacks have become one. Returns the new number of each old site.
+  std::vector<uint32_t> fold(Folding& folding);
 
   profile::HeapSample largest_sites() const;
   // Fills the heap's totals and sites, and the sizes of `process.threads`.

@@ -27,6 +27,11 @@ class Family {
   void end(uint32_t entry, bool by_exec, std::optional<int> wait_status, std::optional<int> exit_status,
            uint64_t time_ns);
 
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (Member& member : members_) visit(member.process);
+  }
+
   void expect(Launch launch);
   void cancel_launch(int64_t pid);
   // From the wait of the entry `parent`, or from `run`.

@@ -15,6 +15,7 @@ class LiveProcess : private stream::Listener {
   const Handle& handle() const { return arrival_.handle; }
   const std::shared_ptr<jit::RuntimeWatcher>& runtime() const { return runtime_; }
   stream::Ledger& ledger() { return ledger_; }
+  std::deque<stream::RingStream>& streams() { return merger_.streams(); }
 
   stream::Merger::Progress drain(wire::Ticks horizon);
   // The slower chores: resident memory, the runtime's news, the largest sites.

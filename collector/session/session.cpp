@@ -114,6 +114,7 @@ void Session::end(const Handle& handle, bool by_exec) {
   family_.end(process->entry(), by_exec, by_exec ? std::nullopt : handle->wait_status(),
               exit ? std::optional(exit->status) : std::nullopt, commons_.clock.elapsed_ns());
   process->describe(family_[process->entry()]);
+  ended_site_count_ += family_[process->entry()].heap_sites.size();
   lost_events_ += process->lost_events();
   if (process->ledger().space.has_generated_code()) {
     ended_runtimes_[process->entry()] = process->runtime();
@@ -166,6 +167,7 @@ void Session::tend(uint64_t time_ns) {
     doorman_.admit_paused(is_delayed_ = false);
     for (LiveProcess& process : live_) process.set_paused(false);
   }
+  keep_to_budget();
   write_checkpoint(time_ns);
 }
 

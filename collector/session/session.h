@@ -37,6 +37,10 @@ class Session {
   void serve(const Request& request);
   void serve_starter(const Request& request);
 
+  // In budget.cpp.
+  void keep_to_budget();
+  void fold();
+
   // In writing.cpp.
   naming::Draft draft();
   size_t count_running() const;
@@ -66,6 +70,10 @@ class Session {
   bool is_write_due_ = false;
   bool has_news_to_write_ = true;
   size_t running_at_last_write_ = 0;
+  size_t ended_site_count_ = 0;
+  size_t stack_bytes_after_folding_ = 0;
+  bool has_just_folded_ = false;
+  bool has_warned_of_blocks_ = false;
 
   // The scribe's, as is `output_`.
   std::atomic<int> writes_pending_ = 0;

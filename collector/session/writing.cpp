@@ -22,6 +22,25 @@ void warn_of_untraced(profile::Profile& profile) {
     profile.warnings.push_back(fmt::format("{} more programs were not traced", seen.size() - kMostNamed));
 }
 
+// The two trees share their root.
+void add_nodes(const books::StackTree& pinned, const books::StackTree& heap, profile::Profile& profile) {
+  const auto add = [&](const books::StackTree& tree) {
+    const auto shifted = [offset = static_cast<uint32_t>(profile.nodes.size()) - 1](profile::StackId id) {
+      return id == profile::StackId::empty ? id : profile::StackId{profile::index(id) + offset};
+    };
+    for (const auto& [parent, location] : std::span(tree.nodes().begin() + 1, tree.nodes().end())) {
+      profile.nodes.push_back({shifted(parent), profile::FrameId{profile::index(location)}});
+    }
+    return shifted;
+  };
+  profile.nodes.reserve(pinned.nodes().size() + heap.nodes().size());
+  add(pinned);
+  const auto shifted = add(heap);
+  for (profile::Process& process : profile.processes) {
+    for (profile::HeapSite& site : process.heap_sites) site.key.stack = shifted(site.key.stack);
+  }
+}
+
 }  // namespace
 
 naming::Draft Session::draft() {
@@ -56,11 +75,7 @@ naming::Draft Session::draft() {
   if (commons_.events && !commons_.events->failure().empty()) profile.warnings.push_back(commons_.events->failure());
 
   profile.strings = commons_.strings.all();
-  const auto& nodes = commons_.tree.nodes();
-  profile.nodes.clear();
-  profile.nodes.reserve(nodes.size());
-  for (const auto& [parent, location] : nodes)
-    profile.nodes.push_back({parent, profile::FrameId{profile::index(location)}});
+  add_nodes(commons_.stacks.pinned_tree(), commons_.tree, profile);
   scribe_.learn(commons_.locations.take_news());
   return draft;
 }

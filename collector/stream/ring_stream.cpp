@@ -49,7 +49,15 @@ books::SiteKey RingStream::key(Function function, StackId stack) const {
 }
 
 StackId RingStream::read_stack(wire::StackDelta delta, uint64_t offset) {
-  return decode_stack(stack_, delta, reader_, offset, ledger_);
+  return ledger_.commons.stacks.pin(decode_stack(stack_, delta, reader_, offset, ledger_));
+}
+
+void RingStream::follow(books::Folding& folding, const std::vector<uint32_t>& merged_into) {
+  for (uint32_t level = 0; level <= stack_.depth; ++level)
+    stack_.levels[level].node = folding.move(stack_.levels[level].node);
+  for (auto& [address, block] : released_) {
+    if (block && block->site != books::HeapBooks::kUnrecorded) block->site = merged_into[block->site];
+  }
 }
 
 [[gnu::always_inline]] inline uint64_t RingStream::read_allocation(Word first) {

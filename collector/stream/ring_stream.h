@@ -31,6 +31,9 @@ class RingStream {
   // An exec that has not been heard to fail has succeeded.
   void settle_tentative_call();
 
+  StackId current_stack() const { return stack_.levels[stack_.depth].node; }
+  void follow(books::Folding& folding, const std::vector<uint32_t>& merged_into);
+
   // The blocks that a realloc has out of the table.
   struct Released {
     uint64_t address;

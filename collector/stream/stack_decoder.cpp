@@ -8,9 +8,31 @@ StackDecoder::Era StackDecoder::new_era() {
   return Era{(bits ^ bits >> 31) * 0x94d049bb133111eb};
 }
 
-StackId StackDecoder::descend(StackId from, uint64_t return_address, naming::AddressSpace& space) {
+StackId StackDecoder::pin(StackId stack) {
+  std::vector<StackId> missing;
+  StackId pinned = StackId::empty;
+  for (; stack != StackId::empty; stack = tree_.nodes()[profile::index(stack)].parent) {
+    if (const auto known = pinned_ids_.find(profile::index(stack)); known != pinned_ids_.end()) {
+      pinned = known->second;
+      break;
+    }
+    missing.push_back(stack);
+  }
+  for (auto node = missing.rbegin(); node != missing.rend(); ++node) {
+    pinned = pinned_ids_[profile::index(*node)] = pinned_.child(pinned, tree_.nodes()[profile::index(*node)].location);
+  }
+  return pinned;
+}
+
+void StackDecoder::replace_tree(books::StackTree tree) {
+  tree_ = std::move(tree);
+  pinned_ids_ = {};
+}
+
+StackId StackDecoder::step_in(books::StackTree& tree, StackId from, uint64_t return_address,
+                              naming::AddressSpace& space) {
   const books::LocationId location = space.locate(return_address);
-  return location == books::LocationId::none ? from : tree_.child(from, location);
+  return location == books::LocationId::none ? from : tree.child(from, location);
 }
 
 }  // namespace tracelens::stream

@@ -49,7 +49,7 @@ class StackDecoder {
       at.hash = (at.hash ^ key) * 0x9e3779b97f4a7c15;
       Step& step = steps[at.hash >> (64 - kStepBits)];
       if (step.key != key || step.from != at.node) [[unlikely]] {
-        step = {key, at.node, descend(at.node, address, space)};
+        step = {key, at.node, step_in(tree_, at.node, address, space)};
       }
       at.node = step.to;
       *++level = at;
@@ -57,7 +57,14 @@ class StackDecoder {
     return at.node;
   }
 
-  StackId descend(StackId from, uint64_t return_address, naming::AddressSpace& space);
+  // Folding renumbers the heap's stacks. All others, whose ids --events has already written, are copied to a tree that
+  // only grows. In a profile, that one comes first.
+  StackId pin(StackId stack);
+  StackId descend(StackId pinned, uint64_t return_address, naming::AddressSpace& space) {
+    return step_in(pinned_, pinned, return_address, space);
+  }
+  const books::StackTree& pinned_tree() const { return pinned_; }
+  void replace_tree(books::StackTree tree);
 
  private:
   static constexpr int kStepBits = 16;
@@ -68,7 +75,11 @@ class StackDecoder {
     StackId to;
   };
 
+  static StackId step_in(books::StackTree& tree, StackId from, uint64_t return_address, naming::AddressSpace& space);
+
   books::StackTree& tree_;
+  books::StackTree pinned_;
+  tsl::robin_map<uint64_t, StackId, naming::AddressHash> pinned_ids_;
   std::unique_ptr<Step[], decltype(&std::free)> steps_{static_cast<Step*>(std::calloc(1 << kStepBits, sizeof(Step))),
                                                        std::free};
   uint64_t eras_ = 0;

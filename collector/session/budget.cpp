@@ -1,0 +1,69 @@
+// --max-memory. Stacks can be folded; live blocks cannot, since each is needed to make sense of its free.
+#include <fmt/format.h>
+
+#include "collector/books/folding.h"
+#include "collector/profile/units.h"
+#include "collector/session/session.h"
+
+namespace tracelens::session {
+
+void Session::keep_to_budget() {
+  size_t stack_bytes = commons_.tree.memory() + ended_site_count_ * sizeof(profile::HeapSite);
+  size_t block_bytes = 0;
+  for (LiveProcess& process : live_) {
+    // Its leaks are filed under the sites' present numbers, and it is about to end.
+    if (process.is_exiting()) return;
+    stack_bytes += process.ledger().heap.site_memory();
+    block_bytes += process.ledger().heap.blocks().memory();
+  }
+  const uint64_t budget = options_.max_memory;
+  if (block_bytes > budget && !std::exchange(has_warned_of_blocks_, true)) {
+    family_.warn(
+        fmt::format("the live blocks alone took more than the collector's budget of {}. Raise --max-memory, "
+                    "or use --sample",
+                    format_size(budget)));
+  }
+  // Writing a profile takes a copy of the stacks and sites, and so does folding them.
+  constexpr size_t kCopies = 3;
+  const size_t room = std::max(budget - std::min(budget, block_bytes), budget / 4) / kCopies;
+  if (std::exchange(has_just_folded_, false)) stack_bytes_after_folding_ = stack_bytes;
+  if (stack_bytes <= std::max(room, stack_bytes_after_folding_ / 4 * 5)) return;
+  if (stack_bytes_after_folding_ == 0) {
+    family_.warn(
+        fmt::format("the collector reached its budget of {}, and merged its coldest stacks into their callers "
+                    "as {}. Totals are exact. Raise --max-memory to keep every stack",
+                    format_size(budget), profile::kFoldedFrame));
+  }
+  fold();
+  has_just_folded_ = true;
+}
+
+void Session::fold() {
+  books::Folding folding(commons_.tree);
+  family_.for_each([&](const profile::Process& ended) {
+    for (const profile::HeapSite& site : ended.heap_sites) {
+      folding.warm(site.key.stack, site.count, site.bytes, site.peak_bytes + site.unfreed_bytes);
+    }
+  });
+  for (LiveProcess& process : live_) {
+    process.ledger().heap.warm(folding);
+    for (const stream::RingStream& stream : process.streams()) folding.keep(stream.current_stack());
+  }
+  folding.choose();
+
+  ended_site_count_ = 0;
+  family_.for_each([&](profile::Process& ended) {
+    folding.move(ended);
+    ended_site_count_ += ended.heap_sites.size();
+  });
+  for (LiveProcess& process : live_) {
+    stream::Ledger& ledger = process.ledger();
+    const std::vector<uint32_t> merged_into = ledger.heap.fold(folding);
+    books::renumber_sites(ledger.timeline.samples(), merged_into);
+    for (stream::RingStream& stream : process.streams()) stream.follow(folding, merged_into);
+    ledger.era = commons_.stacks.new_era();
+  }
+  commons_.stacks.replace_tree(folding.take_tree());
+}
+
+}  // namespace tracelens::session

@@ -1,0 +1,49 @@
+// Grows one dimension of a heap at a time.
+// usage: scale THREADS PAIRS_PER_THREAD STACK_BITS LIVE_BLOCKS
+// Each thread allocates and frees from 2^STACK_BITS stacks in turn. The live blocks are never freed, and each thread
+// leaks one block in a thousand, up to a hundred.
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+#include <vector>
+
+namespace {
+
+void* volatile sink;
+
+[[gnu::noinline]] void branch(int depth, long bits, bool leak) {
+  if (depth == 0) {
+    void* volatile block = std::malloc(24 + bits % 7);
+    if (!leak) std::free(block);
+  } else if ((bits & 1) != 0) {
+    branch(depth - 1, bits >> 1, leak);
+    asm volatile("# left" ::: "memory");
+  } else {
+    branch(depth - 1, bits >> 1, leak);
+    asm volatile("# right" ::: "memory");
+  }
+}
+
+[[gnu::noinline]] void hold_blocks(long count) {
+  for (long number = 0; number < count; ++number) {
+    auto* block = static_cast<void**>(std::malloc(24));
+    *block = sink;
+    sink = block;
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 5) return std::fputs("usage: scale THREADS PAIRS_PER_THREAD STACK_BITS LIVE_BLOCKS\n", stderr), 2;
+  const long pairs = std::atol(argv[2]);
+  const int depth = std::atoi(argv[3]);
+  hold_blocks(std::atol(argv[4]));
+  std::vector<std::thread> threads(std::atoi(argv[1]));
+  for (std::thread& thread : threads) {
+    thread = std::thread([=] {
+      for (long number = 0; number < pairs; ++number) branch(depth, number, number < 100'000 && number % 1000 == 0);
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}

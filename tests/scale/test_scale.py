@@ -1,0 +1,53 @@
+import json
+
+import pytest
+
+from support.compiler import compile_program
+from support.product import ROOT, execute, functions, run, TRACELENS
+
+
+@pytest.fixture(scope="module")
+def scale():
+    return compile_program(ROOT / "scripts/bench/workloads/scale.cpp", "-O1")
+
+
+def totals(traced):
+    result = execute([TRACELENS, "report", traced.profile, "--json", "--top", "1"])
+    return [process["totals"] for process in json.loads(result.stdout)["processes"]]
+
+
+def test_past_its_budget_the_collector_folds_stacks_and_keeps_the_totals(tmp_path, scale):
+    # One process that has ended and one that runs are folded together.
+    command = ["sh", "-c", f"{scale} 1 30000 15 1000; {scale} 1 400000 18 50000"]
+    whole = run(tmp_path, command)
+    expected, whole_bytes = totals(whole)[1:], whole.profile.stat().st_size
+    folded = run(tmp_path, command, "--max-memory", "16MiB")
+    assert totals(folded)[1:] == expected
+    assert folded.profile.stat().st_size < whole_bytes / 3
+
+    report = folded.report()
+    assert report["complete"]
+    assert any("--max-memory" in warning for warning in report["warnings"])
+    for process, held in zip(report["processes"][1:], (1000, 50000)):
+        sites = [site for site in process["sites"] if "bytes" in site]
+        for of_site, total in (("count", "allocations"), ("bytes", "bytes"), ("peak_bytes", "peak_bytes"),
+                               ("unfreed_bytes", "unfreed_bytes"), ("temporary", "temporary")):
+            assert sum(site[of_site] for site in sites) == process["totals"][total]
+        assert any(functions(site)[0] == "[folded callees]" for site in sites)
+        [hottest] = [site for site in sites if "hold_blocks" in functions(site)[0]]
+        assert hottest["unfreed_blocks"] == held
+
+
+def test_the_profile_follows_the_stacks_and_not_the_length_of_the_run(tmp_path, scale):
+    short, long = (json.loads(run(tmp_path, [scale, 1, pairs, 10, 0]).profile.read_text())
+                   for pairs in (200_000, 2_000_000))
+    assert len(long["nodes"]["frame"]) == len(short["nodes"]["frame"])
+    assert len(long["processes"][0]["heap_sites"]["count"]) == len(short["processes"][0]["heap_sites"]["count"])
+
+
+def test_256_busy_threads_lose_nothing(tmp_path, scale):
+    report = run(tmp_path, [scale, 256, 20_000, 2, 0]).report("--match", "branch")
+    [process] = report["processes"]
+    assert (report["complete"], report["lost_events"], process["totals"]["unmatched_frees"]) == (True, 0, 0)
+    assert sum(site["count"] for site in process["sites"]) == 256 * 20_000
+    assert sum(site["unfreed_blocks"] for site in process["sites"]) == 256 * 20
