@@ -3,7 +3,7 @@ add_subdirectory(symbols)
 add_subdirectory(jit)
 add_subdirectory(which)
 
-tracelens_sources(sources . books naming os session stream)
+tracelens_sources(sources . books inspect naming os session stream)
 add_library(tracelens_collector STATIC ${sources})
 tracelens_hosted(tracelens_collector)
 tracelens_sees(tracelens_collector collector interpose/wire)

@@ -74,6 +74,7 @@ class Doorman {
   std::string session_value() const;
   wire::SessionPage& page() const { return *static_cast<wire::SessionPage*>(page_.start()); }
   void admit_paused(bool paused) { paused_ = paused; }
+  bool admits_paused() const { return paused_; }
 
   std::vector<News> take_news();
   // Whether some process has knocked and is not yet in the news.

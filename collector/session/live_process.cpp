@@ -94,7 +94,7 @@ void LiveProcess::read_thread_names() {
   }
 }
 
-bool LiveProcess::take_exit() {
+bool LiveProcess::take_exit(const std::function<void()>& /*meanwhile*/) {
   if (!ledger_.exit || exit_ns_ != 0) return false;
   exit_ns_ = ledger_.commons.clock.elapsed_ns();
   read_rss();

@@ -23,7 +23,8 @@ class LiveProcess : private stream::Listener {
   void set_paused(bool paused);
 
   // Whether it has just begun to wait in exit. If so, the caller must see that it gets its answer.
-  bool take_exit();
+  // `meanwhile` is called now and then during the scan for leaks, and must drain this process.
+  bool take_exit(const std::function<void()>& meanwhile);
   bool is_exiting() const { return ledger_.exit.has_value(); }
   // Lets it go on, with a line to print if `complaint` is not empty. Callable from any thread, also after its end.
   std::function<void(const std::string& complaint)> exit_answerer() const;

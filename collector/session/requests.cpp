@@ -10,6 +10,13 @@ void Session::serve(const Request& request) {
   request.reply("error the collector does not know this request. Use the tracelens that started it.");
 }
 
+// For the whole process tree, and for good: it ends a delay too.
+void Session::set_paused(bool paused) {
+  is_delayed_ = false;
+  doorman_.admit_paused(paused);
+  for (LiveProcess& process : live_) process.set_paused(paused);
+}
+
 // The library just hangs up. `run` says "cancel", or "ended" and the program's wait status, and is told the profile's
 // path, a NUL and its summary.
 void Session::serve_starter(const Request& request) {

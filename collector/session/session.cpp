@@ -101,7 +101,7 @@ void Session::admit(Arrival arrival) {
     --expected;
   family_.add(arrival);
   LiveProcess& process = live_.emplace_back(std::move(arrival), commons_, family_, doorman_.name());
-  if (options_.delay_ns != 0) process.set_paused(is_delayed_);
+  process.set_paused(doorman_.admits_paused());
   if (options_.settings.unwinder != wire::Unwinder::fast) process.ledger().inherits_blocks = true;
 }
 
@@ -127,7 +127,7 @@ void Session::end(const Handle& handle, bool by_exec) {
 void Session::answer_exits() {
   std::function<void(const std::string&)> answer_first;
   for (LiveProcess& process : live_) {
-    if (!process.take_exit()) continue;
+    if (!process.take_exit([this] { drain(); })) continue;
     has_news_to_write_ = true;
     if (process.handle()->pid() == first_pid_ && !first_has_ended_) {
       answer_first = process.exit_answerer();
@@ -163,10 +163,7 @@ void Session::tend(uint64_t time_ns) {
   for (LiveProcess& process : live_) process.tend(time_ns);
   if (commons_.locations.has_news()) scribe_.learn(commons_.locations.take_news());
   if (family_.pending_launches() > 0 && !family_.ended_launches().empty()) catch_up();
-  if (is_delayed_ && time_ns >= options_.delay_ns) {
-    doorman_.admit_paused(is_delayed_ = false);
-    for (LiveProcess& process : live_) process.set_paused(false);
-  }
+  if (is_delayed_ && time_ns >= options_.delay_ns) set_paused(false);
   keep_to_budget();
   write_checkpoint(time_ns);
 }

@@ -36,6 +36,8 @@ class Session {
   // In requests.cpp.
   void serve(const Request& request);
   void serve_starter(const Request& request);
+  void serve_snapshot(const Request& request, LiveProcess& process, bool with_leaks);
+  void set_paused(bool paused);
 
   // In budget.cpp.
   void keep_to_budget();

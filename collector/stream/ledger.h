@@ -39,9 +39,7 @@ class Listener {
 // A thread is in exit, and waits for an answer.
 struct ExitNotice {
   int status = 0;
-  int64_t tid = 0;
-  uint64_t stack_pointer = 0;
-  std::vector<uint64_t> registers;
+  uint64_t thread = 0;  // The address of its wire::StoppedThread.
 };
 
 struct Ledger {

@@ -78,7 +78,7 @@ void RingStream::apply(const Message& message) {
     case MessageType::child_ended:
       return listener.child_ended(int32_t(message[0]), int32_t(message[1]));
     case MessageType::exiting:
-      ledger_.exit = {int(message[0] & 0xff), tid_, message[1], {message.fields.begin() + 2, message.fields.end()}};
+      ledger_.exit = {int(message[0] & 0xff), message[1]};
       return;
     case MessageType::untraced:
       ledger_.untraced = message.text;

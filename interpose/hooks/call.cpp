@@ -94,6 +94,7 @@ void Call::record(Word result, wire::MessageType type) {
     record_.duration_ticks = Word(wire::now(session.settings)) - Word(began_);
     record_.duration_ticks += record_.duration_ticks == 0;  // 0 is for a call whose end is not seen.
   }
+  record_.began_ticks = Word(began_);
   decode_result(record_, info, result);
   record_.inside_allocator =
       this_thread().in_allocator != 0 || (session.allocator_is_foreign && session.allocator.contains(caller_.pc));

@@ -13,6 +13,7 @@
 #include "interpose/hooks/call.h"
 #include "interpose/hooks/children.h"
 #include "interpose/session/environment.h"
+#include "interpose/session/stop.h"
 
 namespace tracelens {
 namespace {
@@ -41,6 +42,7 @@ int exec(Call call, const char* path, Words arguments, Words entries, Exec real_
   const pid_t pid = os::process_id();
   report_launch(call, pid, wire::now(session.settings), path, arguments);
   call.may_not_return();
+  const ExecUnderWay under_way;
   const int result = real_exec(environment.build(alloca(environment.bytes())));
   const wire::Word fields[] = {wire::Word(pid)};
   if (HookScope scope{call.caller()}) scope.send(wire::MessageType::launch_failed, fields);

@@ -8,6 +8,8 @@
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/real.h"
 #include "interpose/session/hook_scope.h"
+#include "interpose/session/stop.h"
+#include "interpose/unwind/full_walk.h"
 
 extern "C" int __cxa_atexit(void (*)(void*), void*, void*);  // NOLINT
 extern "C" int __cxa_at_quick_exit(void (*)(void*), void*);  // NOLINT
@@ -16,6 +18,26 @@ namespace tracelens {
 namespace {
 
 int quick_exit_status = 0;
+uintptr_t libcs_exits[2];
+
+bool is_in_libcs_exit(uintptr_t pc) {
+  constexpr uintptr_t kLongestExit = 64;
+  return pc - libcs_exits[0] <= kLongestExit || pc - libcs_exits[1] <= kLongestExit;
+}
+
+// The frames of exit, and our own, are laid over those that the program has left. What shows through their gaps would
+// hide leaks, so the scan starts at the code that asked to exit.
+void unwind_to_program(cpu::Registers& registers) {
+  constexpr int kMostFrames = 10;
+  cpu::Registers frame = registers;
+  for (int depth = 0, in_libc = 0; depth < kMostFrames && in_libc <= 2; ++depth) {
+    const bool is_ours = session.tracer.contains(frame.pc);
+    const bool is_exit = (is_ours && in_libc == 0) || is_in_libcs_exit(frame.pc);
+    if (!(is_ours || session.libc.contains(frame.pc)) || !unwind::step_out(frame)) return;
+    in_libc = is_exit ? 0 : in_libc + 1;
+    if (is_exit) registers = frame;
+  }
+}
 
 }  // namespace
 
@@ -24,20 +46,29 @@ int quick_exit_status = 0;
   cpu::capture(registers);
   const os::ErrnoKeeper keeper;
   if (this_thread().muted != 0 || !ensure_joined() || is_vfork_child()) return;
-  wire::Word fields[wire::kMaxFields] = {wire::Word(status & 0xff), registers.value[cpu::kStackPointer]};
-  size_t count = 2;
-  for (const unsigned number : cpu::kPreservedByCalls) fields[count++] = registers.value[number];
+  listen_for_stops();
+  unwind_to_program(registers);
+  uintptr_t preserved[std::size(cpu::kPreservedByCalls) + 1] = {registers.value[cpu::kStackPointer]};
+  for (size_t count = 1; const unsigned number : cpu::kPreservedByCalls) preserved[count++] = registers.value[number];
+  wire::StoppedThread thread = describe_this_thread();
+  thread.stack_pointer = os::is_on_signal_stack() ? 0 : registers.value[cpu::kStackPointer];
+  thread.registers = reinterpret_cast<uintptr_t>(preserved);
+  thread.register_bytes = sizeof preserved;
   {
     HookScope scope{unwind::caller_frame()};
     if (!scope) return;
     const wire::Word sender[] = {0};
     scope.send(wire::MessageType::thread_named, sender, os::thread_name().text);
-    scope.send(wire::MessageType::exiting, {fields, count});
+    const wire::Word fields[] = {wire::Word(status & 0xff), reinterpret_cast<uintptr_t>(&thread)};
+    scope.send(wire::MessageType::exiting, fields);
   }
   await_exit_answer();
 }
 
 void watch_exit() {
+  listen_for_stops();
+  libcs_exits[0] = reinterpret_cast<uintptr_t>(os::next_definition("exit"));
+  libcs_exits[1] = reinterpret_cast<uintptr_t>(TRACELENS_REAL(quick_exit));
   TRACELENS_REAL(on_exit)([](int status, void*) { finish_process(status); }, nullptr);
   TRACELENS_REAL(__cxa_at_quick_exit)([](void*) { finish_process(quick_exit_status); }, nullptr);
 }

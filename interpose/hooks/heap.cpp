@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "interpose/session/modules.h"
+#include "interpose/session/stop.h"
 
 namespace tracelens {
 
@@ -73,6 +74,10 @@ TRACELENS_EXPORT void free_aligned_sized(void* block, size_t /*alignment*/, size
 }
 
 TRACELENS_EXPORT void* calloc(size_t count, size_t size) {
+  // glibc takes the signal back just before the loader allocates the first new thread's storage, whoever starts it.
+  if (is_called_by_loader()) [[unlikely]] {
+    listen_for_stops();
+  }
   return allocate(Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); });
 }
 

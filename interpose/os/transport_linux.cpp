@@ -156,6 +156,8 @@ int SharedMemory::join(const CollectorAddress& collector, const wire::Hello& hel
   syscall(SYS_getsockopt, int{socket}, SOL_SOCKET, SO_PEERCRED, &peer, &length);
   const bool is_ours = peer.uid == collector.uid || peer.uid == syscall(SYS_geteuid) || peer.pid == collector.pid;
   if (!is_ours || send_hello(socket, hello, command) != 0) return ECONNREFUSED;
+  // Yama would otherwise keep it from seeing which call a thread waits in, and so from letting that call go on.
+  if (peer.pid > 0) syscall(SYS_prctl, PR_SET_PTRACER, long{peer.pid}, 0L, 0L, 0L);
   if (!await_welcome(socket, collector)) return ETIMEDOUT;
 
   iovec part{&welcome, sizeof welcome};

@@ -87,6 +87,7 @@ bool join() {
     return false;
   }
   session.has_joined = true;
+  session.shared.header().stop.cpu = wire::kThisCpu;
   session.entry = welcome.entry;
   session.max_rings = welcome.max_rings;
   session.settings = welcome.settings;

@@ -31,9 +31,10 @@ void study_allocator() {
   os::find_module(reinterpret_cast<uintptr_t>(&start_once), session.tracer);
   os::find_module(reinterpret_cast<uintptr_t>(os::next_definition("malloc")), session.allocator);
   session.loader = os::loader_module();
+  session.libc = os::libc_module();
   // musl, whose loader is its libc, calls its own malloc through the same symbol as the program.
   session.allocator_is_foreign =
-      session.allocator.start != os::libc_module().start || session.allocator.start == session.loader.start;
+      session.allocator.start != session.libc.start || session.allocator.start == session.loader.start;
 
   if (has_sanitizer()) {
     snprintf(why_untraced, sizeof why_untraced,

@@ -58,6 +58,7 @@ struct Session {
   bool heap_is_hidden;
   bool has_joined;
   os::Module loader;
+  os::Module libc;
   os::Module allocator;
   os::Module tracer;
   wire::Settings settings;

@@ -65,6 +65,14 @@ bool step_by_frame_pointer(cpu::Registers& registers, ProbedMemory& memory) {
 
 }  // namespace
 
+bool step_out(cpu::Registers& registers) {
+  const ThreadStack unknown;
+  ProbedMemory memory(unknown, registers.value[cpu::kStackPointer]);
+  FrameInfo frame;
+  return frame.read(find_code(registers.pc - 1).unwind_index, registers.pc - 1) && !frame.is_signal_frame &&
+         step_by_table(frame, registers, memory);
+}
+
 [[gnu::noinline]] uint32_t walk_fully(const Cursor& first, const ThreadStack& stack, uintptr_t* addresses,
                                       uint32_t most) {
   cpu::Registers registers{};

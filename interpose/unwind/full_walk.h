@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "interpose/unwind/cpu.h"
 #include "interpose/unwind/rule.h"
 #include "interpose/unwind/stack_memory.h"
 
@@ -11,5 +12,8 @@ namespace tracelens::unwind {
 // Stores return addresses from `first` outwards, and returns how many. An instruction that a signal interrupted is
 // stored plus one, so that it reads like a return address.
 uint32_t walk_fully(const Cursor& first, const ThreadStack& stack, uintptr_t* addresses, uint32_t most);
+
+// Turns a frame's registers into its caller's. False where no table describes it, or a signal entered it.
+bool step_out(cpu::Registers& registers);
 
 }  // namespace tracelens::unwind

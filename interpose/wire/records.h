@@ -37,7 +37,7 @@ enum class MessageType : uint8_t {
   launch,          // pid, ticks before; text: the path, then the arguments, each ended by a NUL. An exec or a spawn.
   launch_failed,   // pid
   child_ended,     // pid, wait status
-  exiting,         // status, stack pointer, then the registers that calls preserve. The process waits for an answer.
+  exiting,         // status, the address of a StoppedThread for the sender. The process waits for an answer.
   untraced,        // text: why the process's allocations cannot be seen.
   warning,         // text
   count,
@@ -52,6 +52,7 @@ struct CallRecord {
   Word error;  // An errno value, or 0.
   Word inside_allocator;
   Word arguments[kMaxArguments];
+  Word began_ticks;
 };
 
 inline constexpr uint32_t kMaxFrames = 4096;

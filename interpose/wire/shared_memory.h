@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "interpose/wire/ring.h"
+#include "interpose/wire/stop.h"
 
 namespace tracelens::wire {
 
@@ -27,6 +28,7 @@ struct ProcessHeader {
   std::atomic<uint32_t> exit_answered;  // The process sleeps on this word after sending `exiting`.
   alignas(128) std::atomic<uint64_t> lost_events;
   std::atomic<uint64_t> verified_stacks;
+  StopBoard stop;
   char complaint[512];  // For the process to print, if its profile could not be written.
 };
 

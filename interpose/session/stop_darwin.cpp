@@ -1,0 +1,11 @@
+// Leaks are not determined on macOS, so no thread is ever stopped.
+#include "interpose/session/stop.h"
+
+namespace tracelens {
+
+void listen_for_stops() {}
+wire::StoppedThread describe_this_thread() { return {}; }
+ExecUnderWay::ExecUnderWay() = default;
+ExecUnderWay::~ExecUnderWay() = default;
+
+}  // namespace tracelens

@@ -1,0 +1,113 @@
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "interpose/os/interrupted_call_linux.h"
+#include "interpose/session/link.h"
+#include "interpose/session/stop.h"
+#include "interpose/wire/sleep.h"
+
+namespace tracelens {
+namespace {
+
+using Handler = void (*)(int, siginfo_t*, void*);
+
+os::KernelAction libcs_action;
+
+// False if the collector has shown no sign of life for two seconds.
+bool sleep_through(wire::StopBoard& board, uint32_t round) {
+  constexpr uint64_t kNapNs = 100'000'000;
+  constexpr int kSilentNaps = 20;
+  const wire::SessionPage& page = session.shared.session();
+  uint32_t heartbeat = page.heartbeat;
+  for (int silent = 0; board.round == round; ++silent) {
+    if (page.heartbeat != heartbeat) heartbeat = page.heartbeat, silent = 0;
+    if (silent == kSilentNaps || session.shared.header().closed != 0) return board.deserted = round, false;
+    wire::sleep_on(board.round, round, kNapNs);
+  }
+  return true;
+}
+
+void stand_still(const os::SignalContext& context) {
+  if (process.status != Status::tracing) return;
+  wire::StopBoard& board = session.shared.header().stop;
+  const uint32_t round = board.round;
+  if (round == 0) return;
+  // libc's system calls keep nothing in vector registers or below the stack pointer, and what is left over there
+  // would hide leaks.
+  const bool is_in_libc_call = session.libc.contains(context.pc()) && context.is_at_system_call();
+  wire::StoppedThread thread = describe_this_thread();
+  thread.round = round;
+  if (!context.is_on_signal_stack(context.sp())) {
+    thread.stack_pointer = context.sp() - (is_in_libc_call ? 0 : os::SignalContext::kRedZone);
+  }
+  thread.registers = reinterpret_cast<uintptr_t>(context.registers().data());
+  thread.register_bytes = context.registers().size();
+  thread.vectors = reinterpret_cast<uintptr_t>(context.vectors().data());
+  thread.vector_bytes = is_in_libc_call ? 0 : context.vectors().size();
+  for (uint64_t latest = board.latest;;) {
+    thread.next = latest;
+    if (board.latest.compare_exchange_weak(latest, reinterpret_cast<uintptr_t>(&thread))) break;
+  }
+  ++board.arrivals;
+  wire::wake(board.arrivals);
+  sleep_through(board, round);
+}
+
+void pass_to_libc(int signal, siginfo_t* info, void* context) {
+  if (libcs_action.handler == reinterpret_cast<uintptr_t>(SIG_DFL)) {
+    os::exchange_action(signal, &libcs_action);
+    syscall(SYS_tgkill, os::process_id(), os::thread_id(), signal);
+  } else if (libcs_action.handler != reinterpret_cast<uintptr_t>(SIG_IGN)) {
+    reinterpret_cast<Handler>(libcs_action.handler)(signal, info, context);
+  }
+}
+
+void on_stop_signal(int signal, siginfo_t* info, void* context) {
+  wire::StopOrder order;
+  memcpy(static_cast<void*>(&order), info, sizeof order);
+  if (order.code != SI_QUEUE || order.tag != wire::StopOrder::kTag) return pass_to_libc(signal, info, context);
+  os::run_unnoticed(stand_still, os::SignalContext(context), order);
+}
+
+}  // namespace
+
+void listen_for_stops() {
+  const os::ErrnoKeeper keeper;
+  const os::KernelAction ours = os::action_with_signals_blocked(reinterpret_cast<uintptr_t>(on_stop_signal));
+  if (const os::KernelAction current = os::exchange_action(wire::kStopSignal, nullptr);
+      current.handler != ours.handler) {
+    libcs_action = current;
+    // libc may have got in between.
+    const os::KernelAction replaced = os::exchange_action(wire::kStopSignal, &ours);
+    if (replaced.handler != ours.handler) libcs_action = replaced;
+  }
+}
+
+wire::StoppedThread describe_this_thread() {
+  stack_t signal_stack{};
+  syscall(SYS_sigaltstack, nullptr, &signal_stack);
+  return {.tid = static_cast<uint64_t>(os::thread_id()),
+          .descriptor = uintptr_t(pthread_self()),
+          .signal_stack = reinterpret_cast<uintptr_t>(signal_stack.ss_sp)};
+}
+
+// The collector opens its round and then reads the count, so one of the two sees the other.
+ExecUnderWay::ExecUnderWay() {
+  if (process.status != Status::tracing || is_vfork_child()) return;
+  const os::ErrnoKeeper keeper;
+  board_ = &session.shared.header().stop;
+  ++board_->execs;
+  if (const uint32_t round = board_->round; round != 0 && sleep_through(*board_, round)) {
+    // A signal that was sent in that round is delivered on the way back from this, at the latest.
+    os::yield();
+  }
+}
+
+ExecUnderWay::~ExecUnderWay() {
+  if (board_ != nullptr) --board_->execs;
+}
+
+}  // namespace tracelens
