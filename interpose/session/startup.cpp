@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "interpose/hooks/hooks.h"
+#include "interpose/hooks/needless_hooks.h"
 #include "interpose/hooks/real.h"
 #include "interpose/session/environment.h"
 #include "interpose/session/hook_scope.h"
@@ -80,6 +81,7 @@ void start_once() {
     remember_standard_error();
     resolve_real_functions();
     study_allocator();
+    withdraw_needless_hooks();
     os::zero_in_forked_children(&process, sizeof process);
     prepare_lanes();
     watch_forks();

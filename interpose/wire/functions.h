@@ -1,7 +1,6 @@
 // The one table of interposed functions. Hooks, exports, option parsing and event decoding follow from it.
 //
-// A row is X(name, group, arguments, result). Each letter of `arguments` is one argument:
-//   d int    l long    u size    x flags    o mode    p pointer    s string
+// A row is X(name, group, arguments, result). call_kinds.h explains the last two.
 #pragma once
 
 #include <cstddef>
@@ -49,7 +48,7 @@
   X(posix_spawn,         process,  "s",    error_number) \
   X(posix_spawnp,        process,  "s",    error_number) \
   X(system,              process,  "s",    integer) \
-  X(popen,               process,  "ss",   pointer) \
+  X(popen,               process,  "ss",   stream) \
   X(wait,                process,  "p",    integer) \
   X(waitpid,             process,  "dpx",  integer) \
   X(wait3,               process,  "px",   integer) \
