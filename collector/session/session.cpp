@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "collector/profile/text.h"
 #include "interpose/wire/sleep.h"
 
 namespace tracelens::session {
@@ -13,7 +14,12 @@ constexpr uint64_t kMillisecond = 1'000'000;
 
 OutputFile claim_output(const Options& options, const Launch& first) {
   if (!options.output.empty()) return OutputFile::claim(options.output, first.pid);
-  return OutputFile::claim_default(".", std::filesystem::path(first.path).filename(), first.pid);
+  // A program can call itself anything, and a file's name ends up in terminals and scripts.
+  std::string name = std::filesystem::path(first.path).filename();
+  if (printable(name) != name)
+    std::ranges::replace_if(
+        name, [](char letter) { return letter < ' ' || letter > '~'; }, '_');
+  return OutputFile::claim_default(".", name, first.pid);
 }
 
 }  // namespace

@@ -11,7 +11,9 @@ namespace {
 void warn_of_untraced(profile::Profile& profile) {
   constexpr size_t kMostNamed = 10;
   std::map<std::pair<std::string, std::string>, size_t> seen;
-  for (const profile::Process& process : profile.processes) {
+  for (profile::Process& process : profile.processes) {
+    // A program's own malloc may be only a wrapper.
+    if (process.totals.allocations > 0) process.untraced.clear();
     if (process.untraced.empty()) continue;
     const std::string program = process.command.empty() ? "a program" : process.command.front();
     if (seen[{program, process.untraced}]++ == 0 && seen.size() <= kMostNamed) {

@@ -29,6 +29,8 @@ namespace {
 
 // These stand apart so that an allocation that is not sampled, and its free, set up no frame.
 [[gnu::noinline]] void* traced_malloc(size_t size) {
+  // By a jump, here and in calloc: a leak sanitizer excuses what the loader allocates, and knows it by the caller.
+  if (session.heap_is_hidden) return TRACELENS_REAL(malloc)(size);
   return allocate_unskipped(Function::malloc, size, {size}, [=] { return TRACELENS_REAL(malloc)(size); });
 }
 
@@ -74,11 +76,15 @@ TRACELENS_EXPORT void free_aligned_sized(void* block, size_t /*alignment*/, size
 }
 
 TRACELENS_EXPORT void* calloc(size_t count, size_t size) {
-  // glibc takes the signal back just before the loader allocates the first new thread's storage, whoever starts it.
+  if (session.heap_is_hidden) return TRACELENS_REAL(calloc)(count, size);
+  void* block =
+      allocate(Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); });
   if (is_called_by_loader()) [[unlikely]] {
+    // glibc takes the signal back just before the loader allocates the first new thread's storage, whoever starts it.
     listen_for_stops();
+    note_calloc_by_loader(block, count * size);
   }
-  return allocate(Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); });
+  return block;
 }
 
 TRACELENS_EXPORT void* realloc(void* block, size_t size) {

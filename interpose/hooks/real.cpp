@@ -29,6 +29,8 @@ void* bootstrap_calloc(size_t count, size_t size) {
 // The hook deals with a block that is not null.
 void* bootstrap_realloc(void* /*block*/, size_t size) { return bootstrap_malloc(size); }
 
+void bootstrap_free(void* /*block*/) {}
+
 long unsupported() {
   errno = ENOSYS;
   return -1;
@@ -65,10 +67,12 @@ void use_bootstrap_heap() {
   set(Function::malloc, bootstrap_malloc);
   set(Function::calloc, bootstrap_calloc);
   set(Function::realloc, bootstrap_realloc);
+  set(Function::free, bootstrap_free);
 }
 
 void use_real_heap() {
-  for (const Function function : {Function::malloc, Function::calloc, Function::realloc}) look_up(function);
+  for (const Function function : {Function::malloc, Function::calloc, Function::realloc, Function::free})
+    look_up(function);
 }
 
 void* move_bootstrap_block(const void* block, void* to, size_t size) {

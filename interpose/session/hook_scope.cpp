@@ -108,7 +108,7 @@ wire::StackDelta HookScope::walk_with_libunwind(Lane& lane, const unwind::Cursor
   unwind::StackWalker& walker = lane.walker;
   const bool verifies = session.settings.unwinder == wire::Unwinder::verify;
   const wire::StackDelta fast = verifies ? walker.walk(caller, process.rules) : wire::StackDelta{};
-  const uint32_t count = unwind::libunwind::walk(caller, walker.addresses());
+  const uint32_t count = unwind::libunwind::walk(caller, walker.addresses(), process.unloads);
   if (!verifies) {
     // Looking each address up announces its module.
     uint32_t valid = 0;

@@ -47,6 +47,16 @@ bool wait_for_collector(std::atomic<uint32_t>& word, uint32_t asleep, Done done)
   return true;
 }
 
+template <class Done>
+bool wait_for_reader(wire::RingControl& control, Done done) {
+  return wait_for_collector(control.writer_waits, 1, [&] {
+    // Pairs with RingReader::release(): either it sees this flag, or this sees its tail.
+    control.writer_waits.store(1, std::memory_order_seq_cst);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    return done();
+  });
+}
+
 std::string_view command_line() {
   static char text[wire::kMaxCommandBytes];
   static size_t length = 0;
@@ -147,14 +157,8 @@ void make_room(wire::RingWriter& writer, size_t words) {
     }
     return;
   }
-  const auto has_room = [&] {
-    // Pairs with RingReader::release(): either it sees this flag, or this sees its tail.
-    ring.control->writer_waits.store(1, std::memory_order_seq_cst);
-    std::atomic_thread_fence(std::memory_order_seq_cst);
-    return writer.claim(words);
-  };
   // A program that has overwritten the ring's positions would wait for ever.
-  if (writer.used() > ring.capacity() || !wait_for_collector(ring.control->writer_waits, 1, has_room)) {
+  if (writer.used() > ring.capacity() || !wait_for_reader(*ring.control, [&] { return writer.claim(words); })) {
     static wire::RingControl no_control;
     static wire::Word no_words;
     writer = wire::RingWriter({&no_control, &no_words, 0});
@@ -170,6 +174,13 @@ void send_ahead(wire::MessageType type, std::span<const wire::Word> fields, std:
   for (const wire::Word field : fields) ahead.put(field);
   ahead.put_text(text);
   ahead.publish();
+}
+
+void await_modules_opened() {
+  wire::RingControl* control = ahead.ring().control;
+  if (process.status != Status::tracing || ahead.ring().mask == 0) return;
+  const uint64_t head = control->head;
+  if (!wait_for_reader(*control, [&] { return control->tail >= head; })) stop_tracing();
 }
 
 void await_exit_answer() {

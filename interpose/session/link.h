@@ -26,6 +26,9 @@ void make_room(wire::RingWriter& writer, size_t words);
 // Through the ring that the collector reads ahead of all others. The caller holds the ProcessLock.
 void send_ahead(wire::MessageType type, std::span<const wire::Word> fields, std::string_view text = {});
 
+// Returns when the collector has read that ring, and so has opened each module's file.
+void await_modules_opened();
+
 // Returns when the collector has looked at the exiting process, and has written the profile if it is the first one.
 void await_exit_answer();
 

@@ -3,6 +3,7 @@
 #include <climits>
 #include <cstring>
 
+#include "interpose/os/loading.h"
 #include "interpose/runtime/managed.h"
 #include "interpose/session/link.h"
 #include "interpose/unwind/code.h"
@@ -66,15 +67,36 @@ void announce(const os::Module& module) {
   runtime::module_seen(module.path);
 }
 
+void announce_if_mapped(const void*& record) {
+  os::Module module;
+  if (record == nullptr || !os::describe_module_record(record, module)) return;
+  record = nullptr;
+  announce(module);
+  await_modules_opened();
+}
+
 }  // namespace
 
-void announce_loaded_modules() { os::for_each_module(announce); }
+void announce_loaded_modules() {
+  os::for_each_module(announce);
+  await_modules_opened();
+}
+
+void note_calloc_by_loader(const void* block, size_t bytes) {
+  if (this_thread().muted != 0 || !ensure_joined()) return;
+  const os::ErrnoKeeper keeper;
+  announce_if_mapped(this_thread().module_record);
+  if (os::may_be_module_record(bytes)) this_thread().module_record = block;
+}
 
 void forget_modules() {
   for (Announced& entry : std::span(announced, used.exchange(0))) entry.handle = nullptr;
 }
 
 uint64_t note_free_by_loader(const void* block) {
+  const os::ErrnoKeeper keeper;
+  if (this_thread().module_record == block) this_thread().module_record = nullptr;
+  announce_if_mapped(this_thread().module_record);
   Announced* entry = find(block);
   if (entry == nullptr) return 0;
   const ProcessLock lock;

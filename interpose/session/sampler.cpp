@@ -31,8 +31,8 @@ void draw_gap(ThreadState& thread) {
 }  // namespace
 
 bool draw_sample(size_t size) {
-  ThreadState& thread = this_thread();
   if (session.heap_is_hidden) return false;
+  ThreadState& thread = this_thread();
   if (thread.random == 0) {
     uint64_t seed = session.settings.seed ^ uint64_t { session.entry } << 32 ^ threads_seeded++;
     thread.random = next_random(seed);

@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <cstdio>
-
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/needless_hooks.h"
 #include "interpose/hooks/real.h"
@@ -19,7 +17,7 @@ std::atomic<bool> has_started;
 
 namespace {
 
-char why_untraced[512];
+bool has_own_allocator = false;
 
 bool has_sanitizer() {
   for (const char* marker : {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init"}) {
@@ -37,34 +35,36 @@ void study_allocator() {
   session.allocator_is_foreign =
       session.allocator.start != session.libc.start || session.allocator.start == session.loader.start;
 
-  if (has_sanitizer()) {
-    snprintf(why_untraced, sizeof why_untraced,
-             "it was built with a sanitizer, such as AddressSanitizer, which must own the heap. Trace a build without "
-             "-fsanitize");
-  } else if (const char* owner = os::module_that_overrides("malloc", reinterpret_cast<const void*>(&start_once))) {
-    snprintf(why_untraced, sizeof why_untraced,
-             "an allocator is linked into %s, and its own malloc cannot be interposed. Link the allocator as a shared "
-             "library",
-             owner);
-  }
-  session.heap_is_hidden = why_untraced[0] != '\0';
+  session.heap_is_hidden = has_sanitizer();
+  os::for_each_module([](const os::Module& module) {
+    has_own_allocator |= module.path[0] == '\0' && os::redirect_definition(module, "malloc", nullptr) != nullptr;
+  });
 }
 
 void introduce_process() {
+  {
+    const Muted muted;
+    prepare_lanes();
+    watch_forks();
+    watch_exit();
+  }
+  process.status = Status::not_joined;
   if (!ensure_joined()) return;
   announce_loaded_modules();
-  if (HookScope scope{unwind::caller_frame()}; scope && session.heap_is_hidden) {
-    scope.send(wire::MessageType::untraced, {}, why_untraced);
+  // The collector withdraws the second of these if that malloc turns out to pass its calls on to us.
+  if (HookScope scope{unwind::caller_frame()}; scope && (session.heap_is_hidden || has_own_allocator)) {
+    scope.send(wire::MessageType::untraced, {},
+               session.heap_is_hidden ? "it was built with a sanitizer, such as AddressSanitizer, which must own the "
+                                        "heap. Trace a build without -fsanitize"
+                                      : "an allocator is linked into it, and a program's own malloc cannot be "
+                                        "interposed. Link the allocator as a shared library");
   }
 }
 
 __attribute__((constructor)) void on_load() {
   start();
   const os::ErrnoKeeper keeper;
-  if (process.status == Status::off && session.generation == 0) {
-    process.status = Status::not_joined;
-    introduce_process();
-  }
+  if (session.heap_is_hidden) introduce_process();
   publish_session();
 }
 
@@ -83,15 +83,9 @@ void start_once() {
     study_allocator();
     withdraw_needless_hooks();
     os::zero_in_forked_children(&process, sizeof process);
-    prepare_lanes();
-    watch_forks();
-    watch_exit();
   }
   // A sanitizer gets here in the middle of its own start, when it cannot yet serve libc's functions.
-  if (!session.heap_is_hidden) {
-    process.status = Status::not_joined;
-    introduce_process();
-  }
+  if (!session.heap_is_hidden) introduce_process();
   const Muted muted;
   // Failed lookups leave a message, which the program must not find. The second call frees it.
   dlerror(), dlerror();

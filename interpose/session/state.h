@@ -17,10 +17,11 @@ struct ThreadState {
   Lane* lane;
   uint64_t bytes_until_sample;  // Always 0 when every allocation is recorded.
   uint64_t random;
-  uint32_t generation;   // Of `lane`. An older one is from before a fork.
-  uint8_t in_allocator;  // So a hook that the allocator itself reaches does not count the block again.
-  uint8_t muted;         // The tracer is calling code that may reach a hook.
-  bool shared;           // A process made by clone uses this same storage, at the same time.
+  const void* module_record;  // Of a module that this thread may be loading.
+  uint32_t generation;        // Of `lane`. An older one is from before a fork.
+  uint8_t in_allocator;       // So a hook that the allocator itself reaches does not count the block again.
+  uint8_t muted;              // The tracer is calling code that may reach a hook.
+  bool shared;                // A process made by clone uses this same storage, at the same time.
 };
 
 extern __thread __attribute__((tls_model("initial-exec"))) ThreadState thread_state;

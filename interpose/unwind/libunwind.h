@@ -13,7 +13,7 @@ bool load();
 // Room for the frames of the tracer itself, which libunwind stores too.
 inline constexpr uint32_t kSpareFrames = 16;
 
-// Like walk_fully(). The caller keeps libunwind's own calls out of the profile.
-uint32_t walk(const Cursor& first, uintptr_t* addresses);
+// Like walk_fully(). The caller keeps libunwind's own calls out of the profile, and counts the modules unloaded.
+uint32_t walk(const Cursor& first, uintptr_t* addresses, uint32_t unloads);
 
 }  // namespace tracelens::unwind::libunwind
