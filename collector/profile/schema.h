@@ -37,7 +37,7 @@ template <class Record>
 inline constexpr std::tuple<> kFields{};
 
 // clang-format off
-#define FIELD(Type, member) Field<&Type::member>{#member}
+#define FIELD(Type, member) Field<&Type::member>{#member}  // NOLINT(bugprone-macro-parentheses)
 
 template <> inline constexpr auto kColumns<Frame> = std::tuple{
     FIELD(Frame, function), FIELD(Frame, module), FIELD(Frame, file), FIELD(Frame, line), FIELD(Frame, inlined_into),

@@ -5,7 +5,7 @@ from collections import Counter
 import jsonschema
 import pytest
 
-from support.product import report
+from support.product import report, run
 from viewer.consumers import duckdb, pprof, speedscope_schema
 from viewer.profiles import refusal, small_service, text
 
@@ -22,9 +22,11 @@ def made_up(**fields):
     return builder
 
 
-@pytest.fixture(scope="module", params=["made up"])
+@pytest.fixture(scope="module", params=["made up", "real"])
 def profile(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
+    if request.param == "real":
+        return run(folder, ["sh", "-c", "jq -n '[range(1000)] | length' | sort"]).profile
     return made_up().save(folder / "profile.json")
 
 
@@ -89,7 +91,7 @@ def test_perfetto_has_each_process_and_its_peak(profile):
 
 def test_duckdb_reads_rows_with_the_totals(profile, totals):
     rows = f"read_json('{export(profile, 'rows', '--label', 'release=[1,2]=x')}', format='newline_delimited')"
-    sums = ", ".join(f"sum({'count' if name == 'allocations' else name})::BIGINT AS {name}" for name in FIGURES.values())
+    sums = ", ".join(f"sum({name.replace('allocations', 'count')})::BIGINT AS {name}" for name in FIGURES.values())
     assert duckdb(f"SELECT release, {sums} FROM {rows} WHERE kind = 'heap' GROUP BY release") == [
         {"release": "[1,2]=x", **{name: totals[name] for name in FIGURES.values()}}]
     assert duckdb(f"SELECT sum(count)::BIGINT AS n FROM {rows} WHERE kind = 'call'") == [{"n": totals["calls"]}]

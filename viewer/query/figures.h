@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <compare>
 #include <span>
 #include <string>
 #include <string_view>
@@ -75,7 +76,7 @@ template <class Item, class Key>
 std::vector<const Item*> top(const std::vector<Item>& items, size_t limit, Key key) {
   const auto before = [&](const Item* left, const Item* right) {
     const auto order = key(*left) <=> key(*right);
-    return order != 0 ? order > 0 : left < right;
+    return std::is_neq(order) ? std::is_gt(order) : left < right;
   };
   std::vector<const Item*> ranked;
   ranked.reserve(items.size());

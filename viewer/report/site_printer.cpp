@@ -51,7 +51,7 @@ std::string SitePrinter::route(Frames inner, profile::StringId function) const {
   std::string tail = full_ ? query_.profile()[function] : abridge(query_.profile()[function], kLongestName);
   for (bool outer = true; !inner.empty(); outer = !outer) {
     const std::string step = name(outer ? inner.back() : inner.front()) + " → ";
-    if (!head.empty() && width_of(head) + width_of(step) + width_of(tail) > kLongestRoute) return head + "… → " + tail;
+    if (!head.empty() && width_of(head) + width_of(step) + width_of(tail) > kLongestRoute) { return head.append("… → ").append(tail); }
     outer ? head.append(step) : tail.insert(0, step);
     inner = outer ? inner.first(inner.size() - 1) : inner.subspan(1);
   }

@@ -57,7 +57,7 @@ Profile every_table() {
 
 struct Anything {
   template <class T>
-  operator T() const;  // NOLINT(*-explicit-*)
+  operator T() const { return {}; }
 };
 
 template <class T, class... Members>
