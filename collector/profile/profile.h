@@ -73,7 +73,7 @@ struct CallSite {
   uint64_t count = 0;
   uint64_t total_ns = 0;
   uint64_t longest_ns = 0;
-  uint64_t bytes = 0;                     // Read, written, sent or received.
+  uint64_t bytes = 0;                      // Read, written, sent or received.
   std::map<std::string, uint64_t> errors;  // Failures by name, such as "ENOENT".
 };
 

@@ -66,6 +66,12 @@ def test_sites_that_read_the_same_are_one(path):
     assert [site["count"] for site in report(builder.save(path))["processes"][0]["sites"]] == [8, 4, 3]
 
 
+def test_lead_is_no_wrapper_and_callers_are_folded(path):
+    Builder().process().allocate(["main", *["walk"] * 900, "app+0x1", "app+0x2", "load", "xmalloc"], 1, 8, 1).save(path)
+    assert [" ".join(line.split()) for line in section(text("report", path), "Held").splitlines()[2:7]] == [
+        "8 B 100% load app #1", "via xmalloc → malloc", "from app+0x2 and 1 more unnamed", "walk app ×900", "main app"]
+
+
 def test_unknown_leaks_are_absent_and_explained(path):
     Builder().process(leaks=None, leaks_unknown="it was killed").allocate(["main"], 1, 8, unfreed=1).save(path)
     assert "leaked_" not in text("report", path, "--json")

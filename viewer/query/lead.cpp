@@ -13,17 +13,28 @@ using profile::Origin;
 
 constexpr std::array kPlumbingPrefixes = {"std::"sv,           "__gnu_cxx::"sv, "operator new"sv,
                                           "operator delete"sv, "__rust_"sv,     "alloc::"sv};
+constexpr std::array kWrapperWords = {"malloc"sv, "Malloc"sv, "calloc"sv, "Calloc"sv, "realloc"sv, "Realloc"sv, "strdup"sv};
 
 // Higher is more likely to be the user's own.
-enum class Claim { none, runtime, unnamed, named, has_source, own_method };
+enum class Claim { none, runtime, wrapper, unnamed, named, has_source, own_method };
+
+bool is_standard(std::string_view function) {
+  return std::ranges::any_of(kPlumbingPrefixes, [&](auto prefix) { return function.starts_with(prefix); });
+}
+
+// Such as xmalloc or sqlite3Malloc, through which all of a program allocates.
+bool is_wrapper(std::string_view function) {
+  return std::ranges::any_of(kWrapperWords, [&](auto word) { return function.find(word) != std::string_view::npos; });
+}
 
 Claim claim_of(const profile::Profile& profile, const profile::Frame& frame) {
   const std::string& function = profile[frame.function];
-  if (is_plumbing(profile, frame)) return is_unnamed(function) ? Claim::none : Claim::runtime;
+  if (is_plumbing(profile, frame)) return is_standard(function) ? Claim::none : Claim::runtime;
   if (is_unnamed(function)) return Claim::unnamed;
   if (frame.managed && frame.origin == Origin::application) return Claim::own_method;
   const std::string& file = profile[frame.file];
-  return file.empty() || file.starts_with("/usr/include/") ? Claim::named : Claim::has_source;
+  if (!file.empty() && !file.starts_with("/usr/include/")) return Claim::has_source;
+  return is_wrapper(function) ? Claim::wrapper : Claim::named;
 }
 
 }  // namespace
@@ -31,8 +42,7 @@ Claim claim_of(const profile::Profile& profile, const profile::Frame& frame) {
 bool is_plumbing(const profile::Profile& profile, const profile::Frame& frame) {
   const std::string& function = profile[frame.function];
   return frame.origin == Origin::runtime || function == "_start" || function == profile::kCutFrame ||
-         function == profile::kFoldedFrame ||
-         std::ranges::any_of(kPlumbingPrefixes, [&](auto prefix) { return function.starts_with(prefix); });
+         function == profile::kFoldedFrame || is_standard(function);
 }
 
 size_t lead_frame(const profile::Profile& profile, std::span<const profile::FrameId> stack) {

@@ -109,7 +109,7 @@ void print_totals(const ReportContext& report) {
   const auto figure = [](const std::string& text) { return Span(text, Style::strong); };
   std::vector<Line> rows{
       {"Peak heap", figure(format_size(all.highest_peak)),
-       fmt::format("after {}{}", format_duration(largest.peak_ns),
+       fmt::format("after {}{}", format_duration(largest.peak_ns - std::min(largest.peak_ns, report.query.process(report.query.processes()[0]).start_ns)),
                    processes > 1 ? ", in " + process_label(largest) : "")},
       {"Allocations", figure(format_count(all.heap.count)),
        fmt::format("{} in all; {} temporary ({})", format_size(all.heap.bytes), format_count(all.heap.temporary),

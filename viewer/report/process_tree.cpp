@@ -56,7 +56,10 @@ std::vector<std::vector<uint32_t>> arrange(const Profile& profile, const std::ve
 Line describe(const ReportContext& report, uint32_t position, const std::string& branch) {
   const Process& process = report.query.process(position);
   const Heap heap = report.query.totals(position);
-  const std::string command = command_line(process);
+  // The folder would take the room of the arguments.
+  Process brief{.command = process.command};
+  if (!brief.command.empty() && !report.listing.full) brief.command[0] = std::string(program_name(process));
+  const std::string command = command_line(brief);
   const bool failed = process.status != 0 && process.ending != profile::Ending::exec;
   Line row{std::to_string(process.pid),
            branch + (report.listing.full ? command : abridge(command, kLongestCommand)),
@@ -99,7 +102,7 @@ void print_process_tree(const ReportContext& report) {
   const size_t shown = rows.size() - 1;
   report.out.heading(
       "Processes",
-      shown == processes ? "" : fmt::format("the largest {} of {}; --top 0 shows all", shown, format_count(processes)));
+      shown == processes ? "" : fmt::format("{} of {}; --top 0 shows all", shown, format_count(processes)));
   report.out.table("><<>>>>", rows);
 }
 

@@ -51,14 +51,16 @@ std::string SitePrinter::route(Frames inner, profile::StringId function) const {
   std::string tail = full_ ? query_.profile()[function] : abridge(query_.profile()[function], kLongestName);
   for (bool outer = true; !inner.empty(); outer = !outer) {
     const std::string step = name(outer ? inner.back() : inner.front()) + " → ";
-    if (!head.empty() && width_of(head) + width_of(step) + width_of(tail) > kLongestRoute) { return head.append("… → ").append(tail); }
+    if (!head.empty() && width_of(head) + width_of(step) + width_of(tail) > kLongestRoute) {
+      return head.append("… → ").append(tail);
+    }
     outer ? head.append(step) : tail.insert(0, step);
     inner = outer ? inner.first(inner.size() - 1) : inner.subspan(1);
   }
   return head + tail;
 }
 
-// A line for each frame, with recursion on one. Past `limit` lines only the last frame is shown.
+// A line for each frame, but one for a recursion or for a run of addresses. Past `limit` lines only the last frame is shown.
 std::vector<Line> SitePrinter::list(Frames frames, size_t limit) const {
   const Profile& profile = query_.profile();
   std::vector<Line> lines;
@@ -69,10 +71,18 @@ std::vector<Line> SitePrinter::list(Frames frames, size_t limit) const {
     }
     const Frame& frame = profile[frames[i]];
     const size_t first = i++;
-    while (!full_ && i < frames.size() && profile[frames[i]].function == frame.function) ++i;
+    const bool unnamed = is_unnamed(profile[frame.function]);
+    const auto is_alike = [&](const Frame& next) {
+      return unnamed ? next.module == frame.module && is_unnamed(profile[next.function]) : next.function == frame.function;
+    };
+    while (!full_ && i < frames.size() && is_alike(profile[frames[i]])) ++i;
+    std::string remark = place(frames[first]);
+    if (i - first > 1) {
+      remark = unnamed ? fmt::format("and {} more unnamed", format_count(i - first - 1))
+                       : fmt::format("{} ×{}", remark, format_count(i - first));
+    }
     lines.push_back({{name(frames[first]), is_plumbing(profile, frame) ? Style::faint : Style::plain},
-                     i - first > 1 ? fmt::format(" ×{} ", format_count(i - first)) : " ",
-                     {place(frames[first]), Style::faint}});
+                     " ", {remark, Style::faint}});
   }
   return lines;
 }

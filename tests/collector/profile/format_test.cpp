@@ -57,7 +57,9 @@ Profile every_table() {
 
 struct Anything {
   template <class T>
-  operator T() const { return {}; }
+  operator T() const {
+    return {};
+  }
 };
 
 template <class T, class... Members>
