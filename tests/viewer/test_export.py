@@ -91,7 +91,8 @@ def test_perfetto_has_each_process_and_its_peak(profile):
 
 def test_duckdb_reads_rows_with_the_totals(profile, totals):
     rows = f"read_json('{export(profile, 'rows', '--label', 'release=[1,2]=x')}', format='newline_delimited')"
-    sums = ", ".join(f"sum({name.replace('allocations', 'count')})::BIGINT AS {name}" for name in FIGURES.values())
+    sums = ", ".join(f"coalesce(sum({name.replace('allocations', 'count')}::BIGINT), 0)::BIGINT AS {name}"
+                     for name in FIGURES.values())
     assert duckdb(f"SELECT release, {sums} FROM {rows} WHERE kind = 'heap' GROUP BY release") == [
         {"release": "[1,2]=x", **{name: totals[name] for name in FIGURES.values()}}]
     assert duckdb(f"SELECT sum(count)::BIGINT AS n FROM {rows} WHERE kind = 'call'") == [{"n": totals["calls"]}]

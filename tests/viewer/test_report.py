@@ -155,14 +155,15 @@ def test_dotnet_memory_has_owners_and_calls_have_chains(path):
     builder.allocate([*main, framework("Deflater.Init"), frame("init", "/x/libz.so", "z.c", origin=LIBRARY)], 1, 20, 1)
     builder.allocate([*main, frame("compile", "/x/libclrjit.so", origin=RUNTIME)], 1, 300, peak=1)
     builder.allocate([*start, framework("Startup"), shim("SystemNative_Malloc")], 1, 4000, peak=1)
+    builder.allocate([*start, frame("0x7f00", "", origin=LIBRARY), framework("Marshal.AllocHGlobal")], 5, 1, peak=5)
     builder.call([*main, framework("System.Environment.get_ProcessId"), shim("SystemNative_GetPid")], "getpid", 1)
     builder.call(start, "getpid", 10)
     append(builder.last.setdefault("managed_sites", {}), type=builder.string("System.Byte[]"),
            stack=builder.stack(main), samples=2, bytes=200000)
     [process] = report(builder.save(path))["processes"]
     owners = {owner: figures["peak_bytes"] for owner, figures in process["owners"].items()}
-    assert owners == dict(application=1, native_libraries=20, runtime=4300)
-    assert (process["managed_sites"][0]["type"], process["totals"]["bytes"]) == ("System.Byte[]", 4321)
+    assert owners == dict(application=1, native_libraries=20, runtime=4300, unknown=5)
+    assert (process["managed_sites"][0]["type"], process["totals"]["bytes"]) == ("System.Byte[]", 4326)
     output = text("report", path)
     assert re.search("20 B .* Shop.Program.Main .*\n +via +Deflater.Init → init → malloc", output)
     assert re.search(r"Shop.Program.Main .*\n.*get_ProcessId .*\n.*SystemNative_GetPid \(inferred\) .*\n"

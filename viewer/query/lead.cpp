@@ -13,7 +13,8 @@ using profile::Origin;
 
 constexpr std::array kPlumbingPrefixes = {"std::"sv,           "__gnu_cxx::"sv, "operator new"sv,
                                           "operator delete"sv, "__rust_"sv,     "alloc::"sv};
-constexpr std::array kWrapperWords = {"malloc"sv, "Malloc"sv, "calloc"sv, "Calloc"sv, "realloc"sv, "Realloc"sv, "strdup"sv};
+constexpr std::array kWrapperWords = {"malloc"sv,  "Malloc"sv,  "calloc"sv, "Calloc"sv,
+                                      "realloc"sv, "Realloc"sv, "strdup"sv};
 
 // Higher is more likely to be the user's own.
 enum class Claim { none, runtime, wrapper, unnamed, named, has_source, own_method };

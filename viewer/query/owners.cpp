@@ -10,11 +10,12 @@ namespace {
 using profile::Origin;
 
 // Neutral code, such as libc, allocates for whoever called it.
-enum class Code : uint8_t { neutral, machine, framework, own_method, library, executable };
+enum class Code : uint8_t { neutral, machine, framework, own_method, nameless, library, executable };
 
 Code classify(const Profile& profile, const Frame& frame) {
   if (frame.managed) return frame.origin == Origin::runtime ? Code::framework : Code::own_method;
   const std::string_view module = base_name(profile[frame.module]);
+  if (module.empty() && is_unnamed(profile[frame.function])) return Code::nameless;
   if (module.starts_with("libcoreclr") || module.starts_with("libclr") || module.starts_with("libhostfxr") ||
       module.starts_with("libhostpolicy")) {
     return Code::machine;
@@ -44,9 +45,10 @@ Owners::Owners(const Profile& profile) {
     if (code == Code::machine) {
       state.owner = Owner::runtime;
       state.in_machine = state.under_machine = true;
-    } else if (code == Code::framework || code == Code::own_method) {
+    } else if (code == Code::framework || code == Code::own_method || code == Code::nameless) {
       state.under_application |= code == Code::own_method;
-      state.owner = state.under_application ? Owner::application : Owner::runtime;
+      state.under_nameless |= code == Code::nameless;
+      state.owner = state.under_application ? Owner::application : state.under_nameless ? Owner::unknown : Owner::runtime;
       state.in_machine = false;
     } else if (code != Code::neutral && !state.in_machine) {
       state.owner = code == Code::library ? Owner::native_library : Owner::application;

@@ -8,8 +8,9 @@
 
 namespace tracelens::viewer {
 
-enum class Owner : uint8_t { application, native_library, runtime };
-inline constexpr std::array<const char*, 3> kOwnerKeys{"application", "native_libraries", "runtime"};
+// Unknown: the framework allocated it, for a caller that has no name and may be the application.
+enum class Owner : uint8_t { application, native_library, runtime, unknown };
+inline constexpr std::array kOwnerKeys{"application", "native_libraries", "runtime", "unknown"};
 
 class Owners {
  public:
@@ -25,6 +26,7 @@ class Owners {
     bool in_machine = false;         // The last code with a say was the virtual machine's.
     bool under_application = false;  // Some managed caller is not the framework's.
     bool under_machine = false;
+    bool under_nameless = false;
   };
 
   std::vector<State> states_;  // By node. Empty if the profile has no .NET.

@@ -6,7 +6,7 @@
 namespace tracelens::viewer {
 namespace {
 
-constexpr std::array kOwnerNotes{"the application's", "a native library's", "the runtime's"};
+constexpr std::array kOwnerNotes{"the application's", "a native library's", "the runtime's", "owner unknown"};
 
 void add_size(std::string& text, uint64_t bytes, std::string_view what) {
   if (bytes > 0) text += fmt::format(", {} {}", format_size(bytes), what);
@@ -107,9 +107,19 @@ void print_managed(const ReportContext& report) {
   const auto sites = report.query.managed_sites(report.query.processes());
   if (sites.empty()) return;
   uint64_t total = 0;
-  for (const ManagedSite& site : sites) total += site.bytes;
+  std::map<std::string_view, uint64_t> by_type;
+  for (const ManagedSite& site : sites) {
+    total += site.bytes;
+    by_type[report.query.profile()[site.function]] += site.bytes;
+  }
   report.out.heading("Managed allocations",
                      fmt::format("about {} on the GC heap, estimated from the runtime's samples", format_size(total)));
+  const std::vector<std::pair<std::string_view, uint64_t>> types(by_type.begin(), by_type.end());
+  std::vector<Line> rows;
+  for (const auto* type : top(types, report.listing.text_limit(), [](const auto& entry) { return entry.second; })) {
+    rows.push_back({format_size(type->second), {percent(type->second, total), Style::faint}, type->first});
+  }
+  report.out.table(">><", rows);
   print_top(report, sites, std::mem_fn(&ManagedSite::bytes), [&](const ManagedSite& site) {
     report.printer.print(
         site,

@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kLongestCommand = 100;
 constexpr uint64_t kBarWidth = 24;
+constexpr std::array kOwnerTitles{"The application's code", "Native libraries (P/Invoke)", "The runtime (JIT, type loader, GC)", "Methods with no name"};
 
 std::string format_date(int64_t unix_ms) {
   const std::time_t seconds = unix_ms / 1000;
@@ -109,8 +110,11 @@ void print_totals(const ReportContext& report) {
   const auto figure = [](const std::string& text) { return Span(text, Style::strong); };
   std::vector<Line> rows{
       {"Peak heap", figure(format_size(all.highest_peak)),
-       fmt::format("after {}{}", format_duration(largest.peak_ns - std::min(largest.peak_ns, report.query.process(report.query.processes()[0]).start_ns)),
-                   processes > 1 ? ", in " + process_label(largest) : "")},
+       fmt::format(
+           "after {}{}",
+           format_duration(largest.peak_ns -
+                           std::min(largest.peak_ns, report.query.process(report.query.processes()[0]).start_ns)),
+           processes > 1 ? ", in " + process_label(largest) : "")},
       {"Allocations", figure(format_count(all.heap.count)),
        fmt::format("{} in all; {} temporary ({})", format_size(all.heap.bytes), format_count(all.heap.temporary),
                    percent(all.heap.temporary, all.heap.count))},
@@ -178,9 +182,11 @@ void print_owners(const ReportContext& report, const std::vector<HeapSite>& site
   report.query.processes().size() == 1 ? add_up(sites) : add_up(report.query.heap_sites({&report.largest, 1}));
   const bool scanned = process.leaks.has_value();
   report.out.heading("Native memory by owner", report.about_largest());
-  report.out.table("<>>>>", {heap_captions(scanned), heap_row("The application's code", shares[0], scanned),
-                             heap_row("Native libraries (P/Invoke)", shares[1], scanned),
-                             heap_row("The runtime (JIT, type loader, GC)", shares[2], scanned)});
+  std::vector<Line> rows{heap_captions(scanned)};
+  for (size_t i = 0; i < shares.size(); ++i) {
+    if (Owner(i) != Owner::unknown || shares.at(i).count > 0) rows.push_back(heap_row(kOwnerTitles.at(i), shares.at(i), scanned));
+  }
+  report.out.table("<>>>>", rows);
 }
 
 }  // namespace tracelens::viewer

@@ -100,9 +100,9 @@ void print_process_tree(const ReportContext& report) {
     push(children[process], depth + 1, depth == 0 || depth > kDeepestIndent ? trunk : trunk + (is_last ? "  " : "│ "));
   }
   const size_t shown = rows.size() - 1;
-  report.out.heading(
-      "Processes",
-      shown == processes ? "" : fmt::format("{} of {}; --top 0 shows all", shown, format_count(processes)));
+  report.out.heading("Processes", shown == processes
+                                      ? ""
+                                      : fmt::format("{} of {}; --top 0 shows all", shown, format_count(processes)));
   report.out.table("><<>>>>", rows);
 }
 

@@ -60,7 +60,8 @@ std::string SitePrinter::route(Frames inner, profile::StringId function) const {
   return head + tail;
 }
 
-// A line for each frame, but one for a recursion or for a run of addresses. Past `limit` lines only the last frame is shown.
+// A line for each frame, but one for a recursion or for a run of addresses. Past `limit` lines only the last frame is
+// shown.
 std::vector<Line> SitePrinter::list(Frames frames, size_t limit) const {
   const Profile& profile = query_.profile();
   std::vector<Line> lines;
@@ -73,7 +74,8 @@ std::vector<Line> SitePrinter::list(Frames frames, size_t limit) const {
     const size_t first = i++;
     const bool unnamed = is_unnamed(profile[frame.function]);
     const auto is_alike = [&](const Frame& next) {
-      return unnamed ? next.module == frame.module && is_unnamed(profile[next.function]) : next.function == frame.function;
+      return unnamed ? next.module == frame.module && is_unnamed(profile[next.function])
+                     : next.function == frame.function;
     };
     while (!full_ && i < frames.size() && is_alike(profile[frames[i]])) ++i;
     std::string remark = place(frames[first]);
@@ -82,7 +84,8 @@ std::vector<Line> SitePrinter::list(Frames frames, size_t limit) const {
                        : fmt::format("{} ×{}", remark, format_count(i - first));
     }
     lines.push_back({{name(frames[first]), is_plumbing(profile, frame) ? Style::faint : Style::plain},
-                     " ", {remark, Style::faint}});
+                     " ",
+                     {remark, Style::faint}});
   }
   return lines;
 }
