@@ -35,7 +35,7 @@ int check(const Arguments& arguments) {
     std::ranges::move(viewer::read_suppressions(path), std::back_inserter(patterns));
   }
   profile::Profile profile = load_profile(arguments.path);
-  const viewer::Heap suppressed = viewer::suppress_leaks(profile, patterns);
+  const viewer::Heap suppressed = viewer::suppress_leaks(profile, arguments.view.narrowing, patterns);
   const viewer::Query query(profile, arguments.view.narrowing);
   bool passed = false;
   write_file("-", [&](const Sink& sink) {

@@ -9,6 +9,7 @@
 #include "collector/profile/error.h"
 #include "collector/profile/output_file.h"
 #include "collector/profile/text.h"
+#include "collector/profile/units.h"
 #include "viewer/query/caveats.h"
 
 namespace tracelens::cli {
@@ -59,7 +60,16 @@ int export_profile(const Arguments& arguments) {
   refuse_to_overwrite(arguments.path, arguments.output);
   const profile::Profile profile = load_profile(arguments.path);
   write_file(arguments.output,
-             [&](const Sink& sink) { format.write(profile, arguments.view.narrowing, options, sink); });
+             [&](const Sink& sink) { 
+    ProgressLine progress;
+    uint64_t written = 0;
+    format.write(profile, arguments.view.narrowing, options, [&](std::string_view piece) {
+      sink(piece);
+      written += piece.size();
+      // Standard output may reach the same terminal.
+      if (arguments.output != "-") progress.show([&] { return "written " + format_size(written); });
+    });
+  });
   for (const std::string& note : viewer::caveats(profile)) fmt::print(stderr, "tracelens: {}\n", printable(note));
   return 0;
 }

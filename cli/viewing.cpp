@@ -1,8 +1,8 @@
 #include "cli/viewing.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 
@@ -20,31 +20,27 @@ std::string_view environment(const char* name) {
 
 bool is_capable_terminal(int descriptor) { return isatty(descriptor) == 1 && environment("TERM") != "dumb"; }
 
-class ProgressLine {
- public:
-  ~ProgressLine() {
-    if (is_drawn_) std::fputs("\r\x1b[K", stderr);
-  }
-
-  void show(double done) {
-    const auto now = std::chrono::steady_clock::now();
-    if (now < next_) return;
-    std::fprintf(stderr, "\rtracelens: reading the profile, %.0f%%", 100 * done);
-    is_drawn_ = true;
-    next_ = now + 100ms;
-  }
-
- private:
-  std::chrono::steady_clock::time_point next_ = std::chrono::steady_clock::now() + 300ms;
-  bool is_drawn_ = false;
-};
-
 }  // namespace
 
+ProgressLine::ProgressLine() : next_(is_capable_terminal(STDERR_FILENO) ? Clock::now() + 300ms : Clock::time_point::max()) {}
+
+ProgressLine::~ProgressLine() {
+  if (is_drawn_) std::fputs("\r\x1b[K", stderr);
+}
+
+void ProgressLine::show(const std::function<std::string()>& describe) {
+  const auto now = Clock::now();
+  if (now < next_) return;
+  std::fprintf(stderr, "\rtracelens: %s\x1b[K", describe().c_str());
+  is_drawn_ = true;
+  next_ = now + 100ms;
+}
+
 profile::Profile load_profile(const std::string& path) {
-  if (!is_capable_terminal(STDERR_FILENO)) return profile::read_profile(path);
   ProgressLine line;
-  return profile::read_profile(path, [&](double done) { line.show(done); });
+  return profile::read_profile(path, [&](double done) {
+    line.show([&] { return fmt::format("reading the profile, {:.0f}%", 100 * done); });
+  });
 }
 
 void ViewOptions::declare(Command& command, std::initializer_list<std::string_view> names) {

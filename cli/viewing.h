@@ -1,6 +1,7 @@
 // What the commands that read a profile have in common.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,23 @@
 
 namespace tracelens::cli {
 
-// Shows progress on a terminal if it takes long.
+// A line on stderr that appears only on a terminal, once the work has taken a while, and is gone at its end.
+class ProgressLine {
+ public:
+  ProgressLine();
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  void show(const std::function<std::string()>& describe);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Clock::time_point next_;
+  bool is_drawn_ = false;
+};
+
 profile::Profile load_profile(const std::string& path);
 
 // The options that choose and order sites, as typed.

@@ -123,17 +123,18 @@ def test_calls_descriptors_mappings_and_bad_frees(path):
     builder = Builder().process()
     builder.call(["main", "probe"], "open", 3, {"ENOENT": 2}, total_ns=5000, longest_ns=4000)
     builder.call(["main", "probe"], "open", 1, {"ENOENT": 1}, total_ns=1000, longest_ns=1000)
-    builder.call(["main"], "read", 1, bytes=2048)
+    builder.call(["main"], "read", 1, bytes=2048, total_ns=1).call(["main"], "dlopen", 1)
     builder.row("open_descriptors", "open", ["main", "probe"], descriptor=5, target=builder.string("/etc/app.conf"))
     builder.row("mapping_sites", "mmap", ["main", "arena"], count=1, anonymous_bytes=1 << 20, reserved_bytes=1 << 30)
     builder.row("bad_frees", "free", ["main", "twice"], count=1, first_address=0xbeef)
     output = text("report", builder.save(path))
-    assert re.search("open +4 +6.00 us +4.00 us +3 ENOENT\n +read +1 +2.00 KiB", section(output, "Calls"))
+    assert re.search("open +4 +6.00 us +4.00 us +3 ENOENT\n +dlopen +1 +unknown\n +read .* 2.00 KiB", output)
     assert re.search("probe(.*\n)+.*fd 5 /etc/app.conf", section(output, "Descriptors left open"))
     assert re.search("1.00 MiB +arena(.*\n)+.*1.00 GiB only reserved", section(output, "Still mapped"))
     assert re.search("twice(.*\n)+.*0xbeef", section(output, "Bad frees"))
     [process] = report(path)["processes"]
     assert (process["sites"][0]["errors"], process["sites"][1]["bytes_moved"]) == ({"ENOENT": 3}, 2048)
+    assert (process["sites"][2]["failures"], process["sites"][2]["total_ns"]) == (None, None)
     assert process["open_descriptors"][0]["target"] == "/etc/app.conf"
     assert process["mappings"][0]["anonymous_bytes"] == 1 << 20
     assert process["bad_frees"][0]["first_address"] == "0xbeef"

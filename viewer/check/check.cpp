@@ -100,7 +100,7 @@ bool check_limit(const Query& query, const std::vector<uint32_t>& processes, con
 
 }  // namespace
 
-Heap suppress_leaks(Profile& profile, const std::vector<std::string>& patterns) {
+Heap suppress_leaks(Profile& profile, const Narrowing& narrowing, const std::vector<std::string>& patterns) {
   if (patterns.empty()) return {};
   std::vector<bool> strings;
   for (const std::string& text : profile.strings) {
@@ -110,7 +110,9 @@ Heap suppress_leaks(Profile& profile, const std::vector<std::string>& patterns) 
     return strings[index(frame.function)] || strings[index(frame.file)] || strings[index(frame.module)];
   });
   Heap suppressed;
-  for (Process& process : profile.processes) {
+  const Selection selection(profile, narrowing);
+  for (const uint32_t position : selection.processes()) {
+    Process& process = profile.processes[position];
     if (!process.leaks) continue;
     std::erase_if(*process.leaks, [&](const profile::Leak& leak) {
       const profile::SiteKey& key = process.heap_sites[leak.site].key;

@@ -9,8 +9,8 @@ struct Limit {
   uint64_t most;
 };
 
-// Removes the leaks whose stacks match a pattern, and returns their sum.
-Heap suppress_leaks(Profile& profile, const std::vector<std::string>& patterns);
+// Removes the selected processes' leaks whose stacks match a pattern, and returns their sum.
+Heap suppress_leaks(Profile& profile, const Narrowing& narrowing, const std::vector<std::string>& patterns);
 
 // Prints the verdict, with the sites of each process that is over a limit, and returns whether none is.
 // Throws UserError if the profile lacks a figure.

@@ -40,8 +40,9 @@ class RowWriter {
         field.needs_scan && !process.leaks ? json_.null() : json_.value(figures.heap.*field.member);
       }
       json_.field("mapped_bytes", figures.mapped_bytes);
-      json_.field("failures", figures.calls.failures());
-      json_.field("total_ns", figures.calls.total_ns);
+      const bool is_unknown = figures.calls.count > 0 && !figures.calls.knows_outcome();
+      is_unknown ? json_.key("failures").null() : json_.field("failures", figures.calls.failures());
+      is_unknown ? json_.key("total_ns").null() : json_.field("total_ns", figures.calls.total_ns);
       json_.field("bytes_moved", figures.calls.bytes);
       json_.key("stack").array(frames, [&](profile::FrameId frame) { json_.value(function(frame)); });
     });

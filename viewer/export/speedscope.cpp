@@ -75,6 +75,7 @@ void export_speedscope(const Profile& profile, const Narrowing& narrowing, const
   const Flames flames(profile, narrowing);
   std::vector<Measure> measures(kMeasures.begin(), kMeasures.end());
   std::erase_if(measures, [&](const Measure& measure) { return !flames.knows(measure); });
+  if (profile.snapshot) std::swap(measures[0], *std::ranges::find(measures, kUnfreed));
   if (options.by) {
     flames.require(*options.by);
     measures = {*options.by};

@@ -48,7 +48,9 @@ Owners::Owners(const Profile& profile) {
     } else if (code == Code::framework || code == Code::own_method || code == Code::nameless) {
       state.under_application |= code == Code::own_method;
       state.under_nameless |= code == Code::nameless;
-      state.owner = state.under_application ? Owner::application : state.under_nameless ? Owner::unknown : Owner::runtime;
+      state.owner = state.under_application ? Owner::application
+                    : state.under_nameless  ? Owner::unknown
+                                            : Owner::runtime;
       state.in_machine = false;
     } else if (code != Code::neutral && !state.in_machine) {
       state.owner = code == Code::library ? Owner::native_library : Owner::application;

@@ -31,6 +31,8 @@ struct CallFigures {
 
   CallFigures& operator+=(const CallFigures& other);
   uint64_t failures() const;
+  // The hooks of dlopen, vfork and an exec that works never see it return. Any other call takes at least 1 ns.
+  bool knows_outcome() const { return total_ns > 0 || !errors.empty(); }
 };
 
 struct CallSite : Site, CallFigures {};

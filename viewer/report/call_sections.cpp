@@ -27,6 +27,7 @@ std::string describe_errors(const CallFigures& calls) {
 }
 
 std::string describe_calls(const CallFigures& calls) {
+  if (!calls.knows_outcome()) return "time and result unknown";
   std::string text;
   const auto add = [&](const std::string& part) { text += (text.empty() ? "" : ", ") + part; };
   if (calls.total_ns > 0) add(format_duration(calls.total_ns));
@@ -44,9 +45,10 @@ void print_call_table(const ReportContext& report, const std::vector<CallSite>& 
     all += site;
   }
   const std::vector<std::pair<std::string_view, CallFigures>> functions(by_function.begin(), by_function.end());
+  const bool has_remarks = !all.errors.empty() || !std::ranges::all_of(sites, &CallSite::knows_outcome);
   const auto unless_zero = [](uint64_t amount, auto format) { return amount > 0 ? format(amount) : ""; };
   std::vector<Line> rows{captions({"", "calls", all.total_ns > 0 ? "time" : "", all.longest_ns > 0 ? "longest" : "",
-                                   all.bytes > 0 ? "moved" : "", all.errors.empty() ? "" : "failures"})};
+                                   all.bytes > 0 ? "moved" : "", has_remarks ? "failures" : ""})};
   for (const auto* entry : top(functions, 0, [](const auto& entry) { return entry.second.count; })) {
     const CallFigures& calls = entry->second;
     rows.push_back({entry->first,
@@ -54,7 +56,7 @@ void print_call_table(const ReportContext& report, const std::vector<CallSite>& 
                     unless_zero(calls.total_ns, format_duration),
                     unless_zero(calls.longest_ns, format_duration),
                     unless_zero(calls.bytes, format_size),
-                    {describe_errors(calls), Style::notice}});
+                    calls.knows_outcome() ? Span(describe_errors(calls), Style::notice) : Span("unknown", Style::faint)});
   }
   report.out.table("<>>>><", rows);
 }

@@ -89,13 +89,17 @@ class ProcessWriter {
   void write_call_site(const CallSite& site) {
     write_site(site, [&] {
       json_.field("count", site.count);
+      json_.field("bytes_moved", site.bytes);  // "bytes" is a heap field.
+      if (!site.knows_outcome()) {
+        for (const char* name : {"failures", "errors", "total_ns", "longest_ns"}) json_.key(name).null();
+        return;
+      }
       json_.field("failures", site.failures());
       json_.key("errors").object([&] {
         for (const auto& [name, count] : site.errors) json_.field(name, count);
       });
       json_.field("total_ns", site.total_ns);
       json_.field("longest_ns", site.longest_ns);
-      json_.field("bytes_moved", site.bytes);  // "bytes" is a heap field.
     });
   }
 

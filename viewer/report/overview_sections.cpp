@@ -13,7 +13,8 @@ namespace {
 
 constexpr size_t kLongestCommand = 100;
 constexpr uint64_t kBarWidth = 24;
-constexpr std::array kOwnerTitles{"The application's code", "Native libraries (P/Invoke)", "The runtime (JIT, type loader, GC)", "Methods with no name"};
+constexpr std::array kOwnerTitles{"The application's code", "Native libraries (P/Invoke)",
+                                  "The runtime (JIT, type loader, GC)", "Methods with no name"};
 
 std::string format_date(int64_t unix_ms) {
   const std::time_t seconds = unix_ms / 1000;
@@ -184,7 +185,8 @@ void print_owners(const ReportContext& report, const std::vector<HeapSite>& site
   report.out.heading("Native memory by owner", report.about_largest());
   std::vector<Line> rows{heap_captions(scanned)};
   for (size_t i = 0; i < shares.size(); ++i) {
-    if (Owner(i) != Owner::unknown || shares.at(i).count > 0) rows.push_back(heap_row(kOwnerTitles.at(i), shares.at(i), scanned));
+    if (Owner(i) != Owner::unknown || shares.at(i).count > 0)
+      rows.push_back(heap_row(kOwnerTitles.at(i), shares.at(i), scanned));
   }
   report.out.table("<>>>>", rows);
 }
