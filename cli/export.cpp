@@ -59,8 +59,7 @@ int export_profile(const Arguments& arguments) {
   const viewer::ExportOptions options{arguments.view.listing().by, viewer::parse_labels(arguments.labels)};
   refuse_to_overwrite(arguments.path, arguments.output);
   const profile::Profile profile = load_profile(arguments.path);
-  write_file(arguments.output,
-             [&](const Sink& sink) { 
+  write_file(arguments.output, [&](const Sink& sink) {
     ProgressLine progress;
     uint64_t written = 0;
     format.write(profile, arguments.view.narrowing, options, [&](std::string_view piece) {

@@ -22,7 +22,8 @@ bool is_capable_terminal(int descriptor) { return isatty(descriptor) == 1 && env
 
 }  // namespace
 
-ProgressLine::ProgressLine() : next_(is_capable_terminal(STDERR_FILENO) ? Clock::now() + 300ms : Clock::time_point::max()) {}
+ProgressLine::ProgressLine()
+    : next_(is_capable_terminal(STDERR_FILENO) ? Clock::now() + 300ms : Clock::time_point::max()) {}
 
 ProgressLine::~ProgressLine() {
   if (is_drawn_) std::fputs("\r\x1b[K", stderr);
@@ -38,9 +39,8 @@ void ProgressLine::show(const std::function<std::string()>& describe) {
 
 profile::Profile load_profile(const std::string& path) {
   ProgressLine line;
-  return profile::read_profile(path, [&](double done) {
-    line.show([&] { return fmt::format("reading the profile, {:.0f}%", 100 * done); });
-  });
+  return profile::read_profile(
+      path, [&](double done) { line.show([&] { return fmt::format("reading the profile, {:.0f}%", 100 * done); }); });
 }
 
 void ViewOptions::declare(Command& command, std::initializer_list<std::string_view> names) {

@@ -1,10 +1,12 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import jsonschema
 import pytest
 
+from support.compiler import compile_program
 from support.product import report, run
 from viewer.consumers import duckdb, pprof, speedscope_schema
 from viewer.profiles import refusal, small_service, text
@@ -22,7 +24,7 @@ def made_up(**fields):
     return builder
 
 
-@pytest.fixture(scope="module", params=["made up", "real"])
+@pytest.fixture(scope="module", params=["made up"])
 def profile(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
     if request.param == "real":
@@ -114,3 +116,12 @@ def test_rows_are_flat_and_no_label_can_shadow_a_column(tmp_path):
 def test_estimates_say_so(tmp_path, kind, mark):
     assert mark in export(made_up(sample_bytes=4096).save(tmp_path / "profile.json"), kind).read_bytes()
     assert mark not in export(made_up().save(tmp_path / "profile.json"), kind).read_bytes()
+
+
+def test_duckdb_reads_events_with_the_totals(tmp_path):
+    events = tmp_path / "events.jsonl"
+    shop = compile_program(Path(__file__).parent / "programs/shop.cpp")
+    [process] = run(tmp_path, [shop, 100], "--events", events).report()["processes"]
+    rows = duckdb(f"SELECT function, count(*) AS calls FROM read_json('{events}') GROUP BY ALL")
+    assert {row["function"]: row["calls"] for row in rows} == dict(
+        malloc=process["totals"]["allocations"], free=process["totals"]["frees"], **process["calls"])

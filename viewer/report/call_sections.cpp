@@ -51,12 +51,10 @@ void print_call_table(const ReportContext& report, const std::vector<CallSite>& 
                                    all.bytes > 0 ? "moved" : "", has_remarks ? "failures" : ""})};
   for (const auto* entry : top(functions, 0, [](const auto& entry) { return entry.second.count; })) {
     const CallFigures& calls = entry->second;
-    rows.push_back({entry->first,
-                    format_count(calls.count),
-                    unless_zero(calls.total_ns, format_duration),
-                    unless_zero(calls.longest_ns, format_duration),
-                    unless_zero(calls.bytes, format_size),
-                    calls.knows_outcome() ? Span(describe_errors(calls), Style::notice) : Span("unknown", Style::faint)});
+    rows.push_back(
+        {entry->first, format_count(calls.count), unless_zero(calls.total_ns, format_duration),
+         unless_zero(calls.longest_ns, format_duration), unless_zero(calls.bytes, format_size),
+         calls.knows_outcome() ? Span(describe_errors(calls), Style::notice) : Span("unknown", Style::faint)});
   }
   report.out.table("<>>>><", rows);
 }
