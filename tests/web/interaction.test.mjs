@@ -1,5 +1,6 @@
 // The page as a user works it, on a program whose every allocation is known.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { compileShop, figure, folder, pageTests, record, rows, settle, show, tracelens } from "./support.mjs";
 
@@ -110,19 +111,23 @@ pageTests("interaction", {
 
   async "a range of time shows who grew in it"(open) {
     const page = await open(shop.page, { process: 0, view: "time" });
+    // Ranges are given by the heap's size, as a busy machine stretches the program's phases unevenly.
+    const [{ timeline, start_ns, end_ns }] = JSON.parse(readFileSync(shop.profile)).processes;
+    const reaching = (bytes) =>
+      (timeline.time_ns[timeline.heap_bytes.findIndex((heap) => heap >= bytes)] - start_ns) / (end_ns - start_ns);
     const drag = async (from, to) => {
       const { x, y, width } = await page.locator(".u-over").first().boundingBox();
-      await page.mouse.move(x + from * width, y + 40);
+      await page.mouse.move(x + reaching(from) * width, y + 40);
       await page.mouse.down();
-      await page.mouse.move(x + to * width, y + 40, { steps: 4 });
+      await page.mouse.move(x + reaching(to) * width, y + 40, { steps: 4 });
       await page.mouse.up();
       return (await rows(page)).filter((row) => row.change > 10_000);
     };
 
-    const early = await drag(0.02, 0.3);
-    assert.equal(firstWord(early.find((row) => !row.site.match(/^l/)).site), "fill_cache");
-    assert.equal(early.find((row) => row.site.startsWith("fill_cache")).change % 30_000, 0);
-    const late = await drag(0.62, 0.99);
+    const early = await drag(2.8e6, 3.4e6);
+    assert.equal(firstWord(early[0].site), "fill_cache");
+    assert.equal(early[0].change % 30_000, 0);
+    const late = await drag(3.8e6, 4.4e6);
     assert.equal(firstWord(late[0].site), "open_sessions");
     assert.ok(!late.some((row) => row.site.startsWith("load_catalog")));
     assert.equal(late[0].change, late[0].after - late[0].before);
@@ -130,7 +135,7 @@ pageTests("interaction", {
     assert.equal((await rows(page))[0].change, 2 * MIB);
 
     await page.click("nav >> text=Overview");
-    assert.equal(firstWord((await drag(0.62, 0.99))[0].site), "open_sessions");
+    assert.equal(firstWord((await drag(3.8e6, 4.4e6))[0].site), "open_sessions");
   },
 
   async "a table sorts, filters and leads to the flame graph"(open) {
