@@ -11,7 +11,7 @@ pageTests(".NET", {
     assert.match(await page.textContent(".u-legend"), /GC heap/);
     const parts = await page.$$eval(".parts data", (all) => all.map((amount) => Number(amount.value)));
     assert.deepEqual(
-      parts,
+      parts.slice(0, 3),
       [owners.application, owners.native_libraries, owners.runtime].map((owner) => owner.peak_bytes),
     );
     assert.ok(parts.every((bytes) => bytes > 0));
@@ -32,7 +32,7 @@ pageTests(".NET", {
     const page = await open(traced.page);
     await show(page, { view: "calls", search: "get_ProcessId" });
     await page.click(".table tbody tr");
-    await page.waitForSelector(".stack");
+    await page.waitForSelector(".detail");
     const chain = (await page.locator(".stack .code").allTextContents()).join(" ");
     assert.match(chain, /Shop\.Program\.Main .*System\.Environment\.get_ProcessId .*SystemNative_GetPid getpid$/);
   },

@@ -138,6 +138,11 @@ pageTests("figures", {
     );
   },
 
+  async "a call whose outcome is not seen has no failures or time, not zero"(open) {
+    const [{ calls, failures, call_time }] = await rows(await open(shop.page, { view: "calls", search: "^dlopen$" }));
+    assert.deepEqual([calls, failures, call_time], [1, "–", "–"]);
+  },
+
   async "a bad free leads from the overview to its stack"(open) {
     const page = await open(shop.page);
     await page.click('.findings li:has-text("not live") a');

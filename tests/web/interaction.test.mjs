@@ -43,7 +43,7 @@ pageTests("interaction", {
     await page.hover("canvas", { position });
     assert.match(
       await page.textContent(".tooltip"),
-      /^load_catalog.*2\.00 MiB held at the peak.*shop\.cpp:26.*application/,
+      /^load_catalog.*2\.00 MiB held at the peak.*shop\.cpp:27.*application/,
     );
     await page.click("canvas", { position });
     assert.equal(await figure(page, ".focus"), 2 * MIB);

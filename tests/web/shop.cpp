@@ -1,4 +1,5 @@
 // A program with something for every view of the page. NEW_RELEASE gives the other side of a diff.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -61,6 +62,8 @@ STEP void read_settings() {
   open("/dev/null", O_RDONLY);
 }
 
+STEP void load_plugin() { kept[kept_count++] = dlopen("libm.so.6", RTLD_NOW); }
+
 STEP void map_arena() { kept[kept_count++] = mmap(nullptr, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
 
 STEP void retain_pages() {
@@ -101,6 +104,7 @@ int main(int, char** argv) {
   sum_totals();
   std::thread(serve).join();
   read_settings();
+  load_plugin();
   map_arena();
   render<img>();
   in_child(free_twice);

@@ -13,6 +13,8 @@ export function framesOf(tree: Tree, innermost: number): number[] {
 enum Claim {
   None,
   Runtime,
+  /** Such as xmalloc, through which all of a program allocates. */
+  Allocator,
   Unnamed,
   Named,
   HasSource,
@@ -23,10 +25,11 @@ function claimOf(code: Code, frame: number): Claim {
   const { file } = code.frames[frame];
   const func = code.funcOf(frame);
   if (func.marker || func.wrapper) return Claim.None;
-  if (func.origin === "runtime" || func.name === "_start") return func.unnamed ? Claim.None : Claim.Runtime;
+  if (func.origin === "runtime" || func.name === "_start") return Claim.Runtime;
   if (func.unnamed) return Claim.Unnamed;
   if (func.managed && func.origin === "application") return Claim.OwnMethod;
-  return file === "" || file.startsWith("/usr/include/") ? Claim.Named : Claim.HasSource;
+  if (file !== "" && !file.startsWith("/usr/include/")) return Claim.HasSource;
+  return /[Mm]alloc|[Cc]alloc|[Rr]ealloc|strdup/.test(func.name) ? Claim.Allocator : Claim.Named;
 }
 
 /** The outermost frame of a program with no symbols is `_start` all the same. */

@@ -102,11 +102,15 @@ function Total(props: { by: MetricId; label?: string; value?: number; children: 
 function Owners() {
   const { model, scope } = useSession();
   const parts = useMemo(() => splitByOwner(model, scope.weights("peak")), [scope]);
-  const colors = ["series-3", "series-2", "runtime"];
+  const colors = ["series-3", "series-2", "runtime", "series-7"];
   return (
     parts && (
       <Card title="Whose native memory" more="At the peak">
-        <SplitBar parts={parts.map((bytes, owner) => ({ label: OWNERS[owner], bytes, color: colors[owner] }))} />
+        <SplitBar
+          parts={parts
+            .map((bytes, owner) => ({ label: OWNERS[owner], bytes, color: colors[owner] }))
+            .slice(0, parts.at(-1) ? undefined : -1)}
+        />
       </Card>
     )
   );

@@ -84,6 +84,19 @@ function listed(items: string[]): string {
   return items.slice(0, MOST_LISTED).join(", ") + (rest > 0 ? ` and ${format(rest, "count")} more` : "");
 }
 
+function Figure({ id, site }: { id: MetricId; site: number }) {
+  const { scope } = useSession();
+  // A call that is seen to return takes at least a nanosecond.
+  if (METRICS[id].kind === "call_sites" && id !== "calls" && scope.weights("call_time")[site] === 0) {
+    return (
+      <span class="zero" title="The outcome of this call is not seen">
+        –
+      </span>
+    );
+  }
+  return <Amount value={scope.weights(id)[site]} unit={METRICS[id].unit} />;
+}
+
 /** The sites of one kind, with the stack of the selected one beside them. `children` go above the table. */
 export function SiteTable({ kind, children }: { kind: Kind; children?: ComponentChildren }) {
   const { model, scope, search, state } = useSession();
@@ -93,6 +106,7 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
   const columns = useMemo(() => {
     const columns: Column[] = figures.map((id, index) => ({
       ...figureColumn(id, METRICS[id].label, METRICS[id].unit, scope.weights(id)),
+      cell: (site) => <Figure id={id} site={site} />,
       hint: METRICS[id].meaning,
       minor: index >= layout.major,
     }));
@@ -138,7 +152,7 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
               <div key={id}>
                 <dt>{METRICS[id].label}</dt>
                 <dd>
-                  <Amount value={scope.weights(id)[pick]} unit={METRICS[id].unit} />
+                  <Figure id={id} site={pick} />
                 </dd>
               </div>
             ))}
