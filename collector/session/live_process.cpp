@@ -85,6 +85,12 @@ void LiveProcess::set_paused(bool paused) {
   was_paused_ |= paused;
 }
 
+bool LiveProcess::is_known_as(uint64_t rings_inode, int64_t own_pid) const {
+  struct stat rings {};
+  return own_pid == arrival_.own_pid && fstat(memory_->file.descriptor.get(), &rings) == 0 &&
+         rings.st_ino == rings_inode;
+}
+
 // A thread that renames itself through prctl tells nobody.
 void LiveProcess::read_thread_names() {
   if (arrival_.own_pid != ledger_.pid) return;
@@ -94,13 +100,15 @@ void LiveProcess::read_thread_names() {
   }
 }
 
-bool LiveProcess::take_exit(const std::function<void()>& /*meanwhile*/) {
+bool LiveProcess::take_exit(const std::function<void()>& meanwhile) {
   if (!ledger_.exit || exit_ns_ != 0) return false;
   exit_ns_ = ledger_.commons.clock.elapsed_ns();
   read_rss();
   poll_runtime();
   if (ledger_.threads.size() > 1) read_thread_names();
+  ledger_.calls.descriptors().check(arrival_.view.folder);
   for (stream::RingStream& stream : merger_.streams()) stream.settle_tentative_call();
+  at_exit_ = inspect(true, meanwhile);
   report_once();
   return true;
 }
@@ -140,13 +148,17 @@ void LiveProcess::close() {
 }
 
 void LiveProcess::describe(profile::Process& process) {
-  if (!is_closed_ && !is_exiting()) read_thread_names();
+  if (!is_closed_ && !is_exiting()) {
+    read_thread_names();
+    ledger_.calls.descriptors().check(arrival_.view.folder);
+  }
   process.end_ns = exit_ns_ != 0 ? exit_ns_ : ledger_.commons.clock.elapsed_ns();
   ledger_.describe(process);
   if (ledger_.exit && process.ending == profile::Ending::running) {
     process.ending = profile::Ending::exited;
     process.status = ledger_.exit->status;
   }
+  describe_findings(process);
 }
 
 naming::ModuleId LiveProcess::module_loaded(symbols::ModuleFile file, uint64_t address) {

@@ -1,6 +1,7 @@
 // A program image that is being traced: its rings, its books, and the look that the collector has into it.
 #pragma once
 
+#include "collector/inspect/inspect.h"
 #include "collector/session/doorman.h"
 #include "collector/session/family.h"
 #include "collector/stream/merger.h"
@@ -21,9 +22,14 @@ class LiveProcess : private stream::Listener {
   // The slower chores: resident memory, the runtime's news, the largest sites.
   void tend(uint64_t time_ns);
   void set_paused(bool paused);
+  // Whether it is the process that another command has found under these.
+  bool is_known_as(uint64_t rings_inode, int64_t own_pid) const;
+  bool has_stopped_early() const { return is_damaged_ || memory_->header().abandoned != 0; }
+
+  // `meanwhile` is called now and then during a scan for leaks, and must drain this process.
+  inspect::Findings inspect(bool with_leaks, const std::function<void()>& meanwhile);
 
   // Whether it has just begun to wait in exit. If so, the caller must see that it gets its answer.
-  // `meanwhile` is called now and then during the scan for leaks, and must drain this process.
   bool take_exit(const std::function<void()>& meanwhile);
   bool is_exiting() const { return ledger_.exit.has_value(); }
   // Lets it go on, with a line to print if `complaint` is not empty. Callable from any thread, also after its end.
@@ -48,6 +54,9 @@ class LiveProcess : private stream::Listener {
   void poll_runtime();
   void read_thread_names();
   void report_once();
+  bool has_every_block() const;
+  std::string why_not_scanned() const;
+  void describe_findings(profile::Process& process) const;
   // A pid from the process as the collector sees it, if that can be known.
   std::optional<int64_t> translate(int64_t pid) const;
 
@@ -58,6 +67,7 @@ class LiveProcess : private stream::Listener {
   stream::Ledger ledger_;
   std::deque<os::Mapping> rings_;
   stream::Merger merger_{ledger_};
+  std::optional<inspect::Findings> at_exit_;
   uint64_t next_rss_ns_ = 0;
   uint64_t next_poll_ns_ = 0;
   uint64_t exit_ns_ = 0;

@@ -1,5 +1,7 @@
 #include "collector/stream/ledger.h"
 
+#include <unistd.h>
+
 namespace tracelens::stream {
 
 Commons::Commons(const wire::Settings& given, bool use_os_clock) : clock(use_os_clock), settings(given) {
@@ -19,7 +21,8 @@ Ledger::Ledger(Commons& commons, Listener& listener, int64_t pid, uint64_t start
       era(commons.stacks.new_era()),
       space(commons.locations, std::move(runtime)),
       heap(commons.settings.sample_bytes),
-      timeline(start_ns) {}
+      timeline(start_ns),
+      mappings(getpagesize()) {}
 
 uint32_t Ledger::add_thread(int64_t tid, std::string name) {
   if (threads.size() > kMaxThreads) {
@@ -44,7 +47,9 @@ void Ledger::name_thread(int64_t tid, std::string name) {
 }
 
 void Ledger::add_call(int64_t tid, const books::Call& call) {
-  if (wire::info(call.key.function()).group >= wire::Group::identity) calls.add(call);
+  const wire::Group group = wire::info(call.key.function()).group;
+  if (group == wire::Group::mapping) mappings.add(call);
+  if (group >= wire::Group::identity) calls.add(call);
   if (commons.events) commons.events->add(pid, tid, call);
 }
 
@@ -70,6 +75,7 @@ void Ledger::describe(profile::Process& process) {
   heap.describe(process);
   timeline.describe(process, heap);
   calls.describe(process, commons.strings);
+  mappings.describe(process);
   for (const auto& [key, bad_free] : bad_frees) {
     process.bad_frees.push_back(bad_free);
     process.totals.unmatched_frees += bad_free.count;

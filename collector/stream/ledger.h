@@ -5,6 +5,7 @@
 
 #include "collector/books/call_books.h"
 #include "collector/books/heap_books.h"
+#include "collector/books/mapping_books.h"
 #include "collector/books/timeline.h"
 #include "collector/stream/clock.h"
 #include "collector/stream/event_log.h"
@@ -65,6 +66,7 @@ struct Ledger {
   books::HeapBooks heap;
   books::Timeline timeline;
   books::CallBooks calls;
+  books::MappingBooks mappings;
   std::vector<profile::Thread> threads;
   std::map<int64_t, uint32_t> thread_of_tid;
   std::map<books::SiteKey, profile::BadFree> bad_frees;

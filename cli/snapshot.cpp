@@ -1,0 +1,55 @@
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+
+#include "cli/command.h"
+#include "collector/control.h"
+#include "collector/profile/output_file.h"
+#include "collector/profile/text.h"
+#include "viewer/report/summary.h"
+
+namespace tracelens::cli {
+namespace {
+
+struct Arguments {
+  std::string pid;
+  std::string output;
+  bool leaks = false;
+};
+
+void say(const std::string& line) { std::fprintf(stderr, "tracelens: %s\n", printable(line).c_str()); }
+
+std::string program_of(const profile::Profile& snapshot) {
+  if (snapshot.processes.empty() || snapshot.processes.front().command.empty()) return "";
+  return std::filesystem::path(snapshot.processes.front().command.front()).filename();
+}
+
+int write_snapshot(const Arguments& arguments) {
+  const collector::TracedProcess process = collector::find_traced_process(collector::parse_pid(arguments.pid));
+  // A path that cannot be written fails before the process is held up.
+  std::optional<OutputFile> file;
+  if (!arguments.output.empty()) file.emplace(OutputFile::claim(arguments.output, process.pid));
+  const profile::Profile snapshot = collector::take_snapshot(process, arguments.leaks);
+  if (!file) file.emplace(OutputFile::claim_default(".", program_of(snapshot) + ".snapshot", process.pid));
+  file->replace(snapshot);
+  std::fputs(viewer::run_summary(snapshot).c_str(), stderr);
+  if (!file->warning().empty()) say(file->warning());
+  say("wrote " + file->path());
+  return 0;
+}
+
+const Registration kSnapshot(80, [] {
+  const auto arguments = std::make_shared<Arguments>();
+  return Command{
+      "snapshot",
+      "Write a profile of a running traced process as it is now",
+      "tracelens snapshot 4711 -o before.json\n"
+      "tracelens snapshot $(pgrep -n redis-server) --leaks",
+      {{"PID", &arguments->pid, "The traced process", nullptr, true},
+       {"--leaks", &arguments->leaks, "Also find its leaks. It stands still during the scan"},
+       {"-o,--output", &arguments->output, "The profile. %p, %h and %t stand for pid, host and time", "FILE"}},
+      [arguments] { return write_snapshot(*arguments); }};
+});
+
+}  // namespace
+}  // namespace tracelens::cli

@@ -1,0 +1,40 @@
+// A look into a process's memory: which of its blocks are leaked, and what its resident pages hold.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "collector/os/os.h"
+#include "collector/stream/ring_stream.h"
+#include "interpose/wire/shared_memory.h"
+
+namespace tracelens::inspect {
+
+struct Subject {
+  const os::ProcessView& view;
+  const stream::Ledger& ledger;
+  const std::deque<stream::RingStream>& streams;
+  wire::ProcessHeader& header;
+  // Brings the ledger up to date, and keeps other processes' rings moving.
+  std::function<void()> drain;
+};
+
+// As the members of a profile::Process.
+struct Findings {
+  std::optional<std::vector<profile::Leak>> leaks;
+  std::string leaks_unknown;
+  std::optional<profile::RssSplit> rss;
+
+  // For a process whose heap sites are filled in.
+  void describe(profile::Process& process) const;
+};
+
+// The process stands still while it is scanned for leaks. The caller has made sure that its books are whole.
+Findings inspect(const Subject& subject, bool with_leaks);
+
+// Why an answer could not be trusted, as a clause.
+struct Undetermined {
+  std::string reason;
+};
+
+}  // namespace tracelens::inspect

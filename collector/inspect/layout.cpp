@@ -1,0 +1,99 @@
+#include "collector/inspect/layout.h"
+
+namespace tracelens::inspect {
+namespace {
+
+bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+bool is_shared_anonymous(const Region& region) {
+  return region.is_shared &&
+         starts_with_any(region.name, {"/dev/zero", "/SYSV", "/memfd:", "/anon_hugepage", "[anon_shmem:"});
+}
+
+bool may_hold_pointers(const Region& region) {
+  // Runtimes reserve terabytes that they never touch, while a program may lock a smaller mapping away for a time.
+  constexpr uint64_t kLargestLocked = uint64_t{1} << 30;
+  if (!region.is_accessible && region.span.bytes() > kLargestLocked) return false;
+  // Reading a device's memory can have effects.
+  if (starts_with_any(region.name, {"/dev/", "/sys/", "anon_inode:", "socket:", "[v"})) {
+    return starts_with_any(region.name, {"/dev/zero", "/dev/shm/", "/dev/hugepages/"});
+  }
+  if (region.is_shared) return region.is_writable || is_shared_anonymous(region);
+  return region.is_anonymous() || region.is_writable || (region.is_accessible && !region.is_executable);
+}
+
+bool is_glibc(std::string_view path) {
+  return starts_with_any(path.substr(path.rfind('/') + 1), {"libc.so.6", "libc-2."});
+}
+
+// glibc maps the heaps of its other arenas by itself. Each starts at a multiple of their greatest size, with the
+// address of its arena (near the start of the first such heap), that of the heap before, its size and its usable size.
+void add_arena_heaps(Memory& memory, const Region& region, const SpanSet& touched, std::vector<Span>& heaps) {
+  constexpr uint64_t kHeapBytes = uint64_t{64} << 20;
+  constexpr uint64_t kHeaderBytes = 256;
+  constexpr uint64_t kSmallestPage = 4096;
+  for (uint64_t start = (region.span.start + kHeapBytes - 1) / kHeapBytes * kHeapBytes; start < region.span.end;
+       start += kHeapBytes) {
+    if (!touched.contains(start)) continue;
+    const std::vector<uint64_t> header = memory.words(start, 4);
+    const uint64_t arena = header[0], previous = header[1], size = header[2], usable = header[3];
+    const bool is_linked = previous == 0 ? arena - start < kHeaderBytes : previous % kHeapBytes == 0;
+    if (is_linked && arena % kHeapBytes != 0 && arena % kHeapBytes < kHeaderBytes && size != 0 && size <= usable &&
+        usable <= kHeapBytes && (size | usable) % kSmallestPage == 0) {
+      heaps.push_back({start, start + usable});
+    }
+  }
+}
+
+}  // namespace
+
+Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
+    : regions(memory.regions()), blocks(list_blocks(subject.ledger.heap.blocks())) {
+  const stream::Ledger& ledger = subject.ledger;
+  std::vector<Span> allocators;
+  for (const auto& [start, piece] : ledger.mappings.pieces()) {
+    piece.is_allocators ? allocators.push_back({start, piece.end}) : mapped.append({start, piece.end});
+  }
+  allocator_is_glibcs = allocators.empty();
+  knows_every_block = !ledger.inherits_blocks;
+
+  std::vector<Span> tracers;
+  for (const auto& [start, bytes] : ledger.tracer_memory) tracers.push_back({start, start + bytes});
+  for (const naming::AddressSpace::Module& module : ledger.space.modules()) {
+    if (!module.id) tracer_module = SpanSet({{module.start, module.end}});
+  }
+
+  SpanSet mapped_at_all;
+  SpanSet writable;
+  for (uint64_t previous_end = 0; const Region& region : regions) {
+    if (!region.name.starts_with("[v")) mapped_at_all.append(region.span);
+    if (region.name.starts_with("/memfd:tracelens-")) {
+      tracers.push_back(region.span);
+    } else if (may_hold_pointers(region)) {
+      data.append(region.span);
+      if (region.is_shared) shared.append(region.span);
+      if (is_shared_anonymous(region)) shared_anonymous.append(region.span);
+      if (region.is_writable && !region.name.starts_with('/')) writable.append(region.span);
+      if (region.is_writable && is_glibc(region.name)) glibc_data.append(region.span);
+    }
+    // With no random gap before it, the segment may be one region with the executable's last globals.
+    if (region.name == "[heap]" && !ledger.mappings.has_lost_break()) {
+      const uint64_t start = region.span.start == previous_end ? memory.first_break() : region.span.start;
+      if (start != 0) allocators.push_back({std::max(start, region.span.start), region.span.end});
+    }
+    previous_end = region.span.end;
+  }
+  tracer = SpanSet(std::move(tracers)) & mapped_at_all;
+  data = data - tracer;
+  pages = memory.pages((for_scan ? data : writable | shared_anonymous) | tracer | (tracer_module & mapped_at_all));
+
+  const SpanSet touched = pages.anonymous | pages.swapped;
+  for (const Region& region : regions) {
+    if (region.is_anonymous() && region.is_writable) add_arena_heaps(memory, region, touched, allocators);
+  }
+  allocator = SpanSet(std::move(allocators)) - mapped - tracer;
+}
+
+}  // namespace tracelens::inspect

@@ -1,0 +1,30 @@
+// What each part of a process's address space is for.
+#pragma once
+
+#include "collector/inspect/block_index.h"
+#include "collector/inspect/memory.h"
+
+namespace tracelens::inspect {
+
+struct Layout {
+  // The pages of `data` are looked at only `for_scan`.
+  Layout(Memory& memory, const Subject& subject, bool for_scan);
+
+  std::vector<Region> regions;
+  std::vector<LiveBlock> blocks;
+  Pages pages;
+
+  SpanSet data;              // All that the program could keep a pointer in.
+  SpanSet shared;            // Mapped as shared,
+  SpanSet shared_anonymous;  // and of that, what is no file to the user.
+  SpanSet mapped;            // By the program's own calls.
+  SpanSet allocator;         // Known to hold blocks, free space and the allocator's records, and nothing else.
+  SpanSet glibc_data;
+  SpanSet tracer;
+  SpanSet tracer_module;  // The loader and libc keep some of their data in its heap.
+
+  bool allocator_is_glibcs = true;
+  bool knows_every_block = true;
+};
+
+}  // namespace tracelens::inspect

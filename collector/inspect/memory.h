@@ -1,0 +1,70 @@
+// Another process's address space, read through the descriptors that it handed over. Failures are Undetermined.
+#pragma once
+
+#include <span>
+
+#include "collector/inspect/inspect.h"
+#include "collector/inspect/spans.h"
+
+namespace tracelens::inspect {
+
+// One line of the memory map.
+struct Region {
+  Span span;
+  bool is_accessible = false;
+  bool is_writable = false;
+  bool is_executable = false;
+  bool is_shared = false;
+  std::string name;
+
+  bool is_anonymous() const { return !is_shared && (name.empty() || name.starts_with("[anon:")); }
+};
+
+// A page that is in none of these was never touched.
+struct Pages {
+  SpanSet anonymous;  // Resident and private. A page of a file joins these once it is written to.
+  SpanSet shared;     // Resident, of a file or of shared memory.
+  SpanSet swapped;
+};
+
+struct Usage {
+  uint64_t anonymous_bytes = 0;
+  uint64_t shared_bytes = 0;
+  uint64_t threads = 0;
+};
+
+class Memory {
+ public:
+  // Returns whether to go on.
+  using Visit = std::function<bool(uint64_t address, std::span<const uint64_t> words)>;
+
+  // `meanwhile` is called every few milliseconds of a long read.
+  Memory(const os::ProcessView& view, int64_t pid, std::function<void()> meanwhile);
+
+  const Usage& usage() const { return usage_; }  // As it was when this was made.
+  std::vector<Region> regions() const;
+  Pages pages(const SpanSet& wanted) const;
+  uint64_t first_break() const;
+  // What the program has given the kernel to keep for it, as the data of epoll entries.
+  std::vector<uint64_t> words_in_kernel() const;
+
+  // What cannot be read is zero.
+  void read(uint64_t address, void* into, size_t bytes);
+  std::vector<uint64_t> words(uint64_t address, size_t count);
+  // The aligned words of the spans, in rising order and in pieces.
+  void for_each(const SpanSet& spans, const Visit& visit);
+  // Throws if the program has ended or been replaced. `address` is any that was readable.
+  void confirm(uint64_t address) const;
+
+ private:
+  const os::ProcessView& view_;
+  int64_t pid_;
+  std::function<void()> meanwhile_;
+  uint64_t next_meanwhile_ns_;
+  std::string task_;  // Where the files are, within the process's folder.
+  Usage usage_;
+  bool may_read_directly_ = true;
+  std::vector<uint64_t> buffer_;
+};
+
+}  // namespace tracelens::inspect

@@ -1,0 +1,131 @@
+#include "collector/inspect/memory.h"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+
+#include <cstring>
+
+#include "collector/inspect/proc_files.h"
+
+namespace tracelens::inspect {
+namespace {
+
+constexpr uint64_t kWord = sizeof(uint64_t);
+constexpr uint64_t kMeanwhileNs = 2'000'000;
+
+[[noreturn]] void fail_as_ended() { throw Undetermined{"the process ended while it was being scanned"}; }
+
+}  // namespace
+
+Memory::Memory(const os::ProcessView& view, int64_t pid, std::function<void()> meanwhile)
+    : view_(view),
+      pid_(pid),
+      meanwhile_(std::move(meanwhile)),
+      next_meanwhile_ns_(wire::monotonic_ns() + kMeanwhileNs) {
+  if (!view.folder || !view.memory) throw Undetermined{"the process could not open /proc/self/mem for the scan"};
+  std::string status = view.read("status");
+  // Once the first thread has ended, the process's own files are empty.
+  if (field_of(status, "State").starts_with('Z')) {
+    for (const std::string& tid : list_folder(view.folder, "task")) {
+      status = view.read((task_ = "task/" + tid + "/") + "status");
+      if (!field_of(status, "VmRSS").empty()) break;
+    }
+  }
+  if (field_of(status, "VmRSS").empty()) fail_as_ended();
+  usage_ = {number_of(status, "RssAnon") << 10, (number_of(status, "RssFile") + number_of(status, "RssShmem")) << 10,
+            number_of(status, "Threads")};
+}
+
+std::vector<Region> Memory::regions() const {
+  const std::string maps = view_.read(task_ + "maps");
+  if (maps.empty()) throw Undetermined{"the process's memory map cannot be read, as after a change of user"};
+  std::vector<Region> regions;
+  for (std::string_view rest = maps; !rest.empty();) {
+    std::string_view line = take_until(rest, '\n');
+    std::string_view start = take_until(line, '-');
+    std::string_view end = take_until(line, ' ');
+    const std::string_view access = take_until(line, ' ');
+    for (int skipped = 0; skipped < 3; ++skipped) take_until(line, ' ');
+    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+    const Span span{take_number(start, 16), take_number(end, 16)};
+    // The map of a running process can change between two reads of the file.
+    if (access.size() < 4 || (!regions.empty() && span.start < regions.back().span.end)) continue;
+    regions.push_back(
+        {span, !access.starts_with("---"), access[1] == 'w', access[2] == 'x', access[3] == 's', std::string(line)});
+  }
+  return regions;
+}
+
+uint64_t Memory::first_break() const {
+  constexpr int kField = 47;
+  const std::string stat = view_.read(task_ + "stat");
+  std::string_view fields = std::string_view(stat).substr(stat.rfind(')') + 1);
+  for (int number = 2; number < kField; ++number) take_until(fields, ' ');
+  return take_number(fields);
+}
+
+std::vector<uint64_t> Memory::words_in_kernel() const {
+  constexpr std::string_view kEpoll = "anon_inode:[eventpoll]";
+  constexpr std::string_view kData = "data:";
+  std::vector<uint64_t> words;
+  for (const std::string& number : list_folder(view_.folder, task_ + "fd")) {
+    char target[kEpoll.size() + 1] = {};
+    if (readlinkat(view_.folder.get(), (task_ + "fd/" + number).c_str(), target, kEpoll.size()) < 0 || target != kEpoll)
+      continue;
+    const std::string entries = view_.read(task_ + "fdinfo/" + number);
+    for (std::string_view rest = entries; rest.find(kData) != std::string_view::npos;) {
+      rest.remove_prefix(rest.find(kData) + kData.size());
+      words.push_back(take_number(rest, 16));
+    }
+  }
+  return words;
+}
+
+void Memory::read(uint64_t address, void* into, size_t bytes) {
+  constexpr uint64_t kSmallestPage = 4096;
+  size_t done = 0;
+  // Several times as fast as the file, but it takes a right that we may lack, and stops at a protected page.
+  if (may_read_directly_) {
+    const iovec ours{into, bytes};
+    const iovec theirs{reinterpret_cast<void*>(address), bytes};
+    const ssize_t got = process_vm_readv(static_cast<pid_t>(pid_), &ours, 1, &theirs, 1, 0);
+    may_read_directly_ = got >= 0 || errno == EFAULT;
+    done = std::max<ssize_t>(got, 0);
+  }
+  while (done < bytes) {
+    char* const rest = static_cast<char*>(into) + done;
+    const ssize_t got = pread(view_.memory.get(), rest, bytes - done, static_cast<off_t>(address + done));
+    if (got == 0) fail_as_ended();
+    const size_t step = got > 0 ? got : std::min(bytes - done, kSmallestPage - (address + done) % kSmallestPage);
+    if (got < 0) std::memset(rest, 0, step);
+    done += step;
+  }
+}
+
+std::vector<uint64_t> Memory::words(uint64_t address, size_t count) {
+  std::vector<uint64_t> words(count);
+  read(address, words.data(), count * kWord);
+  return words;
+}
+
+void Memory::for_each(const SpanSet& spans, const Visit& visit) {
+  constexpr uint64_t kPieceWords = 32768;
+  for (const Span span : spans) {
+    for (uint64_t address = (span.start + kWord - 1) / kWord * kWord; address + kWord <= span.end;) {
+      const size_t count = std::min((span.end - address) / kWord, kPieceWords);
+      if (buffer_.size() < count) buffer_.resize(count);
+      read(address, buffer_.data(), count * kWord);
+      if (!visit(address, {buffer_.data(), count})) return;
+      address += count * kWord;
+      if (wire::monotonic_ns() < next_meanwhile_ns_) continue;
+      meanwhile_();
+      next_meanwhile_ns_ = wire::monotonic_ns() + kMeanwhileNs;
+    }
+  }
+}
+
+void Memory::confirm(uint64_t address) const {
+  if (char byte = 0; pread(view_.memory.get(), &byte, 1, static_cast<off_t>(address)) != 1) fail_as_ended();
+}
+
+}  // namespace tracelens::inspect

@@ -1,0 +1,86 @@
+// Which pages a process has touched. Reading the others would be slow, and would make the kernel map them.
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include <array>
+
+#include "collector/inspect/memory.h"
+
+namespace tracelens::inspect {
+namespace {
+
+// PAGEMAP_SCAN, from Linux 6.7. It tells runs of pages, and passes over empty stretches at no cost.
+struct PageScan {
+  static constexpr uint64_t kFile = 1 << 2, kPresent = 1 << 3, kSwapped = 1 << 4, kZeroPage = 1 << 5;
+  struct Run {
+    Span span;
+    uint64_t kinds;
+  };
+
+  uint64_t size = sizeof(PageScan);
+  uint64_t flags = 0;
+  Span span;
+  uint64_t reached = 0;
+  Run* runs = nullptr;
+  uint64_t capacity = 0;
+  uint64_t most_pages = 0;
+  uint64_t inverted = kZeroPage;
+  uint64_t all_of = kZeroPage;
+  uint64_t any_of = kPresent | kSwapped;
+  uint64_t reported = kFile | kPresent;
+};
+
+// Returns how far it got.
+uint64_t add_by_runs(const Descriptor& pagemap, Span span, Pages& pages) {
+  std::array<PageScan::Run, 256> runs;
+  while (span.start < span.end) {
+    PageScan scan{.span = span, .runs = runs.data(), .capacity = runs.size()};
+    const int count = ioctl(pagemap.get(), _IOWR('f', 16, PageScan), &scan);
+    if (count < 0 || scan.reached <= span.start) break;
+    for (const auto& [run, kinds] : std::span(runs.data(), count)) {
+      ((kinds & PageScan::kPresent) == 0 ? pages.swapped
+       : (kinds & PageScan::kFile) != 0  ? pages.shared
+                                         : pages.anonymous)
+          .append(run);
+    }
+    span.start = scan.reached;
+  }
+  return span.start;
+}
+
+void add_by_entries(const Descriptor& pagemap, Span span, uint64_t page, Pages& pages) {
+  constexpr uint64_t kPresent = uint64_t{1} << 63, kSwapped = uint64_t{1} << 62, kFile = uint64_t{1} << 61;
+  std::array<uint64_t, 4096> entries;  // NOLINT: filled as far as it is read
+  while (span.start < span.end) {
+    const size_t count = std::min(entries.size(), span.bytes() / page);
+    const ssize_t got = pread(pagemap.get(), entries.data(), count * 8, static_cast<off_t>(span.start / page * 8));
+    if (got < 8) throw Undetermined{"the process's page map cannot be read"};
+    for (const uint64_t entry : std::span(entries.data(), got / 8)) {
+      if ((entry & (kPresent | kSwapped)) != 0) {
+        ((entry & kPresent) == 0 ? pages.swapped
+         : (entry & kFile) != 0  ? pages.shared
+                                 : pages.anonymous)
+            .append({span.start, span.start + page});
+      }
+      span.start += page;
+    }
+  }
+}
+
+}  // namespace
+
+Pages Memory::pages(const SpanSet& wanted) const {
+  constexpr uint64_t kLongSpan = uint64_t{4} << 20;
+  const uint64_t page = getpagesize();
+  const Descriptor pagemap(openat(view_.folder.get(), (task_ + "pagemap").c_str(), O_RDONLY | O_CLOEXEC));
+  SpanSet whole_pages;
+  for (const Span span : wanted) whole_pages.append({span.start / page * page, (span.end + page - 1) / page * page});
+  Pages pages;
+  for (Span span : whole_pages) {
+    if (span.bytes() >= kLongSpan) span.start = add_by_runs(pagemap, span, pages);
+    add_by_entries(pagemap, span, page, pages);
+  }
+  return pages;
+}
+
+}  // namespace tracelens::inspect
