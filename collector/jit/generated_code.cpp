@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 namespace tracelens::jit {
 namespace {
 
@@ -33,7 +35,7 @@ bool GeneratedCode::is_own_folder(const Folder& folder) const {
 std::optional<symbols::InputFile> GeneratedCode::open_if_current(const std::string& path) const {
   std::optional<symbols::InputFile> file = symbols::InputFile::open(path);
   struct stat status {};
-  if (!file || file->size() == 0 || fstat(file->descriptor(), &status) != 0 || !trusted(status) ||
+  if (!file || fstat(file->descriptor(), &status) != 0 || !trusted(status) ||
       status.st_mtime < seen_ - kLatenessSeconds) {
     return std::nullopt;
   }
@@ -43,9 +45,9 @@ std::optional<symbols::InputFile> GeneratedCode::open_if_current(const std::stri
 void GeneratedCode::remove_own_folders() const {
   for (const Folder& folder : folders_) {
     if (!is_own_folder(folder)) continue;
-    unlink((folder.path + map_name_).c_str());
-    unlink((folder.path + dump_name_).c_str());
-    rmdir(folder.path.c_str());
+    // An untraced child that started in the meantime has written its map here too.
+    std::error_code error;
+    std::filesystem::remove_all(folder.path, error);
   }
 }
 
@@ -54,14 +56,9 @@ void GeneratedCode::open_files() {
     if (map_ || dump_) return;
     bool own = is_own_folder(folder);
     if (folder.made_for_tracing && !own) continue;
-    // A runtime that writes both files has opened both before the map gets its first line.
-    if (auto file = open_if_current(folder.path + map_name_)) {
-      map_.emplace(std::move(*file));
-    } else if (own) {
-      return;
-    }
+    if (auto file = open_if_current(folder.path + map_name_)) map_.emplace(std::move(*file));
     if (auto file = open_if_current(folder.path + dump_name_)) dump_.emplace(std::move(*file));
-    if (own) remove_own_folders();
+    if (own && map_) remove_own_folders();
   }
 }
 

@@ -32,12 +32,20 @@ std::optional<uint64_t> take_hex(std::string_view& text) {
   return number;
 }
 
+bool add_entry(std::string_view entry, CodeMap& code) {
+  std::optional<uint64_t> start = take_hex(entry);
+  std::optional<uint64_t> size = take_hex(entry);
+  if (!start || !size) return false;
+  skip_blanks(entry);
+  code.add(*start, *size, entry.substr(0, entry.find_last_not_of(kBlanks) + 1));
+  return true;
+}
+
 void add_line(std::string_view line, CodeMap& code) {
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-  std::optional<uint64_t> start = take_hex(line);
-  std::optional<uint64_t> size = take_hex(line);
-  skip_blanks(line);
-  if (start && size) code.add(*start, *size, line.substr(0, line.find_last_not_of(kBlanks) + 1));
+  if (add_entry(line, code)) return;
+  // Where a name is not ASCII, .NET garbles the start of the line and drops its end, so that the next one joins it.
+  if (size_t next = line.rfind("0x"); next != std::string_view::npos) add_entry(line.substr(next), code);
 }
 
 // Returns the size of the record at the start of `bytes`, or 0 if more of it is needed.

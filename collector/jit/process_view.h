@@ -8,16 +8,9 @@
 #include <string_view>
 #include <vector>
 
-namespace tracelens::jit {
+#include "collector/jit/file_mapping.h"
 
-struct FileMapping {
-  uint64_t start = 0;
-  uint64_t end = 0;
-  uint64_t offset = 0;
-  uint64_t inode = 0;
-  bool executable = false;
-  std::string path;
-};
+namespace tracelens::jit {
 
 // What the system tells about another process. Once that has ended the answers are empty, even if its pid is reused.
 class ProcessView {

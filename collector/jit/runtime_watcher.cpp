@@ -6,6 +6,7 @@
 #include "collector/jit/generated_code.h"
 #include "collector/jit/script_names.h"
 #include "collector/symbols/origin.h"
+#include "interpose/wire/jit_folder.h"
 
 namespace tracelens::jit {
 namespace {
@@ -14,7 +15,7 @@ namespace {
 class OtherRuntime {
  public:
   OtherRuntime(const Target& target, std::time_t seen)
-      : code_(ProcessView(target.pid), target.own_pid, seen, {{.path = "/tmp"}}) {}
+      : code_(ProcessView(target.pid), target.own_pid, seen, {{.path = wire::kDefaultJitFolder}}) {}
 
   std::optional<symbols::Symbol> resolve(uint64_t address) {
     std::optional<std::string> entry = code_.find(address);
@@ -31,8 +32,12 @@ class Watcher final : public RuntimeWatcher {
 
   void module_seen(const std::string& path) override {
     if (owned_dotnet_ || !symbols::base_name(path).starts_with("libcoreclr.")) return;
-    owned_dotnet_ = std::make_unique<dotnet::Runtime>(target_, seen_);
+    owned_dotnet_ = std::make_unique<dotnet::Runtime>(target_, seen_, path);
     dotnet_ = owned_dotnet_.get();
+  }
+
+  void assembly_mapped(const FileMapping& mapping) override {
+    if (owned_dotnet_) owned_dotnet_->assembly_mapped(mapping);
   }
 
   RuntimeNews poll() override { return owned_dotnet_ ? owned_dotnet_->poll() : RuntimeNews{}; }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "collector/jit/file_mapping.h"
 #include "collector/symbols/symbol.h"
 
 namespace tracelens::jit {
@@ -37,9 +38,10 @@ class RuntimeWatcher {
   static std::unique_ptr<RuntimeWatcher> create(Target target);
   virtual ~RuntimeWatcher() = default;
 
-  // The thread that drains the rings calls these two, so they never block. A module is reported when it first
+  // The thread that drains the rings calls these three, so they never block. A module is reported when it first
   // appears in a stack. poll() comes every 50 ms or so, when the process waits in exit, and once after its end.
   virtual void module_seen(const std::string& path) = 0;
+  virtual void assembly_mapped(const FileMapping& mapping) = 0;
   virtual RuntimeNews poll() = 0;
 
   // The thread that names addresses calls these two, at the same time as the above, and maybe after the process died.

@@ -18,19 +18,21 @@ std::string_view assembly_stem(std::string_view path) {
   return name;
 }
 
+void LoadedFiles::add(FileMapping mapping) {
+  if (mapping.path.ends_with(kDeleted)) mapping.path.resize(mapping.path.size() - kDeleted.size());
+  std::lock_guard lock(mutex_);
+  by_name_.try_emplace(std::string(symbols::base_name(mapping.path)), mapping);
+  if (!mapping.executable || !mapping.path.ends_with(kAssemblySuffix)) return;
+  auto old = code_.upper_bound(mapping.start);
+  while (old != code_.end() && old->second.start < mapping.end) old = code_.erase(old);
+  code_.emplace_hint(old, mapping.end, mapping);
+}
+
 void LoadedFiles::refresh() {
   std::string fingerprint = process_.code_fingerprint();
-  std::vector<FileMapping> mappings = process_.file_mappings();
+  for (FileMapping& mapping : process_.file_mappings()) add(std::move(mapping));
   std::lock_guard lock(mutex_);
   fingerprint_ = fingerprint;
-  for (FileMapping& mapping : mappings) {
-    if (mapping.path.ends_with(kDeleted)) mapping.path.resize(mapping.path.size() - kDeleted.size());
-    by_name_.try_emplace(std::string(symbols::base_name(mapping.path)), mapping);
-    if (!mapping.executable || !mapping.path.ends_with(kAssemblySuffix)) continue;
-    auto old = code_.upper_bound(mapping.start);
-    while (old != code_.end() && old->second.start < mapping.end) old = code_.erase(old);
-    code_.emplace_hint(old, mapping.end, mapping);
-  }
 }
 
 void LoadedFiles::refresh_if_code_changed() {

@@ -18,6 +18,7 @@ class LoadedFiles {
   explicit LoadedFiles(const ProcessView& process) : process_(process) {}
 
   // Any thread may call these.
+  void add(FileMapping mapping);
   void refresh();
   void refresh_if_code_changed();
   std::optional<FileMapping> code_at(uint64_t address) const;

@@ -17,16 +17,20 @@ std::vector<GeneratedCode::Folder> code_folders(const Target& target, const Proc
   // The library makes no folder for a user who has asked for a perf map.
   std::optional<std::string> chosen = process.variable("DOTNET_PerfMapJitDumpPath");
   if (!chosen) chosen = process.variable("COMPlus_PerfMapJitDumpPath");
-  folders.push_back({process.absolute(chosen.value_or("/tmp"))});
+  folders.push_back({chosen && !wire::is_jit_folder(*chosen) ? process.absolute(*chosen) : wire::kDefaultJitFolder});
   return folders;
 }
 
 }  // namespace
 
-Runtime::Runtime(const Target& target, std::time_t seen)
+Runtime::Runtime(const Target& target, std::time_t seen, const std::string& coreclr_path)
     : process_(target.pid),
       code_(process_, target.own_pid, seen, code_folders(target, process_)),
-      events_(process_, target.own_pid) {}
+      events_(process_, target.own_pid) {
+  // Every .NET program loads it, but a process that is killed may be gone before its mappings are read.
+  std::string shims = coreclr_path.substr(0, coreclr_path.rfind('/') + 1) + "libSystem.Native.so";
+  if (struct stat status{}; stat(shims.c_str(), &status) == 0) files_.add({.inode = status.st_ino, .path = shims});
+}
 
 RuntimeNews Runtime::poll() {
   code_.look_for_files();

@@ -14,8 +14,9 @@ namespace tracelens::jit::dotnet {
 // The .NET runtime in one process. The methods and their threads are those of RuntimeWatcher.
 class Runtime {
  public:
-  Runtime(const Target& target, std::time_t seen);
+  Runtime(const Target& target, std::time_t seen, const std::string& coreclr_path);
 
+  void assembly_mapped(const FileMapping& mapping) { files_.add(mapping); }
   RuntimeNews poll();
   std::optional<symbols::Symbol> resolve(uint64_t address);
   std::optional<symbols::Symbol> tail_caller(const symbols::Symbol& caller, std::string_view function) {

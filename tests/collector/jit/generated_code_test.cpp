@@ -59,6 +59,11 @@ TEST_F(GeneratedCodeTest, SkipsWhatIsNoEntry) {
   for (uint64_t address : {0x2000UL, 0x3000UL, 0xffffffffffffff00}) EXPECT_EQ(code.find(address), std::nullopt);
 }
 
+TEST_F(GeneratedCodeTest, RecoversTheEntryAfterAGarbledOne) {
+  append("perf-7.map", "\x93Lk\x18 2 void [A] B::Größe()[QuickJitt0x1000 c4 void [A] B::Next()\n");
+  EXPECT_EQ(watch().find(0x1000), "void [A] B::Next()");
+}
+
 TEST_F(GeneratedCodeTest, ReadsADumpCutAnywhere) {
   std::string dump = packed(0x4A695444U, 1U, 40U) + std::string(28, '\0') + code_load(0x1000, 16, "Größe") +
                      packed(2U, 24U, uint64_t{0}, uint64_t{0}) + code_load(0x100000, 200'000, "large") +
