@@ -170,6 +170,22 @@ pageTests("figures", {
     assert.match(await page.textContent(".diagnosis"), /retention or fragmentation, not a leak/);
   },
 
+  async "a process that could not be traced has a reason, and no figures"(open) {
+    const mixed = record("mixed", ["sh", "-c", `${compileShop("static-shop", "-static")} retain; true`]);
+    const { index, untraced } = mixed.report().processes.find((process) => process.untraced);
+    const page = await open(mixed.page);
+    assert.ok((await page.textContent(".findings")).includes(untraced));
+    await show(page, { view: "processes", search: "^./static-shop" });
+    assert.deepEqual(
+      (await rows(page)).map(({ peak, count }) => [peak, count]),
+      [["unknown", "unknown"]],
+    );
+    await show(page, { process: index });
+    assert.match(await page.textContent(".total-peak"), /unknown/);
+    await show(page, { process: index, view: "flame" });
+    assert.ok((await page.textContent(".empty")).includes(untraced));
+  },
+
   async "a sampled profile says so above every view"(open) {
     const page = await open(record("sampled", [program, "retain"], "--sample", "64KiB").page);
     for (const view of ["overview", "flame", "sites"]) {

@@ -64,7 +64,7 @@ export const METRICS = {
   mapped: mapping("Mapped", "bytes", "of anonymous memory still mapped", "anonymous_bytes"),
   mapped_files: mapping("Files", "bytes", "of files still mapped", "file_bytes"),
   reserved: mapping("Reserved", "bytes", "mapped with no access", "reserved_bytes"),
-  ever_mapped: mapping("Ever mapped", "bytes", "mapped in all", "bytes"),
+  ever_mapped: mapping("In all", "bytes", "mapped in all", "bytes"),
   mappings: mapping("Mappings", "count", "mappings made", "count"),
 
   managed: managed("Managed", "bytes", "allocated on the GC heap, estimated from samples", "bytes"),

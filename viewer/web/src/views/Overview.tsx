@@ -86,6 +86,7 @@ function Totals({ scope }: { scope: Scope }) {
 
 function Total(props: { by: MetricId; label?: string; value?: number; children: ComponentChildren }) {
   const { scope } = useSession();
+  const traced = scope.processes.some((process) => !process.untraced || process.totals.allocations > 0);
   const { by, label = METRICS[by].label, value = scope.total(by), children } = props;
   return (
     <Link
@@ -93,8 +94,8 @@ function Total(props: { by: MetricId; label?: string; value?: number; children: 
       class={`total total-${by} ${by === "leaked" && value > 0 ? "alarm" : ""}`}
     >
       <span>{label}</span>
-      {scope.knows(by) ? <Amount value={value} unit={METRICS[by].unit} /> : <b class="zero">unknown</b>}
-      <span class="muted">{children}</span>
+      {traced && scope.knows(by) ? <Amount value={value} unit={METRICS[by].unit} /> : <b class="zero">unknown</b>}
+      <span class="muted">{traced ? children : "not traced"}</span>
     </Link>
   );
 }
