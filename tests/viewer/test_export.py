@@ -24,7 +24,7 @@ def made_up(**fields):
     return builder
 
 
-@pytest.fixture(scope="module", params=["made up"])
+@pytest.fixture(scope="module", params=["made up", "real"])
 def profile(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
     if request.param == "real":

@@ -34,3 +34,9 @@ def test_diff_holds_across_a_rebuild(shop, tmp_path):
     [grower, *_] = json.loads(text("diff", shop, run(tmp_path, [rebuilt, 1500]).profile, "--json",
                                    "--by", "unfreed"))["sites"]
     assert (functions(grower)[0], grower["delta"]["unfreed_bytes"]) == ("shop::print_receipt()", 50000)
+
+
+def test_check_finds_the_leak_until_it_is_suppressed(shop, tmp_path):
+    assert "shop::print_receipt" in text("check", shop, "--max-leaked", "50KB", status=1)
+    (tmp_path / "rules").write_text("leak:print_receipt\n")
+    text("check", shop, "--max-leaked", 0, "--suppress", tmp_path / "rules")
