@@ -69,7 +69,8 @@ def test_sites_that_read_the_same_are_one(path):
 def test_lead_is_no_wrapper_and_callers_are_folded(path):
     Builder().process().allocate(["main", *["walk"] * 900, "app+0x1", "app+0x2", "load", "xmalloc"], 1, 8, 1).save(path)
     assert [" ".join(line.split()) for line in section(text("report", path), "Held").splitlines()[2:7]] == [
-        "8 B 100% load app #1", "via xmalloc → malloc", "from app+0x2 and 1 more unnamed", "walk app ×900", "main app"]
+        "8 B 100% load in app #1", "via xmalloc → malloc", "from app+0x2 and 1 more unnamed", "walk in app ×900",
+        "main in app"]
 
 
 def test_unknown_leaks_are_absent_and_explained(path):
@@ -158,7 +159,7 @@ def test_dotnet_memory_has_owners_and_calls_have_chains(path):
     builder.allocate([*start, framework("Startup"), shim("SystemNative_Malloc")], 1, 4000, peak=1)
     builder.allocate([*start, frame("0x7f00", "", origin=LIBRARY), framework("Marshal.AllocHGlobal")], 5, 1, peak=5)
     builder.call([*main, framework("System.Environment.get_ProcessId"), shim("SystemNative_GetPid")], "getpid", 1)
-    builder.call(start, "getpid", 10)
+    builder.call([*start, framework("EventSource.Start"), shim("SystemNative_GetPid")], "getpid", 10)
     append(builder.last.setdefault("managed_sites", {}), type=builder.string("System.Byte[]"),
            stack=builder.stack(main), samples=2, bytes=200000)
     [process] = report(builder.save(path))["processes"]
@@ -169,6 +170,7 @@ def test_dotnet_memory_has_owners_and_calls_have_chains(path):
     assert re.search("20 B .* Shop.Program.Main .*\n +via +Deflater.Init → init → malloc", output)
     assert re.search(r"Shop.Program.Main .*\n.*get_ProcessId .*\n.*SystemNative_GetPid \(inferred\) .*\n"
                      r" +→ +getpid in libc.so.6", text("report", path, "--by", "calls", "--top", 1))
+    assert re.search("10 calls +EventSource.Start", output)
     assert "System.Byte[]" in section(output, "Managed allocations")
 
 

@@ -7,7 +7,8 @@
 namespace tracelens::viewer {
 namespace {
 
-constexpr size_t kMostDescriptors = 4;
+constexpr size_t kMostDescriptors = 3;
+constexpr size_t kMostFunctions = 12;
 
 // The C library that a stack started in, which is where the interposed functions go on to.
 std::string_view c_library(const Profile& profile, StackId stack) {
@@ -49,7 +50,8 @@ void print_call_table(const ReportContext& report, const std::vector<CallSite>& 
   const auto unless_zero = [](uint64_t amount, auto format) { return amount > 0 ? format(amount) : ""; };
   std::vector<Line> rows{captions({"", "calls", all.total_ns > 0 ? "time" : "", all.longest_ns > 0 ? "longest" : "",
                                    all.bytes > 0 ? "moved" : "", has_remarks ? "failures" : ""})};
-  for (const auto* entry : top(functions, 0, [](const auto& entry) { return entry.second.count; })) {
+  const size_t limit = report.listing.by || report.listing.text_limit() == 0 ? 0 : kMostFunctions;
+  for (const auto* entry : top(functions, limit, [](const auto& entry) { return entry.second.count; })) {
     const CallFigures& calls = entry->second;
     rows.push_back(
         {entry->first, format_count(calls.count), unless_zero(calls.total_ns, format_duration),
@@ -57,6 +59,8 @@ void print_call_table(const ReportContext& report, const std::vector<CallSite>& 
          calls.knows_outcome() ? Span(describe_errors(calls), Style::notice) : Span("unknown", Style::faint)});
   }
   report.out.table("<>>>><", rows);
+  if (rows.size() > functions.size()) return;
+  report.out.line({{fmt::format("  and {} more, with --by calls", functions.size() - limit), Style::faint}});
 }
 
 }  // namespace
@@ -92,14 +96,11 @@ void print_descriptors(const ReportContext& report) {
   const auto count = [](const DescriptorSite& site) { return site.descriptors.size(); };
   print_top(report, sites, count, [&](const DescriptorSite& site) {
     const size_t shown = report.listing.full ? count(site) : std::min(count(site), kMostDescriptors);
-    std::string details;
+    report.printer.print(site, {{format_count(count(site)) + " open", Style::strong}});
     for (const profile::OpenDescriptor* open : std::span(site.descriptors).first(shown)) {
-      const std::string& target = report.query.profile()[open->target];
-      details +=
-          fmt::format("{}fd {}{}{}", details.empty() ? "" : ", ", open->descriptor, target.empty() ? "" : " ", target);
+      report.printer.print_note(fmt::format("fd {} {}", open->descriptor, report.query.profile()[open->target]));
     }
-    if (shown < count(site)) details += ", …";
-    report.printer.print(site, {{format_count(count(site)) + " open", Style::strong}, "", details});
+    if (shown < count(site)) report.printer.print_note("…");
   });
 }
 

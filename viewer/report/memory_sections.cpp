@@ -97,9 +97,10 @@ void print_mappings(const ReportContext& report) {
   };
   report.out.heading("Still mapped", describe("outside the heap", all));
   print_top(report, sites, std::mem_fn(&MappingSite::rank), [&](const MappingSite& site) {
-    report.printer.print(site, {{format_size(site.anonymous_bytes + site.file_bytes), Style::strong},
-                                "",
-                                describe(format_count(site.count, "mapping"), site)});
+    report.printer.print(
+        site, {{format_size(site.anonymous_bytes > 0 ? site.anonymous_bytes : site.file_bytes), Style::strong},
+               "",
+               describe(format_count(site.count, "mapping"), site)});
   });
 }
 

@@ -87,11 +87,11 @@ void print_header(const ReportContext& report) {
     }
     const std::string command = command_line(first);
     report.out.line({{report.listing.full ? command : abridge(command, kLongestCommand), Style::strong}});
-    report.out.line(
-        {{fmt::format("{}pid {}{}{}, {}, {} after {}", profile.snapshot ? "snapshot of " : "", first.pid,
-                      profile.host.empty() ? "" : " on ", profile.host, format_date(profile.start_unix_ms),
-                      describe_ending(*last), format_duration(last->end_ns - std::min(first.start_ns, last->end_ns))),
-          Style::faint}});
+    report.out.line({{fmt::format("{}pid {}{}{}, {}, {} {} {}", profile.snapshot ? "snapshot of " : "", first.pid,
+                                  profile.host.empty() ? "" : " on ", profile.host, format_date(profile.start_unix_ms),
+                                  describe_ending(*last), last->ending == profile::Ending::running ? "for" : "after",
+                                  format_duration(last->end_ns - std::min(first.start_ns, last->end_ns))),
+                      Style::faint}});
   }
   const std::vector<std::string> notes = caveats(profile);
   if (!notes.empty()) report.out.line();

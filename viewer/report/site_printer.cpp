@@ -42,7 +42,8 @@ std::string SitePrinter::place(profile::FrameId id) const {
   const Frame& frame = profile[id];
   const std::string_view file = full_ ? profile[frame.file] : base_name(profile[frame.file]);
   if (!file.empty()) return frame.line > 0 ? fmt::format("{}:{}", file, frame.line) : std::string(file);
-  return is_unnamed(profile[frame.function]) ? "" : std::string(base_name(profile[frame.module]));
+  const std::string_view module = base_name(profile[frame.module]);
+  return module.empty() || is_unnamed(profile[frame.function]) ? "" : fmt::format("in {}", module);
 }
 
 // One line from the lead's callee to the interposed function, keeping both ends.
@@ -97,10 +98,12 @@ SitePrinter::Frames SitePrinter::callers(Frames stack, size_t lead) const {
   const Frame& leader = profile[stack[lead]];
   if (full_ || all.empty() || is_plumbing(profile, leader)) return all;
   if (profile[profile[all.back()].function] == profile::kCutFrame) return all;
+  const bool is_mixed = std::ranges::any_of(stack.subspan(lead), [&](auto id) { return profile[id].managed; });
   const auto is_start_up = [&](Frames frames) {
     const Frame& frame = profile[frames.back()];
-    return is_plumbing(profile, frame) || (leader.managed && !frame.managed) ||
-           (frames.size() == all.size() && is_unnamed(profile[frame.function]));
+    // Around managed code all native frames are the host's. The framework's matter unless a method of one's own leads.
+    if (is_mixed) return !frame.managed || (leader.managed && is_plumbing(profile, frame));
+    return is_plumbing(profile, frame) || (frames.size() == all.size() && is_unnamed(profile[frame.function]));
   };
   Frames kept = all;
   while (!kept.empty() && is_start_up(kept)) kept = kept.first(kept.size() - 1);
