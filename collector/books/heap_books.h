@@ -27,15 +27,22 @@ class HeapBooks {
 
   uint32_t add_thread() { return threads_.add({}); }
 
-  [[gnu::always_inline]] void allocate(SiteKey key, uint64_t address, uint64_t size) {
-    const uint32_t number = site_for(key);
+  void allocate(SiteKey key, uint64_t address, uint64_t size) { allocate(site_for(key), address, size); }
+
+  [[gnu::always_inline]] uint32_t site_for(SiteKey key) {
+    const uint32_t hash = IdIndex::hash(key.bits());
+    const uint32_t number = index_.find(hash, [&](uint32_t other) { return sites_[other].key == key; });
+    return number != IdIndex::kNone ? number : add_site(key, hash);
+  }
+
+  [[gnu::always_inline]] void allocate(uint32_t number, uint64_t address, uint64_t size) {
     put(address, {size, number});
     const Weight weight = weigh(size);
     Site& site = settled(sites_[number]);
     site.count += weight.count, site.bytes += weight.bytes;
     site.live_count += weight.count, site.live_bytes += weight.bytes;
 
-    Thread& thread = threads_[key.thread()];
+    Thread& thread = threads_[site.key.thread()];
     thread.latest_block = address;
     Weight& of_size = thread.by_size[std::bit_width(size)];
     of_size.count += weight.count, of_size.bytes += weight.bytes;
@@ -117,12 +124,6 @@ class HeapBooks {
     site.bytes_at_peak = bytes_at_peak(site);
     site.peak_number = peak_number_;
     return site;
-  }
-
-  [[gnu::always_inline]] uint32_t site_for(SiteKey key) {
-    const uint32_t hash = IdIndex::hash(key.bits());
-    const uint32_t number = index_.find(hash, [&](uint32_t other) { return sites_[other].key == key; });
-    return number != IdIndex::kNone ? number : add_site(key, hash);
   }
 
   Weight weigh(uint64_t size) const { return sample_bytes_ == 0 ? Weight{1, size} : weigh_sample(size); }

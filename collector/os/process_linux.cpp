@@ -104,6 +104,10 @@ Descriptor ProcessView::open_module(std::string& path, bool is_executable, uint6
                ? maps.substr(start, maps.find('\n', start) - start)
                : std::filesystem::absolute(path, ignored).lexically_normal().string();
   }
+  // This finds even a deleted program. The process waits while its modules are opened, so it has not become another.
+  if (Descriptor file = open_at("exe");
+      file && is_executable && read("maps").find(fmt::format("{:08x}-", address)) == 0)
+    return file;
   if (!path.starts_with('/')) return Descriptor();
   Descriptor file = open_at("root" + path);
   return file ? std::move(file) : open_at(path);

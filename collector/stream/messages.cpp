@@ -95,6 +95,7 @@ void RingStream::start_thread(const Message& message) {
   const auto known = ledger_.thread_of_tid.find(tid_);
   const bool is_for_handlers = message[1] != 0 && known != ledger_.thread_of_tid.end();
   thread_ = is_for_handlers ? known->second : ledger_.add_thread(tid_, std::string(message.text));
+  filed_.clear();
   while (!released_.empty()) finish_realloc(false);
 }
 

@@ -48,13 +48,20 @@ books::SiteKey RingStream::key(Function function, StackId stack) const {
   return ledger.commons.stacks.apply(stack, delta, reader.ring(), reader.position() + offset, ledger.space, ledger.era);
 }
 
+[[gnu::always_inline]] inline RingStream::Filed& RingStream::filed(uint64_t slot) {
+  expect(slot < filed_.size());
+  return filed_[slot];
+}
+
 StackId RingStream::read_stack(wire::StackDelta delta, uint64_t offset) {
+  if (delta.is_recalled()) return ledger_.commons.stacks.pin(filed(delta.add).stack);
   return ledger_.commons.stacks.pin(decode_stack(stack_, delta, reader_, offset, ledger_));
 }
 
 void RingStream::follow(books::Folding& folding, const std::vector<uint32_t>& merged_into) {
   for (uint32_t level = 0; level <= stack_.depth; ++level)
     stack_.levels[level].node = folding.move(stack_.levels[level].node);
+  for (Filed& entry : filed_) entry = {folding.move(entry.stack)};
   for (auto& [address, block] : released_) {
     if (block && block->site != books::HeapBooks::kUnrecorded) block->site = merged_into[block->site];
   }
@@ -70,10 +77,21 @@ void RingStream::follow(books::Folding& folding, const std::vector<uint32_t>& me
     size = reader_.peek(header_words++);
     expect(size >> 56 == 0);
   }
-  const books::SiteKey site = key(function, decode_stack(stack_, delta, reader_, header_words, ledger_));
+  uint32_t site = 0;
+  if (delta.is_recalled()) {
+    expect(header_words <= reader_.available());
+    Filed& entry = filed(delta.add);
+    site = entry.site;
+    if (entry.function != wire::index(function)) {
+      entry.site = site = ledger_.heap.site_for(key(function, entry.stack));
+      entry.function = entry.site == site ? wire::index(function) : kNoFunction;
+    }
+  } else {
+    site = ledger_.heap.site_for(key(function, decode_stack(stack_, delta, reader_, header_words, ledger_)));
+  }
   if (!released_.empty() && resizes(function)) finish_realloc(true);
   ledger_.heap.allocate(site, wire::address_of(first), size);
-  return header_words + delta.add;
+  return header_words + delta.frames();
 }
 
 [[gnu::always_inline]] inline void RingStream::read_free(Word first) {
@@ -136,6 +154,9 @@ bool RingStream::run_until(wire::Ticks limit) {
         return reader_.available() > 0;
       }
       ledger_.timeline.advance(ledger_.commons.clock.to_ns(time_), ledger_.heap);
+    } else if (kind == Kind::remember) {
+      if (filed_.empty()) filed_.resize(wire::kStackSlots);
+      filed(wire::slot_of(first)) = {current_stack()};
     } else if (kind == Kind::release) {
       release_block(heap_function(first), wire::address_of(first), StackId::empty, true);
     } else if (kind == Kind::unrecorded) {

@@ -51,6 +51,15 @@ class RingStream {
     wire::Word operator[](size_t number) const { return number < fields.size() ? fields[number] : throw DamagedRing(); }
   };
 
+  // A stack that the writer has filed, and the site of the last allocation that it had.
+  struct Filed {
+    StackId stack{};
+    uint32_t site : 27 = 0;
+    uint32_t function : 5 = kNoFunction;
+  };
+  static constexpr uint32_t kNoFunction = 31;
+
+  Filed& filed(uint64_t slot);
   StackId read_stack(wire::StackDelta delta, uint64_t offset);
   uint64_t read_allocation(wire::Word first);
   void read_free(wire::Word first);
@@ -76,6 +85,7 @@ class RingStream {
   int64_t tid_ = 0;
   uint32_t thread_ = kNoThread;
   RingStack stack_;
+  std::vector<Filed> filed_;
   std::vector<Released> released_;
   std::optional<books::Call> tentative_call_;
   std::string tentative_texts_;

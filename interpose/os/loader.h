@@ -27,8 +27,6 @@ const char* executable_path();
 Module loader_module();
 Module libc_module();
 
-// Where the program's own references to a function lead, if it is not to `hook`. Else null.
-const char* module_that_overrides(const char* name, const void* hook);
 bool is_defined(const char* name);
 
 // Makes lookups that find `name` in `module` yield `hook` (if not null). Returns what they yielded before, or null.

@@ -129,17 +129,6 @@ const char* executable_path() {
 Module loader_module() { return module_at(reinterpret_cast<uintptr_t>(next_definition("__tls_get_addr"))); }
 Module libc_module() { return module_at(reinterpret_cast<uintptr_t>(next_definition("getpagesize"))); }
 
-const char* module_that_overrides(const char* name, const void* hook) {
-  void* bound = dlsym(RTLD_DEFAULT, name);
-  const Module module = module_at(reinterpret_cast<uintptr_t>(bound));
-  // A library that is preloaded before us usually passes the call on.
-  if (module.contains(reinterpret_cast<uintptr_t>(hook)) || module.handle == nullptr || module.path[0] != '\0') {
-    return nullptr;
-  }
-  // An executable that takes the function's address answers with a stub of its own, but does not define it.
-  return redirect_definition(module, name, nullptr) != nullptr ? executable_path() : nullptr;
-}
-
 bool is_defined(const char* name) { return dlsym(RTLD_DEFAULT, name) != nullptr; }
 
 }  // namespace tracelens::os

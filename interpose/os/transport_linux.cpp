@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -36,7 +37,8 @@ class Descriptor {
 long open_for_reading(const char* path) { return syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC); }
 
 // A child that sends no SIGCHLD when it ends, and that only a wait with __WALL can see.
-long fork_silently() { return syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L); }
+// A debugger would take it for a thread, and follow it into the collector.
+long fork_silently() { return syscall(SYS_clone, long{CLONE_UNTRACED}, 0L, 0L, 0L, 0L); }
 
 void close_from(unsigned first) {
   constexpr long kCloseRange = 436;

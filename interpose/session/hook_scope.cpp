@@ -49,7 +49,7 @@ Lane* HookScope::enter_and_stamp(uintptr_t sp) {
   if (!lane->is_introduced) [[unlikely]] {
     const os::ErrnoKeeper keeper;
     const wire::Word fields[] = {static_cast<wire::Word>(os::thread_id()), lane != thread.lane};
-    write_message(*lane, wire::MessageType::thread_started, fields, os::thread_name().text, wire::kNoStack);
+    write_message(*lane, wire::MessageType::thread_started, fields, os::thread_name().text, {});
     lane->is_introduced = true;
   }
   return lane;
@@ -89,38 +89,84 @@ void HookScope::record_call(wire::MessageType type, const wire::CallRecord& call
   if (session.settings.log) log_call(call, texts, type != wire::MessageType::tentative_call);
 }
 
+[[gnu::always_inline]] inline SentStack HookScope::walk(Lane& lane, const unwind::Cursor& caller) {
+  if (session.settings.unwinder != wire::Unwinder::fast) [[unlikely]] {
+    return walk_with_libunwind(lane, caller);
+  }
+  const wire::StackDelta delta = lane.walker.walk(caller, process.rules);
+  return {delta, lane.walker.remember(caller)};
+}
+
+// The caller has made room for the frames, and one word more.
+[[gnu::always_inline]] inline void HookScope::finish_with_stack(Lane& lane, SentStack stack) {
+  const wire::Ring ring = lane.writer.ring();
+  const uint64_t head = lane.writer.head();
+  const uint32_t count = stack.delta.frames();
+  for (uint32_t number = 0; number < count; ++number) {
+    ring[head + number] = cpu::code_address(lane.walker.frames()[stack.delta.keep + number].pc);
+  }
+  lane.writer.skip(count);
+  if (stack.new_slot != unwind::StackMemo::kNoSlot) lane.writer.put(wire::remember_word(stack.new_slot));
+  lane.writer.publish();
+}
+
+void HookScope::record_with_walk(Lane& lane, unwind::Cursor caller, wire::Word first, size_t size) {
+  const SentStack stack = walk(lane, caller);
+  wire::RingWriter& writer = reserve(lane, 4 + stack.delta.frames());
+  writer.put(first,
+             (size < wire::kSizeFollows ? size : wire::kSizeFollows) << wire::StackDelta::kBits | stack.delta.pack());
+  if (size >= wire::kSizeFollows) writer.put(size);
+  finish_with_stack(lane, stack);
+}
+
+void HookScope::write_message_with_stack(Lane& lane, unwind::Cursor caller, wire::MessageType type,
+                                         std::span<const wire::Word> fields, std::string_view text) {
+  const uint32_t slot = recall(lane, caller);
+  write_message(
+      lane, type, fields, text,
+      slot != unwind::StackMemo::kNoSlot ? SentStack{{wire::StackDelta::kRecalled, slot}} : walk(lane, caller));
+}
+
 void HookScope::write_message(Lane& lane, wire::MessageType type, std::span<const wire::Word> fields,
-                              std::string_view text, wire::StackDelta stack) {
+                              std::string_view text, SentStack stack) {
   if (text.size() > wire::kMaxTextBytes) text.remove_suffix(text.size() - wire::kMaxTextBytes);
   const wire::MessageHeader header{type, static_cast<uint32_t>(fields.size()), static_cast<uint32_t>(text.size()),
-                                   stack};
-  wire::RingWriter& writer = reserve(lane, header.words());
+                                   stack.delta};
+  wire::RingWriter& writer = reserve(lane, header.words() + 1);
   writer.put(header.pack());
   for (const wire::Word field : fields) writer.put(field);
   writer.put_text(text);
-  finish_with_frames(lane, stack);
+  finish_with_stack(lane, stack);
 }
 
-wire::StackDelta HookScope::walk_with_libunwind(Lane& lane, const unwind::Cursor& caller) {
+SentStack HookScope::walk_with_libunwind(Lane& lane, const unwind::Cursor& caller) {
   const os::ErrnoKeeper keeper;
   const os::SignalsBlocked blocked;
   const Muted muted;
   unwind::StackWalker& walker = lane.walker;
-  const bool verifies = session.settings.unwinder == wire::Unwinder::verify;
-  const wire::StackDelta fast = verifies ? walker.walk(caller, process.rules) : wire::StackDelta{};
-  const uint32_t count = unwind::libunwind::walk(caller, walker.addresses(), process.unloads);
-  if (!verifies) {
+  if (session.settings.unwinder == wire::Unwinder::libunwind) {
+    const uint32_t count = unwind::libunwind::walk(caller, walker.addresses(), process.unloads);
     // Looking each address up announces its module.
     uint32_t valid = 0;
     while (valid < count && process.rules.find(walker.addresses()[valid]).kind() != unwind::Rule::Kind::not_code)
       ++valid;
-    return walker.adopt(valid);
+    return {walker.adopt(valid)};
   }
+
+  // The memo is right if the stack that it recalls is filed in that same slot after a walk.
+  walker.rouse_memo();
+  const uint32_t recalled = walker.recall(caller);
+  const wire::StackDelta delta = walker.walk(caller, process.rules);
+  const SentStack stack{delta, walker.remember(caller)};
   ++session.shared.header().verified_stacks;
-  if (char text[128]; describe_difference(walker, count, text, sizeof text)) {
-    write_message(lane, wire::MessageType::warning, {}, text, wire::kNoStack);
+  char text[128] = "unwinders differ: the memo recalls another stack than the walk finds";
+  const bool memo_is_wrong = recalled != unwind::StackMemo::kNoSlot && stack.new_slot != unwind::StackMemo::kNoSlot &&
+                             recalled != stack.new_slot;
+  if (memo_is_wrong || describe_difference(walker, unwind::libunwind::walk(caller, walker.addresses(), process.unloads),
+                                           text, sizeof text)) {
+    write_message(lane, wire::MessageType::warning, {}, text, {});
   }
-  return fast;
+  return stack;
 }
 
 }  // namespace tracelens

@@ -13,6 +13,12 @@
 
 namespace tracelens {
 
+// A stack as a record carries it.
+struct SentStack {
+  wire::StackDelta delta = wire::kNoStack;
+  uint32_t new_slot = unwind::StackMemo::kNoSlot;
+};
+
 class HookScope {
  public:
   [[gnu::always_inline]] explicit HookScope(const unwind::Cursor& caller) : caller_(caller), lane_(this_thread().lane) {
@@ -41,12 +47,13 @@ class HookScope {
     if (is_paused()) [[unlikely]] {
       return record_without_stack(*lane_, function, address, size);
     }
-    const wire::StackDelta stack = walk(*lane_, caller_);
-    wire::RingWriter& writer = reserve(*lane_, 3 + stack.add);
-    writer.put(wire::block_word(wire::Kind::allocation, function, address));
-    writer.put((size < wire::kSizeFollows ? size : wire::kSizeFollows) << wire::StackDelta::kBits | stack.pack());
-    if (size >= wire::kSizeFollows) writer.put(size);
-    finish_with_frames(*lane_, stack);
+    const wire::Word first = wire::block_word(wire::Kind::allocation, function, address);
+    const uint32_t slot = recall(*lane_, caller_);
+    if (slot == unwind::StackMemo::kNoSlot || size >= wire::kSizeFollows)
+      return record_with_walk(*lane_, caller_, first, size);
+    wire::RingWriter& writer = reserve(*lane_, 2);
+    writer.put(first, size << wire::StackDelta::kBits | wire::StackDelta{wire::StackDelta::kRecalled, slot}.pack());
+    writer.publish();
   }
 
   // Before the real call. `kind` is free, or release for a realloc.
@@ -66,7 +73,7 @@ class HookScope {
 
   [[gnu::always_inline]] void send(wire::MessageType type, std::span<const wire::Word> fields,
                                    std::string_view text = {}) {
-    write_message(*lane_, type, fields, text, wire::kNoStack);
+    write_message(*lane_, type, fields, text, {});
   }
 
   // The moment of this event, for a hook that times a call.
@@ -80,7 +87,7 @@ class HookScope {
     return lane.writer;
   }
 
-  [[gnu::always_inline]] static wire::StackDelta walk(Lane& lane, const unwind::Cursor& caller) {
+  [[gnu::always_inline]] static uint32_t recall(Lane& lane, const unwind::Cursor& caller) {
     // The same addresses may now be another module's.
     if (const uint32_t unloads = process.unloads.load(std::memory_order_relaxed); lane.unloads_seen != unloads)
         [[unlikely]] {
@@ -88,31 +95,29 @@ class HookScope {
       lane.walker.forget();
     }
     if (session.settings.unwinder != wire::Unwinder::fast) [[unlikely]] {
-      return walk_with_libunwind(lane, caller);
+      return unwind::StackMemo::kNoSlot;
     }
-    return lane.walker.walk(caller, process.rules);
+    return lane.walker.recall(caller);
   }
 
-  [[gnu::always_inline]] static void finish_with_frames(Lane& lane, wire::StackDelta stack) {
-    const wire::Ring ring = lane.writer.ring();
-    const uint64_t head = lane.writer.head();
-    const unwind::StackWalker::Frame* frames = lane.walker.frames() + (stack.add != 0 ? stack.keep : 0);
-    for (uint32_t number = 0; number < stack.add; ++number) ring[head + number] = cpu::code_address(frames[number].pc);
-    lane.writer.skip(stack.add);
-    lane.writer.publish();
-  }
+  // After recall() has failed.
+  static SentStack walk(Lane& lane, const unwind::Cursor& caller);
+  static void finish_with_stack(Lane& lane, SentStack stack);
 
   [[gnu::always_inline]] void send_with_stack(wire::MessageType type, std::span<const wire::Word> fields,
                                               std::string_view text = {}) {
-    write_message(*lane_, type, fields, text, walk(*lane_, caller_));
+    write_message_with_stack(*lane_, caller_, type, fields, text);
   }
 
+  static void record_with_walk(Lane& lane, unwind::Cursor caller, wire::Word first, size_t size);
+  static void write_message_with_stack(Lane& lane, unwind::Cursor caller, wire::MessageType type,
+                                       std::span<const wire::Word> fields, std::string_view text);
   static Lane* enter_and_stamp(uintptr_t sp);
   static wire::Ticks write_stamp(Lane& lane);
   static void record_without_stack(Lane& lane, wire::Function function, uintptr_t address, size_t size);
-  static wire::StackDelta walk_with_libunwind(Lane& lane, const unwind::Cursor& caller);
+  static SentStack walk_with_libunwind(Lane& lane, const unwind::Cursor& caller);
   static void write_message(Lane& lane, wire::MessageType type, std::span<const wire::Word> fields,
-                            std::string_view text, wire::StackDelta stack);
+                            std::string_view text, SentStack stack);
 
   const unwind::Cursor caller_;
   Lane* lane_;

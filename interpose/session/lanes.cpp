@@ -28,6 +28,7 @@ void on_thread_end(void* /*unused*/) {
 Lane* create_lane() {
   auto* lane = static_cast<Lane*>(map_own_memory(sizeof(Lane)));
   if (lane == nullptr) return nullptr;
+  lane->walker.forget();
   lane->paused = &session.shared.header().paused;
   {
     const ProcessLock lock;

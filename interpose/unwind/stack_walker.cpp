@@ -88,7 +88,8 @@ StackDelta StackWalker::walk_afresh(const Cursor& first, RuleCache& rules) {
   const os::ErrnoKeeper keeper;
   const ThreadStack before = stack_;
   if (!stack_.contains(first.sp) && !stack_.extend_to(first.sp)) return walk_carefully(first, rules);
-  if (!reusable_ || !before.holds(0, first.sp)) {
+  if (!before.holds(0, first.sp)) forget();  // What was taken for the thread's stack was not.
+  if (!reusable_) {
     if (depth_ > kMaxFrames) {
       // Likely too deep again, and then a comparison with the previous stack saves sending thousands of frames.
       return walk_carefully(first, rules);
@@ -113,6 +114,20 @@ StackDelta StackWalker::walk_carefully(const Cursor& first, RuleCache& rules) {
     if (!step(rule, at, memory)) break;
   }
   return adopt(count);
+}
+
+uint32_t StackWalker::describe_to_memo(const Cursor& first) {
+  if (!reusable_ || depth_ == 0) return StackMemo::kNoSlot;
+  // The innermost return address is in `first`.
+  if (!memo_.begin(first, depth_ - 1 + check_count_, frames_[1].sp, frames_[depth_].needed_fp != kAnyFp))
+    return StackMemo::kNoSlot;
+  for (uint32_t number = 1; number < depth_; ++number) memo_.add(frames_[number].slot);
+  for (uint32_t number = 0; number < check_count_; ++number) {
+    // A wrong table can point anywhere.
+    if (reinterpret_cast<uintptr_t>(checks_[number].slot) < first.sp) return StackMemo::kNoSlot;
+    memo_.add(checks_[number].slot);
+  }
+  return memo_.remember(first);
 }
 
 StackDelta StackWalker::adopt(uint32_t count) {

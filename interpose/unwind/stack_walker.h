@@ -7,6 +7,7 @@
 
 #include "interpose/unwind/libunwind.h"
 #include "interpose/unwind/rule_cache.h"
+#include "interpose/unwind/stack_memo.h"
 #include "interpose/unwind/stack_memory.h"
 #include "interpose/wire/records.h"
 
@@ -30,6 +31,12 @@ class StackWalker {
     return walk_to_known_frame(first, rules);
   }
 
+  // The slot of a stack that needs no walk, or else of the one just walked, if it is worth one. Or StackMemo::kNoSlot.
+  [[gnu::always_inline]] uint32_t recall(const Cursor& first) { return memo_.recall(first); }
+  uint32_t remember(const Cursor& first) { return memo_.wants_stack() ? describe_to_memo(first) : StackMemo::kNoSlot; }
+
+  void rouse_memo() { memo_.rouse(); }
+
   // Takes a stack that another unwinder left in addresses(), innermost first.
   wire::StackDelta adopt(uint32_t count);
   uintptr_t* addresses() { return addresses_; }
@@ -39,7 +46,7 @@ class StackWalker {
   bool is_on_thread_stack(uintptr_t sp) const { return stack_.contains(sp); }
 
   // The next stack is sent whole.
-  void forget() { depth_ = 0, reusable_ = false; }
+  void forget() { depth_ = 0, reusable_ = false, memo_.forget(); }
   void change_thread() { forget(), stack_ = {}; }
 
  private:
@@ -62,11 +69,13 @@ class StackWalker {
   const Frame* innermost_unchanged() const;
   void note_frame_pointers(uint32_t keep, uint32_t add);
   void set_depth(uint32_t depth);
+  uint32_t describe_to_memo(const Cursor& first);
 
   ThreadStack stack_;
   bool reusable_;
   uint32_t depth_;
   uint32_t check_count_;
+  StackMemo memo_;
   Frame frames_[wire::kMaxFrames + 3];  // The stack, between two sentinels.
   Fresh fresh_[wire::kMaxFrames];       // Innermost first.
   Check checks_[2 * wire::kMaxFrames];

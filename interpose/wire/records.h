@@ -6,8 +6,10 @@
 //   outcome. allocation  address:56 | function:5 | kind,  size:38 | delta:26,  [size, if it did not fit],  frames
 //   unrecorded  address:56 | function:5 | kind,  size                 An allocation during a pause.
 //   message     delta:26 | text bytes:16 | fields:8 | type:5 | kind,  fields,  text,  frames
+//   remember    slot:61 | kind                   Files the ring's stack, so that later records can name it.
 //
 // A stack is sent as a change to the ring's previous one: keep its outermost frames, and add these, outermost first.
+// Or it is recalled from a slot, which leaves the ring's stack as it is.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +22,7 @@ namespace tracelens::wire {
 using Word = uint64_t;
 enum class Ticks : uint64_t {};  // Since the session began.
 
-enum class Kind : uint8_t { invalid, stamp, free, release, allocation, unrecorded, message };
+enum class Kind : uint8_t { invalid, stamp, free, release, allocation, unrecorded, message, remember };
 
 enum class MessageType : uint8_t {
   thread_started,   // tid, whether the ring is for its signal handlers; text: its name. The ring has a new owner.
@@ -57,6 +59,7 @@ struct CallRecord {
 
 inline constexpr uint32_t kMaxFrames = 4096;
 inline constexpr Word kCutMarker = 1;  // In place of the outermost frame of a stack that was deeper.
+inline constexpr uint32_t kStackSlots = 4096;
 inline constexpr size_t kMaxFields = 32;
 inline constexpr size_t kMaxTextBytes = 16384;
 
@@ -65,6 +68,10 @@ struct StackDelta {
   uint32_t add = 0;
 
   static constexpr int kBits = 26;
+  static constexpr uint32_t kRecalled = 0x1ffe;  // As `keep`, and then `add` is the slot.
+
+  constexpr bool is_recalled() const { return keep == kRecalled; }
+  constexpr uint32_t frames() const { return is_recalled() ? 0 : add; }
   constexpr Word pack() const { return Word{keep} << 13 | add; }
   static constexpr StackDelta unpack(Word word) {
     return {static_cast<uint32_t>(word >> 13 & 0x1fff), static_cast<uint32_t>(word & 0x1fff)};
@@ -76,6 +83,9 @@ inline constexpr Word kSizeFollows = ~Word{0} >> StackDelta::kBits;
 constexpr Kind kind_of(Word first) { return static_cast<Kind>(first & 7); }
 constexpr Word stamp_word(Ticks ticks) { return static_cast<Word>(ticks) << 3 | static_cast<Word>(Kind::stamp); }
 constexpr Ticks ticks_of(Word first) { return Ticks{first >> 3}; }
+
+constexpr Word remember_word(uint32_t slot) { return Word{slot} << 3 | static_cast<Word>(Kind::remember); }
+constexpr uint64_t slot_of(Word first) { return first >> 3; }
 
 constexpr Word block_word(Kind kind, Function function, uintptr_t address) {
   return Word{address} << 8 | index(function) << 3 | static_cast<Word>(kind);
@@ -90,7 +100,7 @@ struct MessageHeader {
   StackDelta stack = kNoStack;
 
   constexpr size_t text_words() const { return (text_bytes + 7) / 8; }
-  constexpr size_t words() const { return 1 + fields + text_words() + stack.add; }
+  constexpr size_t words() const { return 1 + fields + text_words() + stack.frames(); }
   constexpr Word pack() const {
     return stack.pack() << 32 | Word{text_bytes} << 16 | Word{fields} << 8 | static_cast<Word>(type) << 3 |
            static_cast<Word>(Kind::message);

@@ -49,6 +49,12 @@ class RingWriter {
   }
 
   void put(Word word) { ring_[head_++] = word; }
+  void put(Word first, Word second) {
+    const Ring ring = ring_;
+    const uint64_t head = head_;
+    ring[head] = first, ring[head + 1] = second;
+    head_ = head + 2;
+  }
   void put_text(std::string_view text) {
     for (size_t done = 0; done < text.size(); done += sizeof(Word)) {
       Word word = 0;

@@ -12,16 +12,18 @@ std::vector<wire::Word> next_record(FuzzedDataProvider& input) {
   const auto small = [&](unsigned most) { return input.ConsumeIntegralInRange<unsigned>(0, most); };
   const auto any = [&] { return small(7) == 0 ? input.ConsumeIntegral<wire::Word>() : wire::Word{small(40)}; };
   const auto kind = static_cast<wire::Kind>(small(7));
-  const wire::StackDelta stack{small(1) * small(2), small(4)};
+  const wire::StackDelta stack{small(3) == 0 ? wire::StackDelta::kRecalled : small(1) * small(2), small(4)};
   std::vector<wire::Word> record{wire::block_word(kind, static_cast<wire::Function>(small(18)), any() * 16)};
   size_t more = kind == wire::Kind::unrecorded ? 1 : 0;
   if (kind == wire::Kind::invalid) {
     record = {input.ConsumeIntegral<wire::Word>()};
+  } else if (kind == wire::Kind::remember) {
+    record = {wire::remember_word(any())};
   } else if (kind == wire::Kind::stamp) {
     record = {wire::stamp_word(wire::Ticks{any() << small(30)})};
   } else if (kind == wire::Kind::allocation) {
     record.push_back(any() << wire::StackDelta::kBits | stack.pack());
-    more = stack.add;
+    more = stack.frames();
   } else if (kind == wire::Kind::message) {
     const uint32_t fields = small(1) == 0 ? sizeof(wire::CallRecord) / sizeof(wire::Word) : small(8);
     const wire::MessageHeader header{static_cast<wire::MessageType>(small(20)), fields, small(50), stack};

@@ -64,7 +64,8 @@ TEST(Merger, AnAddressIsReusedWhileItsReallocIsUnderWay) {
 TEST(Merger, DamageEndsTheStreamAndKeepsWhatCameBefore) {
   const Word allocating = wire::block_word(Kind::allocation, Function::malloc, 64);
   const Record damaged[] = {{0},
-                            {7},
+                            {wire::remember_word(wire::kStackSlots)},
+                            {allocating, wire::StackDelta{wire::StackDelta::kRecalled, 1}.pack()},
                             {allocating},
                             {allocating, wire::StackDelta{5, 0}.pack()},
                             {allocating, wire::StackDelta{0, 3}.pack(), 1},
