@@ -31,6 +31,7 @@ class Listener {
  public:
   virtual ~Listener() = default;
   virtual naming::ModuleId module_loaded(symbols::ModuleFile file, uint64_t address) = 0;
+  virtual void assembly_mapped(const jit::FileMapping& mapping) = 0;
   virtual void launched(int64_t pid, uint64_t time_ns, std::string path, std::vector<std::string> command) = 0;
   virtual void launch_failed(int64_t pid) = 0;
   virtual void child_ended(int64_t pid, int wait_status) = 0;

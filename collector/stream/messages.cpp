@@ -45,6 +45,9 @@ void RingStream::apply(const Message& message) {
       return ledger_.name_thread(message[0] == 0 ? tid_ : int64_t(message[0]), std::string(message.text));
     case MessageType::module_loaded:
       return load_module(message);
+    case MessageType::assembly_mapped:
+      return listener.assembly_mapped(
+          {message[0], message[1], message[2], message[3], message[4] != 0, std::string(message.text)});
     case MessageType::module_unloaded:
       ledger_.era = ledger_.commons.stacks.new_era();
       return ledger_.space.unload(message[0]);

@@ -6,6 +6,7 @@
 
 #include "interpose/hooks/call_arguments.h"
 #include "interpose/hooks/call_effects.h"
+#include "interpose/runtime/managed.h"
 
 namespace tracelens {
 namespace {
@@ -100,6 +101,10 @@ void Call::record(Word result, wire::MessageType type) {
       this_thread().in_allocator != 0 || (session.allocator_is_foreign && session.allocator.contains(caller_.pc));
   HookScope scope{caller_};
   if (!scope) return;
+  if ((function() == Function::mmap || function() == Function::mmap64) && record_.error == 0) {
+    const Word* arguments = record_.arguments;
+    runtime::file_mapped(result, arguments[1], int(arguments[2]), int(arguments[4]), arguments[5]);
+  }
   // A mapping made during a pause may be unmapped after it, and a descriptor from before it may be closed during it.
   if (scope.is_paused() && info.group != wire::Group::mapping && !wire::closes_descriptors(info)) return;
   if (session.describes_events || wire::kHasEffects[record_.function] || wire::names_socket(function())) {

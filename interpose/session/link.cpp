@@ -117,6 +117,7 @@ bool ensure_joined() {
     const os::SignalsBlocked blocked;
     const Muted muted;
     const bool joined = join() && (session.generation > 1 || apply_settings());
+    if (joined && !session.allocator_is_foreign) session.shared.header().glibc_live_map = session.live.address();
     // Pairs with the acquire loads in this function.
     process.status.store(joined ? Status::tracing : Status::off, std::memory_order_release);
     joined ? announce_own_memory() : stop_tracing();

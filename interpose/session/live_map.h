@@ -8,12 +8,15 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "interpose/wire/shared_memory.h"
+
 namespace tracelens {
 
 class LiveMap {
  public:
   // Blocks start at multiples of 2^`alignment_bits`. False if there is no memory.
   bool create(unsigned alignment_bits);
+  uintptr_t address() const { return reinterpret_cast<uintptr_t>(leaves_); }
 
   [[gnu::always_inline]] bool contains(const void* block) const {
     const Bit bit = locate(block);
@@ -50,8 +53,8 @@ class LiveMap {
 
  private:
   using Word = std::atomic<uint64_t>;
-  static constexpr unsigned kLeafBits = 30;
-  static constexpr size_t kLeaves = size_t{1} << (48 - kLeafBits);
+  static constexpr unsigned kLeafBits = wire::kLiveMapLeafBits;
+  static constexpr size_t kLeaves = wire::kLiveMapLeaves;
 
   struct Bit {
     Word* word;

@@ -106,6 +106,11 @@ uint64_t note_free_by_loader(const void* block) {
   return entry->id;
 }
 
+unwind::Rule unwind::rule_without_table(uintptr_t call) {
+  os::Module module;
+  return os::find_module(call, module) ? kFramePointerRule : runtime::rule_for_generated_code(call);
+}
+
 unwind::Code unwind::find_code(uintptr_t address) {
   os::Module module;
   if (!os::find_module(address, module)) {

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "interpose/unwind/rule.h"
+
 namespace tracelens::unwind {
 
 struct Code {
@@ -12,5 +14,8 @@ struct Code {
 
 // Takes none of the loader's locks, and does not allocate.
 Code find_code(uintptr_t address);
+
+// For a call in code that has no unwind table. The virtual machine that made it may know better than a frame pointer.
+Rule rule_without_table(uintptr_t call);
 
 }  // namespace tracelens::unwind

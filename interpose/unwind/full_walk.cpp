@@ -54,9 +54,9 @@ bool step_by_table(const FrameInfo& frame, cpu::Registers& registers, ProbedMemo
   return true;
 }
 
-bool step_by_frame_pointer(cpu::Registers& registers, ProbedMemory& memory) {
+bool step_by_rule(Rule rule, cpu::Registers& registers, ProbedMemory& memory) {
   Cursor at{0, registers.pc, registers.value[cpu::kStackPointer], registers.value[cpu::kFramePointer]};
-  if (!step(kFramePointerRule, at, memory)) return false;
+  if (!step(rule, at, memory)) return false;
   registers.pc = cpu::code_address(at.pc);
   registers.value[cpu::kStackPointer] = at.sp;
   registers.value[cpu::kFramePointer] = at.fp;
@@ -86,12 +86,14 @@ bool step_out(cpu::Registers& registers) {
     if (!code.exists) break;
     FrameInfo frame;
     const bool described = frame.read(code.unwind_index, instruction);
+    // A rule holds at calls. An interrupted instruction may be in the middle of an epilogue.
+    const Rule rule = described || interrupted ? kFramePointerRule : rule_without_table(instruction);
     interrupted = described && frame.is_signal_frame;
     // The tracer's own frames come first. The kernel "returns" to the very start of a signal trampoline.
     if (count > 0 || registers.value[cpu::kStackPointer] >= first.sp) {
       addresses[count++] = interrupted ? registers.pc + 1 : instruction + 1;
     }
-    if (!(described ? step_by_table(frame, registers, memory) : step_by_frame_pointer(registers, memory))) break;
+    if (!(described ? step_by_table(frame, registers, memory) : step_by_rule(rule, registers, memory))) break;
   }
   return count;
 }

@@ -40,7 +40,7 @@ Rule rule_for(uintptr_t return_address) {
   const Code code = find_code(call);
   if (!code.exists) return Rule(Rule::Kind::not_code);
   FrameInfo frame;
-  return frame.read(code.unwind_index, call) ? compile(frame) : kFramePointerRule;
+  return frame.read(code.unwind_index, call) ? compile(frame) : rule_without_table(call);
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ enum class MessageType : uint8_t {
   thread_started,   // tid, whether the ring is for its signal handlers; text: its name. The ring has a new owner.
   thread_named,     // tid, or 0 for the sender; text: the name.
   module_loaded,    // id, bias, start, end, ModuleRole, length of the build id; text: the build id, then the path.
+  assembly_mapped,  // start, end, offset in the file, inode, whether it is code; text: the path.
   module_unloaded,  // id
   own_memory,       // start, bytes (0: unmapped). Private memory of the tracer.
   realloc_failed,

@@ -18,6 +18,10 @@ struct SessionPage {
 
 inline constexpr uint64_t kHeaderMagic = 0x736e656c65637274;
 
+// The library's map of where blocks start is a table of pointers to leaves, each a bitmap of this many address bits.
+inline constexpr unsigned kLiveMapLeafBits = 30;
+inline constexpr size_t kLiveMapLeaves = size_t{1} << (48 - kLiveMapLeafBits);
+
 // The first page of a process's own memory. Its rings follow, each a page of RingControl and then its words.
 struct ProcessHeader {
   uint64_t magic;
@@ -28,6 +32,9 @@ struct ProcessHeader {
   std::atomic<uint32_t> exit_answered;  // The process sleeps on this word after sending `exiting`.
   alignas(128) std::atomic<uint64_t> lost_events;
   std::atomic<uint64_t> verified_stacks;
+  // The address of that map, with a bit for every 16 bytes, or 0 if the allocator is not glibc's. It is how the
+  // collector learns of the blocks that a forked child has inherited.
+  std::atomic<uint64_t> glibc_live_map;
   StopBoard stop;
   char complaint[512];  // For the process to print, if its profile could not be written.
 };

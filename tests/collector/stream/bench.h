@@ -41,6 +41,7 @@ struct Bench : Listener {
     return commons.locations.add_module(path, std::move(file));
   }
   void launched(int64_t, uint64_t, std::string, std::vector<std::string>) override {}
+  void assembly_mapped(const jit::FileMapping&) override {}
   void launch_failed(int64_t) override {}
   void child_ended(int64_t, int) override {}
   void warn(std::string) override {}
