@@ -4,14 +4,17 @@
 using namespace tracelens;
 using wire::Word;
 
-TRACELENS_EXPORT Word hook_recvfrom_chk(Word, Word, Word, Word, Word, Word, Word) asm("__recvfrom_chk");
-Word hook_recvfrom_chk(Word a, Word b, Word c, Word d, Word e, Word f, Word g) {
-  auto* next = real<decltype(hook_recvfrom_chk)>(Function::__recvfrom_chk);
-  if (!is_traced(Function::__recvfrom_chk)) return next(a, b, c, d, e, f, g);
-  Call call(Function::__recvfrom_chk, a, b, c, d, e, f);
-  call.look_ahead(g);
-  return call.returned(next(a, b, c, d, e, f, g));
-}
+#define TRACELENS_ROW(name, ...)                                                          \
+  TRACELENS_EXPORT Word hook_##name(Word, Word, Word, Word, Word, Word, Word) asm(#name); \
+  Word hook_##name(Word a, Word b, Word c, Word d, Word e, Word f, Word g) {              \
+    auto* next = real<decltype(hook_##name)>(Function::name);                             \
+    if (!is_traced(Function::name)) return next(a, b, c, d, e, f, g);                     \
+    Call call(Function::name, a, b, c, d, e, f);                                          \
+    call.look_ahead(g);                                                                   \
+    return call.returned(next(a, b, c, d, e, f, g));                                      \
+  }
+TRACELENS_LINUX_WIDE_CALLS(TRACELENS_ROW)
+#undef TRACELENS_ROW
 
 namespace {
 

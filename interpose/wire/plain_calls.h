@@ -86,7 +86,6 @@
   X(recvfrom,             network,  "dpukAp", bytes) \
   X(recvmsg,              network,  "dMk",    bytes) \
   X(getaddrinfo,          network,  "sspp",   lookup) \
-  X(getnameinfo,          network,  "ad",     lookup) \
   X(dlclose,              loader,   "p",      status)
 
 // With the twins that large-file and fortified builds call, and the stat functions of glibc before 2.33.
@@ -161,8 +160,9 @@
   X(recvmmsg,             network,  "dpdkp",  messages) \
   X(__recv_chk,           network,  "dpuuk",  bytes)
 
-// Seven arguments, so one is on the stack.
+// These take seven arguments, where the common hook passes on six.
 #define TRACELENS_LINUX_WIDE_CALLS(X) \
+  X(getnameinfo,          network,  "ad",     lookup) \
   X(__recvfrom_chk,       network,  "dpuukA", bytes)
 
 // These look at their caller, or return twice. Their hooks are in assembly: they record first, and then jump.
