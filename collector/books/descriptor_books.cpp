@@ -5,16 +5,18 @@
 namespace tracelens::books {
 
 void DescriptorBooks::close(const wire::CallEffects& effects) {
-  for (auto entry = open_.lower_bound(effects.first_closed);
-       entry != open_.end() && entry->first <= effects.last_closed;) {
-    Opening& opening = entry->second;
-    if (opening.returned <= effects.began) {
-      entry = open_.erase(entry);
-      continue;
+  const auto erase_where = [&](auto& table, auto is_done) {
+    for (auto entry = table.lower_bound(effects.first_closed);
+         entry != table.end() && entry->first <= effects.last_closed;) {
+      entry = is_done(entry->first, entry->second) ? table.erase(entry) : std::next(entry);
     }
-    if (std::exchange(opening.took_held_number, false)) --unseen_closes_;
-    ++entry;
-  }
+  };
+  const auto applies_to = [&](int /*number*/, const Opening& opening) { return opening.returned <= effects.began; };
+  erase_where(closes_owed_, [&](int number, uint64_t& owed) {
+    const auto held = open_.find(number);
+    return (held == open_.end() || !applies_to(number, held->second)) && --owed == 0;
+  });
+  erase_where(open_, applies_to);
 }
 
 std::string DescriptorBooks::known_target(wire::Word descriptor) const {
@@ -54,8 +56,8 @@ void DescriptorBooks::add(SiteKey key, const wire::CallRecord& call, const wire:
   for (const auto& [descriptor, file] : effects.opened) {
     if (!opens || descriptor < 0) break;
     const auto [entry, is_new] = open_.try_emplace(static_cast<int>(descriptor));
-    entry->second = {key, effects.ended, file, target, Finding::none, !is_new};
-    if (!is_new) ++unseen_closes_;
+    entry->second = {key, effects.ended, file, target};
+    if (!is_new) ++closes_owed_[entry->first];
   }
 }
 
@@ -72,9 +74,9 @@ void DescriptorBooks::check(const Descriptor& process_folder) {
 }
 
 void DescriptorBooks::describe(profile::Process& process, Strings& strings) const {
-  const bool closes_unseen = unseen_closes_ != 0 || std::ranges::any_of(open_, [](const auto& entry) {
-                               return entry.second.finding == Finding::gone;
-                             });
+  const bool closes_unseen = !closes_owed_.empty() || std::ranges::any_of(open_, [](const auto& entry) {
+    return entry.second.finding == Finding::gone;
+  });
   for (const auto& [number, opening] : open_) {
     const bool is_open = opening.finding == Finding::open || (opening.finding == Finding::none && !closes_unseen);
     // The standard streams are meant to stay open, wherever the program has pointed them.

@@ -33,7 +33,6 @@ class DescriptorBooks {
     wire::FileId file;
     std::string target;
     Finding finding = Finding::none;
-    bool took_held_number = false;  // And the close that freed the number has not been heard of.
   };
 
   void close(const wire::CallEffects& effects);
@@ -41,7 +40,7 @@ class DescriptorBooks {
   std::string known_target(wire::Word descriptor) const;
 
   std::map<int, Opening> open_;
-  uint64_t unseen_closes_ = 0;
+  std::map<int, uint64_t> closes_owed_;  // How often a number was given out again with no word of its close yet.
 };
 
 // What each of these descriptors is open on now, or nothing for one that is closed. Empty if there is no telling.
