@@ -125,7 +125,7 @@ static void loader(void) {
 }
 
 static void vforks(void) {
-  int sum = 0;
+  volatile int sum = 0;
   for (volatile int round = 0; round < 5; ++round) {
     const pid_t child = vfork();
     if (child == 0) execl("/bin/sh", "sh", "-c", "exit 3", NULL), _exit(1);
