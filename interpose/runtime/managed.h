@@ -15,6 +15,9 @@ void module_seen(const char* path);
 // to look for itself before the process is killed.
 void file_mapped(uintptr_t start, size_t bytes, int protection, int descriptor, uint64_t offset);
 
+// A thread has made its first call. The runtime starts one for each subscriber to its events.
+void thread_started();
+
 bool hosts_dotnet();
 
 // How to leave the frame that made the call at `address`, which is in no module.
