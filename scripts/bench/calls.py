@@ -24,10 +24,11 @@ def main() -> None:
     args = parser.parse_args()
 
     tracelens = str(args.build.resolve() / "bin/tracelens")
-    tools = {"untraced": [],
-             "hook off": [tracelens, "run", "-o", "off.json", "--calls", "none", "--"],
-             "tracelens": [tracelens, "run", "-o", "on.json", "--calls", "getpid", "--"],
-             "uftrace": ["uftrace", "record", "--force"]}
+    tools: dict[str, list[str]] = {
+        "untraced": [],
+        "hook off": [tracelens, "run", "-o", "off.json", "--calls", "none", "--"],
+        "tracelens": [tracelens, "run", "-o", "on.json", "--calls", "getpid", "--"],
+        "uftrace": ["uftrace", "record", "--force"]}
     times: dict[str, list[float]] = {name: [] for name in tools}
     with tempfile.TemporaryDirectory() as folder:
         def output(*command: str) -> str:

@@ -74,7 +74,8 @@ def test_a_hook_that_jumps_gives_the_stack_and_claims_no_outcome(tmp_path, funct
     traced = run(tmp_path, [awkward(), scenario], env=EVERYTHING)
     sites = sites_of(traced, function)
     assert sum(site["count"] for site in sites) == count
-    assert all(functions(site)[:2] == [scenario, "main"] and not site["total_ns"] for site in sites)
+    assert all(functions(site)[:2] == [scenario, "main"] for site in sites)
+    assert all(site["total_ns"] is None and site["failures"] is None for site in sites)
     assert [event["result"] for event in read_events(tmp_path) if event["function"] == function] == [None] * count
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.compiler import compile_program
-from support.product import functions, run
+from support.product import TRACELENS, functions, run
 
 
 def left_open(folder, *words, calls="all"):
@@ -59,3 +59,12 @@ def test_node_which_closes_by_bare_system_calls(tmp_path):
     traced = run(tmp_path, ["node", "-e", script], "--calls", "file")
     targets = [entry["target"] for process in traced.report()["processes"] for entry in process["open_descriptors"]]
     assert "kept" in targets and "closed" not in targets
+
+
+def test_a_close_during_a_pause_is_heeded_but_not_counted(tmp_path):
+    script = 'exec 5>kept 6>closed; "$0" pause $$; exec 6>&- 7>unrecorded; "$0" resume $$; kill -9 $$'
+    traced = run(tmp_path, ["sh", "-c", script, TRACELENS], "--calls", "file", "--log")
+    shell = traced.report()["processes"][0]
+    assert [(entry["descriptor"], entry["target"]) for entry in shell["open_descriptors"]] == [(5, "kept")]
+    assert shell["calls"]["close"] == traced.result.stderr.count(f"[{shell['pid']}] close(")
+    assert "unrecorded" not in traced.result.stderr

@@ -17,7 +17,8 @@ def every_call(folder, *options):
     """What the program says that it called, and the report on it."""
     traced = run(folder, [compile_program(Path(__file__).with_name("every_call.c"))], *options)
     assert traced.result.returncode == 0, traced.result.stderr
-    made = [(name, int(result), int(moved)) for name, result, moved in map(str.split, traced.result.stdout.splitlines())]
+    lines = map(str.split, traced.result.stdout.splitlines())
+    made = [(name, int(result), int(moved)) for name, result, moved in lines]
     assert [call for call in made if call[1] == -1] == []
     return made, traced.report()["processes"][0]
 
