@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "collector/books/huge_pages.h"
+
 namespace tracelens::books {
 
 // A vector of plain values that grows through realloc. Large ones move by remapping, so there are never two copies.
@@ -40,6 +42,7 @@ class FlatArray {
     const uint32_t capacity = capacity_ == 0 ? 16 : 2 * capacity_;
     void* items = std::realloc(static_cast<void*>(items_), capacity * sizeof(T));
     if (items == nullptr) throw std::bad_alloc();
+    prefer_huge_pages(items, capacity * sizeof(T));
     items_ = static_cast<T*>(items);
     capacity_ = capacity;
   }

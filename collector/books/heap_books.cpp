@@ -75,6 +75,7 @@ void HeapBooks::describe(profile::Process& process) const {
   uint64_t count = 0;
   uint64_t live_count = 0;
   process.heap_sites.reserve(sites_.size());
+  prefer_huge_pages(process.heap_sites.data(), sites_.size() * sizeof(profile::HeapSite));
   for (const Site& site : sites_) {
     const uint64_t allocations = whole(count += site.count) - totals.allocations;
     const uint64_t unfreed = std::min(allocations, whole(live_count += site.live_count) - totals.unfreed_blocks);

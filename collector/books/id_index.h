@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "collector/books/huge_pages.h"
+
 namespace tracelens::books {
 
 // Finds an item of some array by its key, without storing the key again: a slot is a hash and an id, eight bytes.
@@ -23,8 +25,11 @@ class IdIndex {
   void add(uint32_t hash, uint32_t id) {
     if (++count_ > mask_ / 8 * 5) {
       // The top bits choose the slot, so this reads and writes in order.
-      std::vector<Slot> old(slots_.size() * 2);
-      old.swap(slots_);
+      const std::vector<Slot> old = std::move(slots_);
+      slots_ = {};
+      slots_.reserve(2 * old.size());
+      prefer_huge_pages(slots_.data(), slots_.capacity() * sizeof(Slot));
+      slots_.resize(2 * old.size());
       --shift_, mask_ = 2 * mask_ + 1;
       for (const Slot slot : old) {
         if (slot.id != kNone) place(slot);

@@ -36,6 +36,7 @@ void add_nodes(const books::StackTree& pinned, const books::StackTree& heap, pro
     return shifted;
   };
   profile.nodes.reserve(pinned.nodes().size() + heap.nodes().size());
+  books::prefer_huge_pages(profile.nodes.data(), profile.nodes.capacity() * sizeof(profile::Node));
   add(pinned);
   const auto shifted = add(heap);
   for (profile::Process& process : profile.processes) {
