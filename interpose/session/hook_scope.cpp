@@ -3,6 +3,7 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "interpose/runtime/managed.h"
 #include "interpose/session/log.h"
 #include "interpose/unwind/code.h"
 #include "interpose/unwind/libunwind.h"
@@ -51,6 +52,7 @@ Lane* HookScope::enter_and_stamp(uintptr_t sp) {
     const wire::Word fields[] = {static_cast<wire::Word>(os::thread_id()), lane != thread.lane};
     write_message(*lane, wire::MessageType::thread_started, fields, os::thread_name().text, {});
     lane->is_introduced = true;
+    runtime::thread_started();
   }
   return lane;
 }
