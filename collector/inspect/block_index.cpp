@@ -55,11 +55,16 @@ void BlockIndex::add_cluster(uint32_t first, uint32_t last) {
   }
 }
 
-uint32_t BlockIndex::search(uint64_t address) const {
+const uint32_t* BlockIndex::bucket_of(uint64_t address) const {
   const Cluster& cluster =
       *std::prev(std::ranges::upper_bound(clusters_, address, {}, [](const Cluster& each) { return each.span.start; }));
-  if (address >= cluster.span.end) return kNone;
-  const uint32_t* bucket = &buckets_[cluster.first_bucket + ((address - cluster.span.start) >> cluster.shift)];
+  if (address >= cluster.span.end) return nullptr;
+  return &buckets_[cluster.first_bucket + ((address - cluster.span.start) >> cluster.shift)];
+}
+
+uint32_t BlockIndex::search(uint64_t address) const {
+  const uint32_t* bucket = bucket_of(address);
+  if (bucket == nullptr) return kNone;
   const auto block = std::prev(std::ranges::upper_bound(
       blocks_.begin() + bucket[0] + 1, blocks_.begin() + bucket[1] + 1, address, {}, &LiveBlock::start));
   return address < reach_of(*block) ? static_cast<uint32_t>(block - blocks_.begin()) : kNone;

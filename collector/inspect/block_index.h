@@ -26,8 +26,19 @@ class BlockIndex {
   // `blocks` is in order of address, and outlives this.
   explicit BlockIndex(const std::vector<LiveBlock>& blocks);
 
+  bool may_find(uint64_t address) const { return address - lowest_ < extent_; }
   // Anywhere inside counts, and so does the start of an empty block.
-  uint32_t find(uint64_t address) const { return address - lowest_ < extent_ ? search(address) : kNone; }
+  uint32_t find(uint64_t address) const { return may_find(address) ? search(address) : kNone; }
+
+  // A search waits for memory twice. Calling these some way ahead, in this order, lets many such waits overlap.
+  void prefetch_bucket(uint64_t address) const {
+    if (may_find(address)) __builtin_prefetch(bucket_of(address));
+  }
+  void prefetch_block(uint64_t address) const {
+    if (const uint32_t* bucket = may_find(address) ? bucket_of(address) : nullptr) {
+      __builtin_prefetch(&blocks_[bucket[0]]), __builtin_prefetch(&blocks_[bucket[1]]);
+    }
+  }
 
  private:
   // Blocks that lie near each other, with about one bucket each.
@@ -38,6 +49,7 @@ class BlockIndex {
   };
 
   void add_cluster(uint32_t first, uint32_t last);
+  const uint32_t* bucket_of(uint64_t address) const;  // Null between clusters.
   uint32_t search(uint64_t address) const;
 
   const std::vector<LiveBlock>& blocks_;

@@ -1,5 +1,7 @@
 #include "collector/inspect/layout.h"
 
+#include "collector/inspect/inherited_blocks.h"
+
 namespace tracelens::inspect {
 namespace {
 
@@ -56,8 +58,8 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
   for (const auto& [start, piece] : ledger.mappings.pieces()) {
     piece.is_allocators ? allocators.push_back({start, piece.end}) : mapped.append({start, piece.end});
   }
-  allocator_is_glibcs = allocators.empty();
-  knows_every_block = !ledger.inherits_blocks;
+  const uint64_t live_map = subject.header.glibc_live_map;
+  allocator_is_glibcs = live_map != 0;
 
   std::vector<Span> tracers;
   for (const auto& [start, bytes] : ledger.tracer_memory) tracers.push_back({start, start + bytes});
@@ -94,6 +96,12 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
     if (region.is_anonymous() && region.is_writable) add_arena_heaps(memory, region, touched, allocators);
   }
   allocator = SpanSet(std::move(allocators)) - mapped - tracer;
+
+  // A child that only exits must not wait for its parent's whole heap to be read.
+  constexpr uint64_t kQuickToRead = uint64_t{8} << 20;
+  const bool is_worth_reading = for_scan || !ledger.exit || memory.usage().anonymous_bytes < kQuickToRead;
+  knows_every_block = !ledger.inherits_blocks || (allocator_is_glibcs && is_worth_reading);
+  if (ledger.inherits_blocks && knows_every_block) add_inherited_blocks(memory, live_map, touched, blocks);
 }
 
 }  // namespace tracelens::inspect

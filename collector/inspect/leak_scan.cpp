@@ -17,6 +17,13 @@ class Scan {
         written_((layout.pages.anonymous | layout.pages.swapped | (layout.pages.shared & layout.shared)) &
                  layout.data) {}
 
+  // Whether a parent's blocks are leaked is for its own scan to say.
+  void add_inherited_blocks() {
+    for (const LiveBlock& block : layout_.blocks) {
+      if (block.site == books::HeapBooks::kUnrecorded) graph_.add_root(block.start);
+    }
+  }
+
   void add_registers(const wire::StoppedThread& thread) {
     for (const uint64_t word : registers_of(thread)) graph_.add_root(word);
   }
@@ -30,7 +37,7 @@ class Scan {
     uint64_t longest = 0;
     for (const stream::RingStream& stream : streams) {
       for (const auto& [address, block] : stream.released()) {
-        if (!block && layout_.knows_every_block) throw Undetermined{"a thread was resizing a block of unknown size"};
+        knows_every_block_ &= block.has_value();
         if (block) places.push_back({address, address + block->size}), longest = std::max(longest, block->size);
       }
     }
@@ -48,7 +55,7 @@ class Scan {
 
   void add_memory_outside_heap(const SpanSet& dead_stacks) {
     SpanSet roots = written_ - dead_stacks - layout_.glibc_data;
-    if (layout_.knows_every_block) roots = roots - layout_.allocator;
+    if (knows_every_block_) roots = roots - layout_.allocator;
     // What lies between neighbours is not worth a read of its own.
     constexpr uint64_t kNoRoomForBlock = 15;
     add_roots(roots - cover(layout_.blocks, kNoRoomForBlock));
@@ -78,7 +85,7 @@ class Scan {
     std::map<uint32_t, profile::Leak> by_site;
     for (uint32_t number = 0; !graph_.has_reached_all() && number < layout_.blocks.size(); ++number) {
       const LiveBlock& block = layout_.blocks[number];
-      if (graph_.is_reached(number) || block.site == books::HeapBooks::kUnrecorded) continue;
+      if (graph_.is_reached(number)) continue;
       profile::Leak& leak = by_site.try_emplace(block.site, profile::Leak{block.site}).first->second;
       ++leak.blocks;
       leak.bytes += block.size;
@@ -122,6 +129,7 @@ class Scan {
   const Layout& layout_;
   Reachability graph_;
   SpanSet written_;
+  bool knows_every_block_ = layout_.knows_every_block;  // Or else any part of the heap may be one.
 };
 
 }  // namespace
@@ -134,6 +142,7 @@ std::vector<profile::Leak> find_leaks(Memory& memory, const Layout& layout,
     throw Undetermined{"some blocks were freed by a function that is not traced"};
   }
   Scan scan(memory, layout);
+  scan.add_inherited_blocks();
   for (const wire::StoppedThread& thread : threads) scan.add_registers(thread);
   scan.add_blocks_in_motion(threads, streams);
   scan.add_memory_outside_heap(find_dead_stacks(memory, layout, threads));

@@ -10,36 +10,46 @@ Reachability::Reachability(const std::vector<LiveBlock>& blocks)
 void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
   constexpr uint64_t kWord = sizeof(uint64_t);
   const uint64_t end = address + words.size_bytes();
+  pointers_.clear();
   for (; next_ < blocks_.size() && blocks_[next_].start < end; ++next_) {
     const LiveBlock& block = blocks_[next_];
-    if (first_target_.size() == next_) first_target_.push_back(targets_.size());
-    const uint64_t first = (std::max(block.start, address) - address + kWord - 1) / kWord;
     const uint64_t last = (std::clamp(block.end(), address, end) - address) / kWord;
-    if (first < last) add_contents(next_, words.subspan(first, last - first));
+    for (uint64_t at = (std::max(block.start, address) - address + kWord - 1) / kWord; at < last; ++at) {
+      if (index_.may_find(without_tag(words[at]))) pointers_.push_back({next_, without_tag(words[at])});
+    }
     if (block.end() > end) break;
   }
-}
-
-void Reachability::add_contents(uint32_t block, std::span<const uint64_t> words) {
-  uint32_t previous = block;
-  for (const uint64_t word : words) {
-    const uint32_t target = index_.find(without_tag(word));
-    if (target == BlockIndex::kNone || target == previous || is_reached_[target]) continue;
-    previous = target;
-    is_reached_[block] ? reach(target) : targets_.push_back(target);
+  constexpr size_t kAhead = 12;
+  for (size_t at = 0; at < pointers_.size(); ++at) {
+    if (at + 2 * kAhead < pointers_.size()) index_.prefetch_bucket(pointers_[at + 2 * kAhead].address);
+    if (at + kAhead < pointers_.size()) index_.prefetch_block(pointers_[at + kAhead].address);
+    add_pointer(pointers_[at].source, index_.find(pointers_[at].address));
   }
 }
 
+void Reachability::add_pointer(uint32_t source, uint32_t target) {
+  if (target == BlockIndex::kNone || target == source || is_reached_[target]) return;
+  if (is_reached_[source]) return reach(target);
+  if (first_target_.size() > source && targets_.back() == target) return;
+  if (targets_.size() == UINT32_MAX) throw std::bad_alloc();
+  first_target_.resize(source + 1, static_cast<uint32_t>(targets_.size()));
+  targets_.push_back(target);
+}
+
+// Breadth first, so that the lists of the next blocks can be on their way from memory.
 void Reachability::reach(uint32_t block) {
+  constexpr size_t kAhead = 8;
   const auto mark = [&](uint32_t target) {
     if (is_reached_[target]) return;
     is_reached_[target] = true;
     --unreached_;
-    if (target < first_target_.size()) to_follow_.push_back(target);
+    if (target < first_target_.size()) __builtin_prefetch(&first_target_[target]), to_follow_.push_back(target);
   };
-  for (mark(block); !to_follow_.empty();) {
-    const uint32_t source = to_follow_.back();
-    to_follow_.pop_back();
+  to_follow_.clear();
+  mark(block);
+  for (size_t done = 0; done < to_follow_.size(); ++done) {
+    if (done + kAhead < to_follow_.size()) __builtin_prefetch(&targets_[first_target_[to_follow_[done + kAhead]]]);
+    const uint32_t source = to_follow_[done];
     const size_t end = source + 1 < first_target_.size() ? first_target_[source + 1] : targets_.size();
     for (size_t at = first_target_[source]; at < end; ++at) mark(targets_[at]);
   }

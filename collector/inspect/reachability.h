@@ -29,7 +29,12 @@ class Reachability {
   bool has_reached_all() const { return unreached_ == 0; }
 
  private:
-  void add_contents(uint32_t block, std::span<const uint64_t> words);
+  struct Pointer {
+    uint32_t source;
+    uint64_t address;
+  };
+
+  void add_pointer(uint32_t source, uint32_t target);
   void reach(uint32_t block);
 
   const std::vector<LiveBlock>& blocks_;
@@ -37,7 +42,8 @@ class Reachability {
   std::vector<bool> is_reached_;
   size_t unreached_;
   std::vector<uint32_t> targets_;
-  std::vector<size_t> first_target_;  // Of each block up to the one that is being read.
+  std::vector<uint32_t> first_target_;  // Of each block up to the last that has any.
+  std::vector<Pointer> pointers_;
   std::vector<uint32_t> to_follow_;
   uint32_t next_ = 0;  // The first block that has not been read to its end.
 };

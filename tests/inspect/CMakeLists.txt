@@ -1,0 +1,1 @@
+tracelens_unit_test(inspect_test tracelens_collector)

@@ -1,0 +1,134 @@
+// The fast structures of the scan, each against the plainest way to get the same answer.
+#include "collector/inspect/reachability.h"
+
+#include <gtest/gtest.h>
+
+#include <bitset>
+#include <map>
+#include <random>
+#include <set>
+
+namespace tracelens::inspect {
+namespace {
+
+using Random = std::mt19937_64;
+using Bits = std::bitset<128>;
+
+Bits bits_of(const SpanSet& set) {
+  Bits bits;
+  for (const Span span : set) {
+    EXPECT_TRUE(span.start < span.end && (span.start == 0 || !bits[span.start - 1])) << "empty or touching";
+    for (uint64_t at = span.start; at < span.end; ++at) bits.set(at);
+  }
+  return bits;
+}
+
+std::pair<SpanSet, Bits> random_set(Random& random) {
+  std::vector<Span> spans(random() % 8);
+  Bits bits;
+  for (Span& span : spans) {
+    span.start = random() % 100, span.end = span.start + random() % 20;
+    for (uint64_t at = span.start; at < span.end; ++at) bits.set(at);
+  }
+  return {SpanSet(spans), bits};
+}
+
+TEST(SpanSet, AgreesWithBits) {
+  Random random(1);
+  for (int round = 0; round < 2000; ++round) {
+    const auto [left, left_bits] = random_set(random);
+    const auto [right, right_bits] = random_set(random);
+    ASSERT_EQ(bits_of(left | right), left_bits | right_bits);
+    ASSERT_EQ(bits_of(left & right), left_bits & right_bits);
+    ASSERT_EQ(bits_of(left - right), left_bits & ~right_bits);
+    ASSERT_EQ(bits_of(left.within({30, 60})), left_bits & Bits((1 << 30) - 1) << 30);
+    ASSERT_EQ(left.bytes(), left_bits.count());
+    for (size_t at = 0; at < left_bits.size(); ++at) ASSERT_EQ(left.contains(at), left_bits[at]);
+  }
+}
+
+std::vector<LiveBlock> random_blocks(Random& random) {
+  std::vector<LiveBlock> blocks(1 + random() % 60);
+  uint64_t next = 0x10000;
+  for (LiveBlock& block : blocks) {
+    block = {next, random() % (random() % 10 == 0 ? 2000 : 50)};
+    next += (block.size + 8) / 8 * 8 + (random() % 10 == 0 ? uint64_t{8} << random() % 30 : 0);
+  }
+  return blocks;
+}
+
+uint32_t find_plainly(const std::vector<LiveBlock>& blocks, uint64_t address) {
+  for (uint32_t at = 0; at < blocks.size(); ++at) {
+    if (address == blocks[at].start || (address > blocks[at].start && address < blocks[at].end())) return at;
+  }
+  return BlockIndex::kNone;
+}
+
+TEST(BlockIndex, FindsWhatALinearSearchFinds) {
+  Random random(2);
+  for (int round = 0; round < 300; ++round) {
+    const std::vector<LiveBlock> blocks = random_blocks(random);
+    const BlockIndex index(blocks);
+    for (const LiveBlock& block : blocks) {
+      for (const uint64_t address :
+           {block.start - 1, block.start, block.end() - 1, block.end(), block.start + random() % 9999}) {
+        ASSERT_EQ(index.find(address), find_plainly(blocks, address));
+      }
+    }
+  }
+}
+
+TEST(BlockIndex, ListsATableInOrder) {
+  Random random(3);
+  books::BlockTable table;
+  std::set<uint64_t> starts;
+  while (starts.size() < 5000) table.put(*starts.insert(16 + random() % 100000 * 16).first, {1, 0});
+  EXPECT_TRUE(std::ranges::equal(list_blocks(table), starts, {}, &LiveBlock::start));
+}
+
+using Words = std::map<uint64_t, uint64_t>;
+
+void reach_plainly(const std::vector<LiveBlock>& blocks, const Words& memory, uint64_t word,
+                   std::set<uint32_t>& reached) {
+  const uint32_t block = find_plainly(blocks, word);
+  if (block == BlockIndex::kNone || !reached.insert(block).second) return;
+  for (uint64_t at = blocks[block].start; at + 8 <= blocks[block].end(); at += 8)
+    reach_plainly(blocks, memory, memory.at(at), reached);
+}
+
+TEST(Reachability, AgreesWithRecursion) {
+  Random random(4);
+  for (int round = 0; round < 1000; ++round) {
+    const std::vector<LiveBlock> blocks = random_blocks(random);
+    const auto pointer = [&] { return blocks[random() % blocks.size()].start + random() % 20; };
+    // The word after each block holds a pointer too, which must not count.
+    Words memory;
+    for (const LiveBlock& block : blocks) {
+      for (uint64_t at = block.start; at <= block.end(); at += 8)
+        memory[at] = random() % (1 + block.size / 10) == 0 ? pointer() : 0;
+    }
+    const uint64_t roots[] = {pointer(), pointer()};
+
+    Reachability graph(blocks);
+    graph.add_root(roots[0]);
+    for (auto word = memory.begin(); word != memory.end();) {
+      const uint64_t start = word->first;
+      std::vector<uint64_t> piece;
+      for (size_t most = 1 + random() % 200;
+           most > 0 && word != memory.end() && word->first == start + 8 * piece.size(); --most) {
+        piece.push_back(word++->second);
+      }
+      graph.add_heap(start, piece);
+    }
+    graph.add_root(roots[1]);
+
+    std::set<uint32_t> reached;
+    for (const uint64_t root : roots) reach_plainly(blocks, memory, root, reached);
+    for (uint32_t block = 0; block < blocks.size(); ++block)
+      ASSERT_EQ(graph.is_reached(block), reached.contains(block));
+    ASSERT_EQ(graph.has_reached_all(), reached.size() == blocks.size());
+  }
+}
+
+}  // namespace
+}  // namespace tracelens::inspect

@@ -1,0 +1,96 @@
+"""The scan at exit, against figures worked out from the programs and against valgrind."""
+import re
+from pathlib import Path
+
+import pytest
+
+from support.compiler import compile_program
+from support.product import execute, functions, run
+
+SOURCE = Path(__file__).parent / "programs/leaks.c"
+
+AS_VALGRIND = {
+    "nothing": 0, "all_freed": 0, "one_block": 100, "globals": 0, "lost_list": 100 * 48, "cycles": 3 * 48 + 64,
+    "empty_block": 1, "large_blocks": 3 << 20, "interior": 64, "before_free_space": 24, "freed_owner": 77,
+    "resized": 7000 + 2 * 48, "aligned": 640, "own_mappings": 800, "own_break": 33, "tls": 50,
+    "waiting_threads": 3 * 400, "running_thread": 70, "ended_thread": 700, "other_arena": 77, "by_exit": 400,
+    "by_underscore_exit": 400, "by_quick_exit": 400, "by_errx": 400, "by_other_thread": 400, "exit_handler": 200,
+}
+BEYOND_VALGRIND = {
+    "tagged": 70, "locked_mapping": 70, "held_by_epoll": 70, "untouched_terabyte": 70, "on_fiber": 0,
+    "on_signal_stack": 0, "main_ends_first": 70, "forked": 70 + 77,
+}
+
+
+@pytest.fixture(scope="module")
+def program():
+    return compile_program(SOURCE, "-Wno-unused-result")
+
+
+def lost_to_valgrind(command):
+    output = execute(["valgrind", "--leak-check=summary", "--fair-sched=yes", *command]).stderr
+    assert "HEAP SUMMARY" in output
+    return sum(int(size.replace(",", "")) for size in re.findall(r"(?:definitely|indirectly) lost: ([\d,]+)", output))
+
+
+@pytest.mark.parametrize("scenario", [*AS_VALGRIND, *BEYOND_VALGRIND])
+def test_leaked_bytes(tmp_path, program, scenario):
+    traced = run(tmp_path, [program, scenario])
+    assert traced.result.returncode == (10 if scenario == "on_signal_stack" else 0), traced.result.stderr
+    process = traced.report()["processes"][-1]
+    assert process["totals"].get("leaked_bytes") == {**AS_VALGRIND, **BEYOND_VALGRIND}[scenario], process
+
+
+@pytest.mark.parametrize("scenario", AS_VALGRIND)
+def test_valgrind_agrees(program, scenario):
+    assert lost_to_valgrind([program, scenario]) == AS_VALGRIND[scenario]
+
+
+@pytest.mark.parametrize("scenario", ["lost_list", "waiting_threads", "ended_thread", "by_exit"])
+def test_unoptimised_code(tmp_path, scenario):
+    program = compile_program(SOURCE, "-Wno-unused-result", "-O0")
+    assert run(tmp_path, [program, scenario]).report()["processes"][0]["totals"]["leaked_bytes"] == AS_VALGRIND[scenario]
+
+
+def test_a_leak_is_filed_under_its_site(tmp_path, program):
+    sites = run(tmp_path, [program, "cycles"]).report("--by", "leaked")["processes"][0]["sites"]
+    assert {tuple(functions(site)[:3]) for site in sites} == {("list", "ring", "cycles")}
+    assert sum(site["leaked_blocks"] for site in sites) == 4
+    assert sum(site["unfreed_blocks"] for site in sites) == 7
+
+
+@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
+def test_other_allocators(tmp_path, program, allocator):
+    for scenario, lost in [("globals", 0), ("own_mappings", 800), ("tls", 50), ("waiting_threads", 1200)]:
+        process = run(tmp_path, [program, scenario], env={"LD_PRELOAD": allocator}).report()["processes"][0]
+        # tcmalloc loses an object of its own as it starts.
+        assert process["totals"]["leaked_bytes"] - sum(
+            site["leaked_bytes"] for site in process["sites"] if "MallocExtension" in str(site)) == lost, scenario
+
+
+def test_a_child_under_another_allocator_calls_nothing_reachable_leaked(tmp_path, program):
+    child = run(tmp_path, [program, "forked"], env={"LD_PRELOAD": "libjemalloc.so.2"}).report()["processes"][1]
+    assert [site["leaked_bytes"] for site in child["sites"] if "list" in functions(site)] == [0]
+
+
+@pytest.mark.parametrize("scenario, options, reason", [
+    ("killed", [], "killed"),
+    ("replaced", [], "exec"),
+    ("deaf_thread", [], "cannot be stopped"),
+    ("one_block", ["--sample", "1KiB"], "sampled"),
+    ("one_block", ["--delay", "1h"], "delayed"),
+])
+def test_no_figure_where_it_cannot_be_trusted(tmp_path, program, scenario, options, reason):
+    process = run(tmp_path, [program, scenario], *options).report()["processes"][0]
+    assert "leaked_bytes" not in process["totals"]
+    assert reason in process["leaks_unknown"]
+
+
+@pytest.mark.parametrize("command", [
+    ["dash", "-c", "x=1; echo $x"],
+    ["sort", "/etc/passwd"],
+    ["perl", "-e", "my %h = map { $_ => [$_] } 1..1000"],
+], ids=lambda command: command[0])
+def test_real_programs_lose_no_more_than_valgrind_says(tmp_path, command):
+    leaked = run(tmp_path, command).report()["processes"][0]["totals"]["leaked_bytes"]
+    assert leaked <= lost_to_valgrind(command)

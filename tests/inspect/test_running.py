@@ -1,0 +1,250 @@
+"""snapshot, pause, resume and --delay."""
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from support.compiler import compile_program
+from support.product import LIBRARY, TRACELENS, execute, functions, report, run, tracelens
+
+
+@pytest.fixture(scope="module")
+def program():
+    return compile_program(Path(__file__).parent / "programs/service.c")
+
+
+class Service(subprocess.Popen):
+    def __init__(self, folder, command, env=None, **options):
+        self.folder = Path(folder)
+        self.profile = self.folder / "profile.json"
+        env = {**os.environ, "LD_PRELOAD": str(LIBRARY), "TRACELENS_OUTPUT": str(self.profile), **(env or {})}
+        super().__init__(command, env=env, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+                         **options)
+
+    def step(self):
+        self.stdin.write(b"\n")
+        assert self.stdout.readline() == b"ready\n"
+
+    def ask(self, command, *options):
+        result = tracelens(command, self.pid, *options, cwd=self.folder)
+        assert result.returncode == 0, result.stderr
+
+    def snapshot(self, *options, name="snapshot.json"):
+        self.ask("snapshot", "-o", name, *options)
+        [process] = report(self.folder / name)["processes"]
+        return process
+
+    def leaked_bytes(self):
+        process = self.snapshot("--leaks")
+        assert "leaked_bytes" in process["totals"], process["leaks_unknown"]
+        return process["totals"]["leaked_bytes"]
+
+    def collector_pid(self):
+        """It is the one that holds the process's rings."""
+        rings = next(line for line in Path(f"/proc/{self.pid}/maps").read_text().splitlines() if "-rings:" in line)
+        name = rings.split("-rings:")[1].split()[0]
+        for pid in execute(["pgrep", "-x", "tracelens"]).stdout.split():
+            if name in execute(["cat", f"/proc/{pid}/maps"]).stdout:
+                return int(pid)
+
+    def await_standstill(self):
+        deadline = time.monotonic() + 30
+        while "SigBlk:\t0000000000000000" in Path(f"/proc/{self.pid}/status").read_text():
+            assert time.monotonic() < deadline
+            time.sleep(0.001)
+
+
+@contextmanager
+def serving(folder, command, **options):
+    """A service that has said that it is ready, and must end well when the test hangs up."""
+    with Service(folder, command, **options) as service:
+        try:
+            assert service.stdout.readline() == b"ready\n"
+            yield service
+            service.stdin.close()
+            assert service.wait(timeout=30) == 0
+        finally:
+            service.kill()
+
+
+def test_snapshots_follow_the_heap(tmp_path, program):
+    with serving(tmp_path, [program, "steps"]) as service:
+        first = service.snapshot()
+        assert first["totals"]["unfreed_bytes"] == 1070
+        assert "--leaks" in first["leaks_unknown"] and first["rss"]["total_bytes"] > 0
+        service.step()
+        service.step()
+        process = service.snapshot("--leaks")
+        assert {functions(site)[0]: site["leaked_bytes"] for site in process["sites"]} == {"keep": 0, "lose": 210}
+        assert tracelens("check", tmp_path / "snapshot.json", "--max-leaked", "209").returncode == 1
+    final = report(service.profile)
+    assert final["complete"] and final["processes"][0]["totals"]["allocations"] == 6
+
+
+def test_default_names_replace_nothing(tmp_path, program):
+    with serving(tmp_path, [program, "steps"]) as service:
+        service.ask("snapshot")
+        service.ask("snapshot")
+    assert len(list(tmp_path.glob(f"tracelens.service.snapshot.{service.pid}*.json"))) == 2
+
+
+def test_a_snapshot_holds_one_process_of_a_tree(tmp_path, program):
+    with serving(tmp_path, ["sh", "-c", f"true; {program} steps; true"]) as shell:
+        child = execute(["pgrep", "-P", shell.pid]).stdout.strip()
+        assert tracelens("snapshot", child, "--leaks", "-o", tmp_path / "child.json").returncode == 0
+        [process] = report(tmp_path / "child.json")["processes"]
+        assert (process["pid"], process["totals"]["leaked_bytes"]) == (int(child), 70)
+
+
+def test_pause_and_resume(tmp_path, program):
+    with serving(tmp_path, [program, "steps"]) as service:
+        service.ask("pause")
+        service.step()
+        service.step()
+        assert service.snapshot()["totals"]["unfreed_bytes"] == 70
+        service.ask("resume")
+        service.step()
+    process = report(service.profile)["processes"][0]
+    assert [process["totals"][name] for name in ["allocations", "unfreed_bytes", "unmatched_frees"]] == [4, 1140, 0]
+    assert "paused" in process["leaks_unknown"]
+
+
+@pytest.mark.parametrize("delay, ended_by", [("1h", "resume"), ("1s", "time")])
+def test_delay(tmp_path, program, delay, ended_by):
+    with serving(tmp_path, [program, "steps"], env={"TRACELENS_DELAY": delay}) as service:
+        service.ask("resume") if ended_by == "resume" else time.sleep(1.1)
+        assert service.snapshot()["totals"]["allocations"] == 0
+        service.step()
+    totals = report(service.profile)["processes"][0]["totals"]
+    assert [totals[name] for name in ["allocations", "unfreed_bytes", "unmatched_frees"]] == [2, 1070, 0]
+
+
+def test_waits_neither_fail_nor_start_again(tmp_path, program):
+    with serving(tmp_path, [program, "waits"]) as service:
+        deadline = time.monotonic() + 20
+        while not select.select([service.stdout], [], [], 0.02)[0]:
+            assert service.leaked_bytes() == 0
+            assert time.monotonic() < deadline
+        assert service.stdout.readline() == b"ended\n"
+
+
+def test_signals_and_cancellation_still_work(tmp_path, program):
+    with serving(tmp_path, [program, "signals"]) as service:
+        # More than the smallest stack could hold, if each left a frame there.
+        for _ in range(60):
+            service.ask("snapshot", "--leaks", "-o", "snapshot.json")
+        service.step()
+        assert service.leaked_bytes() == 0
+
+
+def test_a_signal_during_the_scan_still_interrupts(tmp_path, program):
+    with serving(tmp_path, [program, "signal_during_scan"]) as service:
+        with subprocess.Popen([TRACELENS, "snapshot", str(service.pid), "--leaks"], cwd=tmp_path):
+            service.await_standstill()
+            service.send_signal(signal.SIGUSR1)
+        assert select.select([service.stdout], [], [], 20)[0]
+
+
+def test_the_program_goes_on_if_the_collector_dies_during_the_scan(tmp_path, program):
+    with serving(tmp_path, [program, "signal_during_scan"]) as service:
+        collector = service.collector_pid()
+        with subprocess.Popen([TRACELENS, "snapshot", str(service.pid), "--leaks"], cwd=tmp_path):
+            service.await_standstill()
+            os.kill(collector, signal.SIGKILL)
+        service.send_signal(signal.SIGUSR1)
+        assert select.select([service.stdout], [], [], 20)[0]
+
+
+def test_busy_threads_leak_nothing(tmp_path, program):
+    with serving(tmp_path, [program, "busy"]) as service:
+        assert [service.leaked_bytes() for _ in range(40)] == [0] * 40
+
+
+def test_an_exit_among_busy_threads_leaks_nothing(tmp_path, program):
+    for _ in range(10):
+        traced = run(tmp_path, [program, "exit_while_busy"])
+        assert traced.result.returncode == 0, traced.result.stderr
+        assert traced.report()["processes"][0]["totals"]["leaked_bytes"] == 0
+
+
+def test_a_scan_never_kills_a_program_in_exec(tmp_path, program):
+    with serving(tmp_path, [program, "execs"]) as service:
+        service.stdin.write(b"\n")
+        statuses = {tracelens("snapshot", service.pid, "--leaks", "-o", tmp_path / "s.json").returncode
+                    for _ in range(60)}
+        assert statuses <= {0, 2} and service.poll() is None
+
+
+def test_a_suspended_process_has_a_snapshot_but_no_verdict(tmp_path, program):
+    with serving(tmp_path, [program, "steps"]) as service:
+        service.send_signal(signal.SIGSTOP)
+        os.waitpid(service.pid, os.WUNTRACED)
+        assert "suspended" in service.snapshot("--leaks")["leaks_unknown"]
+        service.send_signal(signal.SIGCONT)
+        assert service.leaked_bytes() == 70
+
+
+def test_no_root_is_needed(program):
+    user = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o777)
+        for source, part in [(TRACELENS, "bin"), (LIBRARY, "lib"), (program, "bin")]:
+            (folder / part).mkdir(exist_ok=True)
+            shutil.copy(source, folder / part)
+        env = {"LD_PRELOAD": str(folder / "lib/libtrace.so")}
+        with serving(folder, [folder / "bin/service", "steps"], env=env, **user) as service:
+            result = execute([folder / "bin/tracelens", "snapshot", service.pid, "--leaks"], cwd=folder, **user)
+            assert result.returncode == 0 and "70 B leaked" in result.stderr, result.stderr
+
+
+@pytest.mark.parametrize("command", ["snapshot", "pause", "resume"])
+@pytest.mark.parametrize("pid, cause", [
+    ("redis", "not a process id"), ("0", "not a process id"), ("12 34", "not a process id"),
+    ("12\n34", "not a process id"), ("99999999999999999999", "not a process id"), ("2147483647", "no process"),
+    (os.getpid(), "not being traced"),
+], ids=["name", "zero", "two", "two lines", "huge", "unused", "untraced"])
+def test_a_bad_pid_gets_one_line(tmp_path, command, pid, cause):
+    result = tracelens(command, pid, cwd=tmp_path)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert cause in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_collectors_own_pid_and_a_bad_path_are_refused(tmp_path, program):
+    with serving(tmp_path, [program, "steps"]) as service:
+        assert "not being traced" in tracelens("snapshot", service.collector_pid(), cwd=tmp_path).stderr
+        result = tracelens("snapshot", service.pid, "-o", tmp_path / "missing/s.json")
+        assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+
+
+def test_snapshots_of_redis_diff_to_the_code_that_stores_keys(tmp_path):
+    command = ["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", "", "--logfile", "redis.log"]
+    client = ["redis-cli", "-s", tmp_path / "redis.sock"]
+    with Service(tmp_path, command) as redis:
+        try:
+            deadline = time.monotonic() + 20
+            while execute([*client, "ping"]).stdout != "PONG\n":
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            redis.snapshot(name="before.json")
+            keys = "".join(f"SET key:{number} {'v' * 200}\r\n" for number in range(20000))
+            assert "errors: 0, replies: 20000" in execute([*client, "--pipe"], input=keys).stdout
+            after = redis.snapshot("--leaks", name="after.json")
+            assert execute([*client, "dbsize"]).stdout == "20000\n"
+        finally:
+            redis.terminate()
+    assert after["totals"]["leaked_bytes"] == 0
+    changes = json.loads(tracelens("diff", tmp_path / "before.json", tmp_path / "after.json", "--json").stdout)
+    largest = changes["sites"][0]
+    assert "setCommand" in functions(largest)
+    assert largest["delta"]["unfreed_blocks"] == 20000 and largest["delta"]["unfreed_bytes"] >= 20000 * 200
+    assert any("dbAdd" in functions(site) and site["delta"]["unfreed_blocks"] == 20000 for site in changes["sites"])
