@@ -2,6 +2,7 @@
 
 #include "collector/inspect/dead_stacks.h"
 #include "collector/inspect/reachability.h"
+#include "interpose/wire/jit_folder.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -86,6 +87,7 @@ class Scan {
     for (uint32_t number = 0; !graph_.has_reached_all() && number < layout_.blocks.size(); ++number) {
       const LiveBlock& block = layout_.blocks[number];
       if (graph_.is_reached(number)) continue;
+      if (!by_site.contains(block.site) && is_copy_of_our_setting(block)) continue;
       profile::Leak& leak = by_site.try_emplace(block.site, profile::Leak{block.site}).first->second;
       ++leak.blocks;
       leak.bytes += block.size;
@@ -97,6 +99,14 @@ class Scan {
   }
 
  private:
+  // .NET copies the name of the perf map's folder and drops the copy. Untraced, there would be none to drop.
+  bool is_copy_of_our_setting(const LiveBlock& block) const {
+    std::array<char, 64> text{};
+    if (block.size > text.size()) return false;
+    memory_.read(block.start, text.data(), block.size);
+    return wire::is_jit_folder({text.data(), block.size});
+  }
+
   std::vector<uint64_t> registers_of(const wire::StoppedThread& thread) {
     constexpr uint64_t kMostBytes = 65536;
     std::vector<uint64_t> words{thread.signal_stack};
