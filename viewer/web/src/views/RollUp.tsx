@@ -72,7 +72,7 @@ export function RollUp({ weighed, grouping, matches, selectable, children }: Pro
       <div class="panes">
         <div class="pane">
           {rows.length > 0 ? (
-            <Table rows={rows} columns={columns} sort="self" selectable={selectable} />
+            <Table rows={rows} columns={columns} sort="self" weights={total} selectable={selectable} />
           ) : (
             <Nothing by={by} />
           )}

@@ -121,7 +121,9 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
         value,
       });
     }
-    return [siteColumn(model, kind), ...columns];
+    const called = (site: number) => model.code.funcOf(model.sites[kind].label[site]).name;
+    const first = kind === "call_sites" ? [{ id: "function", title: "Function", width: 140, value: called }] : [];
+    return [...first, siteColumn(model, kind), ...columns];
   }, [scope, kind]);
   const rows = useMemo(() => {
     const present = scope.weights(layout.presence);

@@ -31,6 +31,8 @@ interface Props {
   columns: Column[];
   /** The column to sort by until the user picks one. With none, rows keep their order. */
   sort?: string;
+  /** Of two rows that sort the same, the heavier comes first. */
+  weights?: Float64Array;
   /** Makes rows selectable. The selected one is the state's `pick`. */
   selectable?: boolean;
 }
@@ -51,7 +53,7 @@ function fit(columns: Column[], width: number, sorted?: Column): Column[] {
   }, []);
 }
 
-export function Table({ rows, columns, sort, selectable }: Props) {
+export function Table({ rows, columns, sort, weights, selectable }: Props) {
   const { state, go } = useSession();
   const [limit, setLimit] = useState(PAGE_ROWS);
   const chosen = columns.find(({ id, value }) => value && id === state.sort.replace(/^-/, ""));
@@ -64,7 +66,8 @@ export function Table({ rows, columns, sort, selectable }: Props) {
     return firstRows(rows, limit, (a, b) => {
       const first = key(a);
       const second = key(b);
-      return first === second ? a - b : first < second === descending ? 1 : -1;
+      if (first === second) return (weights && weights[b] - weights[a]) || a - b;
+      return first < second === descending ? 1 : -1;
     });
   }, [rows, sorted, descending, limit]);
 

@@ -1,0 +1,83 @@
+"""`tracelens view`, and the browser tests beside this file, which `npm test` in viewer/web also runs."""
+import os
+import stat
+import time
+from pathlib import Path
+
+import pytest
+
+from support import dotnet
+from support.product import BUILD, ROOT, execute, run, tracelens
+
+WEB = ROOT / "viewer/web"
+NO_DESKTOP = {"DISPLAY": "", "WAYLAND_DISPLAY": ""}
+
+
+def run_node(script, **env):
+    result = execute(["node", "--test", script], env={"TEST_BUILD_DIR": str(BUILD), **env}, timeout=600)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@pytest.fixture(scope="session")
+def packages():
+    installed = WEB / "node_modules/.package-lock.json"
+    if not installed.exists() or installed.stat().st_mtime < (WEB / "package-lock.json").stat().st_mtime:
+        result = execute(["npm", "ci", "--no-audit", "--no-fund"], cwd=WEB, timeout=600)
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.fixture
+def profile(tmp_path):
+    return run(tmp_path, ["ls"]).profile
+
+
+@pytest.mark.parametrize("script", sorted(Path(__file__).parent.glob("*.test.mjs")), ids=lambda path: path.name)
+def test_in_chromium(packages, script):
+    run_node(script)
+
+
+def test_dotnet_in_chromium(packages):
+    try:
+        program = {"TEST_DOTNET": str(dotnet.dotnet()), "TEST_ASSEMBLY": str(dotnet.program("Scenarios"))}
+    except dotnet.NoDotnet as reason:
+        pytest.skip(str(reason))
+    run_node(Path(__file__).with_name("dotnet.mjs"), **program, **dotnet.environment())
+
+
+def test_without_a_desktop_it_prints_the_path_of_a_private_page(tmp_path, profile):
+    result = tracelens("view", profile, env={"TMPDIR": str(tmp_path), **NO_DESKTOP})
+    page = Path(result.stdout.rstrip("\n"))
+    assert page.parent.parent == tmp_path
+    assert stat.S_IMODE(page.stat().st_mode) == 0o600
+    assert page.read_text().startswith("<!doctype html>")
+
+
+def test_on_a_desktop_it_opens_the_page_and_does_not_wait(tmp_path, profile):
+    opened, release = tmp_path / "opened", tmp_path / "release"
+    os.mkfifo(release)
+    opener = tmp_path / "xdg-open"
+    opener.write_text(f'#!/bin/sh\necho "$1" > {opened}\nread -r line < {release}\n')
+    opener.chmod(0o755)
+    result = tracelens("view", profile, env={"TMPDIR": str(tmp_path), "DISPLAY": ":99", "PATH": str(tmp_path)})
+    deadline = time.monotonic() + 30
+    while not opened.exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert opened.exists()
+    release.write_text("\n")
+    assert opened.read_text() == result.stdout
+
+
+def test_it_never_writes_over_the_profile(profile):
+    before = profile.read_bytes()
+    result = tracelens("view", profile, "-o", profile)
+    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
+    assert profile.read_bytes() == before
+
+
+def test_a_bad_profile_leaves_an_existing_page(tmp_path, profile):
+    page = tmp_path / "page.html"
+    page.write_text("kept")
+    profile.write_bytes(profile.read_bytes()[:200])
+    result = tracelens("view", profile, "-o", page)
+    assert result.returncode == 2 and "cut off" in result.stderr
+    assert page.read_text() == "kept"
