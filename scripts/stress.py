@@ -44,10 +44,12 @@ class Round:
     collector: int  # A pidfd, which cannot come to mean another process.
     chance: random.Random
 
-    def await_both(self) -> int:
+    def await_both(self, may_leave_draft: bool = False) -> int:
         status = self.program.wait(PATIENCE_SECONDS)
         require(select.select([self.collector], [], [], PATIENCE_SECONDS)[0], "the collector stayed behind")
         left = set(os.listdir(self.profile.parent)) - {self.profile.name}
+        if may_leave_draft:
+            left = {name for name in left if not name.startswith(".tracelens-")}
         require(not left, f"files stayed behind: {left}")
         return status
 
@@ -89,7 +91,8 @@ def kill_collector(run: Round) -> None:
         pass
     time.sleep(run.chance.uniform(0, 0.03))
     run.board[STOP] = 1
-    status = run.await_both()
+    # Replacing a file takes two system calls, and the kill can fall between them.
+    status = run.await_both(may_leave_draft=True)
     require(status == 0, f"the program ended with status {status}")
     if run.profile.exists():
         books, recorded = run.read()

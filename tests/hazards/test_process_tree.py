@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from support.books import (NOTHING, blocks, call_count, entries, heap, heap_sites, process_with, sound, stacks,
-                           unchanged)
+from support.books import (NOTHING, blocks, call_count, entries, eventually, final_report, heap, heap_sites,
+                           process_with, sound, stacks, unchanged)
 from support.product import execute, preload, report
 from support.zoo import is_glibc, preloading, program, unshare
 
@@ -25,6 +25,15 @@ def test_a_forked_child_counts_only_its_own(tmp_path, way):
     assert parent["command"] == child["command"] == grandchild["command"] == [str(program("fork.c")), way]
     assert [(entry["parent"], entry["ending"], entry["status"]) for entry in entries(traced.profile)] \
         == [(None, "exited", 0), (0, "exited", 3), (1, "exited", 4)]
+
+
+@pytest.mark.parametrize("way", ["shares_memory", "environment_split_in_place", "wakes_after_parent"])
+def test_a_child_that_is_easy_to_miss(tmp_path, way):
+    traced = preload(tmp_path, [program("rare_children.c"), way])
+    assert (traced.result.returncode, traced.result.stderr) == (0, "")
+    eventually(lambda: any(heap_sites(process, "in_child") for process in traced.report()["processes"]),
+               "the child's allocations", seconds=5)
+    assert heap(process_with(sound(final_report(traced.profile)), "in_child"), "in_child") == blocks(50, 10, kept=2)
 
 
 @pytest.mark.portable

@@ -99,5 +99,5 @@ def test_under_a_debugger(tmp_path):
     steps = ["set startup-with-shell off", "set debuginfod enabled off", f"set environment LD_PRELOAD={LIBRARY}",
              "set environment TRACELENS_OUTPUT=profile.json", "break load", "run", "continue"]
     result = execute(["gdb", "-nx", "-batch", *(f"-ex={step}" for step in steps), program("simple.c")], cwd=tmp_path)
-    assert re.search(r"Breakpoint 1, load .*simple\n.*exited normally", result.stdout, re.S), result.stdout
+    assert re.search(r"Breakpoint 1[.\d]*, load .*simple\n.*exited normally", result.stdout, re.S), result.stdout
     assert heap(sound(final_report(tmp_path / "profile.json"))["processes"][0]) == blocks(10, 32, kept=2)

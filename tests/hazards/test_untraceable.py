@@ -41,7 +41,8 @@ def test_a_traceable_child_of_a_static_program(tmp_path):
 
 
 @pytest.mark.parametrize("prefix", [[], ["sh", "-c", '"$0"; exit']], ids=["first", "descendant"])
-@pytest.mark.parametrize("compiler, sanitizer", [("gcc", "address"), ("clang", "address"), ("gcc", "leak")])
+@pytest.mark.parametrize("compiler, sanitizer", [("gcc", "address"), ("clang", "address"), ("gcc", "leak"),
+                                                 ("gcc", "thread")])
 def test_a_sanitized_program_runs(tmp_path, compiler, sanitizer, prefix):
     sanitized = program("simple.c", f"-fsanitize={sanitizer}", compiler=[compiler])
     traced = run(tmp_path, [*prefix, sanitized],

@@ -12,7 +12,13 @@ static void print_status(const char* field) {
   FILE* status = fopen("/proc/self/status", "r");
   CHECK(status);
   while (fgets(line, sizeof line, status)) {
-    if (strncmp(line, field, strlen(field)) == 0) fputs(line, stdout);
+    if (strncmp(line, field, strlen(field)) != 0) continue;
+    if (is(field, "SigCgt")) {
+      // Signal 33 is libc's private one, which any threaded program catches. The leak scan needs it.
+      printf("SigCgt: %llx\n", strtoull(line + strlen("SigCgt:"), NULL, 16) & ~(1ULL << 32));
+    } else {
+      fputs(line, stdout);
+    }
   }
   fclose(status);
 }
