@@ -143,12 +143,13 @@ void Standstill::stop_others() {
   for (uint64_t progress_ns = wire::monotonic_ns();;) {
     const uint32_t arrivals = board.arrivals;
     take_arrivals();
-    for (; known < threads_.size(); ++known)
-      stopped.insert(static_cast<int64_t>(threads_[known].tid)), progress_ns = wire::monotonic_ns();
+    if (known < threads_.size()) progress_ns = wire::monotonic_ns();
+    for (; known < threads_.size(); ++known) stopped.insert(static_cast<int64_t>(threads_[known].tid));
     if (roll.call(stopped) && !threads_.empty()) return;
     if (roll.has_ended()) throw Undetermined{"the process ended before it could be scanned"};
-    if (wire::monotonic_ns() - progress_ns > kPatienceNs)
+    if (board.arrivals == arrivals && wire::monotonic_ns() - progress_ns > kPatienceNs) {
       throw Undetermined{"a thread did not stop within two seconds"};
+    }
     // A thread may be waiting for room in a ring, with its signals blocked.
     subject_.drain();
     wire::sleep_on(board.arrivals, arrivals, kMillisecond);

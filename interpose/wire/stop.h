@@ -51,10 +51,12 @@ struct StopOrder {
   int32_t call = -1;
   int32_t code = -1;  // SI_QUEUE
   int32_t padding = 0;
+  uint64_t sender = 0;  // The kernel rewrites this between namespaces.
   uint64_t tag = kTag;
   uint64_t first_argument = 0;
   uint64_t call_digest = 0;  // Of the other five arguments, the stack pointer and the address after the call.
 };
+static_assert(sizeof(StopOrder) <= 48, "the kernel passes on no more");
 
 constexpr uint64_t digest(std::initializer_list<uint64_t> words) {
   uint64_t sum = 0;

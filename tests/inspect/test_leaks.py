@@ -6,6 +6,7 @@ import pytest
 
 from support.compiler import compile_program
 from support.product import execute, functions, run
+from support.zoo import unshare
 
 SOURCE = Path(__file__).parent / "programs/leaks.c"
 
@@ -18,7 +19,7 @@ AS_VALGRIND = {
 }
 BEYOND_VALGRIND = {
     "tagged": 70, "locked_mapping": 70, "held_by_epoll": 70, "untouched_terabyte": 70, "on_fiber": 0,
-    "on_signal_stack": 0, "main_ends_first": 70, "forked": 70 + 77,
+    "on_signal_stack": 0, "main_ends_first": 70, "forked": 70 + 77, "many_threads": 1500 * 400,
 }
 
 
@@ -86,11 +87,13 @@ def test_no_figure_where_it_cannot_be_trusted(tmp_path, program, scenario, optio
     assert reason in process["leaks_unknown"]
 
 
-@pytest.mark.parametrize("command", [
-    ["dash", "-c", "x=1; echo $x"],
-    ["sort", "/etc/passwd"],
-    ["perl", "-e", "my %h = map { $_ => [$_] } 1..1000"],
-], ids=lambda command: command[0])
-def test_real_programs_lose_no_more_than_valgrind_says(tmp_path, command):
-    leaked = run(tmp_path, command).report()["processes"][0]["totals"]["leaked_bytes"]
-    assert leaked <= lost_to_valgrind(command)
+@pytest.mark.parametrize("mount", [[], ["--mount-proc"]], ids=["outer proc", "own proc"])
+def test_threads_in_another_pid_namespace(tmp_path, program, mount):
+    traced = run(tmp_path, [*unshare("--pid", "--fork", *mount), program, "waiting_threads"])
+    assert traced.report()["processes"][-1]["totals"]["leaked_bytes"] == 1200, traced.result.stderr
+
+
+@pytest.mark.parametrize("command", [["dash", "-c", "x=1"], ["sort", "/etc/passwd"], ["perl", "-e", "1"]],
+                         ids=lambda command: command[0])
+def test_real_programs_leak_what_valgrind_says(tmp_path, command):
+    assert run(tmp_path, command).report()["processes"][0]["totals"]["leaked_bytes"] == lost_to_valgrind(command)

@@ -254,6 +254,10 @@ static void forked(void) {
   lose(70), freed_owner();
 }
 
+static void many_threads(void) {
+  for (int count = 0; count < 1500; ++count) start_thread(hold, NULL), sem_wait(&started);
+}
+
 static void* deaf(void* unused) {
   const uint64_t all = ~(uint64_t)0;
   syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
@@ -273,4 +277,5 @@ MAIN(SCENARIO(nothing), SCENARIO(all_freed), SCENARIO(one_block), SCENARIO(globa
      SCENARIO(by_exit), SCENARIO(by_underscore_exit), SCENARIO(by_quick_exit), SCENARIO(by_errx),
      SCENARIO(by_other_thread), SCENARIO(exit_handler), SCENARIO(tagged), SCENARIO(locked_mapping),
      SCENARIO(held_by_epoll), SCENARIO(untouched_terabyte), SCENARIO(on_fiber), SCENARIO(on_signal_stack),
-     SCENARIO(main_ends_first), SCENARIO(forked), SCENARIO(deaf_thread), SCENARIO(killed), SCENARIO(replaced))
+     SCENARIO(main_ends_first), SCENARIO(forked), SCENARIO(many_threads), SCENARIO(deaf_thread), SCENARIO(killed),
+     SCENARIO(replaced))
