@@ -114,6 +114,11 @@ pageTests("figures", {
     assert.match(await page.textContent('[aria-label="Leaked"] .top-site'), /^lose_orders/);
     await show(page, { process: 1, view: "flame", by: "leaked" });
     assert.ok((await page.textContent(".empty")).includes(child.leaks_unknown));
+    await show(page, { view: "sites", search: "free_twice|lose_orders" });
+    assert.deepEqual(
+      (await rows(page)).map((row) => row.leaked),
+      [30_000, "unknown", 0],
+    );
     await show(page, { process: 1 });
     assert.match(await page.textContent(".total-leaked"), /unknown/);
   },

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { compileShop, emptyPage, figure, folder, pageTests, record, settle, show } from "./support.mjs";
 
 const MARKUP = '</script><img src=x onerror="alert(1)"><!--<script>\\';
-const shop = record("shop", [compileShop("shop"), MARKUP, "[1,2,3]".repeat(20), "\u2028é"]);
+const program = compileShop("shop");
+const shop = record("shop", [program, MARKUP, "[1,2,3]".repeat(20), "\u2028é"]);
 const text = readFileSync(shop.profile, "utf8");
 const [{ totals }] = shop.report().processes;
 const VIEWS = ["overview", "flame", "time", "functions", "sites", "modules", "sizes", "calls", "resident", "processes"];
@@ -68,6 +69,14 @@ pageTests("input", {
     const reordered = Object.fromEntries(Object.entries(JSON.parse(text)).reverse());
     await drop(page, `\ufeff${JSON.stringify(reordered, null, 2).replaceAll("\n", "\r\n")}`);
     assert.equal(await figure(page, ".total-peak"), totals.peak_bytes);
+  },
+
+  async "two chosen files are compared, the earlier one as the old"(open) {
+    const later = record("later", [program, "retain"]);
+    const page = await open(emptyPage());
+    await page.setInputFiles("[type=file]", [later.profile, shop.profile]);
+    const allocations = ({ report }) => report().processes.reduce((sum, { totals }) => sum + totals.allocations, 0);
+    assert.equal(await figure(page, ".total-count"), allocations(later) - allocations(shop));
   },
 
   async "an incomplete profile says so, with its warnings"(open) {

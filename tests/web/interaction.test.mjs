@@ -193,5 +193,8 @@ pageTests("interaction", {
         ["legacy_index", 300_000, 0],
       ],
     );
+    // Stacks are merged by function, so no one line stands for main.
+    await page.click(".table tbody tr");
+    assert.equal(await page.textContent('.stack li:has(.code:text-is("main")) .muted'), "shop.cpp · shop-2");
   },
 });

@@ -73,6 +73,7 @@ STEP void retain_pages() {
 }
 
 STEP void free_twice() {
+  kept[kept_count++] = malloc(5000);
   void* volatile block = malloc(4242);
   free(block);
   free(block);

@@ -3,6 +3,7 @@ import { baseName } from "../model/code";
 import { buildModel, type Model } from "../model/model";
 import { ProfileError } from "../profile/fields";
 import { readProfile } from "../profile/read";
+import type { Profile } from "../profile/schema";
 import { Workspace } from "./Workspace";
 
 export interface Source {
@@ -19,6 +20,8 @@ interface Progress {
   done: number;
 }
 
+const endOf = ({ processes }: Profile) => processes.reduce((latest, { end_ns }) => Math.max(latest, end_ns), 0);
+
 async function load(sources: Source[], report: (progress: Progress) => void): Promise<Model> {
   if (sources.length > 2) throw new ProfileError("Open one profile, or two to compare them.");
   const show = (step: string, done: number) => {
@@ -29,7 +32,7 @@ async function load(sources: Source[], report: (progress: Progress) => void): Pr
       setTimeout(resolve, 50);
     });
   };
-  const profiles = [];
+  const profiles: Profile[] = [];
   for (const [index, { name, bytes, text }] of sources.entries()) {
     await show(`Reading ${name || "the profile"}`, 0.1 + (0.4 * index) / sources.length);
     try {
@@ -39,8 +42,8 @@ async function load(sources: Source[], report: (progress: Progress) => void): Pr
       throw new ProfileError(`${name && `${name}: `}${(error as Error).message}`);
     }
   }
-  // Dropped files come in any order, and the earlier run is the old one.
-  if (sources[0].name) profiles.sort((a, b) => a.start_unix_ms - b.start_unix_ms);
+  // Dropped files come in any order, and the earlier one is the old one. Snapshots of a run share its start.
+  if (sources[0].name) profiles.sort((a, b) => a.start_unix_ms - b.start_unix_ms || endOf(a) - endOf(b));
   await show("Merging stacks", 0.5);
   const model = buildModel(profiles);
   await show("Adding up", 0.9);

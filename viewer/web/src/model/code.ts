@@ -95,7 +95,10 @@ export class Code {
       const inferred = frames.inferred[row] !== 0;
       ids[row] = this.frame({ func, file: strings[frames.file[row]], line: frames.line[row], inlined, inferred });
       // What merged frames are said to be must hold for all of them.
-      this.frames[ids[row]].inlined &&= inlined;
+      const merged = this.frames[ids[row]];
+      merged.inlined &&= inlined;
+      merged.inferred &&= inferred;
+      if (merged.line !== frames.line[row]) merged.line = 0;
     }
     return ids;
   }

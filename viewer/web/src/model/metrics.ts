@@ -54,6 +54,9 @@ export const METRICS = {
   temporary: heap("Temporary", "count", "allocations freed before the thread's next one", "temporary"),
   unfreed_blocks: heap("Unfreed blocks", "count", "blocks still allocated at the end", "unfreed_blocks"),
   leaked_blocks: heap("Leaked blocks", "count", "unreachable blocks", (process) => leaked(process, "blocks")),
+  unscanned: heap("Not scanned", "bytes", "unfreed where no leak scan was made", (process) =>
+    process.leaks ? new Float64Array(process.heap_sites.rows) : process.heap_sites.unfreed_bytes,
+  ),
 
   calls: call("Calls", "count", "calls", "count"),
   failures: call("Failed", "count", "failed calls", failures),

@@ -76,7 +76,7 @@ export function buildModel(profiles: Profile[]): Model {
   const code = new Code(profiles.length > 1 ? matchingNames(profiles[0], profiles[1]) : undefined);
   const stacks = new TreeBuilder();
   const builders = KINDS.map(() => new SitesBuilder());
-  // The newest first, so that a diff shows today's files and lines.
+  // The newest first, so that a diff shows today's files and modules.
   for (const profile of [...profiles].reverse()) {
     const nodeOf = addStacks(profile, code.add(profile), stacks);
     const labels = new Int32Array(profile.strings.length);

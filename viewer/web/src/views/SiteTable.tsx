@@ -94,6 +94,9 @@ function Figure({ id, site }: { id: MetricId; site: number }) {
       </span>
     );
   }
+  if (id === "leaked" && scope.weights(id)[site] === 0 && scope.weights("unscanned")[site] > 0) {
+    return <span class="zero">unknown</span>;
+  }
   return <Amount value={scope.weights(id)[site]} unit={METRICS[id].unit} />;
 }
 

@@ -75,6 +75,12 @@ export function Chart({ plot, height, range, onSelect }: Props) {
 
 const tidy = (text: string) => text.replace(/(\.\d*?)0+ /, "$1 ").replace(". ", " ");
 
+/** With all their digits: a short process late in a run has ticks that differ only in the last. */
+function timeLabels(ticks: number[]): string[] {
+  const [scale, unit] = ticks[ticks.length - 1] < 1 ? [1000, "ms"] : [1, "s"];
+  return ticks.map((seconds) => `${Number((seconds * scale).toFixed(9))} ${unit}`);
+}
+
 function optionsFor({ series, format, binary, stepped, mark }: Plot): Omit<uPlot.Options, "width" | "height"> {
   const axis = {
     font: FONT,
@@ -94,7 +100,7 @@ function optionsFor({ series, format, binary, stepped, mark }: Plot): Omit<uPlot
     },
     scales: { x: { time: false }, y: { range: (_chart, _min, max) => [0, Math.max(1, max) * 1.05] } },
     axes: [
-      { ...axis, size: 26, space: 90, values: (_chart, ticks) => ticks.map((tick) => tidy(time(tick))) },
+      { ...axis, size: 26, space: 90, values: (_chart, ticks) => timeLabels(ticks) },
       {
         ...axis,
         size: 64,
