@@ -66,7 +66,10 @@ class StackMemo {
 
   [[gnu::always_inline]] static uint64_t multiply(uint64_t left, uint64_t right) {
     const __uint128_t product = __uint128_t{left} * right;
-    return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+    auto low = static_cast<uint64_t>(product);
+    auto high = static_cast<uint64_t>(product >> 64);
+    asm("" : "+r"(low), "+r"(high));  // Or GCC passes the halves through memory.
+    return low ^ high;
   }
 
   // 64 bits, with a key for each position: two stacks of one thread are confused about once in 2^52 new ones.
@@ -75,8 +78,8 @@ class StackMemo {
     uint64_t key = layout.identity;
     uint64_t sum = multiply(first.pc ^ key, (layout.needs_fp != 0 ? first.fp : 0) ^ kMixer);
     for (const uint16_t *at = offsets(layout), *end = at + layout.count; at != end; at += 4) {
-      sum += multiply(words[at[0]] ^ (key += kMixer), words[at[1]] ^ 0xbf58476d1ce4e5b9);
-      sum += multiply(words[at[2]] ^ key, words[at[3]] ^ 0x94d049bb133111eb);
+      sum += multiply(words[at[0]] ^ (key += kMixer), words[at[1]] ^ kMixer);
+      sum += multiply(words[at[2]] ^ (key += kMixer), words[at[3]] ^ kMixer);
     }
     return sum;
   }

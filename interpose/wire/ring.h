@@ -54,6 +54,7 @@ class RingWriter {
     const uint64_t head = head_;
     ring[head] = first, ring[head + 1] = second;
     head_ = head + 2;
+    __builtin_prefetch(&ring[head + 64], 1);  // The reader's core had it last.
   }
   void put_text(std::string_view text) {
     for (size_t done = 0; done < text.size(); done += sizeof(Word)) {
