@@ -107,6 +107,7 @@ void HookScope::record_call(wire::MessageType type, const wire::CallRecord& call
   for (uint32_t number = 0; number < count; ++number) {
     ring[head + number] = cpu::code_address(lane.walker.frames()[stack.delta.keep + number].pc);
   }
+  __builtin_prefetch(&ring[head + 64], 1);
   lane.writer.skip(count);
   if (stack.new_slot != unwind::StackMemo::kNoSlot) lane.writer.put(wire::remember_word(stack.new_slot));
   lane.writer.publish();

@@ -10,9 +10,9 @@ constexpr uint32_t kBlankUnits = 2;
 
 bool StackMemo::begin(const Cursor& first, uint32_t words, uintptr_t top, bool needs_fp) {
   // Describing a stack costs about what several recalls save. A program whose stacks seldom repeat is left alone.
-  constexpr uint32_t kMissCost = 4;
+  constexpr uint32_t kMissCost = 6;
   constexpr uint32_t kMostDebt = 1024;
-  constexpr uint32_t kRest = 2048;
+  constexpr uint32_t kRest = 8192;
   if ((debt_ += kMissCost) > kMostDebt) debt_ = kMostDebt - 16 * kMissCost, rest_ = kRest;
   if (words == 0 || words > kMostWords || (top - first.sp) / sizeof top > UINT16_MAX) return false;
   if (!is_used_ || (used_ + 2) * size_t{8} + sizeof(Layout) + (words + 4) * sizeof(uint16_t) > sizeof arena_) {
