@@ -21,7 +21,7 @@ class Folding {
   StackId move(StackId stack);
   void move(profile::Process& ended);
 
-  StackTree take_tree() { return std::move(new_); }
+  StackTree& new_tree() { return new_; }
 
  private:
   static constexpr float kKept = 1e30F;

@@ -17,9 +17,10 @@ uint64_t HeapBooks::whole(uint64_t count) const {
   return sample_bytes_ == 0 ? count : (count + (1 << (kFractionBits - 1))) >> kFractionBits;
 }
 
-uint32_t HeapBooks::add_site(SiteKey key, uint32_t hash) {
-  const uint32_t number = sites_.add({key});
-  index_.add(hash, number);
+uint32_t HeapBooks::later_site_for(SiteKey key) {
+  const uint32_t hash = IdIndex::hash(key.bits());
+  uint32_t number = index_.find(hash, [&](uint32_t other) { return sites_[other].key == key; });
+  if (number == IdIndex::kNone) index_.add(hash, number = sites_.add({key}));
   return number;
 }
 
@@ -40,7 +41,8 @@ std::vector<uint32_t> HeapBooks::fold(Folding& folding) {
   std::vector<uint32_t> merged_into;
   merged_into.reserve(old_sites.size());
   for (const Site& old : old_sites) {
-    merged_into.push_back(site_for({old.key.function(), folding.move(old.key.stack()), old.key.thread()}));
+    merged_into.push_back(
+        site_for({old.key.function(), folding.move(old.key.stack()), old.key.thread()}, folding.new_tree()));
     Site& site = settled(sites_[merged_into.back()]);
     site.count += old.count, site.bytes += old.bytes, site.temporary += old.temporary;
     site.live_count += old.live_count, site.live_bytes += old.live_bytes, site.bytes_at_peak += bytes_at_peak(old);

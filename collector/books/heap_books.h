@@ -27,12 +27,11 @@ class HeapBooks {
 
   uint32_t add_thread() { return threads_.add({}); }
 
-  void allocate(SiteKey key, uint64_t address, uint64_t size) { allocate(site_for(key), address, size); }
-
-  [[gnu::always_inline]] uint32_t site_for(SiteKey key) {
-    const uint32_t hash = IdIndex::hash(key.bits());
-    const uint32_t number = index_.find(hash, [&](uint32_t other) { return sites_[other].key == key; });
-    return number != IdIndex::kNone ? number : add_site(key, hash);
+  // The number of a site, whose stack is in `tree`.
+  [[gnu::always_inline]] uint32_t site_for(SiteKey key, StackTree& tree) {
+    uint32_t& first = tree.first_site(key.stack());
+    if (first == IdIndex::kNone) return first = sites_.add({key});
+    return first < sites_.size() && sites_[first].key == key ? first : later_site_for(key);
   }
 
   [[gnu::always_inline]] void allocate(uint32_t number, uint64_t address, uint64_t size) {
@@ -121,7 +120,9 @@ class HeapBooks {
     return site.peak_number == peak_number_ ? site.bytes_at_peak : site.live_bytes;
   }
   [[gnu::always_inline]] Site& settled(Site& site) const {
-    site.bytes_at_peak = bytes_at_peak(site);
+    // No branch: it would wait for the site to arrive from memory.
+    const uint64_t is_stale = -static_cast<uint64_t>(site.peak_number != peak_number_);
+    site.bytes_at_peak ^= (site.bytes_at_peak ^ site.live_bytes) & is_stale;
     site.peak_number = peak_number_;
     return site;
   }
@@ -129,7 +130,7 @@ class HeapBooks {
   Weight weigh(uint64_t size) const { return sample_bytes_ == 0 ? Weight{1, size} : weigh_sample(size); }
   Weight weigh_sample(uint64_t size) const;
   uint64_t whole(uint64_t count) const;
-  uint32_t add_site(SiteKey key, uint32_t hash);
+  uint32_t later_site_for(SiteKey key);
   void settle_unseen_free(uint64_t address, Block block);
 
   uint64_t sample_bytes_;
@@ -141,7 +142,7 @@ class HeapBooks {
   uint64_t unseen_frees_ = 0;
   FlatArray<Site> sites_;
   FlatArray<Thread> threads_;
-  IdIndex index_;
+  IdIndex index_;  // Of the sites that are not the first at their stack.
   BlockTable blocks_;
 };
 

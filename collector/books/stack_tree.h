@@ -17,7 +17,10 @@ class StackTree {
   struct Node {
     StackId parent;
     LocationId location;
-    bool operator==(const Node&) const = default;
+    // The number of the first site that any process had at this stack. Most stacks have no other.
+    uint32_t first_site = IdIndex::kNone;
+
+    bool operator==(const Node& other) const { return parent == other.parent && location == other.location; }
   };
 
   StackTree() { nodes_.add({}); }
@@ -33,6 +36,8 @@ class StackTree {
     if (id == IdIndex::kNone) branches_.add(hash, id = nodes_.add(wanted));
     return StackId{id};
   }
+
+  uint32_t& first_site(StackId stack) { return nodes_[profile::index(stack)].first_site; }
 
   const FlatArray<Node>& nodes() const { return nodes_; }
   size_t memory() const { return nodes_.size() * sizeof(Node) + branches_.memory(); }

@@ -63,7 +63,7 @@ void Session::fold() {
     for (stream::RingStream& stream : process.streams()) stream.follow(folding, merged_into);
     ledger.era = commons_.stacks.new_era();
   }
-  commons_.stacks.replace_tree(folding.take_tree());
+  commons_.stacks.replace_tree(std::move(folding.new_tree()));
 }
 
 }  // namespace tracelens::session

@@ -83,11 +83,12 @@ void RingStream::follow(books::Folding& folding, const std::vector<uint32_t>& me
     Filed& entry = filed(delta.add);
     site = entry.site;
     if (entry.function != wire::index(function)) {
-      entry.site = site = ledger_.heap.site_for(key(function, entry.stack));
+      entry.site = site = ledger_.heap.site_for(key(function, entry.stack), ledger_.commons.tree);
       entry.function = entry.site == site ? wire::index(function) : kNoFunction;
     }
   } else {
-    site = ledger_.heap.site_for(key(function, decode_stack(stack_, delta, reader_, header_words, ledger_)));
+    site = ledger_.heap.site_for(key(function, decode_stack(stack_, delta, reader_, header_words, ledger_)),
+                                 ledger_.commons.tree);
   }
   if (!released_.empty() && resizes(function)) finish_realloc(true);
   ledger_.heap.allocate(site, wire::address_of(first), size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "collector/naming/address_space.h"
@@ -15,6 +16,7 @@ using profile::StackId;
 struct RingStack {
   struct Level {
     StackId node{};
+    uint64_t key = 0;
     uint64_t hash = 0;  // Of the addresses from the root down to here.
   };
   std::vector<Level> levels{Level{}};
@@ -31,30 +33,31 @@ class StackDecoder {
   Era new_era();
 
   // The frames to add lie in `ring` from `position`. The caller has checked the delta against the stack's depth.
-  [[gnu::always_inline]] StackId apply(RingStack& stack, wire::StackDelta delta, const wire::Ring& ring,
-                                       uint64_t position, naming::AddressSpace& space, Era era) {
+  [[gnu::always_inline]] StackId apply(RingStack& stack, wire::StackDelta delta, wire::Ring ring, uint64_t position,
+                                       naming::AddressSpace& space, Era era) {
     stack.depth = delta.keep + delta.add;
     if (stack.depth >= stack.levels.size()) [[unlikely]] {
       stack.levels.resize(stack.depth + 16);
     }
-    RingStack::Level* level = &stack.levels[delta.keep];
-    RingStack::Level at = *level;
-    const wire::Word* const words = ring.words;
-    const uint64_t mask = ring.mask;
+    RingStack::Level* const first = &stack.levels[delta.keep];
     Step* const steps = steps_.get();
-    for (const uint64_t end = position + delta.add; position != end; ++position) {
-      const uint64_t address = words[position & mask];
-      const uint64_t key = address + static_cast<uint64_t>(era);
-      // The slot follows from the addresses alone, so the processor can fetch several steps at once.
-      at.hash = (at.hash ^ key) * 0x9e3779b97f4a7c15;
-      Step& step = steps[at.hash >> (64 - kStepBits)];
-      if (step.key != key || step.from != at.node) [[unlikely]] {
-        step = {key, at.node, step_in(tree_, at.node, address, space)};
-      }
-      at.node = step.to;
-      *++level = at;
+    // A step's slot follows from the addresses alone, so all of them are fetched before any is needed.
+    uint64_t hash = first->hash;
+    for (uint32_t number = 0; number < delta.add; ++number) {
+      const uint64_t key = ring[position + number] + static_cast<uint64_t>(era);
+      hash = (hash ^ key) * 0x9e3779b97f4a7c15;
+      first[number + 1].key = key, first[number + 1].hash = hash;
+      __builtin_prefetch(&steps[hash >> (64 - kStepBits)]);
     }
-    return at.node;
+    StackId node = first->node;
+    for (RingStack::Level& level : std::span(first + 1, delta.add)) {
+      Step& step = steps[level.hash >> (64 - kStepBits)];
+      if (step.key != level.key || step.from != node) [[unlikely]] {
+        step = {level.key, node, step_in(tree_, node, level.key - static_cast<uint64_t>(era), space)};
+      }
+      level.node = node = step.to;
+    }
+    return node;
   }
 
   // Folding renumbers the heap's stacks. All others, whose ids --events has already written, are copied to a tree that

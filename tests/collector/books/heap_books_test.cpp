@@ -18,6 +18,17 @@ constexpr uint32_t kThreads = 3;
 
 SiteKey site(uint32_t stack, uint32_t thread = 0) { return {wire::Function::malloc, StackId{stack}, thread}; }
 
+// All the tests share it, as processes do.
+StackTree& tree() {
+  static StackTree shared;
+  while (shared.nodes().size() < 40) shared.child(StackId{shared.nodes().size() - 1}, LocationId::first_real);
+  return shared;
+}
+
+void allocate(HeapBooks& books, SiteKey key, uint64_t address, uint64_t size) {
+  books.allocate(books.site_for(key, tree()), address, size);
+}
+
 auto figures(const HeapSite& site) {
   return std::tuple(site.count, site.bytes, site.peak_bytes, site.unfreed_blocks, site.unfreed_bytes, site.temporary);
 }
@@ -79,7 +90,7 @@ TEST_P(HeapBooksProperty, AgreesWithAPlainMap) {
       const uint64_t size =
           random() % 50 == 0 ? (1 << 18) - 3 + random() % 5 : random() % (uint64_t{1} << random() % 36);
       const SiteKey key = site(random() % 40, random() % kThreads);
-      books.allocate(key, address, size), plain.allocate(key, address, size);
+      allocate(books, key, address, size), plain.allocate(key, address, size);
     }
   }
 
@@ -102,7 +113,7 @@ INSTANTIATE_TEST_SUITE_P(Seeds, HeapBooksProperty, testing::Range(0U, 20U));
 TEST(HeapBooks, CountsPast32Bits) {
   HeapBooks books(uint64_t{1} << 32);
   books.add_thread();
-  for (uint64_t block = 1; block <= 6; ++block) books.allocate(site(1), 16 * block, 1);
+  for (uint64_t block = 1; block <= 6; ++block) allocate(books, site(1), 16 * block, 1);
   books.free(16);
   const profile::Process process = describe(books);
   constexpr double kEach = 0x1p31;
@@ -113,14 +124,14 @@ TEST(HeapBooks, CountsPast32Bits) {
 
 TEST(StackTree, GivesOneNodeToEachDistinctStack) {
   std::mt19937 random(1);
-  StackTree tree;
+  StackTree fresh;
   std::map<std::pair<StackId, LocationId>, StackId> plain;
   for (int stack = 0; stack < 5000; ++stack) {
     StackId node = StackId::empty;
     for (unsigned depth = random() % 12; depth > 0; --depth) {
       const LocationId location{static_cast<uint32_t>(3 + random() % 4)};
       const StackId expected = plain.try_emplace({node, location}, StackId{uint32_t(plain.size() + 1)}).first->second;
-      ASSERT_EQ(node = tree.child(node, location), expected);
+      ASSERT_EQ(node = fresh.child(node, location), expected);
     }
   }
 }
@@ -134,7 +145,7 @@ TEST(Timeline, StaysBoundedAndKeepsEveryMaximumAndEveryAllocation) {
   uint64_t time_ns = 0;
   for (int step = 0; step < 100'000; ++step) {
     timeline.advance(time_ns += random() % 100 == 0 ? 50'000'000 : 1 + random() % 200'000, books);
-    books.allocate(site(1), 16, spikes[time_ns] = random() % 1'000'000);
+    allocate(books, site(1), 16, spikes[time_ns] = random() % 1'000'000);
     timeline.sample_sites(time_ns, books);
     books.free(16);
   }
