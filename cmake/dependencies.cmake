@@ -1,5 +1,30 @@
 find_package(Threads REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(tsl-robin-map REQUIRED)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  find_package(nlohmann_json 3.11 REQUIRED)
+  find_package(CLI11 REQUIRED)
+  find_package(fmt REQUIRED)
+  find_package(tsl-robin-map REQUIRED)
+  return()
+endif()
+
+# The build machine's header-only libraries serve any target. Its libc's headers must not, so each is linked singly.
+set(headers ${PROJECT_BINARY_DIR}/include/third_party)
+file(MAKE_DIRECTORY ${headers})
+foreach(header IN ITEMS nlohmann/json.hpp CLI/CLI.hpp fmt/format.h tsl/robin_map.h protozero/pbf_writer.hpp)
+  cmake_path(GET header PARENT_PATH folder)
+  find_path(TRACELENS_INCLUDE_${folder} ${header} PATHS /usr/include /usr/local/include REQUIRED
+            NO_CMAKE_FIND_ROOT_PATH)
+  file(CREATE_LINK ${TRACELENS_INCLUDE_${folder}}/${folder} ${headers}/${folder} SYMBOLIC)
+endforeach()
+include_directories(SYSTEM ${headers})
+add_compile_definitions(FMT_HEADER_ONLY)
+foreach(name IN ITEMS nlohmann_json::nlohmann_json CLI11::CLI11 fmt::fmt tsl::robin_map)
+  add_library(${name} INTERFACE IMPORTED)
+endforeach()
+
+# Unoptimised, most of a cross build is the parsing of these.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(tracelens_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_precompile_headers(tracelens_headers PRIVATE <algorithm> <filesystem> <functional> <map> <memory> <optional>
+  <span> <sstream> <string> <thread> <unordered_map> <variant> <vector> <fmt/format.h> <tsl/robin_map.h>)

@@ -1,10 +1,8 @@
-# tracelens_sources(OUT FOLDER...): the sources directly in each folder. A file whose name ends in an OS or a CPU
-# (linux.cpp, clock_darwin.cpp, jump_x86_64.S) is built for that OS or CPU alone.
+# tracelens_sources(OUT FOLDER...): the sources directly in each folder. A file whose name ends in an OS, a libc or a
+# CPU (linux.cpp, exit_musl.cpp, jump_x86_64.S) is built for that alone. "posix" is for any OS but Linux.
 function(tracelens_sources out)
-  set(foreign linux darwin x86_64 aarch64)
-  string(TOLOWER "${CMAKE_SYSTEM_NAME}" os)
-  string(REPLACE "arm64" "aarch64" cpu "${CMAKE_SYSTEM_PROCESSOR}")
-  list(REMOVE_ITEM foreign ${os} ${cpu})
+  set(foreign linux darwin posix glibc musl x86_64 aarch64)
+  list(REMOVE_ITEM foreign ${TRACELENS_PLATFORM})
   list(JOIN foreign "|" foreign)
   set(all)
   foreach(folder IN LISTS ARGN)
@@ -35,6 +33,9 @@ endfunction()
 # For all code outside the traced program.
 function(tracelens_hosted target)
   tracelens_strict(${target})
+  if(TARGET tracelens_headers)
+    target_precompile_headers(${target} REUSE_FROM tracelens_headers)
+  endif()
   if(TRACELENS_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${TRACELENS_SANITIZE} -fno-sanitize-recover=all -g)
     string(REPLACE "fuzzer-no-link," "" runtime ${TRACELENS_SANITIZE})

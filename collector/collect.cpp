@@ -42,6 +42,7 @@ void collect(int64_t pid, const std::vector<std::string>& command, session::Summ
     std::string reason = error.what();
     std::ranges::replace(reason, '\n', ' ');
     tell_starter("error " + reason + "\n");
+    os::stop_listening();
     _exit(1);
   }
   if (!session->writes_to_stream()) replace_output(true);
@@ -49,6 +50,7 @@ void collect(int64_t pid, const std::vector<std::string>& command, session::Summ
   std::ignore = chdir("/");
   tell_starter("ok " + session->session_value() + "\n");
   if (!session->run(Descriptor(STDIN_FILENO))) session.reset();
+  os::stop_listening();
   // Taking gigabytes of books apart would only keep the profile locked for longer.
   _exit(0);
 }

@@ -10,16 +10,16 @@
 #include "collector/collector.h"
 #include "collector/os/os.h"
 #include "collector/profile/error.h"
+#include "collector/session/program_path.h"
 #include "interpose/wire/handshake.h"
+#include "interpose/wire/program.h"
 
 namespace tracelens::collector {
 namespace {
 
-volatile pid_t forward_to = 0;
+using os::fail;
 
-[[noreturn]] void fail(const char* what) {
-  throw UserError(fmt::format("cannot {}: {}.", what, describe_error(errno)));
-}
+volatile pid_t forward_to = 0;
 
 struct Channel {
   Channel() {
@@ -56,17 +56,38 @@ void execute(const std::vector<std::string>& command) {
   execvp(words[0], words.data());
 }
 
-void prepend(const char* variable, const std::string& item) {
-  const char* rest = std::getenv(variable);
-  setenv(variable, (rest != nullptr && *rest != '\0' ? item + ":" + rest : item).c_str(), 1);
+std::string join_lists(const char* first, const char* second) {
+  const bool has_first = first != nullptr && *first != '\0';
+  const bool has_second = second != nullptr && *second != '\0';
+  return fmt::format("{}{}{}", has_first ? first : "", has_first && has_second ? ":" : "", has_second ? second : "");
 }
 
-std::filesystem::path find_library() {
-  const auto path =
-      (std::filesystem::path(os::own_executable()).parent_path() / TRACELENS_LIBRARY_FROM_COMMAND).lexically_normal();
-  if (access(path.c_str(), R_OK) == 0) return path;
-  throw UserError(
-      fmt::format("cannot read {}: {}. Install the library beside the command.", path.string(), describe_error(errno)));
+// Empty if no installed library suits the program. The collector then explains.
+std::filesystem::path find_library(const std::string& program) {
+  const auto folder = std::filesystem::path(os::own_executable()).parent_path();
+  auto path = (folder / TRACELENS_LIBRARY_FROM_COMMAND).lexically_normal();
+  if (access(path.c_str(), R_OK) != 0) {
+    throw UserError(fmt::format("cannot read {}: {}. Install the library beside the command.", path.string(),
+                                describe_error(errno)));
+  }
+  if (path.string().find(':') != std::string::npos) {
+    throw UserError(
+        fmt::format("the loader cannot preload {}, as its path has a colon. Move tracelens.", path.string()));
+  }
+  const auto kind = wire::kind_of_program(AT_FDCWD, session::find_program(program).value_or(program).c_str());
+  if (kind == wire::ProgramKind::other_cpu || kind == wire::ProgramKind::is_32_bit) return {};
+  if (kind == wire::ProgramKind::other_libc) path.replace_filename(wire::kLibraryOfOtherLibc);
+  return access(path.c_str(), R_OK) == 0 ? path : std::filesystem::path();
+}
+
+void preload(std::filesystem::path library) {
+  // LD_PRELOAD cannot hold a path with a space.
+  if (library.string().find_first_of(wire::kPreloadSeparators) != std::string::npos) {
+    const std::string folders = join_lists(std::getenv(wire::kSearchVariable), library.parent_path().c_str());
+    setenv(wire::kSearchVariable, folders.c_str(), 1);
+    library = library.filename();
+  }
+  setenv(wire::kPreloadVariable, join_lists(library.c_str(), std::getenv(wire::kPreloadVariable)).c_str(), 1);
 }
 
 // The program's process exists before the collector, which names the profile after its pid. It waits to be told the
@@ -76,10 +97,7 @@ std::filesystem::path find_library() {
   const std::string session = receive(parent, true);
   if (session.empty()) _exit(125);
   setenv(wire::kSessionVariable, session.c_str(), 1);
-  // LD_PRELOAD cannot hold a path with a space.
-  const bool by_name = library.string().find(' ') != std::string::npos;
-  if (by_name) prepend("LD_LIBRARY_PATH", library.parent_path());
-  prepend("LD_PRELOAD", by_name ? library.filename() : library);
+  if (!library.empty()) preload(library);
   execute(command);
   transmit(parent, std::to_string(errno));
   _exit(127);
@@ -137,7 +155,7 @@ std::string await_reply(const Descriptor& collector, pid_t collector_pid, const 
 }  // namespace
 
 Outcome run(const std::vector<std::string>& command, const std::function<void()>& on_wait) {
-  const std::filesystem::path library = find_library();
+  const std::filesystem::path library = find_library(command.front());
   Channel to_program;
   // If our parent left SIGCHLD ignored, the program inherits that, but we could not wait.
   const auto inherited = std::signal(SIGCHLD, SIG_DFL);

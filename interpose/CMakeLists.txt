@@ -1,6 +1,14 @@
 add_subdirectory(wire)
 
 tracelens_sources(sources hooks os runtime session unwind)
+if(APPLE)
+  # The other files of hooks/ define libc's own names, which is not how dyld interposes.
+  set(shared_hooks "call|call_arguments|call_effects|children|exit|heap_events|real|.*_darwin")
+  set(hooks ${sources})
+  list(FILTER hooks INCLUDE REGEX "^hooks/(${shared_hooks})\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "^hooks/")
+  list(APPEND sources ${hooks})
+endif()
 add_library(trace SHARED ${sources})
 tracelens_strict(trace)
 tracelens_sees(trace interpose)
@@ -15,4 +23,9 @@ target_compile_options(trace PRIVATE -O2 -fvisibility=hidden -fno-exceptions -fn
 # Linked as C, so that a use of the C++ library fails here. Bound at load, since a hook may run where the loader cannot.
 set_target_properties(trace PROPERTIES LINKER_LANGUAGE C)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
-target_link_options(trace PRIVATE LINKER:-z,defs,-z,now,-z,nodelete,-Bsymbolic,--hash-style=gnu)
+if(LINUX)
+  target_link_options(trace PRIVATE -Wl,-z,defs,-z,now,-z,nodelete,-Bsymbolic,--hash-style=gnu)
+endif()
+if("musl" IN_LIST TRACELENS_PLATFORM)
+  target_link_options(trace PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hooks/hidden_musl.map)
+endif()

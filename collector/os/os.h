@@ -10,6 +10,9 @@
 
 namespace tracelens::os {
 
+// Throws a UserError that says "cannot WHAT", and why, from errno.
+[[noreturn]] void fail(const char* what);
+
 std::string own_executable();
 std::string host_name();
 void fill_randomly(void* bytes, size_t count);
@@ -19,6 +22,7 @@ bool counter_is_reliable();
 uint64_t memory_limit();
 // Closes what the collector inherited by accident, and lifts its soft limits.
 void detach_from_parent();
+void close_from(int first);
 
 // Shared memory with no name in any file system, whose size the other side cannot change. Throws UserError.
 // It may come out smaller than `bytes`, under a limit on the size of files.
@@ -41,6 +45,7 @@ class Mapping {
 };
 
 Descriptor listen_for_processes(const std::string& name);  // Throws UserError.
+void stop_listening();                                     // Removes the socket's file, where it has one.
 Descriptor connect_to_collector(const std::string& name);
 struct Peer {
   Descriptor socket;
@@ -63,12 +68,14 @@ class ProcessHandle {
   int64_t pid_;
   Descriptor descriptor_;
   bool was_gone_ = false;
+  mutable std::optional<int> status_;  // Where the system tells it only once.
 };
 
 // A look into one program image, through descriptors that it handed over. Either may be missing.
 struct ProcessView {
   Descriptor folder;  // /proc/self
   Descriptor memory;  // /proc/self/mem
+  int64_t pid = 0;    // For a system that has neither.
 
   std::string read(const std::string& name) const;  // A file of the folder, or "".
   int64_t parent_pid() const;

@@ -1,37 +1,32 @@
-#include <elf.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
-#include <cstring>
+#include <filesystem>
 
 #include "collector/os/os.h"
+#include "interpose/wire/program.h"
 
 namespace tracelens::os {
 namespace {
 
-template <class T>
-bool read_at(const Descriptor& file, uint64_t offset, T& value) {
-  return pread(file.get(), &value, sizeof value, static_cast<off_t>(offset)) == sizeof value;
-}
-
-bool has_interpreter(const Descriptor& file, const Elf64_Ehdr& header) {
-  Elf64_Phdr segment{};
-  for (unsigned number = 0; number < header.e_phnum; ++number) {
-    if (read_at(file, header.e_phoff + number * sizeof segment, segment) && segment.p_type == PT_INTERP) return true;
-  }
-  return false;
+bool has_library_of_other_libc() {
+  auto library = std::filesystem::path(own_executable()).parent_path() / TRACELENS_LIBRARY_FROM_COMMAND;
+  return access(library.replace_filename(wire::kLibraryOfOtherLibc).c_str(), F_OK) == 0;
 }
 
 }  // namespace
 
 std::string why_untraceable(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  Elf64_Ehdr header{};
-  const bool is_elf = read_at(file, 0, header) && std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
-  if (is_elf && header.e_ident[EI_CLASS] != ELFCLASS64) return "it is a 32-bit program. Trace a 64-bit build";
-  if (is_elf && !has_interpreter(file, header)) {
+  using Kind = wire::ProgramKind;
+  const Kind kind = wire::kind_of_program(AT_FDCWD, path.c_str());
+  if (kind == Kind::is_32_bit) return "it is a 32-bit program. Trace a 64-bit build";
+  if (kind == Kind::other_cpu) return "it is a program for another CPU. Trace it with a tracelens built for that CPU";
+  if (kind == Kind::statically_linked) {
     return "it is statically linked, so no library can be preloaded into it. Link it dynamically";
+  }
+  if (kind == Kind::other_libc && !has_library_of_other_libc()) {
+    return std::string("it uses ") + (wire::kIsMusl ? "glibc" : "musl") +
+           ", and libtrace.so is for another libc. Put " + wire::kLibraryOfOtherLibc + " beside it";
   }
   struct stat status {};
   if (stat(path.c_str(), &status) == 0 &&

@@ -145,18 +145,27 @@ bool Doorman::receive(Connection& connection) {
     return true;
   }
   wire::Hello hello{};
-  if (got <= 0 || connection.bytes.size() < sizeof hello) return got <= 0;
-  std::memcpy(&hello, connection.bytes.data(), sizeof hello);
+  if (got <= 0 || connection.bytes.size() < sizeof hello.version + sizeof hello.token) return got <= 0;
+  std::memcpy(&hello, connection.bytes.data(), std::min(sizeof hello, connection.bytes.size()));
   if (const std::string_view version(hello.version, strnlen(hello.version, sizeof hello.version));
       version != wire::kVersion) {
-    refuse(connection.peer.socket, fmt::format("it is version {} and the library is {}. Install both from one release",
-                                               wire::kVersion, version));
+    const std::string reason = fmt::format(
+        "the collector is version {} and the library is {}. Install both from one release", wire::kVersion, version);
+    refuse(connection.peer.socket, reason);
+    if (knows_token(hello)) post(Refusal{connection.peer.pid, reason});
     return true;
   }
+  if (connection.bytes.size() < sizeof hello) return false;
   if (hello.text_bytes > wire::kMaxCommandBytes) return true;
   if (connection.bytes.size() < sizeof hello + hello.text_bytes) return false;
   greet(connection, hello, std::string_view(connection.bytes).substr(sizeof hello, hello.text_bytes));
   return true;
+}
+
+bool Doorman::knows_token(const wire::Hello& hello) const {
+  unsigned difference = 0;
+  for (size_t at = 0; at < wire::kTokenLength; ++at) difference |= static_cast<uint8_t>(hello.token[at] ^ token_[at]);
+  return difference == 0;
 }
 
 void Doorman::greet(Connection& connection, const wire::Hello& hello, std::string_view text) {
@@ -164,9 +173,7 @@ void Doorman::greet(Connection& connection, const wire::Hello& hello, std::strin
     if (connection.peer.uid != geteuid() && connection.peer.uid != 0) return;
     return post(Request{std::string(text), std::make_shared<Descriptor>(std::move(connection.peer.socket))});
   }
-  unsigned difference = 0;
-  for (size_t at = 0; at < wire::kTokenLength; ++at) difference |= static_cast<uint8_t>(hello.token[at] ^ token_[at]);
-  if (difference != 0) return;
+  if (!knows_token(hello)) return;
   try {
     admit(connection, hello, text);
   } catch (const UserError& error) {
@@ -185,6 +192,7 @@ void Doorman::admit(Connection& connection, const wire::Hello& hello, std::strin
   if (handle && !arrival.by_exec) post(Departure{handle});
   if (!arrival.by_exec) handle = std::make_shared<os::ProcessHandle>(connection.peer.pid);
   arrival.handle = handle;
+  connection.view.pid = connection.peer.pid;
   arrival.parent_pid = connection.view.parent_pid();
   if (hello.purpose == wire::Purpose::forked && hello.forked_from < next_entry_)
     arrival.forked_from = hello.forked_from;

@@ -91,6 +91,7 @@ class Doorman {
 
   void serve();
   bool receive(Connection& connection);
+  bool knows_token(const wire::Hello& hello) const;
   void greet(Connection& connection, const wire::Hello& hello, std::string_view text);
   void admit(Connection& connection, const wire::Hello& hello, std::string_view command);
   void post(News news);

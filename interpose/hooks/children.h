@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "interpose/unwind/rule.h"
+#include "interpose/hooks/call.h"
 
 namespace tracelens {
 
@@ -11,6 +11,17 @@ namespace tracelens {
 void expect_children(int count);
 
 void report_child_status(const unwind::Cursor& caller, pid_t child, int status);
+
+void join_as_child();
+
+template <class Wait>
+[[gnu::always_inline]] inline pid_t wait_for_child(Call call, int* status, Wait wait) {
+  int own_status = 0;
+  if (status == nullptr) status = &own_status;
+  const pid_t child = call.returned(wait(status));
+  if (child > 0) report_child_status(call.caller(), child, *status);
+  return child;
+}
 
 // Says that the process is exiting, and waits while the collector looks at it. Events after this are still recorded.
 void finish_process(int status);

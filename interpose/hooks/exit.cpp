@@ -1,8 +1,5 @@
-// Exit handlers run in the reverse of their order, so ours must be registered first. Other libraries' constructors run
-// before ours: the hooks on registration are here only to start the library ahead of them.
-#include <unistd.h>
-
-#include <cstdlib>
+// The last thing that a traced process does.
+#include "interpose/hooks/exit.h"
 
 #include "interpose/hooks/children.h"
 #include "interpose/hooks/hooks.h"
@@ -11,13 +8,9 @@
 #include "interpose/session/stop.h"
 #include "interpose/unwind/full_walk.h"
 
-extern "C" int __cxa_atexit(void (*)(void*), void*, void*);  // NOLINT
-extern "C" int __cxa_at_quick_exit(void (*)(void*), void*);  // NOLINT
-
 namespace tracelens {
 namespace {
 
-int quick_exit_status = 0;
 uintptr_t libcs_exits[2];
 
 bool is_in_libcs_exit(uintptr_t pc) {
@@ -68,41 +61,8 @@ void unwind_to_program(cpu::Registers& registers) {
 void watch_exit() {
   listen_for_stops();
   libcs_exits[0] = reinterpret_cast<uintptr_t>(os::next_definition("exit"));
-  libcs_exits[1] = reinterpret_cast<uintptr_t>(TRACELENS_REAL(quick_exit));
-  TRACELENS_REAL(on_exit)([](int status, void*) { finish_process(status); }, nullptr);
-  TRACELENS_REAL(__cxa_at_quick_exit)([](void*) { finish_process(quick_exit_status); }, nullptr);
+  libcs_exits[1] = reinterpret_cast<uintptr_t>(real<void>(Function::quick_exit));
+  register_exit_handlers();
 }
 
 }  // namespace tracelens
-
-using namespace tracelens;
-
-TRACELENS_EXPORT int __cxa_atexit(void (*handler)(void*), void* argument, void* module) {  // NOLINT
-  return TRACELENS_REAL(__cxa_atexit)(handler, argument, module);
-}
-
-TRACELENS_EXPORT int __cxa_at_quick_exit(void (*handler)(void*), void* module) {  // NOLINT
-  return TRACELENS_REAL(__cxa_at_quick_exit)(handler, module);
-}
-
-TRACELENS_EXPORT int on_exit(void (*handler)(int, void*), void* argument) {
-  return TRACELENS_REAL(on_exit)(handler, argument);
-}
-
-TRACELENS_EXPORT void quick_exit(int status) noexcept {
-  quick_exit_status = status;
-  TRACELENS_REAL(quick_exit)(status);
-  __builtin_unreachable();
-}
-
-TRACELENS_EXPORT void _exit(int status) {  // NOLINT
-  finish_process(status);
-  TRACELENS_REAL(_exit)(status);
-  __builtin_unreachable();
-}
-
-TRACELENS_EXPORT void _Exit(int status) noexcept {  // NOLINT
-  finish_process(status);
-  TRACELENS_REAL(_Exit)(status);
-  __builtin_unreachable();
-}

@@ -9,39 +9,10 @@
 
 #include "interpose/hooks/call.h"
 #include "interpose/hooks/children.h"
-#include "interpose/hooks/hooks.h"
 
 namespace tracelens {
 
-void expect_children(int count) {
-  if (ensure_joined()) session.shared.session().children_expected += count;
-}
-
-void report_child_status(const unwind::Cursor& caller, pid_t child, int status) {
-  if (child <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status))) return;
-  const wire::Word fields[] = {wire::Word(child), wire::Word(status)};
-  if (HookScope scope{caller}) scope.send(wire::MessageType::child_ended, fields);
-}
-
 namespace {
-
-void join_as_child() {
-  const os::ErrnoKeeper keeper;
-  if (process.status != Status::not_joined && is_vfork_child()) {
-    // This system does not zero the state for us.
-    os::replace_with_zeros(&process, sizeof process);
-  }
-  const HookScope introduces_thread{unwind::caller_frame()};
-}
-
-template <class Wait>
-[[gnu::always_inline]] inline pid_t wait_for_child(Call call, int* status, Wait wait) {
-  int own_status = 0;
-  if (status == nullptr) status = &own_status;
-  const pid_t child = call.returned(wait(status));
-  if (child > 0) report_child_status(call.caller(), child, *status);
-  return child;
-}
 
 struct CloneStart {
   int (*function)(void*);
@@ -58,11 +29,6 @@ int run_cloned_process(void* start) {
 }
 
 }  // namespace
-
-// Handlers, and not only the hook, because libc forks by itself in daemon and forkpty.
-void watch_forks() {
-  pthread_atfork([] { expect_children(1); }, nullptr, join_as_child);
-}
 
 }  // namespace tracelens
 

@@ -31,6 +31,10 @@ bool is_executable(const dl_phdr_info& info) {
 Module describe(const dl_phdr_info& info) {
   // The loader frees a module's name, like its record, as it unloads it.
   Module module{info.dlpi_name, info.dlpi_addr, UINTPTR_MAX, 0, is_executable(info) ? "" : info.dlpi_name};
+  if (!is_executable(info) && info.dlpi_name[0] == '\0') {  // musl gives the vDSO no name.
+    module.handle = info.dlpi_phdr;
+    module.path = "[vdso]";
+  }
   for (const Segment& segment : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
     const uintptr_t start = module.bias + segment.p_vaddr;
     if (segment.p_type == PT_GNU_EH_FRAME) module.unwind_index = reinterpret_cast<const uint8_t*>(start);

@@ -38,7 +38,11 @@ long open_for_reading(const char* path) { return syscall(SYS_openat, AT_FDCWD, p
 
 // A child that sends no SIGCHLD when it ends, and that only a wait with __WALL can see.
 // A debugger would take it for a thread, and follow it into the collector.
-long fork_silently() { return syscall(SYS_clone, long{CLONE_UNTRACED}, 0L, 0L, 0L, 0L); }
+long fork_silently() {
+  const long child = syscall(SYS_clone, long{CLONE_UNTRACED}, 0L, 0L, 0L, 0L);
+  // qemu-user makes only the usual kind.
+  return child < 0 && errno == EINVAL ? syscall(SYS_clone, long{SIGCHLD}, 0L, 0L, 0L, 0L) : child;
+}
 
 void close_from(unsigned first) {
   constexpr long kCloseRange = 436;

@@ -4,25 +4,36 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 
 #include "interpose/session/log.h"
 #include "interpose/session/state.h"
+#include "interpose/wire/program.h"
 
 namespace tracelens {
 namespace {
 
 constexpr std::string_view kSessionPrefix = "TRACELENS_SESSION=";
-constexpr std::string_view kPreloadPrefix = "LD_PRELOAD=";
-constexpr char kSeparators[] = ": ";
 
 char session_entry[128];
-char library_path[PATH_MAX];
 
-const char* find_value(char* const* entries, std::string_view prefix) {
+bool is_named(const char* entry, std::string_view name) {
+  return strncmp(entry, name.data(), name.size()) == 0 && entry[name.size()] == '=';
+}
+
+const char* find_value(char* const* entries, std::string_view name) {
   for (; entries != nullptr && *entries != nullptr; ++entries) {
-    if (strncmp(*entries, prefix.data(), prefix.size()) == 0) return *entries + prefix.size();
+    if (is_named(*entries, name)) return *entries + name.size() + 1;
   }
   return nullptr;
+}
+
+size_t length_of(const char* text) { return text != nullptr ? strlen(text) : 0; }
+
+char* append(char* end, std::string_view text) {
+  memcpy(end, text.data(), text.size());
+  end[text.size()] = '\0';
+  return end + text.size();
 }
 
 size_t count_entries(char* const* entries) {
@@ -31,30 +42,45 @@ size_t count_entries(char* const* entries) {
   return count;
 }
 
-std::string_view base_name(std::string_view path) {
-  path.remove_prefix(path.rfind('/') + 1);
-  return path;
-}
-
-// LD_PRELOAD cannot hold a path with a separator in it. Such a library was found by its bare name.
-std::string_view preload_name() {
-  return strpbrk(library_path, kSeparators) == nullptr ? library_path : base_name(library_path);
-}
-
 template <class Visit>
-void for_each_preload(const char* list, Visit visit) {
-  while (list != nullptr && *(list += strspn(list, kSeparators)) != '\0') {
-    const std::string_view path(list, strcspn(list, kSeparators));
-    visit(path, base_name(path) == base_name(session.tracer.path));
-    list += path.size();
+void for_each_item(const char* list, const char* separators, Visit visit) {
+  while (list != nullptr && *(list += strspn(list, separators)) != '\0') {
+    const std::string_view item(list, strcspn(list, separators));
+    visit(item);
+    list += item.size();
   }
+}
+
+bool lists(const char* list, const char* separators, std::string_view wanted) {
+  bool found = false;
+  for_each_item(list, separators, [&](std::string_view item) { found |= item == wanted; });
+  return found;
+}
+
+// LD_PRELOAD cannot hold a path with a space. Such a library goes by its bare name, with its folder on the search path.
+bool goes_by_name(const char* library) { return strpbrk(library, wire::kPreloadSeparators) != nullptr; }
+std::string_view preload_name(const char* library) { return goes_by_name(library) ? base_name(library) : library; }
+std::string_view search_folder(const char* library) { return {library, folder_of(library).size() - 1}; }
+
+size_t preload_bytes(const char* library, const char* list) {
+  return sizeof wire::kPreloadVariable + length_of(library) + length_of(list) + 2;
+}
+
+// The variable with `library`, which may be null, in place of any of ours. Returns the end.
+char* write_preload(char* end, const char* library, const char* list) {
+  const char* const value = end = append(append(end, wire::kPreloadVariable), "=");
+  if (library != nullptr) end = append(end, preload_name(library));
+  for_each_item(list, wire::kPreloadSeparators, [&](std::string_view item) {
+    if (!is_our_library(item)) end = append(append(end, end == value ? "" : ":"), item);
+  });
+  return end;
 }
 
 // Sets `session_entry`, to "off" on failure, so that descendants do not each try again and complain.
 void start_collector() {
   static char program[PATH_MAX + sizeof TRACELENS_COMMAND_FROM_LIBRARY];
-  snprintf(program, sizeof program, "%.*s%s", static_cast<int>(strlen(library_path) - base_name(library_path).size()),
-           library_path, TRACELENS_COMMAND_FROM_LIBRARY);
+  snprintf(program, sizeof program, "%.*s%s", static_cast<int>(folder_of(own_library()).size()), own_library(),
+           TRACELENS_COMMAND_FROM_LIBRARY);
   char pid[16];
   snprintf(pid, sizeof pid, "%d", session.pid);
   const char* name = os::initial_arguments()[0];
@@ -97,10 +123,8 @@ void append_to_environment(char* const* entries, const char* entry) {
 
 bool find_collector(os::CollectorAddress& address, char (&token)[wire::kTokenLength]) {
   if (session_entry[0] == '\0') {
-    if (realpath(session.tracer.path, library_path) == nullptr) {
-      snprintf(library_path, sizeof library_path, "%s", session.tracer.path);
-    }
-    const char* value = find_value(os::current_environment(), kSessionPrefix);
+    find_libraries();
+    const char* value = find_value(os::current_environment(), wire::kSessionVariable);
     if (value != nullptr && value[0] != '\0') {
       snprintf(session_entry, sizeof session_entry, "%s%s", kSessionPrefix.data(), value);
     } else {
@@ -127,62 +151,80 @@ void publish_session() {
 
 bool add_variable(const char* entry) {
   char* const* entries = os::current_environment();
-  if (find_value(entries, {entry, strcspn(entry, "=") + 1}) != nullptr) return false;
+  if (find_value(entries, {entry, strcspn(entry, "=")}) != nullptr) return false;
   append_to_environment(entries, entry);
   return true;
 }
 
-ChildEnvironment::ChildEnvironment(char* const* entries) : entries_(entries) {
+void suit_environment_to(const Program& program) {
+  if (session_entry[0] == '\0') return;
+  const os::ErrnoKeeper keeper;
+  const char* library = library_for(program);
+  if (library == own_library()) return;
+  for (char** entry = os::current_environment(); *entry != nullptr; ++entry) {
+    if (!is_named(*entry, wire::kPreloadVariable)) continue;
+    const char* list = *entry + sizeof wire::kPreloadVariable;
+    bool has_own = false;
+    for_each_item(list, wire::kPreloadSeparators, [&](std::string_view item) {
+      has_own |= is_our_library(item) && (library == nullptr || base_name(item) != base_name(library));
+    });
+    auto* text = has_own ? static_cast<char*>(os::map_private(preload_bytes(library, list))) : nullptr;
+    if (text == nullptr) continue;
+    write_preload(text, library, list);
+    __atomic_store_n(entry, text, __ATOMIC_RELEASE);
+  }
+}
+
+ChildEnvironment::ChildEnvironment(char* const* entries, const Program& program) : entries_(entries) {
   if (session_entry[0] == '\0') return;
   const os::ErrnoKeeper keeper;
   count_ = count_entries(entries);
-  const char* value = find_value(entries, kSessionPrefix);
+  const char* value = find_value(entries, wire::kSessionVariable);
   needs_session_ = value == nullptr;
   // Another session is a tracer that the program runs itself.
   if (value != nullptr && strcmp(value, session_entry + kSessionPrefix.size()) != 0) return;
 
-  // After a change of folder, user or root the loader might not find the library, and would say so on stderr.
-  preload_ = find_value(entries, kPreloadPrefix);
-  library_is_readable_ = os::can_read_file(library_path);
-  bool is_listed = false;
-  for_each_preload(preload_, [&](std::string_view path, bool is_ours) {
-    is_listed |= is_ours;
-    needs_preload_ |= is_ours && path != preload_name();
+  library_ = library_for(program);
+  preload_ = find_value(entries, wire::kPreloadVariable);
+  needs_preload_ = library_ != nullptr && !lists(preload_, wire::kPreloadSeparators, preload_name(library_));
+  for_each_item(preload_, wire::kPreloadSeparators, [&](std::string_view item) {
+    needs_preload_ |= is_our_library(item) && (library_ == nullptr || item != preload_name(library_));
   });
-  needs_preload_ = library_is_readable_ ? needs_preload_ || !is_listed : is_listed;
+  search_ = find_value(entries, wire::kSearchVariable);
+  needs_search_ = library_ != nullptr && goes_by_name(library_) && !lists(search_, ":", search_folder(library_));
 }
 
-bool ChildEnvironment::is_ours(std::string_view entry) {
-  return entry.starts_with(kSessionPrefix) || entry.starts_with(kPreloadPrefix);
+bool ChildEnvironment::is_ours(const char* entry) {
+  return is_named(entry, wire::kSessionVariable) || is_named(entry, wire::kPreloadVariable) ||
+         is_named(entry, wire::kSearchVariable);
 }
 
 size_t ChildEnvironment::bytes() const {
   if (is_ready()) return 1;
-  return (count_ + 3) * sizeof(char*) + kPreloadPrefix.size() + strlen(library_path) +
-         (preload_ != nullptr ? strlen(preload_) : 0) + 3;
+  return (count_ + kMoreEntries) * sizeof(char*) + preload_bytes(library_, preload_) +
+         (needs_search_ ? sizeof wire::kSearchVariable + length_of(search_) + length_of(library_) + 2 : 0);
 }
 
 char* const* ChildEnvironment::build(void* room) const {
   if (is_ready()) return entries_;
   auto* entries = static_cast<char**>(room);
   size_t count = 0;
-  for (size_t number = 0; number < count_; ++number) {
-    if (!needs_preload_ || !std::string_view(entries_[number]).starts_with(kPreloadPrefix)) {
-      entries[count++] = entries_[number];
-    }
+  for (char* entry : std::span(entries_, count_)) {
+    const bool is_replaced = (needs_preload_ && is_named(entry, wire::kPreloadVariable)) ||
+                             (needs_search_ && is_named(entry, wire::kSearchVariable));
+    if (!is_replaced) entries[count++] = entry;
   }
   if (needs_session_) entries[count++] = session_entry;
+  char* text = reinterpret_cast<char*>(entries + count_ + kMoreEntries);
   if (needs_preload_) {
-    char* end = entries[count++] = reinterpret_cast<char*>(entries + count_ + 3);
-    const auto append = [&](std::string_view text) {
-      memcpy(end, text.data(), text.size());
-      *(end += text.size()) = '\0';
-    };
-    append(kPreloadPrefix);
-    if (library_is_readable_) append(preload_name());
-    for_each_preload(preload_, [&](std::string_view path, bool is_ours) {
-      if (!is_ours) append(end[-1] == '=' ? "" : ":"), append(path);
-    });
+    entries[count++] = text;
+    text = write_preload(text, library_, preload_) + 1;
+  }
+  if (needs_search_) {
+    entries[count++] = text;
+    text = append(append(text, wire::kSearchVariable), "=");
+    if (length_of(search_) > 0) text = append(append(text, search_), ":");
+    append(text, search_folder(library_));
   }
   entries[count] = nullptr;
   return entries;

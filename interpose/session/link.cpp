@@ -13,7 +13,6 @@
 
 namespace tracelens {
 
-__thread ThreadState thread_state;
 constinit ProcessState process{};
 constinit Session session{};
 

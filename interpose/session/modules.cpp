@@ -121,7 +121,8 @@ unwind::Code unwind::find_code(uintptr_t address) {
     return {(address - here >= kNearby || address > top) && os::is_readable(address)};
   }
   announce(module);
-  return {os::is_code(module, address), module.unwind_index};
+  return {os::is_code(module, address), module.unwind_index, session.loader.start == session.libc.start,
+          session.libc.contains(address)};
 }
 
 }  // namespace tracelens

@@ -5,6 +5,7 @@
 
 #include "interpose/os/loader.h"
 #include "interpose/os/os.h"
+#include "interpose/os/thread_storage.h"
 #include "interpose/os/transport.h"
 #include "interpose/session/live_map.h"
 #include "interpose/unwind/rule_cache.h"
@@ -24,8 +25,7 @@ struct ThreadState {
   bool shared;                // A process made by clone uses this same storage, at the same time.
 };
 
-extern __thread __attribute__((tls_model("initial-exec"))) ThreadState thread_state;
-inline ThreadState& this_thread() { return thread_state; }
+[[gnu::always_inline]] inline ThreadState& this_thread() { return os::thread_storage<ThreadState>(); }
 
 class Muted {
  public:

@@ -10,6 +10,9 @@ namespace tracelens::unwind {
 struct Code {
   bool exists = false;
   const uint8_t* unwind_index = nullptr;  // The module's .eh_frame_hdr. Null for generated code.
+  // musl has no tables, and neither has what musl-gcc links.
+  bool is_module_under_musl = false;
+  bool is_libc = false;
 };
 
 // Takes none of the loader's locks, and does not allocate.

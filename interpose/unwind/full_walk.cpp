@@ -3,6 +3,7 @@
 #include "interpose/unwind/code.h"
 #include "interpose/unwind/expression.h"
 #include "interpose/unwind/frame_info.h"
+#include "interpose/unwind/no_table.h"
 
 namespace tracelens::unwind {
 namespace {
@@ -39,6 +40,10 @@ bool step_by_table(const FrameInfo& frame, cpu::Registers& registers, ProbedMemo
   uintptr_t cfa = 0;
   if (frame.row.cfa_is_expression) {
     if (!evaluate(frame.base + frame.row.cfa_value, registers, memory, cfa)) return false;
+  } else if (frame.row.cfa_register == cpu::kStackPointer && is_lower_bound(registers.value[cpu::kStackPointer])) {
+    const RegisterRule& record = frame.row.registers[cpu::kFramePointer];
+    if (record.how != How::at_offset) return false;
+    cfa = registers.value[cpu::kFramePointer] - record.value;
   } else {
     if (frame.row.cfa_register >= cpu::kRegisterCount) return false;
     cfa = registers.value[frame.row.cfa_register] + frame.row.cfa_value;
@@ -54,7 +59,17 @@ bool step_by_table(const FrameInfo& frame, cpu::Registers& registers, ProbedMemo
   return true;
 }
 
-bool step_by_rule(Rule rule, cpu::Registers& registers, ProbedMemory& memory) {
+bool step_out_of_signal(cpu::Registers& registers, ProbedMemory& memory) {
+  const uintptr_t sp = registers.value[cpu::kStackPointer];
+  if (is_lower_bound(sp)) return false;
+  for (unsigned number = 0; number < cpu::kRegisterCount; ++number) {
+    if (!memory.read(sp + cpu::signal_slot(number), registers.value[number])) return false;
+  }
+  return memory.read(sp + cpu::signal_slot(cpu::kRegisterCount), registers.pc);
+}
+
+bool step_without_table(Rule rule, cpu::Registers& registers, ProbedMemory& memory) {
+  if (rule.kind() == Rule::Kind::complex) return step_out_of_signal(registers, memory);
   Cursor at{0, registers.pc, registers.value[cpu::kStackPointer], registers.value[cpu::kFramePointer]};
   if (!step(rule, at, memory)) return false;
   registers.pc = cpu::code_address(at.pc);
@@ -83,17 +98,17 @@ bool step_out(cpu::Registers& registers) {
   while (count < most) {
     const uintptr_t instruction = interrupted ? registers.pc : registers.pc - 1;
     const Code code = find_code(instruction);
-    if (!code.exists) break;
     FrameInfo frame;
-    const bool described = frame.read(code.unwind_index, instruction);
-    // A rule holds at calls. An interrupted instruction may be in the middle of an epilogue.
-    const Rule rule = described || interrupted ? kFramePointerRule : rule_without_table(instruction);
-    interrupted = described && frame.is_signal_frame;
+    const bool described = code.exists && frame.read(code.unwind_index, instruction);
+    const Rule rule = described ? kFramePointerRule
+                                : infer_rule(code, registers.pc, registers.value[cpu::kStackPointer], interrupted);
+    if (rule.kind() == Rule::Kind::not_code) break;
+    interrupted = described ? frame.is_signal_frame : rule.kind() == Rule::Kind::complex;
     // The tracer's own frames come first. The kernel "returns" to the very start of a signal trampoline.
     if (count > 0 || registers.value[cpu::kStackPointer] >= first.sp) {
       addresses[count++] = interrupted ? registers.pc + 1 : instruction + 1;
     }
-    if (!(described ? step_by_table(frame, registers, memory) : step_by_rule(rule, registers, memory))) break;
+    if (!(described ? step_by_table(frame, registers, memory) : step_without_table(rule, registers, memory))) break;
   }
   return count;
 }

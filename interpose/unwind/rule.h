@@ -15,8 +15,9 @@ class Rule {
     from_fp,    // CFA = fp + offset
     realigned,  // CFA = *(fp - offset), and the caller's fp is at *fp
     outermost,
-    not_code,  // The walk has gone astray, and this is no frame.
-    complex,   // Needs every register: a signal frame, an expression, or offsets that do not fit.
+    not_code,   // The walk has gone astray, and this is no frame.
+    complex,    // Needs every register: a signal frame, an expression, or offsets that do not fit.
+    by_record,  // Like from_fp, but the CFA may be higher: see is_lower_bound().
   };
 
   static constexpr int kBits = 30;
@@ -32,7 +33,8 @@ class Rule {
   constexpr Kind kind() const { return static_cast<Kind>(bits_ & 7); }
   constexpr uintptr_t offset() const { return bits_ & kMaxOffset; }
   constexpr uintptr_t fp_depth() const { return bits_ >> 14 & kMaxDepth; }
-  constexpr bool uses_fp() const { return kind() == Kind::from_fp || kind() == Kind::realigned; }
+  constexpr bool is_by_record() const { return !cpu::kReturnAddressIsAtTop && kind() == Kind::by_record; }
+  constexpr bool uses_fp() const { return kind() == Kind::from_fp || kind() == Kind::realigned || is_by_record(); }
   constexpr bool restores_fp() const { return fp_depth() != 0 || kind() == Kind::realigned; }
 
  private:
@@ -40,7 +42,19 @@ class Rule {
 };
 
 // For code with no unwind table.
-inline constexpr Rule kFramePointerRule{Rule::Kind::from_fp, 16, 16};
+inline constexpr Rule kFramePointerRule{cpu::kReturnAddressIsAtTop ? Rule::Kind::from_fp : Rule::Kind::by_record, 16,
+                                        16};
+
+// Where a frame's record need not be at its top, it does not tell the caller's stack pointer. An odd one, a byte short
+// of the record's end, stands in.
+constexpr bool is_lower_bound(uintptr_t sp) { return !cpu::kReturnAddressIsAtTop && sp % 2 != 0; }
+constexpr uintptr_t rounded_cfa(uintptr_t sp) { return sp + (is_lower_bound(sp) ? 1 : 0); }
+
+// A frame whose stack pointer is not known is found from its own record, to which the frame pointer leads.
+constexpr Rule usable_at(uintptr_t sp, Rule rule) {
+  if (!is_lower_bound(sp) || rule.kind() != Rule::Kind::from_sp) return rule;
+  return Rule(Rule::Kind::from_fp, rule.fp_depth(), rule.fp_depth());
+}
 
 struct Cursor {
   uintptr_t slot;  // Where `pc` was read from.
@@ -52,8 +66,7 @@ struct Cursor {
 // The frame that called the function into which this is inlined.
 [[gnu::always_inline]] inline Cursor caller_frame() {
   const auto* record = static_cast<const uintptr_t*>(__builtin_frame_address(0));
-  return {reinterpret_cast<uintptr_t>(record + 1), record[1], reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()),
-          record[0]};
+  return {reinterpret_cast<uintptr_t>(record + 1), record[1], cpu::own_cfa(), record[0]};
 }
 
 inline uintptr_t load(uintptr_t address) { return *reinterpret_cast<const uintptr_t*>(address); }
@@ -78,7 +91,7 @@ template <class Memory>
   if (!memory.holds(fp_slot < slot ? fp_slot : slot, cfa)) return false;
   // Written as a choice of address, not a branch: which frames save the register is hard to predict.
   const uintptr_t saved_fp = load(rule.restores_fp() ? fp_slot : slot);
-  at = {slot, load(slot), cfa, rule.restores_fp() ? saved_fp : at.fp};
+  at = {slot, load(slot), cfa - (rule.is_by_record() ? 1 : 0), rule.restores_fp() ? saved_fp : at.fp};
   return true;
 }
 

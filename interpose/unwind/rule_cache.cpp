@@ -3,6 +3,7 @@
 #include "interpose/os/os.h"
 #include "interpose/unwind/code.h"
 #include "interpose/unwind/frame_info.h"
+#include "interpose/unwind/no_table.h"
 
 namespace tracelens::unwind {
 namespace {
@@ -36,11 +37,11 @@ Rule compile(const FrameInfo& frame) {
 
 Rule rule_for(uintptr_t return_address) {
   const os::ErrnoKeeper keeper;
-  const uintptr_t call = cpu::code_address(return_address) - 1;
+  const uintptr_t call = return_address - 1;
   const Code code = find_code(call);
-  if (!code.exists) return Rule(Rule::Kind::not_code);
   FrameInfo frame;
-  return frame.read(code.unwind_index, call) ? compile(frame) : rule_without_table(call);
+  const bool described = code.exists && frame.read(code.unwind_index, call);
+  return described ? compile(frame) : infer_rule(code, return_address, 0, false);
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ namespace tracelens::unwind {
 // Valid when all its bytes are zero.
 class RuleCache {
  public:
-  [[gnu::always_inline]] Rule find(uintptr_t pc) {
+  [[gnu::always_inline]] Rule find(uintptr_t return_address) {
+    const uintptr_t pc = cpu::code_address(return_address);
     const uint64_t entry = near_[pc % kNearEntries].load(std::memory_order_acquire);
     if (entry >> Rule::kBits == tag(pc)) [[likely]] {
       return Rule(static_cast<uint32_t>(entry));

@@ -61,7 +61,9 @@ class StackMemo {
   static uint16_t* offsets(const Layout& layout) {
     return reinterpret_cast<uint16_t*>(const_cast<Layout*>(&layout) + 1);
   }
-  static const uintptr_t* base(const Layout& layout) { return reinterpret_cast<const uintptr_t*>(layout.sp); }
+  static const uintptr_t* base(const Layout& layout) {
+    return reinterpret_cast<const uintptr_t*>(rounded_cfa(layout.sp));
+  }
   Layout& layout_at(uint32_t unit) { return *reinterpret_cast<Layout*>(arena_ + size_t{unit} * 8); }
 
   [[gnu::always_inline]] static uint64_t multiply(uint64_t left, uint64_t right) {

@@ -38,7 +38,7 @@ StackDelta StackWalker::walk_to_known_frame(const Cursor& first, RuleCache& rule
       while (at.sp > known->sp) --known;
       if (at.sp == known->sp && at.pc == known->pc && (known->needed_fp == kAnyFp || known->needed_fp == at.fp)) break;
     }
-    const Rule rule = rules.find(at.pc);
+    const Rule rule = usable_at(at.sp, rules.find(at.pc));
     all_rules |= rule.bits();
     *fresh++ = {at, rule.bits()};
     if (!step(rule, at, stack) || fresh == fresh_ + kMaxFrames) [[unlikely]] {
@@ -78,7 +78,7 @@ void StackWalker::note_frame_pointers(uint32_t keep, uint32_t add) {
     };
     if (realigned && number > 1) check(fresh.at.fp - rule.offset(), caller.sp);
     if (caller_needs_fp && rule.restores_fp()) {
-      check(realigned ? fresh.at.fp : caller.sp - rule.fp_depth(), caller.needed_fp);
+      check(realigned ? fresh.at.fp : rounded_cfa(caller.sp) - rule.fp_depth(), caller.needed_fp);
     }
     if (rule.uses_fp() || (caller_needs_fp && !rule.restores_fp())) frames_[number].needed_fp = fresh.at.fp;
   }
@@ -107,7 +107,7 @@ StackDelta StackWalker::walk_carefully(const Cursor& first, RuleCache& rules) {
   ProbedMemory memory(stack_, first.slot);
   uint32_t count = 0;
   for (Cursor at = first; count <= kMaxFrames;) {
-    const Rule rule = rules.find(at.pc);
+    const Rule rule = usable_at(at.sp, rules.find(at.pc));
     if (rule.kind() == Rule::Kind::complex) return adopt(walk_fully(first, stack_, addresses_, kMaxFrames + 1));
     if (rule.kind() == Rule::Kind::not_code) break;
     addresses_[count++] = at.pc;

@@ -35,4 +35,15 @@ constexpr uintptr_t return_address_depth(uintptr_t /*frame_pointer_depth*/) { re
 
 constexpr uintptr_t code_address(uintptr_t return_address) { return return_address; }
 
+// The CFA of the function into which this is inlined.
+[[gnu::always_inline]] inline uintptr_t own_cfa() { return reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()); }
+
+// A signal handler on Linux returns to these instructions: mov $15, %rax; syscall.
+inline constexpr uint64_t kSignalReturnCode = 0x0f'0000000f'c0c748;
+// How far above the stack pointer the kernel has then saved each register. kRegisterCount stands for the pc.
+constexpr uintptr_t signal_slot(unsigned number) {
+  constexpr uintptr_t kOrder[] = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16, 16};
+  return 40 + 8 * kOrder[number];
+}
+
 }  // namespace tracelens::cpu

@@ -53,4 +53,8 @@ struct Welcome {
   Settings settings;
 };
 
+// Every version starts its messages alike, so that any two can tell that they differ.
+static_assert(offsetof(Hello, version) == 0 && offsetof(Hello, token) == 32 && offsetof(Hello, purpose) == 64);
+static_assert(offsetof(Welcome, refusal) == 0 && offsetof(Welcome, entry) == 160);
+
 }  // namespace tracelens::wire

@@ -1,3 +1,9 @@
+set(TRACELENS_PAGE_BUNDLE "" CACHE FILEPATH "The bundle.cpp of another build, to use instead of making one")
+set(bundle ${TRACELENS_PAGE_BUNDLE})
+if(NOT bundle)
+  set(bundle ${CMAKE_CURRENT_BINARY_DIR}/bundle.cpp)
+endif()
+
 # The packages go in the build folder, so that building leaves the sources as they are.
 find_program(NPM npm REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 set(web ${PROJECT_SOURCE_DIR}/viewer/web)
@@ -23,7 +29,7 @@ add_custom_command(
   VERBATIM)
 
 tracelens_sources(sources .)
-add_library(tracelens_page STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/bundle.cpp)
+add_library(tracelens_page STATIC ${sources} ${bundle})
 tracelens_hosted(tracelens_page)
 tracelens_sees(tracelens_page viewer/page)
 target_link_libraries(tracelens_page PUBLIC tracelens_profile)

@@ -1,0 +1,20 @@
+# TRACELENS_PLATFORM: the words that describe the target, as they appear at the ends of file names.
+include(CheckSymbolExists)
+
+string(REPLACE "arm64" "aarch64" TRACELENS_CPU "${CMAKE_SYSTEM_PROCESSOR}")
+if(NOT TRACELENS_CPU MATCHES "^(x86_64|aarch64)$" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "tracelens runs on 64-bit x86 and Arm only. See docs/platforms.md.")
+endif()
+
+if(APPLE)
+  set(TRACELENS_PLATFORM darwin posix ${TRACELENS_CPU})
+elseif(LINUX)
+  check_symbol_exists(__GLIBC__ features.h TRACELENS_HAS_GLIBC)
+  if(TRACELENS_HAS_GLIBC)
+    set(TRACELENS_PLATFORM linux glibc ${TRACELENS_CPU})
+  else()
+    set(TRACELENS_PLATFORM linux musl ${TRACELENS_CPU})
+  endif()
+else()
+  message(FATAL_ERROR "tracelens runs on Linux and macOS only. See docs/platforms.md.")
+endif()

@@ -1,0 +1,50 @@
+#include "interpose/hooks/children.h"
+
+#include <pthread.h>
+#include <sys/wait.h>
+
+#include "interpose/hooks/hooks.h"
+#include "interpose/hooks/launch.h"
+
+namespace tracelens {
+
+void expect_children(int count) {
+  if (ensure_joined()) session.shared.session().children_expected += count;
+}
+
+void report_child_status(const unwind::Cursor& caller, pid_t child, int status) {
+  if (child <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status))) return;
+  const wire::Word fields[] = {wire::Word(child), wire::Word(status)};
+  if (HookScope scope{caller}) scope.send(wire::MessageType::child_ended, fields);
+}
+
+void join_as_child() {
+  const os::ErrnoKeeper keeper;
+  if (process.status != Status::not_joined && is_vfork_child()) {
+    // This system does not zero the state for us.
+    os::replace_with_zeros(&process, sizeof process);
+  }
+  const HookScope introduces_thread{unwind::caller_frame()};
+}
+
+// Handlers, and not only the hook, because libc forks by itself in daemon and forkpty.
+void watch_forks() {
+  pthread_atfork([] { expect_children(1); }, nullptr, join_as_child);
+}
+
+void report_launch(const Call& call, pid_t pid, wire::Ticks began, const char* path, Words arguments) {
+  const os::ErrnoKeeper keeper;
+  HookScope scope{call.caller()};
+  // The kernel answers a bad pointer with EFAULT, and so must we.
+  if (!scope || !os::is_readable(reinterpret_cast<uintptr_t>(path))) return;
+  char text[1024];
+  char* const program[] = {const_cast<char*>(path), nullptr};
+  size_t length = join_words(program, text, sizeof text / 2);
+  if (os::is_readable(reinterpret_cast<uintptr_t>(arguments))) {
+    length += join_words(arguments, text + length, sizeof text - length);
+  }
+  const wire::Word fields[] = {wire::Word(pid), wire::Word(scope.stamp()) - wire::Word(began)};
+  scope.send(wire::MessageType::launch, fields, {text, length});
+}
+
+}  // namespace tracelens

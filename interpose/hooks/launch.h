@@ -1,0 +1,45 @@
+// New programs get the variables that they need to be traced, and the collector hears of each, in case it never joins.
+// Any of this may run in a vfork child, so memory comes from the stack.
+#pragma once
+
+#include <alloca.h>
+#include <spawn.h>
+
+#include "interpose/hooks/children.h"
+#include "interpose/session/environment.h"
+#include "interpose/session/stop.h"
+
+namespace tracelens {
+
+using Words = char* const*;
+
+void report_launch(const Call& call, pid_t pid, wire::Ticks began, const char* path, Words arguments);
+
+template <class Exec>
+int exec(Call call, const Program& program, Words arguments, Words entries, Exec real_exec) {
+  const ChildEnvironment environment(entries, program);
+  const pid_t pid = os::process_id();
+  report_launch(call, pid, wire::now(session.settings), program.path, arguments);
+  call.may_not_return();
+  const ExecUnderWay under_way;
+  const int result = real_exec(environment.build(alloca(environment.bytes())));
+  const wire::Word fields[] = {wire::Word(pid)};
+  if (HookScope scope{call.caller()}) scope.send(wire::MessageType::launch_failed, fields);
+  return call.returned(result);
+}
+
+[[gnu::always_inline]] inline int spawn_with(decltype(posix_spawn)* real_spawn, Function function, pid_t* pid,
+                                             const char* path, const posix_spawn_file_actions_t* actions,
+                                             const posix_spawnattr_t* attributes, Words arguments, Words entries) {
+  Call call(function, path);
+  const ChildEnvironment environment(entries, {path, function == Function::posix_spawnp});
+  const wire::Ticks began = wire::now(session.settings);
+  pid_t own_pid = 0;
+  if (pid == nullptr) pid = &own_pid;
+  const int error = call.returned(
+      real_spawn(pid, path, actions, attributes, arguments, environment.build(alloca(environment.bytes()))));
+  if (error == 0) report_launch(call, *pid, began, path, arguments);
+  return error;
+}
+
+}  // namespace tracelens
