@@ -15,6 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+include(cmake/platform.cmake)
 include(cmake/targets.cmake)
 
 add_subdirectory(interpose)
@@ -28,3 +29,4 @@ if(NOT TRACELENS_LIBRARY_ONLY)
     add_subdirectory(tests)
   endif()
 endif()
+add_subdirectory(packaging)
