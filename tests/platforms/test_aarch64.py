@@ -1,0 +1,61 @@
+"""The aarch64 library under qemu-user. The slow tests also use the aarch64 collector."""
+import re
+
+import pytest
+
+from support.books import heap_sites, only_process, sound
+from support.compiler import compile_program
+from support.platforms import (AARCH64_CC, PROGRAMS, built, check_stacks_through_libc, run_hazards, trace_with,
+                               with_aarch64)
+from support.product import functions
+from support.zoo import SOURCES
+
+# The native collector cannot read the emulated CPU's counter.
+OS_CLOCK = {"TRACELENS_CLOCK": "os"}
+COMPILERS = {"TEST_CC": "aarch64-linux-gnu-gcc", "TEST_CXX": "aarch64-linux-gnu-g++"}
+# qemu-user ignores MADV_WIPEONFORK, by which a child that libc's handlers never see is told from its parent. Its
+# vfork shares no memory.
+EMULATED = "not vfork and not (forked_child and (_Fork or syscall))"
+
+
+def trace(folder, program, *arguments, env=None):
+    return trace_with(built("aarch64/lib/libtrace.so"), folder, [program, *arguments], {**OS_CLOCK, **(env or {})},
+                      prefix=with_aarch64())
+
+
+def test_hazards(tmp_path):
+    env = {**COMPILERS, **OS_CLOCK, "TEST_LIBRARY": built("aarch64/lib/libtrace.so")}
+    run_hazards(tmp_path, env, EMULATED, at_least=60, prefix=with_aarch64())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["4096", "16384", "65536"])
+def test_hazards_with_the_aarch64_collector_and_its_clock(tmp_path, page):
+    env = {**COMPILERS, "TEST_LIBRARY": built("aarch64-full/lib/libtrace.so"), "QEMU_PAGESIZE": page}
+    run_hazards(tmp_path, env, "another_thread or realloc or busy or other_threads or deep_stacks", at_least=4,
+                prefix=with_aarch64())
+
+
+@pytest.mark.parametrize("flag", ["-O0", "-O2", "-fomit-frame-pointer"])
+@pytest.mark.parametrize("source", [PROGRAMS / "through_libc.c", SOURCES / "lookalike_stacks.c"], ids=lambda x: x.stem)
+def test_the_unwinder_agrees_with_libunwind(tmp_path, source, flag):
+    traced = trace(tmp_path, compile_program(source, flag, compiler=AARCH64_CC), env={"TRACELENS_UNWINDER": "verify"})
+    books = sound(traced.report(), warnings=True)
+    (verdict,) = books["warnings"]
+    assert int(re.match(r"verified (\d+) stacks", verdict)[1]) >= books["processes"][0]["totals"]["allocations"] > 10
+
+
+@pytest.mark.parametrize("flag", ["-O2", "-mbranch-protection=pac-ret"])
+def test_stacks_through_libc_and_a_signal(tmp_path, flag):
+    program = compile_program(PROGRAMS / "through_libc.c", flag, compiler=AARCH64_CC)
+    check_stacks_through_libc(only_process(trace(tmp_path, program)))
+
+
+def test_frames_with_a_table_above_frames_without(tmp_path):
+    source = PROGRAMS / "mixed_frames.c"
+    bare = compile_program(source, "-c", "-DNO_TABLE", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables",
+                           compiler=AARCH64_CC)
+    process = only_process(trace(tmp_path, compile_program(source, bare, compiler=AARCH64_CC)))
+    found = {tuple(names[:names.index("main")]): site["count"]
+             for site in heap_sites(process) for names in [functions(site)]}
+    assert found == {("with_table", *["without_table", "with_table"] * depth): 10 for depth in (1, 2, 3)}

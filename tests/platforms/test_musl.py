@@ -1,0 +1,49 @@
+"""libtrace-musl.so, with the native collector."""
+import platform
+import re
+from collections import Counter
+
+import pytest
+
+from support.books import entries, only_process
+from support.compiler import compile_program
+from support.platforms import MUSL_CC, PROGRAMS, built, check_stacks_through_libc, output_of, run_hazards, trace_with
+from support.product import BUILD
+
+
+@pytest.fixture
+def library():
+    return built("lib/libtrace-musl.so")
+
+
+def test_hazards(tmp_path, library):
+    selection = "not operator_new and not own_unwinder"  # musl-tools has no C++ library.
+    run_hazards(tmp_path, {"TEST_CC": "musl-gcc", "TEST_LIBRARY": library}, selection, at_least=60)
+
+
+def test_the_library_needs_only_musl(library):
+    assert re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", library)) == ["libc.so"]
+
+
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_stacks_pass_through_a_libc_with_no_unwind_tables(tmp_path, library, flag):
+    program = compile_program(PROGRAMS / "through_libc.c", flag, compiler=MUSL_CC)
+    check_stacks_through_libc(only_process(trace_with(library, tmp_path, [program])))
+
+
+@pytest.mark.parametrize("way", ["return", "exit", "err", "errx"])
+def test_the_exit_status(tmp_path, library, way):
+    traced = trace_with(library, tmp_path, [compile_program(PROGRAMS / "ending.c", compiler=MUSL_CC), way], status=7)
+    assert [(entry["ending"], entry["status"]) for entry in entries(traced.profile)] == [("exited", 7)]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 code is read")
+def test_rules_read_from_code_agree_with_the_compilers_tables():
+    """musl has no tables to compare with, so this reads another library of compiled C, which has."""
+    library = "/usr/lib/x86_64-linux-gnu/libsqlite3.so.0"
+    listing = output_of("objdump", "-d", "--no-show-raw-insn", "-j", ".text", library)
+    returns = re.findall(r"\tcall .*\n +([0-9a-f]+):", listing)
+    answers = output_of(BUILD / "tests/read_rules", library, input="\n".join(returns)).splitlines()
+    verdicts = Counter(answer.split()[0] for answer in answers)
+    assert verdicts["wrong"] == 0, [answer for answer in answers if "wrong" in answer][:20]
+    assert verdicts["right"] > 0.9 * len(returns) > 10_000, verdicts
