@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <csignal>
@@ -33,6 +34,14 @@ std::string stat_field(const std::string& stat, int number) {
 
 // A process whose first thread has ended also shows as a zombie.
 bool is_zombie(const std::string& stat) { return stat_field(stat, 3) == "Z" && stat_field(stat, 20) == "1"; }
+
+// Under an emulator the first mapping is the program's, but the executable is the emulator.
+bool is_mapped_first(const Descriptor& file, uint64_t address, const std::string& maps) {
+  struct stat status {};
+  fstat(file.get(), &status);
+  return maps.starts_with(fmt::format("{:08x}-", address)) &&
+         maps.find(fmt::format(" {} ", status.st_ino)) < maps.find('\n');
+}
 
 // PIDFD_GET_INFO, from Linux 6.15.
 struct PidfdInfo {
@@ -105,9 +114,9 @@ Descriptor ProcessView::open_module(std::string& path, bool is_executable, uint6
                : std::filesystem::absolute(path, ignored).lexically_normal().string();
   }
   // This finds even a deleted program. The process waits while its modules are opened, so it has not become another.
-  if (Descriptor file = open_at("exe");
-      file && is_executable && read("maps").find(fmt::format("{:08x}-", address)) == 0)
+  if (Descriptor file = open_at("exe"); file && is_executable && is_mapped_first(file, address, read("maps"))) {
     return file;
+  }
   if (!path.starts_with('/')) return Descriptor();
   Descriptor file = open_at("root" + path);
   return file ? std::move(file) : open_at(path);
