@@ -16,8 +16,8 @@ constexpr const char* kDebugRoot = "/usr/lib/debug";
 uint32_t checksum(const InputFile& file) {
   std::string buffer(size_t{1} << 16, '\0');
   uint32_t sum = 0;
-  for (uint64_t offset = 0; size_t got = file.read(offset, buffer); offset += got) {
-    sum = libdeflate_crc32(sum, buffer.data(), got);
+  for (uint64_t offset = 0; offset < file.size(); offset += buffer.size()) {
+    sum = libdeflate_crc32(sum, buffer.data(), file.read(offset, buffer));
   }
   return sum;
 }

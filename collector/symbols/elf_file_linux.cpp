@@ -19,7 +19,7 @@ std::string build_id_in(std::string_view notes) {
     std::memcpy(&note, notes.data(), sizeof note);
     uint64_t value = sizeof note + padded(note.n_namesz);
     if (value + note.n_descsz > notes.size()) break;
-    if (note.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof note, note.n_namesz) == std::string_view("GNU", 4)) {
+    if (note.n_type == NT_GNU_BUILD_ID && notes.substr(sizeof note, note.n_namesz) == std::string_view("GNU\0", 4)) {
       return std::string(notes.substr(value, note.n_descsz));
     }
     notes.remove_prefix(std::min<uint64_t>(notes.size(), value + padded(note.n_descsz)));

@@ -23,7 +23,7 @@ std::optional<ElfFile> open_module(const ModuleFile& file) {
 // Reads all that it needs at once and keeps no descriptor, so the file may then be replaced or overwritten.
 class ElfSymbols final : public ModuleSymbols {
  public:
-  explicit ElfSymbols(const ModuleFile& file) : path_(file.path), origin_(module_origin(path_, file.is_executable)) {
+  explicit ElfSymbols(ModuleFile&& file) : path_(file.path), origin_(module_origin(path_, file.is_executable)) {
     std::optional<ElfFile> module = open_module(file);
     if (module) read(*module, path_);
     if (!debug_info_) {
@@ -66,6 +66,8 @@ class ElfSymbols final : public ModuleSymbols {
 
 }  // namespace
 
-std::unique_ptr<ModuleSymbols> ModuleSymbols::open(ModuleFile file) { return std::make_unique<ElfSymbols>(file); }
+std::unique_ptr<ModuleSymbols> ModuleSymbols::open(ModuleFile file) {
+  return std::make_unique<ElfSymbols>(std::move(file));
+}
 
 }  // namespace tracelens::symbols

@@ -31,10 +31,10 @@ std::optional<std::string> read_section(const PeImage& image, std::string_view h
 
 // An image's machine is the CPU's number XORed with one for the operating system.
 bool is_x86_64(uint16_t machine) {
-  constexpr uint16_t kX86_64 = 0x8664;
+  constexpr uint16_t kAmd64 = 0x8664;
   constexpr uint16_t kLinux = 0x7B79;
   constexpr uint16_t kApple = 0x4644;
-  return machine == (kX86_64 ^ kLinux) || machine == (kX86_64 ^ kApple);
+  return machine == (kAmd64 ^ kLinux) || machine == (kAmd64 ^ kApple);
 }
 
 std::vector<Code> read_functions(const PeImage& image, std::string_view table) {

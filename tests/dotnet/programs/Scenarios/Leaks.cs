@@ -46,6 +46,7 @@ static class Leaks
         thread.Join();
         Local();
         Größe();
+        AfterGarbledName();
 
         static void Local() => Marshal.AllocHGlobal(70_004);
     }
@@ -56,6 +57,42 @@ static class Leaks
     }
 
     static void Größe() => Marshal.AllocHGlobal(70_005);
+
+    static void AfterGarbledName() => Marshal.AllocHGlobal(70_007);
+
+    // Optimised at once, and so small that it sets up no frame pointer.
+    [MethodImpl(MethodImplOptions.AggressiveOptimization | MethodImplOptions.NoInlining)]
+    static nint Frameless() => Framed() + 1;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static nint Framed() => Marshal.AllocHGlobal(70_008);
+
+    // The loop is replaced by optimised code while it runs.
+    static long LongLoop()
+    {
+        long sum = 0;
+        for (int i = 0; i < 3_000_000; i++) sum += i == 2_999_999 ? Marshal.AllocHGlobal(70_009) : i;
+        return sum;
+    }
+
+    static void InHandler()
+    {
+        try
+        {
+            int.Parse("no number");
+        }
+        catch (FormatException)
+        {
+            Marshal.AllocHGlobal(70_010);
+        }
+    }
+
+    public static void FromEveryKindOfFrame()
+    {
+        Frameless();
+        LongLoop();
+        InHandler();
+    }
 
     // Long enough for the runtime to compile Hot again, optimised.
     public static void AcrossTiers()
@@ -74,6 +111,11 @@ static class Leaks
     static extern nint Duplicate(byte[] text);
 
     public static void ThroughOwnImport() => Duplicate([.. Enumerable.Repeat((byte)'x', 7_776), 0]);
+
+    [DllImport("libc", EntryPoint = "malloc")]
+    static extern nint Allocate(nint size);
+
+    public static void StraightFromLibc() => Allocate(70_006);
 }
 
 class Cache<TKey>

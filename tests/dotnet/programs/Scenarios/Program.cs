@@ -21,18 +21,22 @@ static class Program
                 case "await": Leaks.AfterAwait().Wait(); break;
                 case "gzip": Leaks.Compress(); break;
                 case "shapes": Leaks.FromEveryKindOfMethod(); break;
+                case "frames": Leaks.FromEveryKindOfFrame(); break;
                 case "tiers": Leaks.AcrossTiers(); break;
                 case "strdup": Leaks.ThroughOwnImport(); break;
+                case "direct": Leaks.StraightFromLibc(); break;
                 case "garbage": Garbage.Make(); break;
                 case "create": CreateFile(words[1]); break;
                 case "get": Fetch(words[1]); break;
-                case "child": Process.Start(Environment.ProcessPath!, [typeof(Program).Assembly.Location, words[1]]).WaitForExit(); break;
+                case "start": Start(words[1].Split(' ')); break;
                 case "wait": Console.WriteLine("waiting"); Console.In.ReadLine(); break;
                 case "kill": Process.GetCurrentProcess().Kill(); break;
                 default: throw new ArgumentException($"no scenario {words[0]}");
             }
         }
     }
+
+    static void Start(string[] command) => Process.Start(command[0], command[1..]).WaitForExit();
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void CreateFile(string path) => File.Create(path).Dispose();
