@@ -5,7 +5,7 @@ namespace tracelens {
 
 void listen_for_stops() {}
 wire::StoppedThread describe_this_thread() { return {}; }
-ExecUnderWay::ExecUnderWay() = default;
+ExecUnderWay::ExecUnderWay() { static_cast<void>(board_); }
 ExecUnderWay::~ExecUnderWay() = default;
 
 }  // namespace tracelens

@@ -26,7 +26,7 @@ def options_in(text):
 def test_the_man_page(helps):
     output_of("mandoc", "-T", "lint", "-W", "error", MAN_PAGE)
     page = re.sub(".\b", "", output_of("mandoc", "-T", "ascii", "-O", "width=300", MAN_PAGE))
-    sections = dict(re.findall(r"\n   (\w+)\n((?:\n| {5}.*)+)", page))
+    sections = dict(re.findall(r"^   (\w+)\n((?:\n| {5}.*)+)", page, re.MULTILINE))
     assert list(sections) == list(helps)
     for command, text in helps.items():
         for line in text.splitlines():
