@@ -93,6 +93,12 @@ void* map_private(size_t bytes) {
 void unmap(void* start, size_t bytes) { syscall(SYS_munmap, start, bytes); }
 void replace_with_zeros(void* start, size_t bytes) { map_anonymous(start, bytes, MAP_FIXED); }
 void zero_in_forked_children(void* start, size_t bytes) { syscall(SYS_madvise, start, bytes, MADV_WIPEONFORK); }
+bool is_emulated() {
+  constexpr int kNoSuchAdvice = -1;
+  static char byte;
+  return syscall(SYS_madvise, reinterpret_cast<uintptr_t>(&byte) & ~(page_size() - 1), page_size(), kNoSuchAdvice) == 0;
+}
+
 size_t page_size() { return getauxval(AT_PAGESZ); }
 
 bool is_readable(uintptr_t address) {

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support.books import heap_sites, only_process, sound
+from support.books import blocks, call_sites, heap, heap_sites, only_process, process_with, sound
 from support.compiler import compile_program
 from support.platforms import (AARCH64_CC, PROGRAMS, built, check_stacks_through_libc, run_hazards, trace_with,
                                with_aarch64)
@@ -13,9 +13,9 @@ from support.zoo import SOURCES
 # The native collector cannot read the emulated CPU's counter.
 OS_CLOCK = {"TRACELENS_CLOCK": "os"}
 COMPILERS = {"TEST_CC": "aarch64-linux-gnu-gcc", "TEST_CXX": "aarch64-linux-gnu-g++"}
-# qemu-user ignores MADV_WIPEONFORK, by which a child that libc's handlers never see is told from its parent. Its
-# vfork shares no memory.
-EMULATED = "not vfork and not (forked_child and (_Fork or syscall))"
+# These fail under qemu-user 7.2 untraced, or count on a vfork that shares memory. It has no execveat, and aborts when a
+# child of a threaded process starts a thread.
+EMULATED = "not (vfork or posix_spawn or execveat or fork_while_other_threads or (spawned and (system or popen)))"
 
 
 def trace(folder, program, *arguments, env=None):
@@ -25,14 +25,31 @@ def trace(folder, program, *arguments, env=None):
 
 def test_hazards(tmp_path):
     env = {**COMPILERS, **OS_CLOCK, "TEST_LIBRARY": built("aarch64/lib/libtrace.so")}
-    run_hazards(tmp_path, env, EMULATED, at_least=60, prefix=with_aarch64())
+    run_hazards(tmp_path, env, EMULATED, at_least=45, prefix=with_aarch64())
+
+
+@pytest.mark.parametrize("environment", [[], ["empty"]], ids=["inherited", "emptied"])
+@pytest.mark.parametrize("way", ["vfork", "clone_vfork", "posix_spawn", "posix_spawnp", "system", "popen"])
+def test_a_spawned_program(tmp_path, way, environment):
+    parent, child = (compile_program(SOURCES / name, compiler=AARCH64_CC) for name in ("spawn.c", "simple.c"))
+    books = sound(trace(tmp_path, parent, way, child, *environment).report(), warnings=True)
+    assert heap(process_with(books, "before_spawn"), "after_spawn") == blocks(5, 20, kept=1)
+    assert heap(process_with(books, "load")) == blocks(10, 32, kept=2)
+    # The emulated posix_spawn cannot tell that its child found no program.
+    assert all("/no/such/program" in warning for warning in books["warnings"])
+
+
+def test_a_hook_in_assembly(tmp_path):
+    parent, child = (compile_program(SOURCES / name, compiler=AARCH64_CC) for name in ("spawn.c", "simple.c"))
+    process = trace(tmp_path, parent, "vfork", child).report()["processes"][0]
+    assert [functions(site)[:2] for site in call_sites(process, "vfork", "main")] == [["spawn", "main"]] * 2
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", ["4096", "16384", "65536"])
 def test_hazards_with_the_aarch64_collector_and_its_clock(tmp_path, page):
     env = {**COMPILERS, "TEST_LIBRARY": built("aarch64-full/lib/libtrace.so"), "QEMU_PAGESIZE": page}
-    run_hazards(tmp_path, env, "another_thread or realloc or busy or other_threads or deep_stacks", at_least=4,
+    run_hazards(tmp_path, env, "another_thread or realloc or forked_child or deep_stacks", at_least=4,
                 prefix=with_aarch64())
 
 
