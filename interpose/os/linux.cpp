@@ -49,7 +49,7 @@ void* next_definition(const char* name) { return dlsym(RTLD_NEXT, name); }
 
 int process_id() { return static_cast<int>(syscall(SYS_getpid)); }
 int thread_id() { return static_cast<int>(syscall(SYS_gettid)); }
-bool thread_is_alive(int tid) { return syscall(SYS_tgkill, process_id(), tid, 0) == 0 || errno != ESRCH; }
+bool thread_is_alive(int tid) { return syscall(SYS_tkill, tid, 0) == 0 || errno != ESRCH; }
 void yield() { syscall(SYS_sched_yield); }
 
 ThreadName thread_name() {
