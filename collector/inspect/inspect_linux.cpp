@@ -11,8 +11,22 @@ bool has_live_blocks(const books::HeapBooks& heap) {
   return heap.live_bytes() != 0 || !list_blocks(heap.blocks()).empty();
 }
 
+// The collector may share a container's limit with the program, and must not get it killed.
+bool fits_budget(const stream::Ledger& ledger) {
+  constexpr uint64_t kBytesPerBlock = 70;
+  const books::BlockTable& table = ledger.heap.blocks();
+  const uint64_t room = ledger.commons.max_memory - std::min<uint64_t>(ledger.commons.max_memory, table.memory());
+  // A block takes a word or more of the table, so most need no counting.
+  if (table.memory() / sizeof(uint64_t) * kBytesPerBlock <= room) return true;
+  uint64_t count = 0;
+  table.for_each([&](uint64_t /*address*/, const books::Block& /*block*/) { ++count; });
+  return count * kBytesPerBlock <= room;
+}
+
 void answer(const Subject& subject, bool with_leaks, Findings& findings) {
   if (subject.header.stop.cpu != wire::kThisCpu) throw Undetermined{"the process runs under an emulator"};
+  if (!fits_budget(subject.ledger))
+    throw Undetermined{"a scan would not fit the collector's budget. Raise --max-memory"};
   Memory memory(subject.view, subject.ledger.pid, subject.drain);
   std::optional<Standstill> standstill;
   if (with_leaks && !has_live_blocks(subject.ledger.heap)) {

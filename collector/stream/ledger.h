@@ -24,6 +24,7 @@ struct Commons {
   naming::Locations locations;
   books::Strings strings;
   std::optional<EventLog> events;
+  uint64_t max_memory = UINT64_MAX;
 };
 
 // What a process says that concerns more than its own books. Pids are in its own namespace.

@@ -50,7 +50,8 @@ def test_valgrind_agrees(program, scenario):
 @pytest.mark.parametrize("scenario", ["lost_list", "waiting_threads", "ended_thread", "by_exit"])
 def test_unoptimised_code(tmp_path, scenario):
     program = compile_program(SOURCE, "-Wno-unused-result", "-O0")
-    assert run(tmp_path, [program, scenario]).report()["processes"][0]["totals"]["leaked_bytes"] == AS_VALGRIND[scenario]
+    totals = run(tmp_path, [program, scenario]).report()["processes"][0]["totals"]
+    assert totals["leaked_bytes"] == AS_VALGRIND[scenario]
 
 
 def test_a_leak_is_filed_under_its_site(tmp_path, program):
