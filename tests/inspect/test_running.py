@@ -55,9 +55,17 @@ class Service(subprocess.Popen):
             if name in execute(["cat", f"/proc/{pid}/maps"]).stdout:
                 return int(pid)
 
-    def await_standstill(self):
+    @contextmanager
+    def being_scanned(self):
+        """Its one thread was waiting in a system call, and now stands still with every signal blocked."""
+        self.await_status("State:\tS")
+        with subprocess.Popen([TRACELENS, "snapshot", str(self.pid), "--leaks"], cwd=self.folder) as asker:
+            self.await_status("SigBlk:\tffff", unless=lambda: asker.poll() is not None)
+            yield
+
+    def await_status(self, text, unless=lambda: False):
         deadline = time.monotonic() + 30
-        while "SigBlk:\t0000000000000000" in Path(f"/proc/{self.pid}/status").read_text():
+        while text not in Path(f"/proc/{self.pid}/status").read_text() and not unless():
             assert time.monotonic() < deadline
             time.sleep(0.001)
 
@@ -147,8 +155,7 @@ def test_signals_and_cancellation_still_work(tmp_path, program):
 
 def test_a_signal_during_the_scan_still_interrupts(tmp_path, program):
     with serving(tmp_path, [program, "signal_during_scan"]) as service:
-        with subprocess.Popen([TRACELENS, "snapshot", str(service.pid), "--leaks"], cwd=tmp_path):
-            service.await_standstill()
+        with service.being_scanned():
             service.send_signal(signal.SIGUSR1)
         assert select.select([service.stdout], [], [], 20)[0]
 
@@ -156,8 +163,7 @@ def test_a_signal_during_the_scan_still_interrupts(tmp_path, program):
 def test_the_program_goes_on_if_the_collector_dies_during_the_scan(tmp_path, program):
     with serving(tmp_path, [program, "signal_during_scan"]) as service:
         collector = service.collector_pid()
-        with subprocess.Popen([TRACELENS, "snapshot", str(service.pid), "--leaks"], cwd=tmp_path):
-            service.await_standstill()
+        with service.being_scanned():
             os.kill(collector, signal.SIGKILL)
         service.send_signal(signal.SIGUSR1)
         assert select.select([service.stdout], [], [], 20)[0]
