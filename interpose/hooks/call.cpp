@@ -99,6 +99,7 @@ void Call::record(Word result, wire::MessageType type) {
   decode_result(record_, info, result);
   record_.inside_allocator =
       this_thread().in_allocator != 0 || (session.allocator_is_foreign && session.allocator.contains(caller_.pc));
+  if (info.group >= wire::Group::file && runtime::is_caused_by_tracing(record_)) return;
   HookScope scope{caller_};
   if (!scope) return;
   if ((function() == Function::mmap || function() == Function::mmap64) && record_.error == 0) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "interpose/unwind/rule.h"
+#include "interpose/wire/records.h"
 
 namespace tracelens::runtime {
 
@@ -17,6 +18,9 @@ void file_mapped(uintptr_t start, size_t bytes, int protection, int descriptor, 
 
 // A thread has made its first call. The runtime starts one for each subscriber to its events.
 void thread_started();
+
+// Whether the runtime made this call, which has returned, only to write the perf map or to send us its events.
+bool is_caused_by_tracing(const wire::CallRecord& call);
 
 bool hosts_dotnet();
 

@@ -42,6 +42,14 @@ def test_our_settings_cause_no_leak(sdk, tmp_path):
     assert "leaked_blocks" in process["totals"]
 
 
+def test_calls_that_only_serve_tracing_are_left_out(sdk, tmp_path):
+    traced = trace(tmp_path, [sdk, program("Scenarios"), "tiers", "garbage"], "--calls", "file,network")
+    (process,) = traced.report()["processes"]
+    assert process["managed_sites"] and not {"send", "accept4"} & process["calls"].keys()
+    assert 0 < process["calls"]["write"] < 20
+    assert [entry for entry in process["open_descriptors"] if "perf-" in str(entry)] == []
+
+
 def test_a_stopped_collector_does_not_hold_the_program(sdk, tmp_path):
     scenarios = ["start=printenv TRACELENS_SESSION", "tiers", "pid", "wait", "garbage", "garbage", "garbage"]
     env = {"LD_PRELOAD": str(LIBRARY), "TRACELENS_OUTPUT": str(tmp_path / "profile.json")}
