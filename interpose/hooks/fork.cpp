@@ -41,6 +41,16 @@ TRACELENS_EXPORT pid_t fork() {
   return child == 0 ? 0 : call.returned(child);
 }
 
+// It runs no fork handlers.
+TRACELENS_EXPORT pid_t _Fork() noexcept {  // NOLINT
+  Call call(Function::_Fork);
+  expect_children(1);
+  const pid_t child = real<pid_t()>(Function::_Fork)();
+  if (child < 0) expect_children(-1);
+  if (child == 0) join_as_child();
+  return child == 0 ? 0 : call.returned(child);
+}
+
 TRACELENS_EXPORT int clone(int (*function)(void*), void* stack, int flags, void* argument, ...) {
   va_list more;
   va_start(more, argument);

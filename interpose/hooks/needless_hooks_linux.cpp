@@ -32,7 +32,7 @@ void* compatible_definition(const char* name) {
 
 void withdraw_needless_hooks() {
 #define TRACELENS_ROW(name, ...) Function::name,
-  constexpr Function kWatched[] = {TRACELENS_PLAIN_CALLS(TRACELENS_ROW)};
+  constexpr Function kWatched[] = {TRACELENS_PLAIN_CALLS(TRACELENS_ROW) Function::_Fork, Function::execveat};
 #undef TRACELENS_ROW
   os::Redirection withdrawn[std::size(kWatched)];
   size_t count = 0;

@@ -49,7 +49,7 @@ void look_up(Function function) {
 }  // namespace
 
 void* resolve_real_function(Function function) {
-  start();
+  start(wire::info(function).group == wire::Group::heap ? Moment::may_allocate : Moment::any);
   if (real_functions[wire::index(function)] == nullptr) look_up(function);
   return real_functions[wire::index(function)];
 }

@@ -38,7 +38,6 @@ Lane* HookScope::enter_and_stamp(uintptr_t sp) {
   const ThreadState& thread = this_thread();
   if (thread.muted != 0) return nullptr;
   if (process.status.load(std::memory_order_acquire) != Status::tracing && !ensure_joined()) return nullptr;
-  if (thread.shared && is_vfork_child()) return nullptr;
   Lane* lane = idle_lane(sp);
   if (lane == nullptr) {
     ++session.shared.header().lost_events;

@@ -67,11 +67,7 @@ Lane* take_lane_of_ended_thread(int owner) {
   return found;
 }
 
-void give_thread_a_lane(ThreadState& thread) {
-  const os::SignalsBlocked blocked;
-  if (thread.lane != nullptr && thread.generation == session.generation) return;
-  // A vfork child borrows the thread, whose own id it cannot tell. Such a lane is never passed on.
-  const int owner = is_vfork_child() ? 0 : os::thread_id();
+Lane* acquire_lane(int owner) {
   Lane* lane = take_lane_of_ended_thread(owner);
   if (lane == nullptr && (lane = create_lane()) != nullptr) {
     const ProcessLock lock;
@@ -79,6 +75,25 @@ void give_thread_a_lane(ThreadState& thread) {
     lane->next = lanes;
     lanes = lane;
   }
+  return lane;
+}
+
+// A process that clone has let into our memory uses our heap, so it counts as a thread. It has no storage of its own.
+Lane* lane_of_guest() {
+  const os::SignalsBlocked blocked;
+  const int owner = os::thread_id();
+  for (Lane* lane = lanes; lane != nullptr; lane = lane->next) {
+    if (lane->owner == owner) return lane;
+  }
+  return acquire_lane(owner);
+}
+
+void give_thread_a_lane(ThreadState& thread) {
+  const os::SignalsBlocked blocked;
+  if (thread.lane != nullptr && thread.generation == session.generation) return;
+  // A vfork child borrows the thread, whose own id it cannot tell. Such a lane is never passed on.
+  const int owner = is_vfork_child() ? 0 : os::thread_id();
+  Lane* lane = acquire_lane(owner);
   {
     const Muted muted;
     pthread_setspecific(ending_key, lane);
@@ -99,10 +114,12 @@ void prepare_lanes() { pthread_key_create(&ending_key, on_thread_end); }
 
 Lane* idle_lane(uintptr_t sp) {
   ThreadState& thread = this_thread();
-  if (thread.lane != nullptr && thread.generation == session.generation && thread.lane->busy == 0) return thread.lane;
+  const bool has_lane = thread.lane != nullptr && thread.generation == session.generation;
+  if (has_lane && !thread.shared && thread.lane->busy == 0) return thread.lane;
   const os::ErrnoKeeper keeper;
-  if (thread.lane == nullptr || thread.generation != session.generation) give_thread_a_lane(thread);
-  Lane* lane = thread.lane;
+  const bool is_guest = thread.shared && is_vfork_child();
+  if (!has_lane && !is_guest) give_thread_a_lane(thread);
+  Lane* lane = is_guest ? lane_of_guest() : thread.lane;
   for (int depth = 0; lane != nullptr && lane->busy != 0; ++depth) {
     if (was_left_by_longjmp(*lane, sp)) {
       abandon_record(*lane);

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <utility>
+
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/needless_hooks.h"
 #include "interpose/hooks/real.h"
@@ -17,7 +19,16 @@ std::atomic<bool> has_started;
 
 namespace {
 
-bool has_own_allocator = false;
+bool has_own_allocator() {
+  static bool has_looked = false;
+  static bool found = false;
+  if (!std::exchange(has_looked, true)) {
+    os::for_each_module([](const os::Module& module) {
+      found |= module.path[0] == '\0' && os::redirect_definition(module, "malloc", nullptr) != nullptr;
+    });
+  }
+  return found;
+}
 
 bool has_sanitizer() {
   for (const char* marker : {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init"}) {
@@ -36,9 +47,6 @@ void study_allocator() {
       session.allocator.start != session.libc.start || session.allocator.start == session.loader.start;
 
   session.heap_is_hidden = has_sanitizer();
-  os::for_each_module([](const os::Module& module) {
-    has_own_allocator |= module.path[0] == '\0' && os::redirect_definition(module, "malloc", nullptr) != nullptr;
-  });
 }
 
 void introduce_process() {
@@ -52,7 +60,7 @@ void introduce_process() {
   if (!ensure_joined()) return;
   announce_loaded_modules();
   // The collector withdraws the second of these if that malloc turns out to pass its calls on to us.
-  if (HookScope scope{unwind::caller_frame()}; scope && (session.heap_is_hidden || has_own_allocator)) {
+  if (HookScope scope{unwind::caller_frame()}; scope && (session.heap_is_hidden || has_own_allocator())) {
     scope.send(wire::MessageType::untraced, {},
                session.heap_is_hidden ? "it was built with a sanitizer, such as AddressSanitizer, which must own the "
                                         "heap. Trace a build without -fsanitize"
@@ -62,7 +70,7 @@ void introduce_process() {
 }
 
 __attribute__((constructor)) void on_load() {
-  start();
+  start(Moment::may_allocate);
   const os::ErrnoKeeper keeper;
   if (session.heap_is_hidden) introduce_process();
   publish_session();
@@ -71,10 +79,12 @@ __attribute__((constructor)) void on_load() {
 }  // namespace
 
 // No second thread can be here: starting one allocates.
-void start_once() {
-  has_started = true;
+void start_once(Moment moment) {
   const os::ErrnoKeeper keeper;
   process.status = Status::off;
+  // Starting makes libc allocate. A program's own allocator does not know our bootstrap heap, and may be our caller.
+  if (moment == Moment::any && has_own_allocator()) return;
+  has_started = true;
   use_bootstrap_heap();
   {
     const Muted muted;

@@ -6,11 +6,13 @@
 namespace tracelens {
 
 extern std::atomic<bool> has_started;
-void start_once();
 
-inline void start() {
+enum class Moment : bool { any, may_allocate };
+void start_once(Moment moment);
+
+inline void start(Moment moment = Moment::any) {
   if (!has_started.load(std::memory_order_relaxed)) [[unlikely]] {
-    start_once();
+    start_once(moment);
   }
 }
 

@@ -35,6 +35,7 @@
 // Calls with a hook of their own, because the tracer must act on them even when their group is off.
 #define TRACELENS_SPECIAL_CALLS(X) \
   X(fork,                process,  "",     integer) \
+  X(_Fork,               process,  "",     integer) \
   X(clone,               process,  "ppx",  integer) \
   X(execl,               process,  "s",    integer) \
   X(execle,              process,  "s",    integer) \
