@@ -23,7 +23,8 @@ class SiteKey {
   uint32_t thread() const { return static_cast<uint32_t>(bits_) >> 8; }
   profile::SiteKey describe() const { return {name_of(function()), stack(), thread()}; }
 
-  auto operator<=>(const SiteKey&) const = default;
+  bool operator==(const SiteKey&) const = default;
+  bool operator<(const SiteKey& other) const { return bits_ < other.bits_; }
 
  private:
   uint64_t bits_ = 0;

@@ -25,7 +25,7 @@ void Session::keep_to_budget() {
   }
   // Writing a profile takes a copy of the stacks and sites, and so does folding them.
   constexpr size_t kCopies = 3;
-  const size_t room = std::max(budget - std::min(budget, block_bytes), budget / 4) / kCopies;
+  const size_t room = std::max(budget - std::min<uint64_t>(budget, block_bytes), budget / 4) / kCopies;
   if (std::exchange(has_just_folded_, false)) stack_bytes_after_folding_ = stack_bytes;
   if (stack_bytes <= std::max(room, stack_bytes_after_folding_ / 4 * 5)) return;
   if (stack_bytes_after_folding_ == 0) {

@@ -33,6 +33,7 @@ Session::Session(const Options& options, const Launch& first, Summarize summariz
       commons_(options.settings, !os::counter_is_reliable()),
       doorman_(commons_.settings, commons_.clock, options.delay_ns != 0),
       is_delayed_(options.delay_ns != 0) {
+  commons_.max_memory = options.max_memory;
   if (!options.events.empty()) {
     const std::string path = expand_output_pattern(options.events, first.pid);
     refuse_to_overwrite(output_.path(), path);

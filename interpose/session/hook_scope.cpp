@@ -37,7 +37,13 @@ bool describe_difference(unwind::StackWalker& walker, uint32_t count, char* text
 Lane* HookScope::enter_and_stamp(uintptr_t sp) {
   const ThreadState& thread = this_thread();
   if (thread.muted != 0) return nullptr;
+<<<<<<< ours
   if (process.status.load(std::memory_order_acquire) != Status::tracing && !ensure_joined()) return nullptr;
+=======
+  const bool has_joined = process.status.load(std::memory_order_acquire) == Status::tracing && !session.is_emulated;
+  if (!has_joined && !ensure_joined()) return nullptr;
+  if (thread.shared && is_vfork_child()) return nullptr;
+>>>>>>> theirs
   Lane* lane = idle_lane(sp);
   if (lane == nullptr) {
     ++session.shared.header().lost_events;
@@ -58,7 +64,8 @@ Lane* HookScope::enter_and_stamp(uintptr_t sp) {
 
 wire::Ticks HookScope::write_stamp(Lane& lane) {
   // Samples are too few to be worth it, and their bits in the live map must never be lost to a race.
-  const bool may_be_solo = !session.describes_events && !session.skips_unknown_frees && !this_thread().shared;
+  const bool may_be_solo =
+      !session.describes_events && !session.skips_unknown_frees && !this_thread().shared && !session.is_emulated;
   if (++lane.stamps_in_a_row >= kStampsBeforeSolo && may_be_solo) {
     lane.stamps_in_a_row = 0;
     // A full barrier: the stamp below is later than that of any event which missed this store.

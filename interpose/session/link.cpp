@@ -110,6 +110,9 @@ bool join() {
 
 bool ensure_joined() {
   start();
+  if (session.is_emulated && process.status == Status::tracing && is_vfork_child()) {
+    os::replace_with_zeros(&process, sizeof process);
+  }
   Status status = process.status.load(std::memory_order_acquire);
   if (status == Status::not_joined && process.status.compare_exchange_strong(status, Status::joining)) {
     const os::ErrnoKeeper keeper;

@@ -93,6 +93,7 @@ void start_once(Moment moment) {
     study_allocator();
     withdraw_needless_hooks();
     os::zero_in_forked_children(&process, sizeof process);
+    session.is_emulated = os::is_emulated();
   }
   // A sanitizer gets here in the middle of its own start, when it cannot yet serve libc's functions.
   if (!session.heap_is_hidden) introduce_process();

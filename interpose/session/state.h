@@ -58,6 +58,7 @@ struct Session {
   bool allocator_is_foreign;
   bool heap_is_hidden;
   bool has_joined;
+  bool is_emulated;  // Only its pid tells a child from its parent, so each event asks.
   os::Module loader;
   os::Module libc;
   os::Module allocator;

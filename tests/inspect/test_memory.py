@@ -56,6 +56,12 @@ def test_all_but_the_tracers_part_is_what_the_program_takes_alone(tmp_path, prog
     assert rss["total_bytes"] - rss["tracer_bytes"] == pytest.approx(alone, abs=1.5 * MIB)
 
 
+def test_a_scan_past_the_collectors_budget_is_left_out(tmp_path, program):
+    process = run(tmp_path, [program, "all_live"], "--max-memory", "16MiB").report()["processes"][0]
+    assert process["totals"]["unfreed_blocks"] == BLOCKS and "leaked_bytes" not in process["totals"]
+    assert "--max-memory" in process["leaks_unknown"]
+
+
 def test_a_leak_through_mmap_is_found_with_its_stack(tmp_path, program):
     traced = run(tmp_path, [program, "mapping_leak"])
     process = traced.report()["processes"][0]

@@ -5,7 +5,7 @@
 #include "zoo.h"
 
 typedef void Trampoline(void (*callee)(void), uintptr_t frame_pointer);
-extern char bare[], bare_end[];
+__attribute__((visibility("hidden"))) extern char bare[], bare_end[];
 
 #if defined(__x86_64__)
 __asm__(".text; bare: push %rbp; mov %rsi, %rbp; call *%rdi; pop %rbp; ret; bare_end:");
