@@ -37,13 +37,8 @@ bool describe_difference(unwind::StackWalker& walker, uint32_t count, char* text
 Lane* HookScope::enter_and_stamp(uintptr_t sp) {
   const ThreadState& thread = this_thread();
   if (thread.muted != 0) return nullptr;
-<<<<<<< ours
-  if (process.status.load(std::memory_order_acquire) != Status::tracing && !ensure_joined()) return nullptr;
-=======
   const bool has_joined = process.status.load(std::memory_order_acquire) == Status::tracing && !session.is_emulated;
   if (!has_joined && !ensure_joined()) return nullptr;
-  if (thread.shared && is_vfork_child()) return nullptr;
->>>>>>> theirs
   Lane* lane = idle_lane(sp);
   if (lane == nullptr) {
     ++session.shared.header().lost_events;
