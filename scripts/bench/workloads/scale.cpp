@@ -1,9 +1,12 @@
 // Grows one dimension of a heap at a time.
 // usage: scale THREADS PAIRS_PER_THREAD STACK_BITS LIVE_BLOCKS
 // Each thread allocates and frees from 2^STACK_BITS stacks in turn. The live blocks are never freed, and each thread
-// leaks one block in a thousand, up to a hundred.
+// leaks one block in a thousand, up to a hundred. Prints its resident bytes at the end.
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 #include <vector>
 
@@ -46,4 +49,7 @@ int main(int argc, char** argv) {
     });
   }
   for (std::thread& thread : threads) thread.join();
+  long pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  std::printf("%ld\n", pages * getpagesize());
 }
