@@ -13,9 +13,10 @@ std::vector<LiveBlock> list_blocks(const books::BlockTable& table) {
   // The table goes region by region, so only short runs are out of order.
   constexpr uint64_t kRunBytes = 16384;
   std::vector<LiveBlock> blocks;
+  blocks.reserve(table.memory() / sizeof(uint64_t));  // More than enough, and the rest is never touched.
   size_t run = 0;
   const auto sort_run = [&] {
-    std::ranges::sort(blocks.begin() + static_cast<ptrdiff_t>(run), blocks.end(), {}, &LiveBlock::start);
+    std::ranges::sort(blocks.begin() + static_cast<ptrdiff_t>(run), blocks.end(), {}, &LiveBlock::address);
     run = blocks.size();
   };
   table.for_each([&](uint64_t address, const books::Block& block) {
@@ -66,7 +67,7 @@ uint32_t BlockIndex::search(uint64_t address) const {
   const uint32_t* bucket = bucket_of(address);
   if (bucket == nullptr) return kNone;
   const auto block = std::prev(std::ranges::upper_bound(
-      blocks_.begin() + bucket[0] + 1, blocks_.begin() + bucket[1] + 1, address, {}, &LiveBlock::start));
+      blocks_.begin() + bucket[0] + 1, blocks_.begin() + bucket[1] + 1, address, {}, &LiveBlock::address));
   return address < reach_of(*block) ? static_cast<uint32_t>(block - blocks_.begin()) : kNone;
 }
 

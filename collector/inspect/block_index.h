@@ -6,11 +6,13 @@
 
 namespace tracelens::inspect {
 
-struct LiveBlock {
-  uint64_t start = 0;
-  uint64_t size = 0;
+// Sixteen bytes: these are most of what a scan needs.
+struct __attribute__((packed, aligned(8))) LiveBlock {
+  uint64_t start : 48 = 0;
+  uint64_t size : 48 = 0;
   uint32_t site = 0;
 
+  uint64_t address() const { return start; }
   uint64_t end() const { return start + size; }
 };
 

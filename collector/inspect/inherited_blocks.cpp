@@ -65,12 +65,12 @@ void add_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet& touc
   std::vector<LiveBlock> inherited = find_starts(memory, live_map, touched, blocks);
   read_sizes(memory, touched, inherited);
   const auto middle = blocks.insert(blocks.end(), inherited.begin(), inherited.end());
-  std::ranges::inplace_merge(blocks, middle, {}, &LiveBlock::start);
+  std::ranges::inplace_merge(blocks, middle, {}, &LiveBlock::address);
   // A block may have been freed since its bit was read, and its header be that of a larger free chunk.
   for (size_t at = 0; at + 1 < blocks.size(); ++at) {
     LiveBlock& block = blocks[at];
     if (block.site == books::HeapBooks::kUnrecorded)
-      block.size = std::min(block.size, blocks[at + 1].start - block.start);
+      block.size = std::min<uint64_t>(block.size, blocks[at + 1].start - block.start);
   }
 }
 

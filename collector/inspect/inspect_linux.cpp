@@ -13,7 +13,7 @@ bool has_live_blocks(const books::HeapBooks& heap) {
 
 // The collector may share a container's limit with the program, and must not get it killed.
 bool fits_budget(const stream::Ledger& ledger) {
-  constexpr uint64_t kBytesPerBlock = 70;
+  constexpr uint64_t kBytesPerBlock = 40;
   const books::BlockTable& table = ledger.heap.blocks();
   const uint64_t room = ledger.commons.max_memory - std::min<uint64_t>(ledger.commons.max_memory, table.memory());
   // A block takes a word or more of the table, so most need no counting.

@@ -1,5 +1,7 @@
 #include "collector/inspect/reachability.h"
 
+#include <utility>
+
 namespace tracelens::inspect {
 
 Reachability::Reachability(const std::vector<LiveBlock>& blocks)
@@ -39,6 +41,7 @@ void Reachability::add_pointer(uint32_t source, uint32_t target) {
 // Breadth first, so that the lists of the next blocks can be on their way from memory.
 void Reachability::reach(uint32_t block) {
   constexpr size_t kAhead = 8;
+  constexpr size_t kMostDone = 4096;
   const auto mark = [&](uint32_t target) {
     if (is_reached_[target]) return;
     is_reached_[target] = true;
@@ -48,6 +51,10 @@ void Reachability::reach(uint32_t block) {
   to_follow_.clear();
   mark(block);
   for (size_t done = 0; done < to_follow_.size(); ++done) {
+    // A long list would otherwise leave every block of it in the queue.
+    if (done >= kMostDone && done >= to_follow_.size() / 2) {
+      to_follow_.erase(to_follow_.begin(), to_follow_.begin() + static_cast<ptrdiff_t>(std::exchange(done, 0)));
+    }
     if (done + kAhead < to_follow_.size()) __builtin_prefetch(&targets_[first_target_[to_follow_[done + kAhead]]]);
     const uint32_t source = to_follow_[done];
     const size_t end = source + 1 < first_target_.size() ? first_target_[source + 1] : targets_.size();

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """How cost grows with events, live blocks, stacks and threads, and what tracing adds to the program's own memory.
 
-CPU time is user plus system. Memory is resident memory: the collector's at its peak, and the program's at its end.
+CPU time is user plus system. Memory is resident memory at the end of main. The collector's peak also covers
+the scan for leaks and the writing of the profile.
 Each figure is the median of the runs.
 """
 import argparse
@@ -39,12 +40,13 @@ class Cost(NamedTuple):
     program_bytes: float
     collector_cpu: float
     collector_bytes: float
+    collector_peak: float
 
 
 def measure(command: list[str], folder: str, env: dict[str, str]) -> Cost:
     start = time.perf_counter()
     process = subprocess.Popen(command, cwd=folder, env={**os.environ, **env}, stdout=subprocess.PIPE)
-    resident = process.stdout.read() if process.stdout else b""
+    own_bytes, collector_bytes = map(int, process.stdout.read().split() if process.stdout else ())
     _, process.returncode, program = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
     if process.returncode != 0:
@@ -53,7 +55,7 @@ def measure(command: list[str], folder: str, env: dict[str, str]) -> Cost:
     if env:  # The collector is an orphan, and so our child.
         collector = os.wait4(-1, 0)[2]
         cpu, peak = collector.ru_utime + collector.ru_stime, collector.ru_maxrss * 1024
-    return Cost(seconds, program.ru_utime + program.ru_stime, int(resident), cpu, peak)
+    return Cost(seconds, program.ru_utime + program.ru_stime, own_bytes, cpu, collector_bytes, peak)
 
 
 def main() -> None:
@@ -65,8 +67,8 @@ def main() -> None:
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
     build = args.build.resolve()
 
-    print(f"{'':16}{'added s':>8}{'added CPU ns':>13}{'program +MiB':>13}{'collector MiB':>14}{'profile KiB':>12}"
-          f"{'nodes':>10}  scanned")
+    print(f"{'':16}{'added s':>8}{'added CPU ns':>13}{'program +MiB':>13}{'collector MiB':>14}{'peak MiB':>10}"
+          f"{'profile KiB':>12}{'nodes':>10}  scanned")
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["g++", "-O1", "-g", "-std=c++20", "-pthread", SOURCE, "-o", f"{folder}/scale"], check=True)
         profile = Path(folder, "profile.json")
@@ -83,7 +85,8 @@ def main() -> None:
             added_cpu = traced.program_cpu + traced.collector_cpu - plain.program_cpu
             print(f"{name:16}{traced.seconds - plain.seconds:8.2f}{added_cpu / events * 1e9:13.0f}"
                   f"{(traced.program_bytes - plain.program_bytes) / MIB:13.1f}{traced.collector_bytes / MIB:14.1f}"
-                  f"{profile.stat().st_size / 1024:12.0f}{len(books['nodes']['frame']):10}  "
+                  f"{traced.collector_peak / MIB:10.1f}{profile.stat().st_size / 1024:12.0f}"
+                  f"{len(books['nodes']['frame']):10}  "
                   f"{'no' if process['leaks'] is None else 'yes'}", flush=True)
 
 

@@ -1,12 +1,13 @@
 // Grows one dimension of a heap at a time.
 // usage: scale THREADS PAIRS_PER_THREAD STACK_BITS LIVE_BLOCKS
 // Each thread allocates and frees from 2^STACK_BITS stacks in turn. The live blocks are never freed, and each thread
-// leaks one block in a thousand, up to a hundred. Prints its resident bytes at the end.
+// leaks one block in a thousand, up to a hundred. Prints its own and the collector's resident bytes.
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -35,6 +36,12 @@ void* volatile sink;
   }
 }
 
+long resident_bytes(int pid) {
+  long pages = 0;
+  std::ifstream("/proc/" + std::to_string(pid) + "/statm") >> pages >> pages;
+  return pages * getpagesize();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -49,7 +56,6 @@ int main(int argc, char** argv) {
     });
   }
   for (std::thread& thread : threads) thread.join();
-  long pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  std::printf("%ld\n", pages * getpagesize());
+  const char* session = std::getenv("TRACELENS_SESSION");  // It starts with the collector's pid.
+  std::printf("%ld %ld\n", resident_bytes(getpid()), session != nullptr ? resident_bytes(std::atoi(session)) : 0);
 }
