@@ -1,6 +1,8 @@
 # bin/ and lib/ are fixed, since the command and the library find each other by relative paths. /usr/lib is also where
 # every loader looks for a bare name.
-install(TARGETS trace LIBRARY DESTINATION lib)
+if(TARGET trace)
+  install(TARGETS trace LIBRARY DESTINATION lib)
+endif()
 if(TRACELENS_LIBRARY_ONLY)
   return()
 endif()

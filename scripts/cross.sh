@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Builds for other platforms, each in build/TARGET, after scripts/build.sh. tests/platforms checks the results.
-# usage: cross.sh [TARGET]...      (default: all but aarch64-full)
+# usage: cross.sh [TARGET]...      (default: all but aarch64-full and alpine)
 #   musl           the library for musl programs, copied to build/lib/libtrace-musl.so
 #   aarch64        the library for aarch64 Linux
 #   aarch64-full   that library and the command
+#   alpine         the musl library as libtrace.so, and a static command, which needs no libc
 #   macos-arm64    the library and the command
 #   macos-x86_64   likewise
 # The commands are not optimised, unless CROSS_BUILD_TYPE=Release. ZIG names a zig 0.15 to use.
@@ -71,8 +72,14 @@ for target in "$@"; do
       ln -sfn ../bin build/aarch64/bin
       ;;
     aarch64-full) with_gcc aarch64-full ;;
+    alpine)
+      scripts/cross.sh musl
+      # Naming the system makes it a cross build, whose dependencies are header-only.
+      compile alpine -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$(uname -m)" \
+        -DTRACELENS_STATIC_WITH_LIBRARY="$build/lib/libtrace-musl.so"
+      ;;
     macos-arm64) with_zig macos-arm64 aarch64-macos.11.0 ;;
     macos-x86_64) with_zig macos-x86_64 x86_64-macos.11.0 ;;
-    *) fail "no target '$target'. Name musl, aarch64, aarch64-full, macos-arm64 or macos-x86_64." ;;
+    *) fail "no target '$target'. Name musl, aarch64, aarch64-full, alpine, macos-arm64 or macos-x86_64." ;;
   esac
 done

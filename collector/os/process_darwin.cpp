@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/event.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "collector/os/os.h"

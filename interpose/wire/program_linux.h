@@ -16,7 +16,7 @@ inline constexpr char kSearchVariable[] = "LD_LIBRARY_PATH";
 
 // libtrace.so is for the command's own libc. A library for the other one lies beside it, under a longer name.
 inline constexpr char kMainLibrary[] = "libtrace.so";
-#if defined(__GLIBC__)
+#if defined(__GLIBC__) && !defined(TRACELENS_FOR_MUSL)
 inline constexpr bool kIsMusl = false;
 #else
 inline constexpr bool kIsMusl = true;

@@ -1,14 +1,16 @@
 """libtrace-musl.so, with the native collector."""
 import platform
 import re
+import shutil
 from collections import Counter
 
 import pytest
 
-from support.books import entries, only_process
+from support.books import entries, only_process, sound
 from support.compiler import compile_program
 from support.platforms import MUSL_CC, PROGRAMS, built, check_stacks_through_libc, output_of, run_hazards, trace_with
-from support.product import BUILD
+from support.product import BUILD, report
+from support.zoo import needs_root, unshare
 
 
 @pytest.fixture
@@ -35,6 +37,24 @@ def test_stacks_pass_through_a_libc_with_no_unwind_tables(tmp_path, library, fla
 def test_the_exit_status(tmp_path, library, way):
     traced = trace_with(library, tmp_path, [compile_program(PROGRAMS / "ending.c", compiler=MUSL_CC), way], status=7)
     assert [(entry["ending"], entry["status"]) for entry in entries(traced.profile)] == [("exited", 7)]
+
+
+@pytest.mark.slow
+@needs_root
+def test_in_a_root_that_has_only_musl(tmp_path):
+    """As in an Alpine container."""
+    output_of("cmake", "--install", built("alpine"), "--prefix", tmp_path / "usr")
+    for folder in ("lib", "proc", "dev"):
+        (tmp_path / folder).mkdir()
+    shutil.copy(f"/lib/ld-musl-{platform.machine()}.so.1", tmp_path / "lib")
+    shutil.copy(compile_program(PROGRAMS / "through_libc.c", compiler=MUSL_CC), tmp_path / "app")
+    output_of(*unshare("--mount"), "sh", "-ec", """
+        mount --rbind /proc proc; mount --rbind /dev dev
+        chroot . /usr/bin/tracelens run -o run.json -- /app
+        chroot . /usr/bin/tracelens view run.json -o page.html""", cwd=tmp_path)
+    (process,) = sound(report(tmp_path / "run.json"))["processes"]
+    check_stacks_through_libc(process)
+    assert "by_strdup" in (tmp_path / "page.html").read_text()
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 code is read")
