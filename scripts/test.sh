@@ -4,7 +4,15 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/setup.sh build test
+
+# The other tests lean on /proc, ELF and Linux's tools.
+if [ "$(uname -s)" = Darwin ]; then
+  scripts/build.sh
+  exec python3 -m pytest tests/platforms/test_any_system.py "$@"
+fi
+
 scripts/build.sh -DTRACELENS_TESTS=ON
+[ "$(uname -m)" != x86_64 ] || scripts/cross.sh
 
 # Debian's pytest belongs to Debian's Python, which need not be the first on PATH.
 python=python3
