@@ -23,6 +23,8 @@ target_compile_options(trace PRIVATE -O2 -fvisibility=hidden -fno-exceptions -fn
 # Linked as C, so that a use of the C++ library fails here. Bound at load, since a hook may run where the loader cannot.
 set_target_properties(trace PROPERTIES LINKER_LANGUAGE C)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+# On macOS, keeps the build folder out of the library's own name.
+set_target_properties(trace PROPERTIES INSTALL_NAME_DIR @rpath BUILD_WITH_INSTALL_NAME_DIR ON)
 if(LINUX)
   target_link_options(trace PRIVATE -Wl,-z,defs,-z,now,-z,nodelete,-Bsymbolic,--hash-style=gnu)
 endif()

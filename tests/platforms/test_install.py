@@ -87,10 +87,9 @@ def test_the_tarball(place, packages):
 @pytest.mark.slow
 def test_a_clone_built_and_installed_outside_the_checkout(place):
     output_of("git", "clone", "-q", ROOT.as_uri(), place / "source")
-    output_of("cmake", "-S", "source", "-B", "build", "-G", "Ninja", "-DTRACELENS_TESTS=OFF", cwd=place)
-    output_of("cmake", "--build", "build", cwd=place, timeout=3600)
-    output_of("cmake", "--install", "build", "--prefix", place / "tools", cwd=place)
-    shutil.rmtree(place / "build"), shutil.rmtree(place / "source")
+    output_of("source/scripts/build.sh", cwd=place, timeout=3600)
+    output_of("cmake", "--install", "source/build", "--prefix", place / "tools", cwd=place)
+    shutil.rmtree(place / "source")
     check_first_steps(place, output_of(*AS_USER, "sh", "-c", first_steps("tools/bin/tracelens"), cwd=place))
 
 

@@ -9,7 +9,7 @@ import pytest
 from support.books import entries, only_process, sound
 from support.compiler import compile_program
 from support.platforms import MUSL_CC, PROGRAMS, built, check_stacks_through_libc, output_of, run_hazards, trace_with
-from support.product import BUILD, report
+from support.product import BUILD, ROOT, report
 from support.zoo import needs_root, unshare
 
 
@@ -37,6 +37,14 @@ def test_stacks_pass_through_a_libc_with_no_unwind_tables(tmp_path, library, fla
 def test_the_exit_status(tmp_path, library, way):
     traced = trace_with(library, tmp_path, [compile_program(PROGRAMS / "ending.c", compiler=MUSL_CC), way], status=7)
     assert [(entry["ending"], entry["status"]) for entry in entries(traced.profile)] == [("exited", 7)]
+
+
+@pytest.mark.parametrize("scenario, leaked", [("globals", 0), ("lost_list", 4800), ("waiting_threads", 1200),
+                                              ("ended_thread", 700), ("by_exit", 400)])
+def test_leaks(tmp_path, library, scenario, leaked):
+    no_fibers = [f"-Wl,--defsym={name}context=main" for name in ("get", "make", "swap")]
+    program = compile_program(ROOT / "tests/inspect/programs/leaks.c", *no_fibers, compiler=MUSL_CC)
+    assert only_process(trace_with(library, tmp_path, [program, scenario]))["totals"]["leaked_bytes"] == leaked
 
 
 @pytest.mark.slow
