@@ -45,17 +45,13 @@ pid_t hook_wait4(pid_t child, int* status, int options, rusage* usage) {
 }
 
 int exit_status = 0;
+bool has_run_handlers = false;  // exit then ends in the hook on _exit.
 
 void hook_exit(int status) { exit(exit_status = status); }
 
-void hook__exit(int status) {  // NOLINT
-  if (!is_too_early()) finish_process(status);
+void hook_immediate_exit(int status) {
+  if (!is_too_early() && !has_run_handlers) finish_process(status);
   _exit(status);
-}
-
-void hook__Exit(int status) {  // NOLINT
-  if (!is_too_early()) finish_process(status);
-  _Exit(status);
 }
 
 TRACELENS_INTERPOSE(fork, hook_fork)
@@ -65,14 +61,14 @@ TRACELENS_INTERPOSE(waitpid, hook_waitpid)
 TRACELENS_INTERPOSE(wait, hook_wait)
 TRACELENS_INTERPOSE(wait4, hook_wait4)
 TRACELENS_INTERPOSE(exit, hook_exit)
-TRACELENS_INTERPOSE(_exit, hook__exit)
-TRACELENS_INTERPOSE(_Exit, hook__Exit)
+TRACELENS_INTERPOSE(_exit, hook_immediate_exit)
+TRACELENS_INTERPOSE(_Exit, hook_immediate_exit)
 
 }  // namespace
 
 // Destructors are exit handlers here, and an inserted library is initialised before the program's own.
 void register_exit_handlers() {
-  atexit([] { finish_process(exit_status); });
+  atexit([] { finish_process(exit_status), has_run_handlers = true; });
 }
 
 }  // namespace tracelens

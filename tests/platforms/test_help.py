@@ -50,7 +50,8 @@ def zsh(*words):
         zpty -w shell 'autoload -U compinit; compinit -u -D'
         zpty -w shell 'functions[_tracelens]=$(<{ROOT}/packaging/tracelens.zsh); compdef _tracelens tracelens'
         zpty -w shell 'compadd() {{ local -a seen; builtin compadd -O seen "$@"; print -l -- "" OFFERED=${{^seen}};
-                                   builtin compadd "$@" }}; finish() {{ print FINI""SHED; exit }}; comppostfuncs=(finish)'
+                                   builtin compadd "$@" }}'
+        zpty -w shell 'finish() {{ print FINI""SHED; exit }}; comppostfuncs=(finish)'
         zpty -w -n shell "tracelens $*"$'\\t'
         zpty -r shell text '*FINISHED*'; print -r -- $text"""
     return set(re.findall(r"OFFERED=([-\w]+)", output_of("zsh", "-f", "-c", script, "zsh", *words, env=ON_PATH)))

@@ -22,8 +22,8 @@ def objdump(file, *options):
 
 
 def posix_calls():
-    table = (ROOT / "interpose/wire/plain_calls.h").read_text().partition("TRACELENS_POSIX_CALLS")[2].partition("\n\n")[0]
-    return set(re.findall(r"X\((\w+),", table))
+    table = (ROOT / "interpose/wire/plain_calls.h").read_text().partition("TRACELENS_POSIX_CALLS")[2]
+    return set(re.findall(r"X\((\w+),", table.partition("\n\n")[0]))
 
 
 def test_the_interpose_table_pairs_our_code_with_libsystems(target):

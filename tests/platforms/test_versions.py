@@ -30,8 +30,8 @@ def test_a_library_of_another_version(tmp_path, by_run):
 
 @pytest.mark.parametrize("extra_bytes", [0, 5, 3000])
 def test_the_collector_refuses_a_hello_of_any_size(tmp_path, extra_bytes):
-    with subprocess.Popen([TRACELENS, "run", "-o", "p.json", "--", "sh", "-c", "echo $TRACELENS_SESSION; read _"],
-                          cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as run:
+    command = [TRACELENS, "run", "-o", "p.json", "--", "sh", "-c", "echo $TRACELENS_SESSION; read _"]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
         _, _, name, token = run.stdout.readline().strip().split(b":")
         with socket.socket(socket.AF_UNIX) as library:
             library.settimeout(20)
