@@ -42,7 +42,7 @@ TRACELENS_EXPORT pid_t fork() {
 }
 
 // It runs no fork handlers.
-TRACELENS_EXPORT pid_t _Fork() noexcept {  // NOLINT
+TRACELENS_EXPORT pid_t _Fork() {  // NOLINT
   Call call(Function::_Fork);
   expect_children(1);
   const pid_t child = real<pid_t()>(Function::_Fork)();
