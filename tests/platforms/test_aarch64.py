@@ -46,11 +46,11 @@ def test_a_hook_in_assembly(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["4096", "16384", "65536"])
+@pytest.mark.parametrize("page", [4096, 16384, 65536])
 def test_hazards_with_the_aarch64_collector_and_its_clock(tmp_path, page):
-    env = {**COMPILERS, "TEST_LIBRARY": built("aarch64-full/lib/libtrace.so"), "QEMU_PAGESIZE": page}
+    env = {**COMPILERS, "TEST_LIBRARY": built("aarch64-full/lib/libtrace.so")}
     run_hazards(tmp_path, env, "another_thread or realloc or forked_child or deep_stacks", at_least=4,
-                prefix=with_aarch64())
+                prefix=with_aarch64(page))
 
 
 @pytest.mark.parametrize("flag", ["-O0", "-O2", "-fomit-frame-pointer"])

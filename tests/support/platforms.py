@@ -30,10 +30,10 @@ def output_of(*command, **options):
 
 
 @functools.cache
-def with_aarch64():
+def with_aarch64(page=4096):
     """A command prefix under which aarch64 programs run, and can start each other."""
     launcher = compile_program(PROGRAMS / "qemu_launcher.c", "-static", f'-DQEMU="{shutil.which("qemu-aarch64")}"',
-                               f'-DROOT="{built(ARM64_ROOT)}"')
+                               f'-DROOT="{built(ARM64_ROOT)}"', f'-DPAGE="{page}"')
     prefix = [ROOT / "tests/platforms/with_aarch64.sh", launcher, ARM64_ROOT]
     if (result := execute([*prefix, "true"])).returncode != 0:
         pytest.skip(f"this needs user namespaces and Linux 6.7: {result.stderr}")

@@ -5,14 +5,19 @@
 #include <unistd.h>
 
 int main(int count, char** words) {
-  char* command[count + 16];
+  char* command[count + 20];
   int length = 0;
   command[length++] = QEMU;
   command[length++] = "-L";
   command[length++] = ROOT;
+  // With large pages, qemu 7.2 faults on SVE loads from the end of the loader's last page.
+  command[length++] = "-cpu";
+  command[length++] = "max,sve=off";
+  command[length++] = "-p";
+  command[length++] = PAGE;
   char** kept = environ;
   for (char** entry = environ; *entry != NULL; ++entry) {
-    if (strncmp(*entry, "LD_", 3) == 0 && length < 12) {
+    if (strncmp(*entry, "LD_", 3) == 0 && length < 14) {
       command[length++] = "-E";
       command[length++] = *entry;
     } else {
