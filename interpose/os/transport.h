@@ -40,6 +40,7 @@ class SharedMemory {
   wire::SessionPage* session_ = nullptr;
   wire::ProcessHeader* header_ = nullptr;
   char* next_ = nullptr;
+  [[maybe_unused]] char* end_ = nullptr;  // Where all rings are mapped at once.
 };
 
 }  // namespace tracelens::os

@@ -15,8 +15,6 @@
 namespace tracelens::os {
 namespace {
 
-char* rings_end = nullptr;
-
 class Descriptor {
  public:
   explicit Descriptor(int number) : number_(number) {
@@ -120,7 +118,7 @@ int SharedMemory::join(const CollectorAddress& collector, const wire::Hello& hel
   header_ = static_cast<wire::ProcessHeader*>(map_shared(rings, bytes));
   if (session_ == nullptr || header_ == nullptr) return ENOMEM;
   next_ = reinterpret_cast<char*>(header_) + page_size();
-  rings_end = reinterpret_cast<char*>(header_) + bytes;
+  end_ = reinterpret_cast<char*>(header_) + bytes;
   return 0;
 }
 
@@ -128,7 +126,7 @@ void SharedMemory::leave() {
   // A signal handler may have forked in the middle of a hook that goes on to read these two.
   replace_with_zeros(session_, page_size());
   replace_with_zeros(header_, page_size());
-  unmap(next_, rings_end - next_);
+  unmap(next_, end_ - next_);
 }
 
 void* SharedMemory::map_next_ring(size_t bytes) {
