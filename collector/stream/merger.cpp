@@ -14,13 +14,26 @@ void Merger::sift_down() {
   }
 }
 
+// A solo lane's event may be far younger than its stamp, and follow from one that another ring published just after its
+// head was read. So after the last head that was taken, every other is looked at again. The ring of modules, which has
+// no stamps, then holds every module that the others mention. This ends, as nothing is released and rings fill up.
+void Merger::read_heads(wire::Ticks horizon) {
+  bool has_records = false;
+  for (RingStream& stream : streams_) stream.refresh(), has_records |= stream.available() > 0;
+  for (size_t at = 0, unchanged = 1; has_records && unchanged < streams_.size(); ++unchanged) {
+    const uint64_t before = streams_[at].available();
+    if (streams_[at].has_late_records(horizon)) streams_[at].refresh();
+    if (streams_[at].available() != before) unchanged = 0;
+    if (++at == streams_.size()) at = 0;
+  }
+}
+
 Merger::Progress Merger::merge_until(wire::Ticks horizon) {
   Progress progress;
   waiting_.clear();
-  // The ring of modules is the first, and is looked at last: it then holds every module that the others mention.
+  read_heads(horizon);
   static_assert(wire::kModuleRing == 0);
   for (auto stream = streams_.rbegin(); stream != streams_.rend(); ++stream) {
-    stream->refresh();
     progress.is_behind |= stream->available() > stream->capacity() / 4;
     if (!stream->peek()) continue;
     if (&*stream == &streams_.front()) {

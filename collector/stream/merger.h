@@ -2,7 +2,7 @@
 //
 // A free is published before the real call, and an allocation after it. So whatever an event depends on is already
 // published when that event is stamped, and all that is older than a reading of the clock can be merged as soon as
-// the heads have been read after it. No idle thread is ever waited for.
+// the heads have been read after it. No idle thread is ever waited for. read_heads() covers events that share a stamp.
 #pragma once
 
 #include <deque>
@@ -35,6 +35,7 @@ class Merger {
     RingStream* stream;
   };
 
+  void read_heads(wire::Ticks horizon);
   void sift_down();
 
   Ledger& ledger_;

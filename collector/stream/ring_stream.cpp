@@ -30,6 +30,13 @@ using wire::Word;
 
 void RingStream::refresh() { expect(reader_.refresh()); }
 
+bool RingStream::has_late_records(wire::Ticks horizon) const {
+  // Pairs with the store in RingWriter::publish().
+  if (reader_.ring().control->head.load(std::memory_order_acquire) == reader_.position() + available()) return false;
+  const Word next = reader_.peek(available());
+  return wire::kind_of(next) != Kind::stamp || wire::ticks_of(next) <= horizon;
+}
+
 void RingStream::release() {
   if (std::exchange(released_to_, reader_.position()) == reader_.position()) return;
   if (reader_.release()) wire::wake(reader_.ring().control->writer_waits);

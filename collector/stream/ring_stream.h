@@ -17,6 +17,8 @@ class RingStream {
 
   // Sees what has been published. All but this constructor may throw DamagedRing.
   void refresh();
+  // Whether records have been published since, which may not be later than `horizon`.
+  bool has_late_records(wire::Ticks horizon) const;
   uint64_t available() const { return reader_.available(); }
   uint64_t capacity() const { return reader_.ring().capacity(); }
 
