@@ -1,19 +1,42 @@
 #include "interpose/unwind/stack_memory.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "interpose/os/os.h"
 
 namespace tracelens::unwind {
+namespace {
+
+constexpr uintptr_t kPage = 4096;
+
+// Probing cannot find the end of a stack that has no guard page, and what lies below it may be a fiber's stack, which
+// the program may unmap. libc's descriptor of the thread, at `top`, holds the start and the length of the block that it
+// lies in. Their place differs between releases, so they are known by their values. 0 if they are not there.
+uintptr_t start_of_stack_block(uintptr_t top) {
+  constexpr uintptr_t kDescriptorBytes = 2048;
+  constexpr uintptr_t kSmallestStack = 16 << 10;
+  constexpr uintptr_t kMostAboveTop = 1 << 20;
+  if (!os::is_readable(top)) return 0;
+  const uintptr_t end = os::is_readable(top + kDescriptorBytes) ? top + kDescriptorBytes : (top / kPage + 1) * kPage;
+  for (const auto* word = reinterpret_cast<const uintptr_t*>(top); uintptr_t(word + 2) <= end; ++word) {
+    const uintptr_t start = word[0];
+    const uintptr_t length = word[1];
+    if (start < top && length >= kSmallestStack && length < start && start + length - top < kMostAboveTop) return start;
+  }
+  return 0;
+}
+
+}  // namespace
 
 bool ThreadStack::extend_to(uintptr_t sp) {
-  constexpr uintptr_t kPage = 4096;
   constexpr uintptr_t kLargestStep = uintptr_t{64} << 20;
   if (sp >= high_) {
     const uintptr_t top = os::stack_top_above(sp);
-    if (top <= sp) return false;
+    // A fiber above the thread's stack must not make us forget that stack.
+    if (top <= sp || top - sp > kLargestStep) return false;
     low_ = high_ = top;
-    floor_ = 0;
+    floor_ = start_of_stack_block(top);
   }
   if (sp < floor_ || low_ - sp > kLargestStep) return false;
   // Upwards, since a probe just below the main thread's stack would grow it.
@@ -23,7 +46,7 @@ bool ThreadStack::extend_to(uintptr_t sp) {
       return false;
     }
   }
-  low_ = sp / kPage * kPage;
+  low_ = std::max(sp / kPage * kPage, floor_);
   return true;
 }
 

@@ -18,7 +18,7 @@ class ThreadStack {
  private:
   uintptr_t low_ = 0;
   uintptr_t high_ = 0;
-  uintptr_t floor_ = 0;  // An unmapped page lies just below this.
+  uintptr_t floor_ = 0;  // The stack ends here, or above.
 };
 
 // Any memory, at the price of a system call for each page outside the thread's own stack. Lives for one walk.
