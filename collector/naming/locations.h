@@ -42,7 +42,7 @@ class Locations {
   LocationId in_module(ModuleId module, uint64_t address);
   LocationId generated(std::shared_ptr<jit::RuntimeWatcher> runtime, uint64_t address);
 
-  bool has_news() const { return !news_.locations.empty(); }
+  bool has_news() const { return !news_.locations.empty() || !news_.modules.empty(); }
   NewLocations take_news() { return std::exchange(news_, {}); }
 
  private:

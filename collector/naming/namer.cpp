@@ -1,6 +1,7 @@
 #include "collector/naming/namer.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -32,6 +33,7 @@ FrameId Namer::intern(const symbols::Symbol& symbol, FrameId inlined_into, bool 
 FrameId Namer::name_in_module(const Location& location) {
   Module& module = modules_[index(location.module)];
   if (!module.symbols) module.symbols = symbols::ModuleSymbols::open(std::move(module.file));
+  unused_modules_.erase(index(location.module));
   FrameId frame = FrameId::none;
   for (const symbols::Symbol& symbol : module.symbols->resolve(location.address)) frame = intern(symbol, frame);
   return frame;
@@ -44,11 +46,30 @@ bool Namer::name_generated(size_t id, const Location& location) {
 }
 
 void Namer::learn(NewLocations news) {
-  for (symbols::ModuleFile& file : news.modules) modules_.push_back({std::move(file), nullptr});
+  for (symbols::ModuleFile& file : news.modules) {
+    if (file.descriptor >= 0) unused_modules_.insert(modules_.size());
+    modules_.push_back({std::move(file), nullptr});
+  }
   for (Location& location : news.locations) {
     const size_t id = frame_of_location_.size();
     frame_of_location_.push_back(location.runtime ? FrameId::none : name_in_module(location));
     if (location.runtime && !name_generated(id, location)) unnamed_[id] = std::move(location);
+  }
+  limit_descriptors();
+}
+
+// A program may load new plug-ins for ever, and a collector with no descriptor left admits no process.
+void Namer::limit_descriptors() {
+  constexpr size_t kMostHeld = 4096;
+  const size_t most = std::min(kMostHeld, static_cast<size_t>(sysconf(_SC_OPEN_MAX)) / 4);
+  while (unused_modules_.size() > most) {
+    Module& oldest = modules_[unused_modules_.extract(unused_modules_.begin()).value()];
+    // Only a build id can tell later whether the path still names that file.
+    if (oldest.file.build_id.empty()) {
+      oldest.symbols = symbols::ModuleSymbols::open(std::move(oldest.file));
+    } else {
+      close(std::exchange(oldest.file.descriptor, -1));
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // Gives each location its frames, once. It runs beside the program, on the thread that writes profiles.
 #pragma once
 
+#include <set>
 #include <tuple>
 
 #include "collector/books/strings.h"
@@ -36,11 +37,13 @@ class Namer {
 
   profile::FrameId intern(const symbols::Symbol& symbol, profile::FrameId inlined_into = {}, bool inferred = false);
   profile::FrameId name_in_module(const Location& location);
+  void limit_descriptors();
   bool name_generated(size_t id, const Location& location);
   void add_tail_callers(Draft& draft);
   profile::FrameId tail_caller(profile::FrameId caller, const std::string& function, jit::RuntimeWatcher* runtime);
 
   std::vector<Module> modules_;
+  std::set<size_t> unused_modules_;  // Those that still hold their descriptor.
   books::Strings strings_;
   std::vector<profile::Frame> frames_{profile::Frame{}};
   std::map<FrameKey, profile::FrameId> frame_ids_;

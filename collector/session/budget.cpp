@@ -8,6 +8,14 @@
 namespace tracelens::session {
 
 void Session::keep_to_budget() {
+  // Writing a profile takes a copy of the processes, stacks and sites, and so does folding.
+  constexpr size_t kCopies = 3;
+  if (family_.memory() > options_.max_memory / 2 / kCopies) {
+    family_.forget_some();
+    ended_site_count_ = 0;
+    family_.for_each([&](const profile::Process& ended) { ended_site_count_ += ended.heap_sites.size(); });
+  }
+
   size_t stack_bytes = commons_.tree.memory() + ended_site_count_ * sizeof(profile::HeapSite);
   size_t block_bytes = 0;
   for (LiveProcess& process : live_) {
@@ -23,8 +31,6 @@ void Session::keep_to_budget() {
                     "or use --sample",
                     format_size(budget)));
   }
-  // Writing a profile takes a copy of the stacks and sites, and so does folding them.
-  constexpr size_t kCopies = 3;
   const size_t room = std::max(budget - std::min<uint64_t>(budget, block_bytes), budget / 4) / kCopies;
   if (std::exchange(has_just_folded_, false)) stack_bytes_after_folding_ = stack_bytes;
   if (stack_bytes <= std::max(room, stack_bytes_after_folding_ / 4 * 5)) return;

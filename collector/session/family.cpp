@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "collector/session/program_path.h"
 
@@ -14,16 +13,12 @@ namespace {
 using profile::Ending;
 
 template <class Map>
-auto find_in(Map& map, int64_t key) -> std::optional<typename Map::mapped_type> {
+auto find_in(Map& map, typename Map::key_type key) -> std::optional<typename Map::mapped_type> {
   const auto found = map.find(key);
   return found != map.end() ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace
-
-profile::Process& Family::at(uint32_t reference) {
-  return (reference & kUntraced) != 0 ? untraced_[reference ^ kUntraced] : members_[reference].process;
-}
 
 void Family::add(const Arrival& arrival) {
   const int64_t pid = arrival.handle->pid();
@@ -39,12 +34,13 @@ void Family::add(const Arrival& arrival) {
     process.parent = arrival.forked_from ? arrival.forked_from
                      : launched          ? launched->launch.by
                                          : find_in(latest_of_pid_, arrival.parent_pid);
+    if (process.parent && !members_.contains(*process.parent)) process.parent.reset();
     if (process.parent) process.parent_pid = at(*process.parent).pid;
-    if (arrival.forked_from) process.command = at(*process.parent).command;
+    if (process.parent && arrival.forked_from) process.command = at(*process.parent).command;
     first_of_pid_[pid] = arrival.entry;
   }
   latest_of_pid_[pid] = arrival.entry;
-  members_.push_back({std::move(process), arrival.forked_from.has_value()});
+  members_[arrival.entry] = {std::move(process), arrival.forked_from.has_value()};
   has_changed_ = true;
 }
 
@@ -60,7 +56,7 @@ void Family::set_ending(profile::Process& process, std::optional<int> wait_statu
 
 void Family::end(uint32_t entry, bool by_exec, std::optional<int> wait_status, std::optional<int> exit_status,
                  uint64_t time_ns) {
-  profile::Process& process = members_[entry].process;
+  profile::Process& process = at(entry);
   const std::optional<Pending> exec = find_in(launches_, process.pid);
   const bool has_launched = exec && exec->launch.by == entry;
   has_changed_ |= !exit_status || by_exec;
@@ -78,15 +74,15 @@ void Family::end(uint32_t entry, bool by_exec, std::optional<int> wait_status, s
 
 void Family::expect(Launch launch) {
   const int64_t pid = launch.pid;
-  const bool is_exec = launch.by && members_[*launch.by].process.pid == pid;
+  const bool is_exec = launch.by && at(*launch.by).pid == pid;
   // The child may have joined, and even ended, before its parent's word is read.
   constexpr uint64_t kClockErrorNs = 50'000;
   if (const auto first = find_in(first_of_pid_, pid); first && !is_exec && launch.by) {
-    Member& child = members_[*first];
+    Member& child = members_.at(*first);
     if (child.process.start_ns + kClockErrorNs >= launch.time_ns || at(latest_of_pid_[pid]).ending == Ending::running) {
       if (*launch.by < *first && !child.was_forked) {
         child.process.parent = launch.by;
-        child.process.parent_pid = members_[*launch.by].process.pid;
+        child.process.parent_pid = at(*launch.by).pid;
       }
       return;
     }
@@ -100,7 +96,7 @@ void Family::note_status(int64_t pid, int wait_status, std::optional<uint32_t> p
   const std::optional<uint32_t> latest = find_in(latest_of_pid_, pid);
   if (launches_.contains(pid) || (latest && at(*latest).ending == Ending::running)) {
     early_statuses_[pid] = wait_status;
-  } else if (latest && (!parent || at(*latest).parent_pid == members_[*parent].process.pid)) {
+  } else if (latest && (!parent || at(*latest).parent_pid == at(*parent).pid)) {
     set_ending(at(*latest), wait_status);
   }
 }
@@ -130,7 +126,7 @@ void Family::add_untraced(const Launch& launch, std::optional<int> wait_status, 
   profile::Process process{
       .pid = launch.pid, .parent = launch.by, .command = launch.command, .start_ns = launch.time_ns};
   if (launch.by) {
-    const profile::Process& launcher = members_[*launch.by].process;
+    const profile::Process& launcher = at(*launch.by);
     process.parent_pid = launcher.pid == launch.pid ? launcher.parent_pid : launcher.pid;
     process.start_ns = std::max(process.start_ns, launcher.start_ns);
   }
@@ -145,8 +141,9 @@ void Family::add_untraced(const Launch& launch, std::optional<int> wait_status, 
         "another network namespace";
   }
   process.leaks_unknown = "the process was not traced";
-  latest_of_pid_[launch.pid] = static_cast<uint32_t>(untraced_.size()) | kUntraced;
-  untraced_.push_back(std::move(process));
+  const uint32_t entry = latest_of_pid_[launch.pid] = next_untraced_++;
+  members_[entry] = {std::move(process)};
+  count_memory(entry);
   has_changed_ = true;
 }
 
@@ -161,24 +158,28 @@ void Family::note_gap(const std::string& text) {
   warn(text);
 }
 
-std::vector<uint32_t> Family::describe(profile::Profile& profile) const {
-  const auto count = static_cast<uint32_t>(members_.size() + untraced_.size());
-  const auto process = [&](uint32_t number) -> const profile::Process& {
-    return number < members_.size() ? members_[number].process : untraced_[number - members_.size()];
-  };
-  std::vector<uint32_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](uint32_t number) { return process(number).start_ns; });
-  std::vector<uint32_t> position(count);
-  for (uint32_t at = 0; at < count; ++at) position[order[at]] = at;
+std::map<uint32_t, uint32_t> Family::describe(profile::Profile& profile) const {
+  std::vector<std::pair<uint64_t, uint32_t>> order;
+  order.reserve(members_.size());
+  for (const auto& [entry, member] : members_) order.emplace_back(member.process.start_ns, entry);
+  std::ranges::sort(order);
 
-  for (const uint32_t number : order) {
-    std::optional<uint32_t>& parent = profile.processes.emplace_back(process(number)).parent;
-    if (parent) parent = position[(*parent & kUntraced) != 0 ? members_.size() + (*parent ^ kUntraced) : *parent];
+  std::map<uint32_t, uint32_t> position;
+  profile.processes.reserve(order.size());
+  for (const auto& [start_ns, entry] : order) {
+    std::optional<uint32_t>& parent = profile.processes.emplace_back(members_.at(entry).process).parent;
+    if (parent) parent = find_in(position, *parent);
+    position[entry] = profile.processes.size() - 1;
   }
-  profile.complete = !has_gap_;
+  profile.complete = !has_gap_ && forgotten_ == 0;
   profile.warnings = warnings_;
   if (dropped_warnings_ > 0) profile.warnings.push_back(fmt::format("and {} more warnings", dropped_warnings_));
+  if (forgotten_ > 0) {
+    profile.warnings.push_back(
+        fmt::format("the collector reached its budget, and left out {} ended processes, which made {} allocations. "
+                    "Raise --max-memory to keep every process",
+                    forgotten_, forgotten_allocations_));
+  }
   return position;
 }
 

@@ -121,6 +121,7 @@ void Session::end(const Handle& handle, bool by_exec) {
   family_.end(process->entry(), by_exec, by_exec ? std::nullopt : handle->wait_status(),
               exit ? std::optional(exit->status) : std::nullopt, commons_.clock.elapsed_ns());
   process->describe(family_[process->entry()]);
+  family_.count_memory(process->entry());
   ended_site_count_ += family_[process->entry()].heap_sites.size();
   lost_events_ += process->lost_events();
   if (process->ledger().space.has_generated_code()) {

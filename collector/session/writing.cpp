@@ -54,15 +54,16 @@ naming::Draft Session::draft() {
   profile.sample_bytes = options_.settings.sample_bytes;
   profile.lost_events = lost_events_;
 
-  const std::vector<uint32_t> position = family_.describe(profile);
+  std::map<uint32_t, uint32_t> position = family_.describe(profile);
   for (LiveProcess& process : live_) {
     process.describe(profile.processes[position[process.entry()]]);
     profile.lost_events += process.lost_events();
     if (process.ledger().space.has_generated_code())
       draft.runtimes[position[process.entry()]] = {process.runtime(), false};
   }
-  for (auto& [entry, runtime] : std::exchange(ended_runtimes_, {}))
-    draft.runtimes[position[entry]] = {std::move(runtime), true};
+  for (auto& [entry, runtime] : std::exchange(ended_runtimes_, {})) {
+    if (position.contains(entry)) draft.runtimes[position[entry]] = {std::move(runtime), true};
+  }
 
   warn_of_untraced(profile);
   if (const size_t running = count_running(); running > 0) {
