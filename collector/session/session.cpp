@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "collector/profile/text.h"
+#include "collector/profile/units.h"
 #include "interpose/wire/sleep.h"
 
 namespace tracelens::session {
@@ -86,6 +87,12 @@ bool Session::drain() {
 }
 
 void Session::take_news() {
+  if (const uint32_t lost = doorman_.page().children_lost.exchange(0); lost != 0) {
+    family_.note_gap(
+        fmt::format("{} not traced: out of descriptors, or in another network namespace or a sandbox, or "
+                    "the collector was stopped",
+                    format_count(lost, "forked process was", "forked processes were")));
+  }
   for (News& news : doorman_.take_news()) {
     if (auto* arrival = std::get_if<Arrival>(&news)) {
       admit(std::move(*arrival));

@@ -64,11 +64,19 @@ std::string_view command_line() {
   return {text, length};
 }
 
-void leave_parents_memory() {
+void leave_parents_rings() {
   close_lanes();
   close_ring(ahead.ring(), false);
   ahead = {};
-  session.shared.leave();
+}
+
+// The parent's page is the only way left for a child that cannot join to say so. The collector knows whom it refused.
+int join_from_parent(const wire::Hello& hello, wire::Welcome& welcome) {
+  os::SharedMemory parents = session.shared;
+  const int error = session.shared.join(session.collector, hello, command_line(), welcome);
+  if (error != 0 && error != EPROTO) ++parents.session().children_lost;
+  parents.leave();
+  return error;
 }
 
 bool join() {
@@ -81,13 +89,16 @@ bool join() {
   hello.text_bytes = command_line().size();
   if (hello.purpose == wire::Purpose::forked) {
     if (!session.has_joined) return false;
-    leave_parents_memory();
+    leave_parents_rings();
     session.has_joined = false;
   }
   if (!find_collector(session.collector, hello.token)) return false;
 
   wire::Welcome welcome{};
-  if (const int error = session.shared.join(session.collector, hello, command_line(), welcome); error != 0) {
+  const int error = hello.purpose == wire::Purpose::forked
+                        ? join_from_parent(hello, welcome)
+                        : session.shared.join(session.collector, hello, command_line(), welcome);
+  if (error != 0) {
     // The profile says that the collector went away. Every later process saying so would bury the program's output.
     if (error != ECONNREFUSED && error != ETIMEDOUT) {
       complain("cannot join the collector: %s. Process %d runs untraced.",

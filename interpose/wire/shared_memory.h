@@ -14,6 +14,7 @@ struct SessionPage {
   alignas(128) std::atomic<uint32_t> heartbeat;
   std::atomic<uint32_t> stalled_at;        // The heartbeat that some process already waited out, plus one.
   std::atomic<int32_t> children_expected;  // Made, but not yet joined. The collector waits a moment for them.
+  std::atomic<uint32_t> children_lost;     // Forked, and could not join.
 };
 
 inline constexpr uint64_t kHeaderMagic = 0x736e656c65637274;
