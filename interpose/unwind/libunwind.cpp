@@ -54,16 +54,16 @@ bool load() {
 }
 
 uint32_t walk(const Cursor& first, uintptr_t* addresses, uint32_t unloads) {
-  constexpr uint32_t most = wire::kMaxFrames + 1;
+  constexpr uint32_t kMost = wire::kMaxFrames + 1;
   if (unloads_flushed.exchange(unloads) != unloads) flush_cache(*address_space, 0, 0);
-  const uint32_t count = unloads == 0 ? backtrace(reinterpret_cast<void**>(addresses), most + kSpareFrames)
-                                      : step_through(addresses, most + kSpareFrames);
+  const uint32_t count = unloads == 0 ? backtrace(reinterpret_cast<void**>(addresses), kMost + kSpareFrames)
+                                      : step_through(addresses, kMost + kSpareFrames);
   // There, unw_backtrace gives each address less one. All true ones are multiples of four.
   for (uint32_t number = 0; kIsArm && number < count; ++number) addresses[number] = (addresses[number] + 3) & ~3UL;
   uint32_t own = 0;
   while (own < count && addresses[own] != cpu::code_address(first.pc)) ++own;
   std::memmove(addresses, addresses + own, (count - own) * sizeof *addresses);
-  return count - own < most ? count - own : most;
+  return count - own < kMost ? count - own : kMost;
 }
 
 }  // namespace tracelens::unwind::libunwind

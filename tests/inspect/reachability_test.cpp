@@ -83,7 +83,7 @@ TEST(BlockIndex, ListsATableInOrder) {
   books::BlockTable table;
   std::set<uint64_t> starts;
   while (starts.size() < 5000) table.put(*starts.insert(16 + random() % 100000 * 16).first, {1, 0});
-  EXPECT_TRUE(std::ranges::equal(list_blocks(table), starts, {}, &LiveBlock::start));
+  EXPECT_TRUE(std::ranges::equal(list_blocks(table), starts, {}, &LiveBlock::address));
 }
 
 using Words = std::map<uint64_t, uint64_t>;
