@@ -66,7 +66,7 @@ for target in "$@"; do
       with_zig musl "$(uname -m)-linux-musl" -DTRACELENS_LIBRARY_ONLY=ON
       install -C build/musl/lib/libtrace.so build/lib/libtrace-musl.so
       ;;
-    aarch64) 
+    aarch64)
       with_gcc aarch64 -DTRACELENS_LIBRARY_ONLY=ON
       # Under qemu-user it starts the native collector.
       ln -sfn ../bin build/aarch64/bin

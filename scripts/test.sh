@@ -12,7 +12,10 @@ if [ "$(uname -s)" = Darwin ]; then
 fi
 
 scripts/build.sh -DTRACELENS_TESTS=ON
-[ "$(uname -m)" != x86_64 ] || scripts/cross.sh
+if [ "$(uname -m)" = x86_64 ]; then
+  # The other targets need zig, which Debian lacks. Their tests are then skipped, and say why.
+  if [ -n "${ZIG:-}" ] || command -v micromamba >/dev/null; then scripts/cross.sh; else scripts/cross.sh aarch64; fi
+fi
 
 # Debian's pytest belongs to Debian's Python, which need not be the first on PATH.
 python=python3

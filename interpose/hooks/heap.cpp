@@ -27,6 +27,33 @@ namespace {
   return reallocate(function, old, size, arguments, [=] { return TRACELENS_REAL(realloc)(old, size); });
 }
 
+[[gnu::noinline]] void* traced_calloc(size_t count, size_t size) {
+  if (session.heap_is_hidden) return TRACELENS_REAL(calloc)(count, size);
+  void* block =
+      allocate(Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); });
+  if (is_called_by_loader()) [[unlikely]] {
+    // glibc takes the signal back just before the loader allocates the first new thread's storage, whoever starts it.
+    listen_for_stops();
+    note_calloc_by_loader(block, count * size);
+  }
+  return block;
+}
+
+[[gnu::noinline]] void* traced_realloc(void* block, size_t size) {
+  return resize(Function::realloc, block, size, {word(block), size});
+}
+
+// Another allocator may build these two on malloc, where the block would get a second chance of being sampled.
+[[gnu::always_inline]] inline bool may_skip() {
+  return this_thread().bytes_until_sample != 0 && !session.allocator_is_foreign;
+}
+
+// Nothing is skipped before the library has started, so the real function needs no looking up.
+template <class Hook>
+[[gnu::always_inline]] inline Hook* found(Function function, Hook* /*of_this_type*/) {
+  return reinterpret_cast<Hook*>(real_functions[wire::index(function)]);
+}
+
 [[gnu::always_inline]] inline void* allocate_pages(Function function, size_t size) {
   return allocate(function, size, {size}, [=] { return real<void*(size_t)>(function)(size); });
 }
@@ -42,12 +69,12 @@ namespace {
 using namespace tracelens;
 
 TRACELENS_EXPORT void* malloc(size_t size) {
-  return skip_allocation(size) ? TRACELENS_REAL(malloc)(size) : traced_malloc(size);
+  return skip_allocation(size) ? found(Function::malloc, malloc)(size) : traced_malloc(size);
 }
 
 TRACELENS_EXPORT void free(void* block) {
   if (is_watched(block) || is_called_by_loader() || is_bootstrap_block(block)) return traced_free(block);
-  TRACELENS_REAL(free)(block);
+  found(Function::free, free)(block);
 }
 
 // The size is only a hint, and the libc may be too old to take it.
@@ -60,19 +87,16 @@ TRACELENS_EXPORT void free_aligned_sized(void* block, size_t /*alignment*/, size
 }
 
 TRACELENS_EXPORT void* calloc(size_t count, size_t size) {
-  if (session.heap_is_hidden) return TRACELENS_REAL(calloc)(count, size);
-  void* block =
-      allocate(Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); });
-  if (is_called_by_loader()) [[unlikely]] {
-    // glibc takes the signal back just before the loader allocates the first new thread's storage, whoever starts it.
-    listen_for_stops();
-    note_calloc_by_loader(block, count * size);
-  }
-  return block;
+  if (may_skip() && !is_called_by_loader() && skip_allocation(count * size))
+    return found(Function::calloc, calloc)(count, size);
+  return traced_calloc(count, size);
 }
 
 TRACELENS_EXPORT void* realloc(void* block, size_t size) {
-  return resize(Function::realloc, block, size, {word(block), size});
+  if (may_skip() && !is_watched(block) && !is_bootstrap_block(block) && skip_allocation(size)) {
+    return found(Function::realloc, realloc)(block, size);
+  }
+  return traced_realloc(block, size);
 }
 
 // libc's own would call realloc, and be counted twice.

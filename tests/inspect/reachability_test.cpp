@@ -71,7 +71,7 @@ TEST(BlockIndex, FindsWhatALinearSearchFinds) {
     const BlockIndex index(blocks);
     for (const LiveBlock& block : blocks) {
       for (const uint64_t address :
-           {block.start - 1, block.start, block.end() - 1, block.end(), block.start + random() % 9999}) {
+           {block.start - 1, block.address(), block.end() - 1, block.end(), block.start + random() % 9999}) {
         ASSERT_EQ(index.find(address), find_plainly(blocks, address));
       }
     }
