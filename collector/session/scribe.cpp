@@ -1,10 +1,24 @@
 #include "collector/session/scribe.h"
 
+#include "collector/profile/descriptor.h"
+#include "collector/profile/error.h"
+
 namespace tracelens::session {
+
+// A std::thread's stack follows the program's `ulimit -s`, and libdw alone puts more than 128 KiB on it.
+Scribe::Scribe() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, size_t{8} << 20);
+  const auto start = [](void* self) -> void* { return static_cast<Scribe*>(self)->work(), nullptr; };
+  const int error = pthread_create(&thread_, &attributes, start, this);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) throw UserError("cannot start the collector's thread: " + describe_error(error) + ".");
+}
 
 Scribe::~Scribe() {
   then(nullptr);
-  thread_.join();
+  pthread_join(thread_, nullptr);
 }
 
 void Scribe::learn(naming::NewLocations news) {

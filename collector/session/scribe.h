@@ -1,11 +1,12 @@
 // The thread that names addresses and writes profiles, so that neither holds up the rings.
 #pragma once
 
+#include <pthread.h>
+
 #include <condition_variable>
 #include <deque>
 #include <functional>
 #include <mutex>
-#include <thread>
 
 #include "collector/naming/namer.h"
 
@@ -14,7 +15,7 @@ namespace tracelens::session {
 // Does its jobs in the order given.
 class Scribe {
  public:
-  Scribe() : thread_([this] { work(); }) {}
+  Scribe();   // Throws UserError.
   ~Scribe();  // Finishes the jobs.
 
   void learn(naming::NewLocations news);
@@ -30,7 +31,7 @@ class Scribe {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> jobs_;  // The first may be running. An empty one ends the thread.
-  std::thread thread_;
+  pthread_t thread_{};
 };
 
 }  // namespace tracelens::session

@@ -113,7 +113,7 @@ bool EventSession::connect_when_listening(const std::string& path) {
 }
 
 bool EventSession::read_available() {
-  std::array<char, 65536> buffer;
+  std::array<char, 16384> buffer;
   for (;;) {
     ssize_t got = recv(socket_, buffer.data(), buffer.size(), 0);
     if (got < 0 && (errno == EAGAIN || errno == EINTR)) return true;
