@@ -65,9 +65,10 @@ bool Session::run(Descriptor starter) {
     if (is_finished(time_ns)) break;
     // The first process's end is worth a profile at once, whoever lives on.
     if (!has_starter_ && std::exchange(is_write_due_, false) && !output_.is_stream()) catch_up(), write();
-    if (!is_behind) {
-      wire::sleep_on(doorbell, 1, time_ns - last_activity_ns_ < 50 * kMillisecond ? kMillisecond : 20 * kMillisecond);
-    }
+    // A ring that fills up rings the bell. Short naps are for a busy program, and for the timeline of a brief one.
+    if (is_behind) last_behind_ns_ = time_ns;
+    if (!is_behind)
+      wire::sleep_on(doorbell, 1, (time_ns - last_behind_ns_ < 100 * kMillisecond ? 1 : 10) * kMillisecond);
   }
   write();
   scribe_.wait();
@@ -80,7 +81,7 @@ bool Session::drain() {
   for (LiveProcess& process : live_) {
     const stream::Merger::Progress progress = process.drain(horizon);
     is_behind |= progress.is_behind;
-    if (progress.has_read) has_news_to_write_ = true, last_activity_ns_ = commons_.clock.elapsed_ns();
+    if (progress.has_read) has_news_to_write_ = true;
   }
   if (commons_.events) commons_.events->flush();
   return is_behind;

@@ -62,7 +62,7 @@ class Session {
   uint64_t lost_events_ = 0;
   uint64_t next_checkpoint_ns_ = 2'000'000'000;
   uint64_t next_tending_ns_ = 0;
-  uint64_t last_activity_ns_ = 0;
+  uint64_t last_behind_ns_ = 0;
   std::optional<uint64_t> deserted_ns_;
   std::vector<Request> requests_;
   bool is_delayed_;

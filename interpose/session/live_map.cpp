@@ -5,7 +5,8 @@
 
 namespace tracelens {
 
-bool LiveMap::create(unsigned alignment_bits) {
+bool LiveMap::create(unsigned alignment_bits, bool is_sparse) {
+  is_sparse_ = is_sparse;
   alignment_bits_ = alignment_bits;
   leaves_ = static_cast<std::atomic<Word*>*>(map_own_memory(kLeaves * sizeof *leaves_));
   return leaves_ != nullptr;

@@ -15,10 +15,15 @@ namespace tracelens {
 class LiveMap {
  public:
   // Blocks start at multiples of 2^`alignment_bits`. False if there is no memory.
-  bool create(unsigned alignment_bits);
+  // A sparse map is one of samples, and no thread may claim to be alone with it.
+  bool create(unsigned alignment_bits, bool is_sparse);
   uintptr_t address() const { return reinterpret_cast<uintptr_t>(leaves_); }
 
+  // Of a sparse map.
   [[gnu::always_inline]] bool contains(const void* block) const {
+    if (nearby_[bucket_of(block)].load(std::memory_order_relaxed) == 0) [[likely]] {
+      return false;
+    }
     const Bit bit = locate(block);
     return bit.word != nullptr && (bit.word->load(std::memory_order_relaxed) & bit.mask) != 0;
   }
@@ -33,7 +38,8 @@ class LiveMap {
     if (alone) {
       bit.word->store(bit.word->load(std::memory_order_relaxed) | bit.mask, std::memory_order_relaxed);
     } else {
-      bit.word->fetch_or(bit.mask, std::memory_order_relaxed);
+      const bool is_new = (bit.word->fetch_or(bit.mask, std::memory_order_relaxed) & bit.mask) == 0;
+      if (is_sparse_ && is_new) ++nearby_[bucket_of(block)];
     }
   }
 
@@ -46,7 +52,8 @@ class LiveMap {
     if (alone) {
       bit.word->store(bits & ~bit.mask, std::memory_order_relaxed);
     } else {
-      bit.word->fetch_and(~bit.mask, std::memory_order_relaxed);
+      const bool was_there = (bit.word->fetch_and(~bit.mask, std::memory_order_relaxed) & bit.mask) != 0;
+      if (is_sparse_ && was_there) --nearby_[bucket_of(block)];
     }
     return true;
   }
@@ -54,6 +61,7 @@ class LiveMap {
  private:
   using Word = std::atomic<uint64_t>;
   static constexpr unsigned kLeafBits = wire::kLiveMapLeafBits;
+  static constexpr int kBucketBits = 12;
   static constexpr size_t kLeaves = wire::kLiveMapLeaves;
 
   struct Bit {
@@ -70,9 +78,15 @@ class LiveMap {
     return {leaf == nullptr ? nullptr : leaf + number / 64, uint64_t{1} << number % 64};
   }
   bool grow(const void* block);
+  static size_t bucket_of(const void* block) {
+    return reinterpret_cast<uintptr_t>(block) * 0x9e3779b97f4a7c15 >> (64 - kBucketBits);
+  }
 
   std::atomic<Word*>* leaves_;
   unsigned alignment_bits_;
+  bool is_sparse_;
+  // How many of its blocks hash to each bucket. This stays in the cache, so most frees never touch the bits.
+  static inline std::atomic<uint32_t> nearby_[1 << kBucketBits];
 };
 
 }  // namespace tracelens

@@ -111,7 +111,7 @@ bool apply_settings() {
     return false;
   }
   // Other allocators pack their smallest blocks eight bytes apart.
-  if (!session.live.create(session.allocator_is_foreign ? 3 : 4)) {
+  if (!session.live.create(session.allocator_is_foreign ? 3 : 4, settings.sample_bytes != 0)) {
     complain("there is no memory for tracing, so the program runs untraced.");
     return false;
   }
