@@ -76,7 +76,7 @@ def main() -> None:
         for name in args.only.split(","):
             command = ["./scale", *map(str, CASES[name])]
             rounds = [(measure(command, folder, {}), measure(command, folder, tracing)) for _ in range(args.n)]
-            plain, traced = (Cost(*map(statistics.median, zip(*costs))) for costs in zip(*rounds))
+            plain, traced = (Cost._make(statistics.median(column) for column in zip(*costs)) for costs in zip(*rounds))
             books = json.loads(profile.read_bytes())
             [process] = books["processes"]
             if not books["complete"] or process["totals"]["unmatched_frees"]:
