@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <sstream>
 
 #include "collector/profile/descriptor.h"
 #include "collector/profile/error.h"
+#include "collector/session/program_path.h"
 #include "collector/symbols/input_file.h"
 #include "collector/symbols/origin.h"
 
@@ -22,13 +22,8 @@ constexpr uint64_t kLongestFirstLine = 256;
 
 std::string on_path(const std::string& command) {
   if (command.find('/') != std::string::npos) return command;
-  const char* setting = std::getenv("PATH");
-  std::istringstream folders(std::string(setting != nullptr ? setting : "/bin:/usr/bin") + ':');
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    fs::path path = fs::path(folder) / command;
-    std::error_code error;
-    if (fs::is_regular_file(path, error) && access(path.c_str(), X_OK) == 0) return path;
-  }
+  const std::optional<std::string> path = session::find_program(command);
+  if (path && access(path->c_str(), X_OK) == 0) return *path;
   throw UserError(fmt::format("there is no program '{0}' on PATH. For one in this folder, write ./{0}.", command));
 }
 
