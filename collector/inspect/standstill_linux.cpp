@@ -36,7 +36,8 @@ class Roll {
       if (stopped.contains(thread.own_tid)) continue;
       const std::string status = view_.read("task/" + name + "/status");
       const std::vector<int64_t> tids = ids_of(status, "NSpid", "Pid");
-      if (level_ < tids.size()) {
+      // Of a thread that is just leaving, the kernel shows the ids, but no threads and no signal handlers.
+      if (level_ < tids.size() && number_of(status, "Threads") != 0) {
         thread.own_tid = tids.back();
         if (stopped.contains(thread.own_tid) || runs_no_code(status)) continue;
         if (!thread.was_signalled) signal(name, tids[level_], status, thread);

@@ -71,6 +71,7 @@ void Session::serve_starter(const Request& request) {
   if (std::sscanf(request.text.c_str(), "ended %d", &status) != 1) return;
   family_.note_status(first_pid_, status, std::nullopt);
   catch_up();
+  await_children();
   is_write_due_ = false;
   write();
   scribe_.then([this, request] {

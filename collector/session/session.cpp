@@ -64,7 +64,9 @@ bool Session::run(Descriptor starter) {
     if (time_ns >= next_tending_ns_) tend(time_ns);
     if (is_finished(time_ns)) break;
     // The first process's end is worth a profile at once, whoever lives on.
-    if (!has_starter_ && std::exchange(is_write_due_, false) && !output_.is_stream()) catch_up(), write();
+    if (!has_starter_ && std::exchange(is_write_due_, false) && !output_.is_stream()) {
+      catch_up(), await_children(), write();
+    }
     // A ring that fills up rings the bell. Short naps are for a busy program, and for the timeline of a brief one.
     if (is_behind) last_behind_ns_ = time_ns;
     if (!is_behind)
@@ -155,6 +157,7 @@ void Session::answer_exits() {
   // Its parent must find the profile on disk. `run` waits for that by itself, and reports any failure.
   catch_up();
   if (has_starter_ || output_.is_stream()) return answer_first("");
+  await_children();
   write();
   scribe_.then([this, answer_first] { answer_first(write_failure_); });
 }
@@ -174,6 +177,18 @@ void Session::catch_up() {
   family_.settle_launches(launches, commons_.clock.elapsed_ns());
 }
 
+// Made, and yet to be heard of. A daemon's parent is often gone before the daemon has knocked.
+bool Session::expects_children() const { return doorman_.page().children_expected > 0 || doorman_.is_admitting(); }
+
+// A profile that is written between a fork and the child's knock would pass for whole.
+void Session::await_children() {
+  const uint64_t deadline_ns = commons_.clock.elapsed_ns() + 250 * kMillisecond;
+  while (expects_children() && commons_.clock.elapsed_ns() < deadline_ns) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    catch_up();
+  }
+}
+
 void Session::tend(uint64_t time_ns) {
   next_tending_ns_ = time_ns + 2 * kMillisecond;
   for (LiveProcess& process : live_) process.tend(time_ns);
@@ -190,10 +205,7 @@ bool Session::is_finished(uint64_t time_ns) {
     return false;
   }
   if (!deserted_ns_) deserted_ns_ = time_ns;
-  // A daemon's parent is often gone before the daemon has knocked.
-  if ((doorman_.page().children_expected > 0 || doorman_.is_admitting()) &&
-      time_ns < *deserted_ns_ + 1000 * kMillisecond)
-    return false;
+  if (expects_children() && time_ns < *deserted_ns_ + 1000 * kMillisecond) return false;
   doorman_.page().children_expected = 0;
   take_news();
   return live_.empty() && requests_.empty();

@@ -30,6 +30,8 @@ class Session {
   void end(const Handle& handle, bool by_exec);
   void answer_exits();
   void catch_up();
+  bool expects_children() const;
+  void await_children();
   void tend(uint64_t time_ns);
   bool is_finished(uint64_t time_ns);
 

@@ -60,7 +60,8 @@ TRACELENS_EXPORT int clone(int (*function)(void*), void* stack, int flags, void*
   va_end(more);
   Call call(Function::clone, function, stack, flags);
   CloneStart start{function, argument};
-  if ((flags & (CLONE_VM | CLONE_SETTLS)) == 0 && function != nullptr) {
+  const bool is_process = (flags & (CLONE_VM | CLONE_SETTLS)) == 0 && function != nullptr;
+  if (is_process) {
     expect_children(1);
     function = run_cloned_process;
     argument = &start;
@@ -68,7 +69,9 @@ TRACELENS_EXPORT int clone(int (*function)(void*), void* stack, int flags, void*
     this_thread().shared = true;
     process.solo = nullptr;
   }
-  return call.returned(TRACELENS_REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid));
+  const pid_t child = TRACELENS_REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
+  if (child < 0 && is_process) expect_children(-1);
+  return call.returned(child);
 }
 
 TRACELENS_EXPORT pid_t wait(int* status) {

@@ -75,6 +75,7 @@ int join_from_parent(const wire::Hello& hello, wire::Welcome& welcome) {
   os::SharedMemory parents = session.shared;
   const int error = session.shared.join(session.collector, hello, command_line(), welcome);
   if (error != 0 && error != EPROTO) ++parents.session().children_lost;
+  if (error != 0) --parents.session().children_expected;
   parents.leave();
   return error;
 }

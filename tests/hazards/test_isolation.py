@@ -68,9 +68,15 @@ def test_pid_1_exits_normally_and_a_restart_keeps_the_earlier_profile(tmp_path):
 
 
 def test_pid_1_leaves_a_child_behind(tmp_path):
-    result = execute([*container(), *preloading("p.json"), program("outliving_child.c"), "never"], cwd=tmp_path)
-    assert (result.returncode, result.stdout) == (0, "parent ends\n")
-    assert heap(sound(report(tmp_path / "p.json"))["processes"][0], "in_parent") == blocks(3, 10, kept=1)
+    """The kernel kills the child with the collector, so what it does last is unknown. It races with its parent's exit."""
+    for _ in range(10):
+        result = execute([*container(), *preloading("p.json"), program("outliving_child.c"), "never"], cwd=tmp_path)
+        assert (result.returncode, result.stdout) == (0, "parent ends\n")
+        books = report(tmp_path / "p.json")
+        assert not books["complete"]
+        assert books["warnings"] == ["this is a checkpoint: 1 process was still running when it was written"]
+        assert [entry["ending"] for entry in entries(tmp_path / "p.json")] == ["exited", "running"]
+        assert heap(books["processes"][0], "in_parent") == blocks(3, 10, kept=1)
 
 
 def test_pid_1_waits_for_all_its_children(tmp_path):

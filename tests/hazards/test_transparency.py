@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support.books import (blocks, entries, eventually, final_report, heap, only_process, process_with, sound, stacks,
+from support.books import (blocks, entries, final_report, heap, only_process, process_with, sound, stacks,
                            unchanged)
 from support.product import LIBRARY, TRACELENS, execute, preload, run
 from support.zoo import is_glibc, library, preloading, program
@@ -79,10 +79,9 @@ def test_pipes_end_with_the_program_and_descendants_update_the_profile(tmp_path,
         result = execute(["sh", "-c", 'echo "$("$@" 7>&1)"', "sh", *prefix, program("outliving_child.c"), signal_file],
                          timeout=15)
         assert result.stdout == "parent ends\n"
-        assert profile.exists()
+        assert [entry["ending"] for entry in entries(profile)] == ["exited", "running"]
     finally:
         signal_file.touch()
-    eventually(lambda: len(entries(profile)) == 2, "the child's entry")
     books = sound(final_report(profile))
     assert heap(process_with(books, "in_parent"), "in_parent") == blocks(3, 10, kept=1)
     assert heap(process_with(books, "after_parent")) == blocks(4, 20, kept=2)
