@@ -11,6 +11,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
+#include <vector>
+
+#include "collector/books/id_index.h"
 
 namespace tracelens::books {
 
@@ -25,7 +29,7 @@ class BlockTable {
   [[gnu::always_inline]] std::optional<Block> put(uint64_t address, Block block) {
     Region& region = region_of(address);
     if (region.count >= region.limit) [[unlikely]] {
-      grow(region);
+      grow(region, address);
     }
     Slot& slot = region.slots[region.probe(address)];
     std::optional<Block> replaced;
@@ -48,7 +52,7 @@ class BlockTable {
     const Slot slot = region.slots[at];
     if (slot == 0) return std::nullopt;
     region.erase(at);
-    if (--region.count == 0 && region.mask >= kSmallest) [[unlikely]] {
+    if (--region.count == 0 && region.capacity > kSmallest) [[unlikely]] {
       release(region);
     }
     if (size_of(slot) != kLargeSize) [[likely]] {
@@ -57,23 +61,27 @@ class BlockTable {
     return take_large(address, slot);
   }
 
-  // Calls `visit(address, block)` region by region in rising order, but in no order within a region.
-  // What it leaves in `block.site` is stored.
-  template <class Visit>
-  void for_each(Visit visit) const {
-    for (const auto& [key, leaf] : leaves_) {
-      for (uint64_t number = 0; number < leaf->size(); ++number) {
-        const Region& region = (*leaf)[number];
-        for (uint32_t at = 0; region.count != 0 && at <= region.mask; ++at) {
-          Slot& slot = region.slots[at];
-          if (slot == 0) continue;
-          const uint64_t address = key << kLeafBits | number << kRegionBits | offset_of(slot);
-          Block block = unpack(address, slot);
-          visit(address, block);
-          slot = (uint64_t{block.site} + 1) << 32 | static_cast<uint32_t>(slot);
-        }
+  std::optional<Block> find(uint64_t address) const;
+  uint64_t count() const;
+
+  // Replaces each block's site with `change(site)`.
+  template <class Change>
+  void renumber(Change change) {
+    for_each_region([&](uint64_t /*start*/, const Region& region) {
+      for (Slot& slot : region.all()) {
+        if (slot != 0) slot = (uint64_t{change(site_of(slot))} + 1) << 32 | static_cast<uint32_t>(slot);
       }
-    }
+    });
+  }
+
+  // Calls `visit(address, block)` in rising order.
+  template <class Visit>
+  void for_each_in_order(Visit visit) const {
+    std::vector<Slot> sorted;
+    for_each_region([&](uint64_t start, const Region& region) {
+      for (const Slot slot : sort_slots(region, sorted))
+        visit(start | offset_of(slot), unpack(start | offset_of(slot), slot));
+    });
   }
 
   size_t memory() const { return slot_count_ * sizeof(Slot) + large_sizes_.bucket_count() * 24; }
@@ -91,21 +99,25 @@ class BlockTable {
 
   struct Region {
     std::unique_ptr<Slot[]> slots;
-    uint16_t mask = 0;
+    uint16_t capacity = 0;
     uint16_t count = 0;
     uint16_t limit = 0;
-    uint16_t shift = 0;
 
+    std::span<Slot> all() const { return {slots.get(), capacity}; }
     // Fibonacci hashing of 16-byte units spreads evenly spaced blocks almost without collisions.
-    uint32_t home(uint64_t address) const { return (offset_of(address) / 16 * 0x9e3779b1U) >> shift; }
+    uint32_t home(uint64_t address) const {
+      return static_cast<uint32_t>(uint64_t{offset_of(address) / 16 * 0x9e3779b1U} * capacity >> 32);
+    }
+    uint32_t after(uint32_t at) const { return at + 1 == capacity ? 0 : at + 1; }
     uint32_t probe(uint64_t address) const {
       uint32_t at = home(address);
-      while (slots[at] != 0 && offset_of(slots[at] ^ address) != 0) at = (at + 1) & mask;
+      while (slots[at] != 0 && offset_of(slots[at] ^ address) != 0) at = after(at);
       return at;
     }
     void erase(uint32_t hole) {
-      for (uint32_t at = (hole + 1) & mask; slots[at] != 0; at = (at + 1) & mask) {
-        const bool may_move = ((at - home(slots[at])) & mask) >= ((at - hole) & mask);
+      for (uint32_t at = after(hole); slots[at] != 0; at = after(at)) {
+        // The differences wrap around at 2^32 and not at the capacity, which leaves their order as it is.
+        const bool may_move = at - home(slots[at]) >= at - hole;
         slots[hole] = slots[at];
         hole = may_move ? at : hole;
       }
@@ -128,19 +140,28 @@ class BlockTable {
     return (*recent.leaf)[(address >> kRegionBits) % recent.leaf->size()];
   }
 
-  Leaf& leaf(uint64_t key);
-  void grow(Region& region);
-  void release(Region& region);
-  Block unpack(uint64_t address, Slot slot) const;
-  Block take_large(uint64_t address, Slot slot);
+  template <class Visit>
+  void for_each_region(Visit visit) const {
+    for (const auto& [key, leaf] : leaves_) {
+      for (uint64_t number = 0; number < leaf->size(); ++number) {
+        if ((*leaf)[number].count != 0) visit(key << kLeafBits | number << kRegionBits, (*leaf)[number]);
+      }
+    }
+  }
 
-  struct MixedHash {
-    size_t operator()(uint64_t address) const { return address * 0x9e3779b97f4a7c15 >> 24; }
-  };
+  Leaf& leaf(uint64_t key);
+  static std::span<const Slot> sort_slots(const Region& region, std::vector<Slot>& sorted);
+  void grow(Region& region, uint64_t address);
+  void release(Region& region);
+  Block unpack(uint64_t address, Slot slot) const {
+    return {size_of(slot) == kLargeSize ? large_size(address) : size_of(slot), site_of(slot)};
+  }
+  uint64_t large_size(uint64_t address) const;
+  Block take_large(uint64_t address, Slot slot);
 
   std::array<RecentLeaf, 64> recent_;
   std::map<uint64_t, std::unique_ptr<Leaf>> leaves_;
-  tsl::robin_map<uint64_t, uint64_t, MixedHash> large_sizes_;
+  tsl::robin_map<uint64_t, uint64_t, AddressHash> large_sizes_;
   size_t slot_count_ = 0;
 };
 

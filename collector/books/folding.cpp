@@ -39,7 +39,8 @@ void Folding::move(profile::Process& ended) {
   std::vector<profile::HeapSite> sites;
   std::vector<uint32_t> merged_into;
   std::map<std::tuple<profile::StringId, StackId, uint32_t>, uint32_t> numbers;
-  for (const profile::HeapSite& old : ended.heap_sites) {
+  for (size_t row = 0; row < ended.heap_sites.size(); ++row) {
+    const profile::HeapSite old = ended.heap_sites[row];
     const profile::SiteKey key{old.key.function, move(old.key.stack), old.key.thread};
     const auto [entry, is_new] = numbers.try_emplace({key.function, key.stack, key.thread}, sites.size());
     if (is_new) sites.push_back({key});
@@ -48,7 +49,8 @@ void Folding::move(profile::Process& ended) {
     site.count += old.count, site.bytes += old.bytes, site.peak_bytes += old.peak_bytes;
     site.unfreed_blocks += old.unfreed_blocks, site.unfreed_bytes += old.unfreed_bytes, site.temporary += old.temporary;
   }
-  ended.heap_sites = std::move(sites);
+  ended.heap_sites = {};
+  for (const profile::HeapSite& site : sites) ended.heap_sites.push_back(site);
   renumber_sites(ended.heap_samples, merged_into);
   if (!ended.leaks) return;
   std::map<uint32_t, profile::Leak> leaks;

@@ -47,9 +47,7 @@ std::vector<uint32_t> HeapBooks::fold(Folding& folding) {
     site.count += old.count, site.bytes += old.bytes, site.temporary += old.temporary;
     site.live_count += old.live_count, site.live_bytes += old.live_bytes, site.bytes_at_peak += bytes_at_peak(old);
   }
-  blocks_.for_each([&](uint64_t /*address*/, Block& block) {
-    if (block.site != kUnrecorded) block.site = merged_into[block.site];
-  });
+  blocks_.renumber([&](uint32_t site) { return site != kUnrecorded ? merged_into[site] : site; });
   return merged_into;
 }
 
@@ -77,14 +75,15 @@ void HeapBooks::describe(profile::Process& process) const {
   uint64_t count = 0;
   uint64_t live_count = 0;
   process.heap_sites.reserve(sites_.size());
-  prefer_huge_pages(process.heap_sites.data(), sites_.size() * sizeof(profile::HeapSite));
   for (const Site& site : sites_) {
     const uint64_t allocations = whole(count += site.count) - totals.allocations;
-    const uint64_t unfreed = std::min(allocations, whole(live_count += site.live_count) - totals.unfreed_blocks);
-    process.heap_sites.push_back({site.key.describe(), allocations, site.bytes, bytes_at_peak(site),
-                                  site.live_count == 0 ? 0 : unfreed, site.live_bytes, site.temporary});
+    live_count += site.live_count;
+    const uint64_t unfreed =
+        site.live_count == 0 ? 0 : std::min(allocations, whole(live_count) - totals.unfreed_blocks);
+    process.heap_sites.push_back(
+        {site.key.describe(), allocations, site.bytes, bytes_at_peak(site), unfreed, site.live_bytes, site.temporary});
     totals.allocations += allocations;
-    totals.unfreed_blocks += process.heap_sites.back().unfreed_blocks;
+    totals.unfreed_blocks += unfreed;
     totals.bytes += site.bytes;
     totals.temporary += site.temporary;
   }

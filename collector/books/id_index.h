@@ -58,4 +58,8 @@ class IdIndex {
   uint32_t count_ = 0;
 };
 
+struct AddressHash {
+  size_t operator()(uint64_t address) const { return IdIndex::hash(address); }
+};
+
 }  // namespace tracelens::books

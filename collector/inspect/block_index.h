@@ -1,32 +1,16 @@
-// A copy of the live blocks in order of address, which finds the block that a word points into.
+// Finds the block that a word points into.
 #pragma once
 
-#include "collector/books/block_table.h"
-#include "collector/inspect/spans.h"
+#include "collector/inspect/block_list.h"
 
 namespace tracelens::inspect {
-
-// Sixteen bytes: these are most of what a scan needs.
-struct __attribute__((packed, aligned(8))) LiveBlock {
-  uint64_t start : 48 = 0;
-  uint64_t size : 48 = 0;
-  uint32_t site = 0;
-
-  uint64_t address() const { return start; }
-  uint64_t end() const { return start + size; }
-};
-
-// In order of address.
-std::vector<LiveBlock> list_blocks(const books::BlockTable& table);
-// Their bytes, and the gaps of up to `bridge` bytes between them.
-SpanSet cover(const std::vector<LiveBlock>& blocks, uint64_t bridge = 0);
 
 class BlockIndex {
  public:
   static constexpr uint32_t kNone = UINT32_MAX;
 
-  // `blocks` is in order of address, and outlives this.
-  explicit BlockIndex(const std::vector<LiveBlock>& blocks);
+  // `blocks` outlives this.
+  explicit BlockIndex(const BlockList& blocks);
 
   bool may_find(uint64_t address) const { return address - lowest_ < extent_; }
   // Anywhere inside counts, and so does the start of an empty block.
@@ -38,12 +22,12 @@ class BlockIndex {
   }
   void prefetch_block(uint64_t address) const {
     if (const uint32_t* bucket = may_find(address) ? bucket_of(address) : nullptr) {
-      __builtin_prefetch(&blocks_[bucket[0]]), __builtin_prefetch(&blocks_[bucket[1]]);
+      blocks_.prefetch(bucket[0]), blocks_.prefetch(bucket[1]);
     }
   }
 
  private:
-  // Blocks that lie near each other, with about one bucket each.
+  // Blocks that lie near each other, with a bucket for every two to four.
   struct Cluster {
     Span span;
     unsigned shift = 0;
@@ -54,9 +38,9 @@ class BlockIndex {
   const uint32_t* bucket_of(uint64_t address) const;  // Null between clusters.
   uint32_t search(uint64_t address) const;
 
-  const std::vector<LiveBlock>& blocks_;
+  const BlockList& blocks_;
   std::vector<Cluster> clusters_;
-  std::vector<uint32_t> buckets_;  // The last block that starts no later than the bucket does.
+  books::FlatArray<uint32_t> buckets_;  // The last block that starts no later than the bucket does.
   uint64_t lowest_ = 0;
   uint64_t extent_ = 0;
 };

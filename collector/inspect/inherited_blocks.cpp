@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "collector/inspect/block_index.h"
+
 namespace tracelens::inspect {
 namespace {
 
@@ -21,57 +23,63 @@ void for_each_set(Memory& memory, const SpanSet& touched, uint64_t array, uint64
   });
 }
 
-// With no sizes yet.
-std::vector<LiveBlock> find_starts(Memory& memory, uint64_t live_map, const SpanSet& touched,
-                                   const std::vector<LiveBlock>& own) {
+books::FlatArray<uint64_t> find_starts(Memory& memory, uint64_t live_map, const SpanSet& touched,
+                                       const BlockList& own) {
   constexpr uint64_t kLeafWords = (uint64_t{1} << wire::kLiveMapLeafBits) / kAlignment / 64;
   std::map<uint64_t, uint64_t> leaves;
   for_each_set(memory, touched, live_map, wire::kLiveMapLeaves,
                [&](uint64_t number, uint64_t leaf) { leaves[number << wire::kLiveMapLeafBits] = leaf; });
   const BlockIndex index(own);
-  std::vector<LiveBlock> blocks;
+  books::FlatArray<uint64_t> starts;
   for (const auto& leaf : leaves) {
     for_each_set(memory, touched, leaf.second, kLeafWords, [&](uint64_t number, uint64_t bits) {
       for (; bits != 0; bits &= bits - 1) {
         const uint64_t start = leaf.first + (number * 64 + std::countr_zero(bits)) * kAlignment;
-        if (index.find(start) == BlockIndex::kNone) blocks.push_back({start, 0, books::HeapBooks::kUnrecorded});
+        if (index.find(start) == BlockIndex::kNone) starts.add(start);
       }
     });
   }
-  return blocks;
+  return starts;
 }
 
-void read_sizes(Memory& memory, const SpanSet& touched, std::vector<LiveBlock>& blocks) {
+uint64_t size_in(uint64_t header) {
   constexpr uint64_t kFlags = 7;
   constexpr uint64_t kIsMapped = 2;
-  constexpr uint64_t kWorthSkipping = 4096;
-  SpanSet headers;
-  for (const LiveBlock& block : blocks) headers.append({block.start - kWord, block.start}, kWorthSkipping);
-  auto block = blocks.begin();
-  memory.for_each(headers & touched, [&](uint64_t address, Words words) {
-    for (; block != blocks.end() && block->start <= address + words.size_bytes(); ++block) {
-      if (block->start <= address) continue;
-      const uint64_t header = words[(block->start - address) / kWord - 1];
-      const uint64_t overhead = (header & kIsMapped) != 0 ? 2 * kWord : kWord;
-      if (header >> 48 == 0) block->size = std::max(header & ~kFlags, overhead) - overhead;
-    }
-    return true;
-  });
+  const uint64_t overhead = (header & kIsMapped) != 0 ? 2 * kWord : kWord;
+  return header >> 48 == 0 ? std::max(header & ~kFlags, overhead) - overhead : 0;
 }
 
 }  // namespace
 
-void add_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet& touched, std::vector<LiveBlock>& blocks) {
-  std::vector<LiveBlock> inherited = find_starts(memory, live_map, touched, blocks);
-  read_sizes(memory, touched, inherited);
-  const auto middle = blocks.insert(blocks.end(), inherited.begin(), inherited.end());
-  std::ranges::inplace_merge(blocks, middle, {}, &LiveBlock::address);
-  // A block may have been freed since its bit was read, and its header be that of a larger free chunk.
-  for (size_t at = 0; at + 1 < blocks.size(); ++at) {
-    LiveBlock& block = blocks[at];
-    if (block.site == books::HeapBooks::kUnrecorded)
-      block.size = std::min<uint64_t>(block.size, blocks[at + 1].start - block.start);
-  }
+BlockList with_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet& touched, const BlockList& own) {
+  constexpr uint64_t kWorthSkipping = 4096;
+  const books::FlatArray<uint64_t> starts = find_starts(memory, live_map, touched, own);
+  BlockList all;
+  uint32_t next_own = 0;
+  const auto add_own_before = [&](uint64_t address) {
+    for (; next_own < own.size() && own.start(next_own) < address; ++next_own)
+      all.add(own[next_own], own.is_unrecorded(next_own));
+  };
+  const uint64_t* next = starts.begin();
+  const auto add_next = [&](uint64_t size) {
+    const uint64_t start = *next++;
+    add_own_before(start);
+    // A block may have been freed since its bit was read, and its header be that of a larger free chunk.
+    const uint64_t limit =
+        std::min(next != starts.end() ? *next : UINT64_MAX, next_own < own.size() ? own.start(next_own) : UINT64_MAX);
+    all.add({start, std::min(start + size, limit)}, true);
+  };
+
+  SpanSet headers;
+  for (const uint64_t start : starts) headers.append({start - kWord, start}, kWorthSkipping);
+  memory.for_each(headers & touched, [&](uint64_t address, Words words) {
+    while (next != starts.end() && *next <= address + words.size_bytes())
+      add_next(*next > address ? size_in(words[(*next - address) / kWord - 1]) : 0);
+    return true;
+  });
+  while (next != starts.end()) add_next(0);
+  add_own_before(UINT64_MAX);
+  return all;
 }
 
 }  // namespace tracelens::inspect

@@ -9,7 +9,7 @@ void Findings::describe(profile::Process& process) const {
   if (!leaks) return;
   // Threads go on after the scan, and one that keeps its pointers in disguise may have freed a block since.
   for (profile::Leak& leak : *process.leaks) {
-    const profile::HeapSite& site = process.heap_sites.at(leak.site);
+    const profile::HeapSite site = process.heap_sites[leak.site];
     leak.blocks = std::min(leak.blocks, site.unfreed_blocks);
     leak.bytes = std::min(leak.bytes, site.unfreed_bytes);
   }

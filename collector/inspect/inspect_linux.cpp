@@ -7,29 +7,23 @@
 namespace tracelens::inspect {
 namespace {
 
-bool has_live_blocks(const books::HeapBooks& heap) {
-  return heap.live_bytes() != 0 || !list_blocks(heap.blocks()).empty();
-}
+constexpr char kOverBudget[] = "a scan would not fit the collector's budget. Raise --max-memory";
 
 // The collector may share a container's limit with the program, and must not get it killed.
-bool fits_budget(const stream::Ledger& ledger) {
-  constexpr uint64_t kBytesPerBlock = 40;
+uint64_t room_for_pointers(const stream::Ledger& ledger) {
+  constexpr uint64_t kBytesPerBlock = 15;
   const books::BlockTable& table = ledger.heap.blocks();
-  const uint64_t room = ledger.commons.max_memory - std::min<uint64_t>(ledger.commons.max_memory, table.memory());
-  // A block takes a word or more of the table, so most need no counting.
-  if (table.memory() / sizeof(uint64_t) * kBytesPerBlock <= room) return true;
-  uint64_t count = 0;
-  table.for_each([&](uint64_t /*address*/, const books::Block& /*block*/) { ++count; });
-  return count * kBytesPerBlock <= room;
+  const uint64_t needed = table.memory() + table.count() * kBytesPerBlock;
+  if (needed > ledger.commons.max_memory) throw Undetermined{kOverBudget};
+  return (ledger.commons.max_memory - needed) / sizeof(uint32_t);
 }
 
 void answer(const Subject& subject, bool with_leaks, Findings& findings) {
   if (subject.header.stop.cpu != wire::kThisCpu) throw Undetermined{"the process runs under an emulator"};
-  if (!fits_budget(subject.ledger))
-    throw Undetermined{"a scan would not fit the collector's budget. Raise --max-memory"};
+  const uint64_t most_pointers = room_for_pointers(subject.ledger);
   Memory memory(subject.view, subject.ledger.pid, subject.drain);
   std::optional<Standstill> standstill;
-  if (with_leaks && !has_live_blocks(subject.ledger.heap)) {
+  if (with_leaks && subject.ledger.heap.live_bytes() == 0 && subject.ledger.heap.blocks().count() == 0) {
     findings.leaks.emplace();
   } else if (with_leaks) {
     try {
@@ -42,7 +36,7 @@ void answer(const Subject& subject, bool with_leaks, Findings& findings) {
   const Layout layout(memory, subject, standstill.has_value());
   findings.rss = split_rss(memory.usage(), layout);
   if (!standstill) return;
-  std::vector<profile::Leak> leaks = find_leaks(memory, layout, standstill->threads(), subject.streams);
+  std::vector<profile::Leak> leaks = find_leaks(subject, memory, layout, standstill->threads(), most_pointers);
   standstill->confirm();
   findings.leaks = std::move(leaks);
 }
@@ -55,6 +49,8 @@ Findings inspect(const Subject& subject, bool with_leaks) {
     answer(subject, with_leaks, findings);
   } catch (Undetermined& undetermined) {
     if (!findings.leaks) findings.leaks_unknown = std::move(undetermined.reason);
+  } catch (const std::length_error&) {
+    findings.leaks_unknown = kOverBudget;
   } catch (const std::bad_alloc&) {
     if (!findings.leaks) findings.leaks_unknown = "the collector had too little memory for the scan";
   }

@@ -52,7 +52,7 @@ void add_arena_heaps(Memory& memory, const Region& region, const SpanSet& touche
 }  // namespace
 
 Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
-    : regions(memory.regions()), blocks(list_blocks(subject.ledger.heap.blocks())) {
+    : regions(memory.regions()), blocks(subject.ledger.heap.blocks()) {
   const stream::Ledger& ledger = subject.ledger;
   std::vector<Span> allocators;
   for (const auto& [start, piece] : ledger.mappings.pieces()) {
@@ -101,7 +101,7 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
   constexpr uint64_t kQuickToRead = uint64_t{8} << 20;
   const bool is_worth_reading = for_scan || !ledger.exit || memory.usage().anonymous_bytes < kQuickToRead;
   knows_every_block = !ledger.inherits_blocks || (allocator_is_glibcs && is_worth_reading);
-  if (ledger.inherits_blocks && knows_every_block) add_inherited_blocks(memory, live_map, touched, blocks);
+  if (ledger.inherits_blocks && knows_every_block) blocks = with_inherited_blocks(memory, live_map, touched, blocks);
 }
 
 }  // namespace tracelens::inspect

@@ -1,7 +1,7 @@
 // What each part of a process's address space is for.
 #pragma once
 
-#include "collector/inspect/block_index.h"
+#include "collector/inspect/block_list.h"
 #include "collector/inspect/memory.h"
 
 namespace tracelens::inspect {
@@ -11,7 +11,7 @@ struct Layout {
   Layout(Memory& memory, const Subject& subject, bool for_scan);
 
   std::vector<Region> regions;
-  std::vector<LiveBlock> blocks;
+  BlockList blocks;
   Pages pages;
 
   SpanSet data;              // All that the program could keep a pointer in.

@@ -11,17 +11,17 @@ using Words = std::span<const uint64_t>;
 
 class Scan {
  public:
-  Scan(Memory& memory, const Layout& layout)
+  Scan(Memory& memory, const Layout& layout, uint64_t most_pointers)
       : memory_(memory),
         layout_(layout),
-        graph_(layout.blocks),
+        graph_(layout.blocks, most_pointers),
         written_((layout.pages.anonymous | layout.pages.swapped | (layout.pages.shared & layout.shared)) &
                  layout.data) {}
 
   // Whether a parent's blocks are leaked is for its own scan to say.
   void add_inherited_blocks() {
-    for (const LiveBlock& block : layout_.blocks) {
-      if (block.site == books::HeapBooks::kUnrecorded) graph_.add_root(block.start);
+    for (uint32_t number = 0; number < layout_.blocks.size(); ++number) {
+      if (layout_.blocks.is_unrecorded(number)) graph_.add_root(layout_.blocks.start(number));
     }
   }
 
@@ -51,7 +51,7 @@ class Scan {
         if (graph_.index().find(word) == BlockIndex::kNone) places.push_back({word, word + kHeaderBytes + longest});
       }
     }
-    add_roots((SpanSet(std::move(places)) & layout_.allocator) - cover(layout_.blocks));
+    add_roots(layout_.blocks.cut_from(SpanSet(std::move(places)) & layout_.allocator));
   }
 
   void add_memory_outside_heap(const SpanSet& dead_stacks) {
@@ -59,7 +59,7 @@ class Scan {
     if (knows_every_block_) roots = roots - layout_.allocator;
     // What lies between neighbours is not worth a read of its own.
     constexpr uint64_t kNoRoomForBlock = 15;
-    add_roots(roots - cover(layout_.blocks, kNoRoomForBlock));
+    add_roots(layout_.blocks.cut_from(roots, kNoRoomForBlock));
     memory_.for_each(written_ & layout_.glibc_data, [&](uint64_t /*address*/, Words words) {
       for (const uint64_t word : words) {
         if (!is_next_chunk(word)) graph_.add_root(word);
@@ -71,7 +71,7 @@ class Scan {
   void add_heap() {
     constexpr uint64_t kWorthSkipping = 8192;
     if (graph_.has_reached_all()) return;
-    memory_.for_each(written_ & cover(layout_.blocks, kWorthSkipping), [&](uint64_t address, Words words) {
+    memory_.for_each(written_ & layout_.blocks.cover(kWorthSkipping), [&](uint64_t address, Words words) {
       graph_.add_heap(address, words);
       return !graph_.has_reached_all();
     });
@@ -82,15 +82,15 @@ class Scan {
     for (const uint64_t word : memory_.words_in_kernel()) graph_.add_root(word);
   }
 
-  std::vector<profile::Leak> leaks() const {
+  std::vector<profile::Leak> leaks(const books::BlockTable& table) const {
     std::map<uint32_t, profile::Leak> by_site;
     for (uint32_t number = 0; !graph_.has_reached_all() && number < layout_.blocks.size(); ++number) {
-      const LiveBlock& block = layout_.blocks[number];
       if (graph_.is_reached(number)) continue;
-      if (!by_site.contains(block.site) && is_copy_of_our_setting(block)) continue;
-      profile::Leak& leak = by_site.try_emplace(block.site, profile::Leak{block.site}).first->second;
+      const std::optional<books::Block> block = table.find(layout_.blocks.start(number));
+      if (!block || (!by_site.contains(block->site) && is_copy_of_our_setting(layout_.blocks[number]))) continue;
+      profile::Leak& leak = by_site.try_emplace(block->site, profile::Leak{block->site}).first->second;
       ++leak.blocks;
-      leak.bytes += block.size;
+      leak.bytes += block->size;
     }
     std::vector<profile::Leak> leaks;
     leaks.reserve(by_site.size());
@@ -100,11 +100,11 @@ class Scan {
 
  private:
   // .NET copies the name of the perf map's folder and drops the copy. Untraced, there would be none to drop.
-  bool is_copy_of_our_setting(const LiveBlock& block) const {
+  bool is_copy_of_our_setting(Span block) const {
     std::array<char, 64> text{};
-    if (block.size > text.size()) return false;
-    memory_.read(block.start, text.data(), block.size);
-    return wire::is_jit_folder({text.data(), block.size});
+    if (block.bytes() > text.size()) return false;
+    memory_.read(block.start, text.data(), block.bytes());
+    return wire::is_jit_folder({text.data(), block.bytes()});
   }
 
   std::vector<uint64_t> registers_of(const wire::StoppedThread& thread) {
@@ -131,8 +131,8 @@ class Scan {
   bool is_next_chunk(uint64_t word) const {
     const uint32_t number = graph_.index().find(word);
     if (number == BlockIndex::kNone || word % 16 != 0) return false;
-    const LiveBlock& block = layout_.blocks[number];
-    return word != block.start && block.end() - word <= sizeof word;
+    const Span block = layout_.blocks[number];
+    return word != block.start && block.end - word <= sizeof word;
   }
 
   Memory& memory_;
@@ -144,21 +144,17 @@ class Scan {
 
 }  // namespace
 
-std::vector<profile::Leak> find_leaks(Memory& memory, const Layout& layout,
-                                      const std::vector<wire::StoppedThread>& threads,
-                                      const std::deque<stream::RingStream>& streams) {
-  const auto overlaps = [](const LiveBlock& block, const LiveBlock& next) { return block.end() > next.start; };
-  if (std::ranges::adjacent_find(layout.blocks, overlaps) != layout.blocks.end()) {
-    throw Undetermined{"some blocks were freed by a function that is not traced"};
-  }
-  Scan scan(memory, layout);
+std::vector<profile::Leak> find_leaks(const Subject& subject, Memory& memory, const Layout& layout,
+                                      const std::vector<wire::StoppedThread>& threads, uint64_t most_pointers) {
+  if (layout.blocks.has_overlap()) throw Undetermined{"some blocks were freed by a function that is not traced"};
+  Scan scan(memory, layout, most_pointers);
   scan.add_inherited_blocks();
   for (const wire::StoppedThread& thread : threads) scan.add_registers(thread);
-  scan.add_blocks_in_motion(threads, streams);
+  scan.add_blocks_in_motion(threads, subject.streams);
   scan.add_memory_outside_heap(find_dead_stacks(memory, layout, threads));
   scan.add_heap();
   scan.add_words_in_kernel();
-  return scan.leaks();
+  return scan.leaks(subject.ledger.heap.blocks());
 }
 
 }  // namespace tracelens::inspect

@@ -15,7 +15,8 @@ constexpr uint64_t without_tag(uint64_t word) { return word & ~uint64_t{0} >> 16
 
 class Reachability {
  public:
-  explicit Reachability(const std::vector<LiveBlock>& blocks);
+  // Throws std::length_error when more than `most_pointers` would have to be kept.
+  Reachability(const BlockList& blocks, uint64_t most_pointers);
 
   const BlockIndex& index() const { return index_; }
   // Before the heap, or after all of it.
@@ -34,15 +35,19 @@ class Reachability {
     uint64_t address;
   };
 
+  // A block's link is its only target, or with this bit the place of its list, whose last entry has the bit too.
+  static constexpr uint32_t kList = 1U << 31;
+
   void add_pointer(uint32_t source, uint32_t target);
   void reach(uint32_t block);
 
-  const std::vector<LiveBlock>& blocks_;
+  const BlockList& blocks_;
+  const uint64_t most_pointers_;
   BlockIndex index_;
   std::vector<bool> is_reached_;
   size_t unreached_;
-  std::vector<uint32_t> targets_;
-  std::vector<uint32_t> first_target_;  // Of each block up to the last that has any.
+  books::FlatArray<uint32_t> links_;  // Of each block up to the last that has a target. With none, its own number.
+  books::FlatArray<uint32_t> lists_;
   std::vector<Pointer> pointers_;
   std::vector<uint32_t> to_follow_;
   uint32_t next_ = 0;  // The first block that has not been read to its end.

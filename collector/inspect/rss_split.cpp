@@ -3,30 +3,40 @@
 namespace tracelens::inspect {
 namespace {
 
+struct Footprint {
+  uint64_t resident_bytes = 0;
+  SpanSet pages;  // They are the allocator's, also where we never saw it map them.
+};
+
 // A gap too small for a freed block is a header or the rounding of a size, and is the cost of the block before it.
 // glibc's smallest block takes 32 bytes. Other allocators round up to classes that lie a quarter apart.
-SpanSet footprints(const Layout& layout) {
-  SpanSet bytes;
-  uint64_t slack = 0;
-  for (const LiveBlock& block : layout.blocks) {
-    bytes.append({block.start, std::max(block.end(), block.start + 1)}, slack);
-    slack = layout.allocator_is_glibcs ? 31 : std::max<uint64_t>(15, block.size / 4);
-  }
-  return bytes;
-}
-
-// They are the allocator's, also where we never saw it map them.
-SpanSet pages_around(const SpanSet& spans) {
+Footprint measure_blocks(const Layout& layout) {
   constexpr uint64_t kSmallestPage = 4096;
-  SpanSet pages;
-  for (const Span span : spans)
-    pages.append({span.start & -kSmallestPage, (span.end + kSmallestPage - 1) & -kSmallestPage});
-  return pages;
+  Footprint footprint;
+  auto resident = layout.pages.anonymous.begin();
+  const auto add = [&](Span run) {
+    footprint.pages.append({run.start & -kSmallestPage, (run.end + kSmallestPage - 1) & -kSmallestPage});
+    for (; resident != layout.pages.anonymous.end() && resident->start < run.end; ++resident) {
+      if (resident->end > run.start)
+        footprint.resident_bytes += std::min(resident->end, run.end) - std::max(resident->start, run.start);
+      if (resident->end > run.end) break;
+    }
+  };
+  Span run;
+  uint64_t slack = 0;
+  for (uint32_t number = 0; number < layout.blocks.size(); ++number) {
+    const Span block = layout.blocks[number];
+    if (block.start > run.end + slack) add(std::exchange(run, block));
+    run.end = std::max({run.end, block.end, block.start + 1});
+    slack = layout.allocator_is_glibcs ? 31 : std::max<uint64_t>(15, block.bytes() / 4);
+  }
+  add(run);
+  return footprint;
 }
 
 // The kernel's totals and its page tables are read at different moments, and no part may exceed its total.
-uint64_t take(uint64_t& total, const SpanSet& part) {
-  const uint64_t bytes = std::min(total, part.bytes());
+uint64_t take(uint64_t& total, uint64_t part) {
+  const uint64_t bytes = std::min(total, part);
   total -= bytes;
   return bytes;
 }
@@ -36,15 +46,17 @@ uint64_t take(uint64_t& total, const SpanSet& part) {
 std::optional<profile::RssSplit> split_rss(const Usage& usage, const Layout& layout) {
   if (!layout.knows_every_block || usage.anonymous_bytes == 0) return std::nullopt;
   const Pages& pages = layout.pages;
-  const SpanSet live = footprints(layout);
+  const Footprint live = measure_blocks(layout);
   const SpanSet tracer = layout.tracer | layout.tracer_module;
   uint64_t anonymous = usage.anonymous_bytes;
   uint64_t shared = usage.shared_bytes;
   profile::RssSplit split{.total_bytes = anonymous + shared};
-  split.tracer_bytes = take(anonymous, pages.anonymous & tracer) + take(shared, pages.shared & tracer);
-  split.retained_bytes = take(anonymous, (pages.anonymous & (layout.allocator | pages_around(live))) - live);
-  split.live_heap_bytes = take(anonymous, pages.anonymous & live);
-  split.anonymous_bytes = anonymous + take(shared, pages.shared & layout.shared_anonymous);
+  split.tracer_bytes =
+      take(anonymous, (pages.anonymous & tracer).bytes()) + take(shared, (pages.shared & tracer).bytes());
+  split.retained_bytes =
+      take(anonymous, (pages.anonymous & (layout.allocator | live.pages)).bytes() - live.resident_bytes);
+  split.live_heap_bytes = take(anonymous, live.resident_bytes);
+  split.anonymous_bytes = anonymous + take(shared, (pages.shared & layout.shared_anonymous).bytes());
   split.file_bytes = shared;
   return split;
 }

@@ -14,13 +14,10 @@
 
 namespace tracelens::naming {
 
+using books::AddressHash;
 using books::LocationId;
 
 enum class ModuleId : uint32_t {};
-
-struct AddressHash {
-  size_t operator()(uint64_t address) const { return books::IdIndex::hash(address); }
-};
 
 struct Location {
   uint64_t address = 0;

@@ -91,22 +91,25 @@ void Namer::add_tail_callers(Draft& draft) {
   for (size_t number = 0; number < profile.processes.size(); ++number) {
     const auto runtime = draft.runtimes.find(number);
     if (runtime == draft.runtimes.end() && tail_callers_.empty()) continue;
-    const auto extend = [&](auto& sites) {
-      for (auto& site : sites) {
-        const FrameId caller = profile[site.key.stack].frame;
-        if (!frames_[index(caller)].managed) continue;
-        const FrameId shim = tail_caller(caller, profile[site.key.function],
-                                         runtime != draft.runtimes.end() ? runtime->second.watcher.get() : nullptr);
-        if (shim == FrameId::none) continue;
-        const profile::StackId next{static_cast<uint32_t>(profile.nodes.size())};
-        const auto [entry, is_new] = added.try_emplace({site.key.stack, shim}, next);
-        if (is_new) profile.nodes.push_back({site.key.stack, shim});
-        site.key.stack = entry->second;
-      }
+    const auto extend = [&](profile::StringId function, profile::StackId& stack) {
+      const FrameId caller = profile[stack].frame;
+      if (!frames_[index(caller)].managed) return;
+      const FrameId shim = tail_caller(caller, profile[function],
+                                       runtime != draft.runtimes.end() ? runtime->second.watcher.get() : nullptr);
+      if (shim == FrameId::none) return;
+      const profile::StackId next{static_cast<uint32_t>(profile.nodes.size())};
+      const auto [entry, is_new] = added.try_emplace({stack, shim}, next);
+      if (is_new) profile.nodes.push_back({stack, shim});
+      stack = entry->second;
+    };
+    const auto extend_all = [&](auto& sites) {
+      for (auto& site : sites) extend(site.key.function, site.key.stack);
     };
     profile::Process& process = profile.processes[number];
-    extend(process.heap_sites), extend(process.call_sites), extend(process.mapping_sites);
-    extend(process.bad_frees), extend(process.open_descriptors);
+    profile::HeapSites& heap = process.heap_sites;
+    for (size_t row = 0; row < heap.size(); ++row) extend(heap.function[row], heap.stack[row]);
+    extend_all(process.call_sites), extend_all(process.mapping_sites);
+    extend_all(process.bad_frees), extend_all(process.open_descriptors);
   }
 }
 

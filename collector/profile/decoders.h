@@ -118,6 +118,25 @@ class DecoderOf<std::vector<T>> final : public Decoder {
   }
 };
 
+template <>
+class DecoderOf<Figures> final : public Decoder {
+  class Appender final : public Decoder {
+    bool whole(void* target, uint64_t number) const override {
+      static_cast<Figures*>(target)->push_back(number);
+      return true;
+    }
+  };
+
+  bool open_array(Slot& slot) const override {
+    *static_cast<Figures*>(slot.target) = {};
+    return true;
+  }
+  Slot element(Slot& array) const override {
+    static constexpr Appender kAppender{};
+    return {&kAppender, array.target};
+  }
+};
+
 // Finds the field of a given name, and marks it as seen.
 template <class Fields, class MakeSlot>
 Slot find_field(const Fields& fields, Slot& object, const std::string& key, MakeSlot make_slot) {
@@ -154,7 +173,7 @@ class DecoderOf<T> final : public Decoder {
   std::string fault(const Slot& object) const override {
     return missing_field(kFields<T>, object, [](const auto& field) {
       using Value = std::remove_cvref_t<decltype(field.of(std::declval<T&>()))>;
-      return Number<Value> || Record<Value>;
+      return Number<Value> || (Record<Value> && !std::is_same_v<Value, HeapSites>);
     });
   }
 };

@@ -103,8 +103,15 @@ bool is_named(const Descriptor& file, const std::string& path) {
          held.st_ino == named.st_ino;
 }
 
-void fill(int descriptor, const profile::Profile& profile) {
-  write_all(descriptor, [&](const Sink& sink) { profile::write_profile(profile, sink); });
+struct Superseded {};
+
+void fill(int descriptor, const profile::Profile& profile, const std::function<bool()>& is_superseded = {}) {
+  write_all(descriptor, [&](const Sink& sink) {
+    profile::write_profile(profile, [&](std::string_view piece) {
+      if (is_superseded && is_superseded()) throw Superseded();
+      sink(piece);
+    });
+  });
 }
 
 }  // namespace
@@ -173,12 +180,16 @@ bool OutputFile::take(const std::string& path) {
   return true;
 }
 
-void OutputFile::replace(const profile::Profile& profile) {
+void OutputFile::replace(const profile::Profile& profile, const std::function<bool()>& is_superseded) {
   writing(path_, [&] {
     if (is_stream()) return fill(open_stream(path_).get(), profile);
     Draft draft(fs::path(path_).parent_path());
     lock(draft.descriptor());  // Before it has the name, so that the name is never without an owner.
-    fill(draft.descriptor(), profile);
+    try {
+      fill(draft.descriptor(), profile, is_superseded);
+    } catch (const Superseded&) {
+      return;
+    }
     draft.publish_over(path_);
     file_ = draft.release();
     is_placeholder_ = false;

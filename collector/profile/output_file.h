@@ -31,7 +31,8 @@ class OutputFile {
   // A stream keeps all that it is given, so it should get the final profile alone.
   bool is_stream() const { return !file_; }
 
-  void replace(const profile::Profile& profile);
+  // Gives up, and leaves the earlier file, as soon as `is_superseded()`.
+  void replace(const profile::Profile& profile, const std::function<bool()>& is_superseded = {});
 
  private:
   OutputFile() = default;

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "collector/profile/figures.h"
+
 namespace tracelens::profile {
 
 inline constexpr int kFormatVersion = 1;
@@ -60,6 +62,25 @@ struct HeapSite {
   uint64_t unfreed_blocks = 0;
   uint64_t unfreed_bytes = 0;
   uint64_t temporary = 0;
+};
+
+// There can be millions, and a checkpoint copies them all, so they are held column by column.
+struct HeapSites {
+  std::vector<StringId> function;
+  std::vector<StackId> stack;
+  std::vector<uint32_t> thread;
+  Figures count, bytes, peak_bytes, unfreed_blocks, unfreed_bytes, temporary;
+
+  size_t size() const { return stack.size(); }
+  bool empty() const { return stack.empty(); }
+  SiteKey key(size_t row) const { return {function[row], stack[row], thread[row]}; }
+  HeapSite operator[](size_t row) const {
+    return {key(row), count[row], bytes[row], peak_bytes[row], unfreed_blocks[row], unfreed_bytes[row], temporary[row]};
+  }
+
+  void push_back(const HeapSite& site);
+  void reserve(size_t rows);
+  size_t memory() const;
 };
 
 struct Leak {
@@ -170,7 +191,7 @@ struct Process {
   std::string untraced;  // Why its allocations could not be seen. Empty if they could.
   Totals totals;
   std::vector<Thread> threads;
-  std::vector<HeapSite> heap_sites;
+  HeapSites heap_sites;
   std::optional<std::vector<Leak>> leaks;  // Absent where no scan could be trusted,
   std::string leaks_unknown;               // and then this says why.
   std::vector<CallSite> call_sites;

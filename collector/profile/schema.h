@@ -44,9 +44,6 @@ template <> inline constexpr auto kColumns<Frame> = std::tuple{
     FIELD(Frame, origin), FIELD(Frame, managed), FIELD(Frame, inferred)};
 template <> inline constexpr auto kColumns<Node> = std::tuple{
     ParentField{"parent_distance"}, FIELD(Node, frame)};
-template <> inline constexpr auto kColumns<HeapSite> = site_fields<HeapSite>(
-    FIELD(HeapSite, count), FIELD(HeapSite, bytes), FIELD(HeapSite, peak_bytes), FIELD(HeapSite, unfreed_blocks),
-    FIELD(HeapSite, unfreed_bytes), FIELD(HeapSite, temporary));
 template <> inline constexpr auto kColumns<Leak> = std::tuple{
     FIELD(Leak, site), FIELD(Leak, blocks), FIELD(Leak, bytes)};
 template <> inline constexpr auto kColumns<CallSite> = site_fields<CallSite>(
@@ -65,6 +62,10 @@ template <> inline constexpr auto kColumns<TimePoint> = std::tuple{
     FIELD(TimePoint, time_ns), FIELD(TimePoint, heap_bytes), FIELD(TimePoint, rss_bytes), FIELD(TimePoint, gc_bytes),
     FIELD(TimePoint, allocations)};
 
+template <> inline constexpr auto kFields<HeapSites> = std::tuple{
+    FIELD(HeapSites, function), FIELD(HeapSites, stack), FIELD(HeapSites, thread), FIELD(HeapSites, count),
+    FIELD(HeapSites, bytes), FIELD(HeapSites, peak_bytes), FIELD(HeapSites, unfreed_blocks),
+    FIELD(HeapSites, unfreed_bytes), FIELD(HeapSites, temporary)};
 template <> inline constexpr auto kFields<Totals> = std::tuple{
     FIELD(Totals, allocations), FIELD(Totals, frees), FIELD(Totals, bytes), FIELD(Totals, peak_bytes),
     FIELD(Totals, unfreed_blocks), FIELD(Totals, unfreed_bytes), FIELD(Totals, temporary),

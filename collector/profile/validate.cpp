@@ -11,6 +11,14 @@ namespace {
 
 constexpr size_t kSizeClasses = 65;
 
+std::string_view uneven_column(const HeapSites& sites) {
+  std::string_view name;
+  for_each_field(kFields<HeapSites>, [&](const auto& column) {
+    if (name.empty() && column.of(sites).size() != sites.function.size()) name = column.name;
+  });
+  return name;
+}
+
 class Checker {
  public:
   explicit Checker(const Profile& profile) : profile_(profile) {}
@@ -23,6 +31,8 @@ class Checker {
     check_earlier(".frames.inlined_into", profile_.frames, &Frame::inlined_into);
     check_earlier(".nodes.parent_distance", profile_.nodes, &Node::parent);
     for (size_t i = 0; i < profile_.processes.size() && fault_.empty(); ++i) {
+      if (const std::string_view column = uneven_column(profile_.processes[i].heap_sites); !column.empty())
+        return fmt::format(".processes[{}].heap_sites.{} is not as long as the other columns", i, column);
       check_process(profile_.processes[i], i);
       if (!fault_.empty()) fault_ = fmt::format(".processes[{}]{}", i, fault_);
     }
@@ -48,6 +58,14 @@ class Checker {
   }
 
   void check_table(std::string_view /*name*/, const auto& /*not_a_table*/) {}
+
+  void check_table(std::string_view name, const HeapSites& sites) {
+    for (size_t i = 0; i < sites.size() && fault_.empty(); ++i) {
+      if (!in_range(sites.function[i])) fault_ = fmt::format(".{}.function[{}]", name, i);
+      if (!in_range(sites.stack[i])) fault_ = fmt::format(".{}.stack[{}]", name, i);
+      if (sites.thread[i] >= process_->threads.size()) fault_ = fmt::format(".{}.thread[{}]", name, i);
+    }
+  }
 
   template <TableRow Row>
   void check_table(std::string_view name, const std::vector<Row>& rows) {

@@ -40,6 +40,12 @@ class Writer {
     });
   }
 
+  void write(const Figures& figures) {
+    json_.open('[');
+    for (size_t row = 0; row < figures.size(); ++row) json_.value(figures[row]);
+    json_.close(']');
+  }
+
   template <class T>
   void write(const std::optional<T>& value) {
     value ? write(*value) : json_.null();
@@ -77,6 +83,7 @@ class Writer {
   }
 
   static bool is_empty_table(const auto& /*value*/) { return false; }
+  static bool is_empty_table(const HeapSites& sites) { return sites.empty(); }
   template <TableRow Row>
   static bool is_empty_table(const std::vector<Row>& rows) {
     return rows.empty();

@@ -12,11 +12,11 @@ void Session::keep_to_budget() {
   constexpr size_t kCopies = 3;
   if (family_.memory() > options_.max_memory / 2 / kCopies) {
     family_.forget_some();
-    ended_site_count_ = 0;
-    family_.for_each([&](const profile::Process& ended) { ended_site_count_ += ended.heap_sites.size(); });
+    ended_site_bytes_ = 0;
+    family_.for_each([&](const profile::Process& ended) { ended_site_bytes_ += ended.heap_sites.memory(); });
   }
 
-  size_t stack_bytes = commons_.tree.memory() + ended_site_count_ * sizeof(profile::HeapSite);
+  size_t stack_bytes = commons_.tree.memory() + ended_site_bytes_;
   size_t block_bytes = 0;
   for (LiveProcess& process : live_) {
     // Its leaks are filed under the sites' present numbers, and it is about to end.
@@ -47,7 +47,8 @@ void Session::keep_to_budget() {
 void Session::fold() {
   books::Folding folding(commons_.tree);
   family_.for_each([&](const profile::Process& ended) {
-    for (const profile::HeapSite& site : ended.heap_sites) {
+    for (size_t row = 0; row < ended.heap_sites.size(); ++row) {
+      const profile::HeapSite site = ended.heap_sites[row];
       folding.warm(site.key.stack, site.count, site.bytes, site.peak_bytes + site.unfreed_bytes);
     }
   });
@@ -57,10 +58,10 @@ void Session::fold() {
   }
   folding.choose();
 
-  ended_site_count_ = 0;
+  ended_site_bytes_ = 0;
   family_.for_each([&](profile::Process& ended) {
     folding.move(ended);
-    ended_site_count_ += ended.heap_sites.size();
+    ended_site_bytes_ += ended.heap_sites.memory();
   });
   for (LiveProcess& process : live_) {
     stream::Ledger& ledger = process.ledger();

@@ -132,7 +132,7 @@ void Session::end(const Handle& handle, bool by_exec) {
               exit ? std::optional(exit->status) : std::nullopt, commons_.clock.elapsed_ns());
   process->describe(family_[process->entry()]);
   family_.count_memory(process->entry());
-  ended_site_count_ += family_[process->entry()].heap_sites.size();
+  ended_site_bytes_ += family_[process->entry()].heap_sites.memory();
   lost_events_ += process->lost_events();
   if (process->ledger().space.has_generated_code()) {
     ended_runtimes_[process->entry()] = process->runtime();

@@ -48,7 +48,8 @@ class Session {
   // In writing.cpp.
   naming::Draft draft();
   size_t count_running() const;
-  void write();
+  enum class Occasion : uint8_t { checkpoint, ending };
+  void write(Occasion occasion = Occasion::ending);
   void write_checkpoint(uint64_t time_ns);
 
   const Options options_;
@@ -62,7 +63,7 @@ class Session {
   std::list<LiveProcess> live_;
   std::map<uint32_t, std::shared_ptr<jit::RuntimeWatcher>> ended_runtimes_;
   uint64_t lost_events_ = 0;
-  uint64_t next_checkpoint_ns_ = 2'000'000'000;
+  uint64_t last_checkpoint_ns_ = 0;
   uint64_t next_tending_ns_ = 0;
   uint64_t last_behind_ns_ = 0;
   std::optional<uint64_t> deserted_ns_;
@@ -74,13 +75,14 @@ class Session {
   bool is_write_due_ = false;
   bool has_news_to_write_ = true;
   size_t running_at_last_write_ = 0;
-  size_t ended_site_count_ = 0;
+  size_t ended_site_bytes_ = 0;
   size_t stack_bytes_after_folding_ = 0;
   bool has_just_folded_ = false;
   bool has_warned_of_blocks_ = false;
 
   // The scribe's, as is `output_`.
   std::atomic<int> writes_pending_ = 0;
+  std::atomic<uint64_t> last_write_took_ns_ = 0;
   std::string write_failure_;
   std::string summary_;
   Scribe scribe_;

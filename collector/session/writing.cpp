@@ -8,6 +8,9 @@
 namespace tracelens::session {
 namespace {
 
+constexpr uint64_t kFirstCheckpointNs = 2'000'000'000;
+constexpr uint64_t kCheckpointGapNs = 3'000'000'000;
+
 void warn_of_untraced(profile::Profile& profile) {
   constexpr size_t kMostNamed = 10;
   std::map<std::pair<std::string, std::string>, size_t> seen;
@@ -40,7 +43,7 @@ void add_nodes(const books::StackTree& pinned, const books::StackTree& heap, pro
   add(pinned);
   const auto shifted = add(heap);
   for (profile::Process& process : profile.processes) {
-    for (profile::HeapSite& site : process.heap_sites) site.key.stack = shifted(site.key.stack);
+    for (profile::StackId& stack : process.heap_sites.stack) stack = shifted(stack);
   }
 }
 
@@ -89,7 +92,7 @@ size_t Session::count_running() const {
   return running + family_.pending_launches();
 }
 
-void Session::write() {
+void Session::write(Occasion occasion) {
   if (commons_.events) commons_.events->flush();
   const size_t running = count_running();
   const bool has_changed = family_.take_changed() || has_news_to_write_ || running != running_at_last_write_;
@@ -97,22 +100,29 @@ void Session::write() {
   running_at_last_write_ = running;
   if (!has_changed) return;
   ++writes_pending_;
-  scribe_.finish(draft(), [this](const profile::Profile& profile) {
+  scribe_.finish(draft(), [this, occasion](const profile::Profile& profile) {
+    const uint64_t start_ns = wire::monotonic_ns();
     try {
-      output_.replace(profile);
+      // An exiting program does not wait for a checkpoint that is already out of date.
+      output_.replace(profile, [&] { return occasion == Occasion::checkpoint && writes_pending_ > 1; });
       write_failure_.clear();
     } catch (const UserError& error) {
       write_failure_ = error.what();
     }
     summary_ = summarize_(profile);
+    last_write_took_ns_ = wire::monotonic_ns() - start_ns;
     --writes_pending_;
   });
 }
 
 void Session::write_checkpoint(uint64_t time_ns) {
-  if (time_ns < next_checkpoint_ns_ || writes_pending_ > 0 || output_.is_stream()) return;
-  next_checkpoint_ns_ = time_ns + 3'000'000'000;
-  write();
+  // However large the profile, writing it takes at most a third of a core.
+  const uint64_t due_ns = last_checkpoint_ns_ == 0
+                              ? kFirstCheckpointNs
+                              : last_checkpoint_ns_ + std::max(kCheckpointGapNs, 3 * last_write_took_ns_);
+  if (time_ns < due_ns || writes_pending_ > 0 || output_.is_stream()) return;
+  last_checkpoint_ns_ = time_ns;
+  write(Occasion::checkpoint);
 }
 
 }  // namespace tracelens::session

@@ -50,7 +50,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   const profile::Process process = bench.describe();
   uint64_t unfreed_bytes = 0;
-  for (const profile::HeapSite& site : process.heap_sites) {
+  for (size_t row = 0; row < process.heap_sites.size(); ++row) {
+    const profile::HeapSite site = process.heap_sites[row];
     if (site.key.thread >= process.threads.size() ||
         profile::index(site.key.stack) >= bench.commons.tree.nodes().size())
       __builtin_trap();

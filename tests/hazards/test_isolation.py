@@ -68,7 +68,7 @@ def test_pid_1_exits_normally_and_a_restart_keeps_the_earlier_profile(tmp_path):
 
 
 def test_pid_1_leaves_a_child_behind(tmp_path):
-    """The kernel kills the child with the collector, so what it does last is unknown. It races with its parent's exit."""
+    """The kernel kills the child with the collector, so its end is unknown. Its start races with its parent's exit."""
     for _ in range(10):
         result = execute([*container(), *preloading("p.json"), program("outliving_child.c"), "never"], cwd=tmp_path)
         assert (result.returncode, result.stdout) == (0, "parent ends\n")

@@ -8,6 +8,8 @@
 #include <random>
 #include <set>
 
+#include "collector/books/heap_books.h"
+
 namespace tracelens::inspect {
 namespace {
 
@@ -47,19 +49,25 @@ TEST(SpanSet, AgreesWithBits) {
   }
 }
 
-std::vector<LiveBlock> random_blocks(Random& random) {
-  std::vector<LiveBlock> blocks(1 + random() % 60);
+std::vector<Span> random_blocks(Random& random) {
+  std::vector<Span> blocks(1 + random() % 60);
   uint64_t next = 0x10000;
-  for (LiveBlock& block : blocks) {
-    block = {next, random() % (random() % 10 == 0 ? 2000 : 50)};
-    next += (block.size + 8) / 8 * 8 + (random() % 10 == 0 ? uint64_t{8} << random() % 30 : 0);
+  for (Span& block : blocks) {
+    block = {next, next + random() % (random() % 10 == 0 ? 2000 : 50)};
+    next += (block.bytes() + 8) / 8 * 8 + (random() % 10 == 0 ? uint64_t{8} << random() % 30 : 0);
   }
   return blocks;
 }
 
-uint32_t find_plainly(const std::vector<LiveBlock>& blocks, uint64_t address) {
+BlockList list_of(const std::vector<Span>& blocks) {
+  BlockList list;
+  for (const Span block : blocks) list.add(block);
+  return list;
+}
+
+uint32_t find_plainly(const std::vector<Span>& blocks, uint64_t address) {
   for (uint32_t at = 0; at < blocks.size(); ++at) {
-    if (address == blocks[at].start || (address > blocks[at].start && address < blocks[at].end())) return at;
+    if (address == blocks[at].start || blocks[at].contains(address)) return at;
   }
   return BlockIndex::kNone;
 }
@@ -67,49 +75,77 @@ uint32_t find_plainly(const std::vector<LiveBlock>& blocks, uint64_t address) {
 TEST(BlockIndex, FindsWhatALinearSearchFinds) {
   Random random(2);
   for (int round = 0; round < 300; ++round) {
-    const std::vector<LiveBlock> blocks = random_blocks(random);
-    const BlockIndex index(blocks);
-    for (const LiveBlock& block : blocks) {
+    const std::vector<Span> blocks = random_blocks(random);
+    const BlockList list = list_of(blocks);
+    const BlockIndex index(list);
+    for (const Span block : blocks) {
       for (const uint64_t address :
-           {block.start - 1, block.address(), block.end() - 1, block.end(), block.start + random() % 9999}) {
+           {block.start - 1, block.start, block.end - 1, block.end, block.start + random() % 9999}) {
         ASSERT_EQ(index.find(address), find_plainly(blocks, address));
       }
     }
   }
 }
 
-TEST(BlockIndex, ListsATableInOrder) {
+TEST(BlockList, ListsATableInOrder) {
   Random random(3);
-  books::BlockTable table;
-  std::set<uint64_t> starts;
-  while (starts.size() < 5000) table.put(*starts.insert(16 + random() % 100000 * 16).first, {1, 0});
-  EXPECT_TRUE(std::ranges::equal(list_blocks(table), starts, {}, &LiveBlock::address));
+  for (const uint64_t range : {10'000, 1'000'000, 1'000'000'000}) {
+    books::BlockTable table;
+    std::map<uint64_t, books::Block> blocks;
+    while (blocks.size() < 5000) {
+      const uint64_t start = 16 + random() % range;
+      const uint32_t site = random() % 4 == 0 ? books::HeapBooks::kUnrecorded : 0;
+      table.put(start, blocks[start] = {random() % (uint64_t{1} << random() % 40), site});
+    }
+    const BlockList list(table);
+    ASSERT_EQ(list.size(), blocks.size());
+    ASSERT_EQ(table.count(), blocks.size());
+    for (uint32_t number = 0; const auto& [start, block] : blocks) {
+      ASSERT_EQ(list[number].start, start);
+      ASSERT_EQ(list[number].bytes(), block.size);
+      ASSERT_EQ(list.is_unrecorded(number++), block.site != 0);
+      ASSERT_EQ(table.find(start).value_or(books::Block{UINT64_MAX}).size, block.size);
+      ASSERT_EQ(table.find(start + 1).has_value(), blocks.contains(start + 1));
+    }
+  }
+}
+
+TEST(BlockList, CutsOutWhatItCovers) {
+  Random random(5);
+  for (int round = 0; round < 2000; ++round) {
+    BlockList list;
+    for (uint64_t start = 10, end = 0; (start += random() % 12) < 100; start = end)
+      list.add({start, end = start + 1 + random() % 9});
+    const SpanSet spans = random_set(random).first;
+    const uint64_t bridge = random() % 8;
+    ASSERT_EQ(bits_of(list.cut_from(spans, bridge)), bits_of(spans - list.cover(bridge)));
+  }
 }
 
 using Words = std::map<uint64_t, uint64_t>;
 
-void reach_plainly(const std::vector<LiveBlock>& blocks, const Words& memory, uint64_t word,
-                   std::set<uint32_t>& reached) {
+void reach_plainly(const std::vector<Span>& blocks, const Words& memory, uint64_t word, std::set<uint32_t>& reached) {
   const uint32_t block = find_plainly(blocks, word);
   if (block == BlockIndex::kNone || !reached.insert(block).second) return;
-  for (uint64_t at = blocks[block].start; at + 8 <= blocks[block].end(); at += 8)
+  for (uint64_t at = blocks[block].start; at + 8 <= blocks[block].end; at += 8)
     reach_plainly(blocks, memory, memory.at(at), reached);
 }
 
 TEST(Reachability, AgreesWithRecursion) {
   Random random(4);
   for (int round = 0; round < 1000; ++round) {
-    const std::vector<LiveBlock> blocks = random_blocks(random);
+    const std::vector<Span> blocks = random_blocks(random);
     const auto pointer = [&] { return blocks[random() % blocks.size()].start + random() % 20; };
     // The word after each block holds a pointer too, which must not count.
     Words memory;
-    for (const LiveBlock& block : blocks) {
-      for (uint64_t at = block.start; at <= block.end(); at += 8)
-        memory[at] = random() % (1 + block.size / 10) == 0 ? pointer() : 0;
+    for (const Span block : blocks) {
+      for (uint64_t at = block.start; at <= block.end; at += 8)
+        memory[at] = random() % (1 + block.bytes() / 10) == 0 ? pointer() : 0;
     }
     const uint64_t roots[] = {pointer(), pointer()};
 
-    Reachability graph(blocks);
+    const BlockList list = list_of(blocks);
+    Reachability graph(list, UINT64_MAX);
     graph.add_root(roots[0]);
     for (auto word = memory.begin(); word != memory.end();) {
       const uint64_t start = word->first;

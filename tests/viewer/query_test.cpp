@@ -46,7 +46,10 @@ TEST(Query, MergesAsAMapOfSpelledStacksDoes) {
       const auto entry = [&](const profile::HeapSite& row) -> Heap& {
         return expected[spell(profile, row.key.function, row.key.stack)];
       };
-      for (const auto& row : process.heap_sites) entry(row) += Heap{row.count, row.bytes, row.peak_bytes};
+      for (size_t number = 0; number < process.heap_sites.size(); ++number) {
+        const profile::HeapSite row = process.heap_sites[number];
+        entry(row) += Heap{row.count, row.bytes, row.peak_bytes};
+      }
       for (const auto& leak : *process.leaks) {
         entry(process.heap_sites[leak.site]) += Heap{.leaked_blocks = leak.blocks, .leaked_bytes = leak.bytes};
       }

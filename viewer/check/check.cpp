@@ -115,7 +115,7 @@ Heap suppress_leaks(Profile& profile, const Narrowing& narrowing, const std::vec
     Process& process = profile.processes[position];
     if (!process.leaks) continue;
     std::erase_if(*process.leaks, [&](const profile::Leak& leak) {
-      const profile::SiteKey& key = process.heap_sites[leak.site].key;
+      const profile::SiteKey key = process.heap_sites.key(leak.site);
       if (!stacks[index(key.stack)] && !strings[index(key.function)]) return false;
       suppressed += Heap{.leaked_blocks = leak.blocks, .leaked_bytes = leak.bytes};
       return true;

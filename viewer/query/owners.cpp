@@ -60,8 +60,8 @@ Owners::Owners(const Profile& profile) {
 }
 
 bool Owners::is_dotnet(const Process& process) const {
-  return !states_.empty() && std::ranges::any_of(process.heap_sites, [&](const profile::HeapSite& site) {
-    return states_[index(site.key.stack)].under_machine;
+  return !states_.empty() && std::ranges::any_of(process.heap_sites.stack, [&](profile::StackId stack) {
+    return states_[index(stack)].under_machine;
   });
 }
 

@@ -18,10 +18,11 @@ CallFigures figures_of(const profile::CallSite& row) {
 // Passes each row's figures, and then each leak's, with the key of its site.
 template <class Visit>
 void for_each_heap_figure(const Process& process, Visit visit) {
-  for (const profile::HeapSite& row : process.heap_sites) visit(row.key, figures_of(row));
+  const profile::HeapSites& sites = process.heap_sites;
+  for (size_t row = 0; row < sites.size(); ++row) visit(sites.key(row), figures_of(sites[row]));
   if (!process.leaks) return;
   for (const profile::Leak& leak : *process.leaks) {
-    visit(process.heap_sites[leak.site].key, Heap{.leaked_blocks = leak.blocks, .leaked_bytes = leak.bytes});
+    visit(sites.key(leak.site), Heap{.leaked_blocks = leak.blocks, .leaked_bytes = leak.bytes});
   }
 }
 

@@ -51,7 +51,7 @@ void Selection::select_stacks(const Profile& profile) {
   const auto names_site = [&](const auto& site) { return has(site.key.function); };
   const bool names_function = std::ranges::any_of(profile.frames, has, &Frame::function) ||
                               std::ranges::any_of(profile.processes, [&](const Process& process) {
-                                return std::ranges::any_of(process.heap_sites, names_site) ||
+                                return std::ranges::any_of(process.heap_sites.function, has) ||
                                        std::ranges::any_of(process.call_sites, names_site);
                               });
   stacks_ = stacks_with(profile, [&](const Frame& frame) {

@@ -1,12 +1,13 @@
 // Grows one dimension of a heap at a time.
 // usage: scale THREADS PAIRS_PER_THREAD STACK_BITS LIVE_BLOCKS
-// Each thread allocates and frees from 2^STACK_BITS stacks in turn. The live blocks are never freed, and each thread
-// leaks one block in a thousand, up to a hundred. Prints its own and the collector's resident bytes.
+// Each thread allocates and frees from 2^STACK_BITS stacks in turn. The live blocks, of 8 to 56 bytes, form a list.
+// Each thread leaks one block in a thousand, up to a hundred. Prints its own and the collector's resident bytes.
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -29,8 +30,9 @@ void* volatile sink;
 }
 
 [[gnu::noinline]] void hold_blocks(long count) {
+  std::minstd_rand random;
   for (long number = 0; number < count; ++number) {
-    auto* block = static_cast<void**>(std::malloc(24));
+    auto* block = static_cast<void**>(std::malloc(8 + random() % 49));
     *block = sink;
     sink = block;
   }

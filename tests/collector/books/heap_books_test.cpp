@@ -96,13 +96,14 @@ TEST_P(HeapBooksProperty, AgreesWithAPlainMap) {
 
   const profile::Process process = describe(books);
   ASSERT_EQ(process.heap_sites.size(), plain.sites.size());
-  for (const HeapSite& found : process.heap_sites) {
+  for (size_t row = 0; row < process.heap_sites.size(); ++row) {
+    const HeapSite found = process.heap_sites[row];
     EXPECT_EQ(figures(found), figures(plain.sites.at(site(profile::index(found.key.stack), found.key.thread))));
   }
   EXPECT_EQ(process.totals.peak_bytes, plain.peak_bytes);
   EXPECT_EQ(process.totals.unfreed_bytes, plain.live_bytes);
   EXPECT_EQ(process.totals.unfreed_blocks, plain.live.size());
-  books.blocks().for_each(
+  books.blocks().for_each_in_order(
       [&](uint64_t start, Block block) { EXPECT_EQ(block.size, plain.live.extract(start).mapped().second); });
   EXPECT_TRUE(plain.live.empty());
 }
@@ -118,7 +119,7 @@ TEST(HeapBooks, CountsPast32Bits) {
   const profile::Process process = describe(books);
   constexpr double kEach = 0x1p31;
   EXPECT_NEAR(process.totals.allocations, 6 * kEach, 8);
-  EXPECT_NEAR(process.heap_sites.at(0).unfreed_blocks, 5 * kEach, 8);
+  EXPECT_NEAR(process.heap_sites[0].unfreed_blocks, 5 * kEach, 8);
   EXPECT_NEAR(process.threads[0].size_counts.at(1), 6 * kEach, 8);
 }
 

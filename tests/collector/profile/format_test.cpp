@@ -33,6 +33,8 @@ Profile every_table() {
   profile.frames.push_back({StringId{2}, StringId{1}, StringId{1}, 21, FrameId::none, Origin::runtime, true, false});
   profile.frames.push_back({StringId{1}, StringId{2}, StringId{2}, 22, FrameId{1}, Origin::application, false, true});
   profile.nodes = {{}, {StackId{0}, FrameId{1}}, {StackId{1}, FrameId{2}}, {StackId{1}, FrameId{1}}};
+  HeapSites heap_sites;
+  heap_sites.push_back({key, 1, 2, 3, 4, 5, 6});
   profile.processes.resize(2);
   profile.processes[1] = {.pid = INT64_MAX,
                           .parent_pid = INT64_MIN,
@@ -42,7 +44,7 @@ Profile every_table() {
                           .status = -9,
                           .totals = {1, 2, UINT64_MAX, 4, 5, 6, 7, 8},
                           .threads = {{3, "worker", {1, 2}, {3, 4}}},
-                          .heap_sites = {{key, 1, 2, 3, 4, 5, 6}},
+                          .heap_sites = heap_sites,
                           .leaks = {{{0, 1, 2}}},
                           .call_sites = {{key, 1, 2, 3, 4, {{"ENOENT", 2}}}},
                           .mapping_sites = {{key, 1, 2, 3, 4, 5}},
@@ -81,7 +83,7 @@ constexpr bool all_members_are_stored() {
   return ((count_members<T>() == stored(static_cast<T*>(nullptr))) && ...);
 }
 
-static_assert(all_members_are_stored<Profile, Process, Frame, Node, HeapSite, Leak, CallSite, MappingSite, BadFree,
+static_assert(all_members_are_stored<Profile, Process, Frame, Node, HeapSites, Leak, CallSite, MappingSite, BadFree,
                                      OpenDescriptor, ManagedSite, Thread, TimePoint, HeapSample, RssSplit, Totals>(),
               "a member of profile.h is missing from schema.h");
 
@@ -122,6 +124,18 @@ TEST(Format, KeepsNumbersOfEveryLengthAcrossBuffers) {
       std::ranges::equal(read.processes[0].timeline, timeline, {}, &TimePoint::heap_bytes, &TimePoint::heap_bytes));
 }
 
+TEST(Figures, KeepNarrowAndWideNumbersInAnyMix) {
+  std::mt19937_64 random(2);
+  Figures figures;
+  std::vector<uint64_t> plain;
+  for (const uint64_t least : {0, 65'000, 70'000}) {
+    for (int row = 0; row < 3000; ++row)
+      figures.push_back(plain.emplace_back(least + (random() >> (1 + random() % 63))));
+  }
+  ASSERT_EQ(figures.size(), plain.size());
+  for (size_t row = 0; row < plain.size(); ++row) ASSERT_EQ(figures[row], plain[row]);
+}
+
 TEST(Format, CallsEveryPrefixCutOff) {
   const std::string json = to_json(every_table());
   for (size_t size = 1; size + 1 < json.size(); ++size)
@@ -142,7 +156,10 @@ TEST(Format, ChecksEveryIndex) {
   damage(".nodes.parent_distance[2]", [](Profile& all, Process&) { all.nodes[2].parent = StackId{2}; });
   damage(".nodes.parent_distance[2]", [](Profile& all, Process&) { all.nodes[2].parent = StackId{3}; });
   damage("[1].parent", [](Profile&, Process& one) { one.parent = 1; });
-  damage(".heap_sites.stack[0]", [](Profile&, Process& one) { one.heap_sites[0].key.stack = StackId{4}; });
+  damage(".heap_sites.stack[0]", [](Profile&, Process& one) { one.heap_sites.stack[0] = StackId{4}; });
+  damage(".heap_sites.function[0]", [](Profile&, Process& one) { one.heap_sites.function[0] = StringId{3}; });
+  damage(".heap_sites.thread[0]", [](Profile&, Process& one) { one.heap_sites.thread[0] = 1; });
+  damage(".heap_sites.bytes is not as long", [](Profile&, Process& one) { one.heap_sites.bytes = {}; });
   damage(".call_sites.thread[0]", [](Profile&, Process& one) { one.call_sites[0].key.thread = 1; });
   damage(".mapping_sites.function", [](Profile&, Process& one) { one.mapping_sites[0].key.function = StringId{3}; });
   damage(".bad_frees.thread", [](Profile&, Process& one) { one.bad_frees[0].key.thread = 1; });

@@ -1,0 +1,48 @@
+// A copy of the live blocks in order of address. It is most of what a scan needs, so a block takes one word.
+#pragma once
+
+#include "collector/books/block_table.h"
+#include "collector/books/flat_array.h"
+#include "collector/inspect/spans.h"
+
+namespace tracelens::inspect {
+
+class BlockList {
+ public:
+  BlockList() = default;
+  explicit BlockList(const books::BlockTable& table);
+
+  // In rising order. A block is unrecorded if it is from a pause, or from before a fork.
+  void add(Span block, bool is_unrecorded = false) { entries_.add(pack(block, is_unrecorded)); }
+
+  uint32_t size() const { return entries_.size(); }
+  uint64_t start(uint32_t number) const { return entries_[number] >> kStartShift; }
+  bool is_unrecorded(uint32_t number) const { return (entries_[number] & kUnrecorded) != 0; }
+  Span operator[](uint32_t number) const {
+    const uint64_t bytes = entries_[number] & kLarge;
+    return {start(number), bytes != kLarge ? start(number) + bytes : large_end(start(number))};
+  }
+  void prefetch(uint32_t number) const { __builtin_prefetch(&entries_[number]); }
+
+  bool has_overlap() const;
+  // Their bytes, and the gaps of up to `bridge` bytes between them.
+  SpanSet cover(uint64_t bridge) const;
+  // What is left of `spans` without cover(bridge), which could have a span for each block and so is not built.
+  SpanSet cut_from(const SpanSet& spans, uint64_t bridge = 0) const;
+
+ private:
+  static constexpr int kStartShift = 16;
+  static constexpr uint64_t kUnrecorded = 1 << 15;
+  static constexpr uint64_t kLarge = kUnrecorded - 1;
+
+  uint64_t pack(Span block, bool is_unrecorded) {
+    if (block.bytes() >= kLarge) large_ends_[block.start] = block.end;
+    return block.start << kStartShift | (is_unrecorded ? kUnrecorded : 0) | std::min(block.bytes(), kLarge);
+  }
+  uint64_t large_end(uint64_t start) const;
+
+  books::FlatArray<uint64_t> entries_;
+  tsl::robin_map<uint64_t, uint64_t, books::AddressHash> large_ends_;
+};
+
+}  // namespace tracelens::inspect
