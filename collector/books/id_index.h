@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "collector/books/huge_pages.h"
+#include "collector/books/prefetch.h"
 
 namespace tracelens::books {
 
@@ -21,6 +22,8 @@ class IdIndex {
       if (slot.id == kNone || (slot.hash == hash && matches(slot.id))) return slot.id;
     }
   }
+
+  void prefetch(uint32_t hash) const { books::prefetch(&slots_[hash >> shift_]); }
 
   void add(uint32_t hash, uint32_t id) {
     if (++count_ > mask_ / 8 * 5) {

@@ -22,7 +22,7 @@ class BlockList {
     const uint64_t bytes = entries_[number] & kLarge;
     return {start(number), bytes != kLarge ? start(number) + bytes : large_end(start(number))};
   }
-  void prefetch(uint32_t number) const { __builtin_prefetch(&entries_[number]); }
+  void prefetch(uint32_t number) const { books::prefetch(&entries_[number]); }
 
   bool has_overlap() const;
   // Their bytes, and the gaps of up to `bridge` bytes between them.

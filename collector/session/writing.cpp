@@ -33,7 +33,7 @@ void add_nodes(const books::StackTree& pinned, const books::StackTree& heap, pro
     const auto shifted = [offset = static_cast<uint32_t>(profile.nodes.size()) - 1](profile::StackId id) {
       return id == profile::StackId::empty ? id : profile::StackId{profile::index(id) + offset};
     };
-    for (const auto& [parent, location, site] : std::span(tree.nodes().begin() + 1, tree.nodes().end())) {
+    for (const auto& [parent, location, site, path] : std::span(tree.nodes().begin() + 1, tree.nodes().end())) {
       profile.nodes.push_back({shifted(parent), profile::FrameId{profile::index(location)}});
     }
     return shifted;

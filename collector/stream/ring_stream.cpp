@@ -146,7 +146,7 @@ bool RingStream::peek() {
 bool RingStream::run_until(wire::Ticks limit) {
   while (reader_.available() > 0) {
     const Word first = reader_.peek();
-    __builtin_prefetch(&reader_.ring()[reader_.position() + 64]);
+    books::prefetch(&reader_.ring()[reader_.position() + 64]);
     uint64_t words = 1;
     const Kind kind = wire::kind_of(first);
     if (kind == Kind::allocation) {

@@ -29,10 +29,18 @@ void StackDecoder::replace_tree(books::StackTree tree) {
   pinned_ids_ = {};
 }
 
-StackId StackDecoder::step_in(books::StackTree& tree, StackId from, uint64_t return_address,
-                              naming::AddressSpace& space) {
-  const books::LocationId location = space.locate(return_address);
-  return location == books::LocationId::none ? from : tree.child(from, location);
+StackId StackDecoder::descend_tree(StackId node, std::span<RingStack::Level> levels, naming::AddressSpace& space,
+                                   Era era) {
+  locations_.clear();
+  for (const RingStack::Level& level : levels)
+    locations_.push_back(space.locate(level.key - static_cast<uint64_t>(era)));
+  tree_.prefetch_descent(node, locations_);
+  for (size_t number = 0; RingStack::Level & level : levels) {
+    level.node = step_in(tree_, node, locations_[number++]);
+    steps_[level.hash >> (64 - kStepBits)] = {level.key, node, level.node};
+    node = level.node;
+  }
+  return node;
 }
 
 }  // namespace tracelens::stream

@@ -47,13 +47,13 @@ class StackDecoder {
       const uint64_t key = ring[position + number] + static_cast<uint64_t>(era);
       hash = (hash ^ key) * 0x9e3779b97f4a7c15;
       first[number + 1].key = key, first[number + 1].hash = hash;
-      __builtin_prefetch(&steps[hash >> (64 - kStepBits)]);
+      books::prefetch(&steps[hash >> (64 - kStepBits)]);
     }
     StackId node = first->node;
     for (RingStack::Level& level : std::span(first + 1, delta.add)) {
       Step& step = steps[level.hash >> (64 - kStepBits)];
       if (step.key != level.key || step.from != node) [[unlikely]] {
-        step = {level.key, node, step_in(tree_, node, level.key - static_cast<uint64_t>(era), space)};
+        return descend_tree(node, {&level, first + 1 + delta.add}, space, era);
       }
       level.node = node = step.to;
     }
@@ -64,7 +64,7 @@ class StackDecoder {
   // only grows. In a profile, that one comes first.
   StackId pin(StackId stack);
   StackId descend(StackId pinned, uint64_t return_address, naming::AddressSpace& space) {
-    return step_in(pinned_, pinned, return_address, space);
+    return step_in(pinned_, pinned, space.locate(return_address));
   }
   const books::StackTree& pinned_tree() const { return pinned_; }
   void replace_tree(books::StackTree tree);
@@ -78,13 +78,18 @@ class StackDecoder {
     StackId to;
   };
 
-  static StackId step_in(books::StackTree& tree, StackId from, uint64_t return_address, naming::AddressSpace& space);
+  static StackId step_in(books::StackTree& tree, StackId from, books::LocationId location) {
+    return location == books::LocationId::none ? from : tree.child(from, location);
+  }
+  // For the rest of a stack, from the first step that is not remembered.
+  StackId descend_tree(StackId node, std::span<RingStack::Level> levels, naming::AddressSpace& space, Era era);
 
   books::StackTree& tree_;
   books::StackTree pinned_;
   tsl::robin_map<uint64_t, StackId, naming::AddressHash> pinned_ids_;
   std::unique_ptr<Step[], decltype(&std::free)> steps_{static_cast<Step*>(std::calloc(1 << kStepBits, sizeof(Step))),
                                                        std::free};
+  std::vector<books::LocationId> locations_;
   uint64_t eras_ = 0;
 };
 
