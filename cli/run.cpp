@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "collector/collector.h"
 #include "collector/profile/text.h"
+#include "viewer/report/summary.h"
 
 namespace tracelens::cli {
 namespace {
@@ -39,7 +40,8 @@ int run(const Arguments& arguments) {
     if (!arguments.values[number].empty()) setenv(kSettings[number].variable, arguments.values[number].c_str(), 1);
   }
   if (arguments.log) setenv("TRACELENS_LOG", "1", 1);
-  const collector::Outcome outcome = collector::run(arguments.command, [] { say("writing the profile..."); });
+  const collector::Outcome outcome =
+      collector::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
   std::fputs(outcome.summary.c_str(), stderr);
   say(outcome.failure.empty() ? "wrote " + outcome.path : outcome.failure);
   return outcome.exit_status;

@@ -23,7 +23,7 @@ void tell_starter(const std::string& line) { std::ignore = write(STDIN_FILENO, l
 
 }  // namespace
 
-void collect(int64_t pid, const std::vector<std::string>& command, session::Summarize summarize) {
+void collect(int64_t pid, const std::vector<std::string>& command, Summarize summarize) {
   ignore_signals();
   os::detach_from_parent();
   // The library starts us with these two closed. `run` leaves them, so that the output can be /dev/stdout.

@@ -9,10 +9,12 @@
 
 namespace tracelens::collector {
 
+// Makes the text that `run` prints.
+using Summarize = std::function<std::string(const profile::Profile&)>;
+
 // Becomes the collector of the process `pid`, and talks to its starter over descriptor 0. Options come from the
-// environment. `summarize` makes the text that `run` prints.
-[[noreturn]] void collect(int64_t pid, const std::vector<std::string>& command,
-                          std::function<std::string(const profile::Profile&)> summarize);
+// environment.
+[[noreturn]] void collect(int64_t pid, const std::vector<std::string>& command, Summarize summarize);
 
 struct Outcome {
   int exit_status = 0;  // As a shell would report it.
@@ -23,6 +25,6 @@ struct Outcome {
 
 // Runs a program traced, with options from the environment, and returns once its profile is written.
 // `on_wait` is called if that takes long after the program's end. Throws UserError.
-Outcome run(const std::vector<std::string>& command, const std::function<void()>& on_wait);
+Outcome run(const std::vector<std::string>& command, const Summarize& summarize, const std::function<void()>& on_wait);
 
 }  // namespace tracelens::collector

@@ -103,17 +103,15 @@ void preload(std::filesystem::path library) {
   _exit(127);
 }
 
-Descriptor start_collector(pid_t program, const std::vector<std::string>& command) {
-  std::vector<std::string> words{os::own_executable(), "collect", "--pid", std::to_string(program), "--"};
-  words.insert(words.end(), command.begin(), command.end());
+// With no exec, which would take a third of the time that a short run costs.
+Descriptor start_collector(pid_t program, const std::vector<std::string>& command, const Summarize& summarize) {
   Channel channel;
   const pid_t collector = fork();
   if (collector < 0) fail("start the collector");
   if (collector == 0) {
     setsid();
     dup2(channel.far.get(), STDIN_FILENO);
-    execute(words);
-    _exit(127);
+    collect(program, command, summarize);
   }
   return std::move(channel.near);
 }
@@ -154,7 +152,7 @@ std::string await_reply(const Descriptor& collector, pid_t collector_pid, const 
 
 }  // namespace
 
-Outcome run(const std::vector<std::string>& command, const std::function<void()>& on_wait) {
+Outcome run(const std::vector<std::string>& command, const Summarize& summarize, const std::function<void()>& on_wait) {
   const std::filesystem::path library = find_library(command.front());
   Channel to_program;
   // If our parent left SIGCHLD ignored, the program inherits that, but we could not wait.
@@ -168,7 +166,7 @@ Outcome run(const std::vector<std::string>& command, const std::function<void()>
   }
   to_program.far = Descriptor();
 
-  const Descriptor collector = start_collector(program, command);
+  const Descriptor collector = start_collector(program, command, summarize);
   const std::string greeting = receive(collector, true);
   if (!greeting.starts_with("ok ")) {
     throw UserError(greeting.starts_with("error ") ? greeting.substr(6)

@@ -114,8 +114,8 @@ Descriptor ProcessView::open_module(std::string& path, bool is_executable, uint6
                : std::filesystem::absolute(path, ignored).lexically_normal().string();
   }
   // This finds even a deleted program. The process waits while its modules are opened, so it has not become another.
-  if (Descriptor file = open_at("exe"); file && is_executable && is_mapped_first(file, address, read("maps"))) {
-    return file;
+  if (is_executable) {
+    if (Descriptor file = open_at("exe"); file && is_mapped_first(file, address, read("maps"))) return file;
   }
   if (!path.starts_with('/')) return Descriptor();
   Descriptor file = open_at("root" + path);

@@ -155,9 +155,12 @@ void Session::answer_exits() {
   }
   if (!answer_first) return;
   // Its parent must find the profile on disk. `run` waits for that by itself, and reports any failure.
+  if (output_.is_stream()) return answer_first("");
+  if (has_starter_) answer_first("");
   catch_up();
-  if (has_starter_ || output_.is_stream()) return answer_first("");
   await_children();
+  // While the system takes the process apart. It is written again only if there is more to tell.
+  if (has_starter_) return write(Occasion::checkpoint);
   write();
   scribe_.then([this, answer_first] { answer_first(write_failure_); });
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "collector/collector.h"
 #include "collector/profile/output_file.h"
 #include "collector/session/live_process.h"
 #include "collector/session/options.h"
@@ -10,8 +11,7 @@
 
 namespace tracelens::session {
 
-// The text that `run` prints of a profile.
-using Summarize = std::function<std::string(const profile::Profile&)>;
+using collector::Summarize;
 
 class Session {
  public:

@@ -44,9 +44,7 @@ namespace {
 }
 
 // Another allocator may build these two on malloc, where the block would get a second chance of being sampled.
-[[gnu::always_inline]] inline bool may_skip() {
-  return this_thread().bytes_until_sample != 0 && !session.allocator_is_foreign;
-}
+[[gnu::always_inline]] inline bool may_skip() { return !session.allocator_is_foreign; }
 
 // Nothing is skipped before the library has started, so the real function needs no looking up.
 template <class Hook>
@@ -73,7 +71,9 @@ TRACELENS_EXPORT void* malloc(size_t size) {
 }
 
 TRACELENS_EXPORT void free(void* block) {
-  if (is_watched(block) || is_called_by_loader() || is_bootstrap_block(block)) return traced_free(block);
+  if (FreeFilter::may_matter(block) || is_called_by_loader()) [[unlikely]] {
+    return traced_free(block);
+  }
   found(Function::free, free)(block);
 }
 
@@ -93,7 +93,7 @@ TRACELENS_EXPORT void* calloc(size_t count, size_t size) {
 }
 
 TRACELENS_EXPORT void* realloc(void* block, size_t size) {
-  if (may_skip() && !is_watched(block) && !is_bootstrap_block(block) && skip_allocation(size)) {
+  if (!FreeFilter::may_matter(block) && may_skip() && skip_allocation(size)) {
     return found(Function::realloc, realloc)(block, size);
   }
   return traced_realloc(block, size);

@@ -31,7 +31,7 @@ template <class Call>
 }
 
 [[gnu::always_inline]] inline bool is_watched(const void* block) {
-  return !session.skips_unknown_frees || session.live.contains(block);
+  return !session.skips_unknown_frees || (FreeFilter::may_matter(block) && session.live.contains(block));
 }
 
 // For a block that skip_allocation() did not skip.

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "interpose/session/free_filter.h"
 #include "interpose/session/startup.h"
 
 namespace tracelens {
@@ -19,6 +20,7 @@ void* bootstrap_malloc(size_t size) {
   char* block = bootstrap_heap + bootstrap_used + kHeaderBytes;
   memcpy(block - kHeaderBytes, &size, sizeof size);
   bootstrap_used += kHeaderBytes + (size + kHeaderBytes - 1) / kHeaderBytes * kHeaderBytes;
+  FreeFilter::add(block);
   return block;
 }
 

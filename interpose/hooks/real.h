@@ -8,7 +8,7 @@ namespace tracelens {
 
 using wire::Function;
 
-extern void* real_functions[wire::kFunctionCount];
+[[gnu::visibility("hidden")]] extern void* real_functions[wire::kFunctionCount];
 void* resolve_real_function(Function function);
 
 // All at once, at the start: later, dlsym could clobber a pending dlerror, or run in a signal handler.
@@ -30,7 +30,7 @@ void use_bootstrap_heap();
 void use_real_heap();
 
 inline constexpr size_t kBootstrapBytes = size_t{256} << 10;
-extern char bootstrap_heap[kBootstrapBytes];
+[[gnu::visibility("hidden")]] extern char bootstrap_heap[kBootstrapBytes];
 
 inline bool is_bootstrap_block(const void* block) {
   return reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(bootstrap_heap) < kBootstrapBytes;

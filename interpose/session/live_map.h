@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "interpose/session/free_filter.h"
 #include "interpose/wire/shared_memory.h"
 
 namespace tracelens {
@@ -21,9 +22,6 @@ class LiveMap {
 
   // Of a sparse map.
   [[gnu::always_inline]] bool contains(const void* block) const {
-    if (nearby_[bucket_of(block)].load(std::memory_order_relaxed) == 0) [[likely]] {
-      return false;
-    }
     const Bit bit = locate(block);
     return bit.word != nullptr && (bit.word->load(std::memory_order_relaxed) & bit.mask) != 0;
   }
@@ -39,7 +37,7 @@ class LiveMap {
       bit.word->store(bit.word->load(std::memory_order_relaxed) | bit.mask, std::memory_order_relaxed);
     } else {
       const bool is_new = (bit.word->fetch_or(bit.mask, std::memory_order_relaxed) & bit.mask) == 0;
-      if (is_sparse_ && is_new) ++nearby_[bucket_of(block)];
+      if (is_sparse_ && is_new) FreeFilter::add(block);
     }
   }
 
@@ -53,7 +51,7 @@ class LiveMap {
       bit.word->store(bits & ~bit.mask, std::memory_order_relaxed);
     } else {
       const bool was_there = (bit.word->fetch_and(~bit.mask, std::memory_order_relaxed) & bit.mask) != 0;
-      if (is_sparse_ && was_there) --nearby_[bucket_of(block)];
+      if (is_sparse_ && was_there) FreeFilter::remove(block);
     }
     return true;
   }
@@ -61,7 +59,6 @@ class LiveMap {
  private:
   using Word = std::atomic<uint64_t>;
   static constexpr unsigned kLeafBits = wire::kLiveMapLeafBits;
-  static constexpr int kBucketBits = 12;
   static constexpr size_t kLeaves = wire::kLiveMapLeaves;
 
   struct Bit {
@@ -78,15 +75,10 @@ class LiveMap {
     return {leaf == nullptr ? nullptr : leaf + number / 64, uint64_t{1} << number % 64};
   }
   bool grow(const void* block);
-  static size_t bucket_of(const void* block) {
-    return reinterpret_cast<uintptr_t>(block) * 0x9e3779b97f4a7c15 >> (64 - kBucketBits);
-  }
 
   std::atomic<Word*>* leaves_;
   unsigned alignment_bits_;
   bool is_sparse_;
-  // How many of its blocks hash to each bucket. This stays in the cache, so most frees never touch the bits.
-  static inline std::atomic<uint32_t> nearby_[1 << kBucketBits];
 };
 
 }  // namespace tracelens

@@ -20,7 +20,7 @@ struct Announced {
   uint64_t id;
 };
 
-Announced announced[kMaxModules];
+constinit Announced announced[kMaxModules]{};
 std::atomic<uint32_t> used;
 uint64_t last_id = 0;
 

@@ -117,6 +117,7 @@ bool apply_settings() {
   }
   session.describes_events = settings.log || settings.events;
   session.skips_unknown_frees = settings.sample_bytes != 0 || session.heap_is_hidden;
+  if (session.skips_unknown_frees) FreeFilter::open();
   return true;
 }
 

@@ -72,8 +72,9 @@ struct Session {
   uint32_t max_rings;
 };
 
-extern ProcessState process;
-extern Session session;
+// Hidden, or each use would load the address first.
+[[gnu::visibility("hidden")]] extern ProcessState process;
+[[gnu::visibility("hidden")]] extern Session session;
 
 // For the rare work that threads share. Signals wait, so a handler never finds its own thread holding it.
 class ProcessLock {
