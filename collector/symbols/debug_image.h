@@ -29,7 +29,6 @@ class DebugImage {
   struct Part;
 
   DebugImage() = default;
-  bool fill(const InputFile& file, std::span<const Part> parts);
   bool fill(const InputFile& file, const Part& part);
 
   char* memory_ = nullptr;

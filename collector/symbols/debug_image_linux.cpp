@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <future>
 
 namespace tracelens::symbols {
 namespace {
@@ -77,16 +76,6 @@ bool DebugImage::fill(const InputFile& file, const Part& part) {
               static_cast<off_t>(part.file_offset - lead)) != MAP_FAILED;
 }
 
-bool DebugImage::fill(const InputFile& file, std::span<const Part> parts) {
-  // A short run waits for this at its exit, so .debug_info, which outweighs the rest, gets a thread of its own.
-  const Part& first = parts.front();
-  bool slow = first.way == Part::Way::inflate && first.header.sh_size > kHugePage;
-  auto first_filled = std::async(slow ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                                 [&] { return fill(file, first); });
-  return std::ranges::all_of(parts.subspan(1), [&](const Part& part) { return fill(file, part); }) &&
-         first_filled.get();
-}
-
 std::unique_ptr<DebugImage> DebugImage::load(const ElfFile& elf) {
   if (elf.section(".debug_info") == nullptr && elf.section(".debug_str") == nullptr) return nullptr;
 
@@ -120,7 +109,8 @@ std::unique_ptr<DebugImage> DebugImage::load(const ElfFile& elf) {
   image->memory_ = static_cast<char*>(memory);
   image->size_ = end;
   std::memcpy(memory, &front, sizeof front);
-  if (parts.empty() || !image->fill(elf.file(), parts)) return nullptr;
+  if (parts.empty() || !std::ranges::all_of(parts, [&](const Part& part) { return image->fill(elf.file(), part); }))
+    return nullptr;
   elf_version(EV_CURRENT);
   image->elf_ = elf_memory(image->memory_, end);
   if (image->elf_ != nullptr) image->dwarf_ = dwarf_begin_elf(image->elf_, DWARF_C_READ, nullptr);
