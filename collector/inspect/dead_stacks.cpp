@@ -1,5 +1,7 @@
 #include "collector/inspect/dead_stacks.h"
 
+#include "collector/inspect/reachability.h"
+
 namespace tracelens::inspect {
 namespace {
 
@@ -27,15 +29,27 @@ std::optional<Span> stack_of(uint64_t descriptor, std::span<const uint64_t> word
   return stack;
 }
 
-// A stack pointer elsewhere is on a fiber, and the thread's own frames are only suspended.
+bool holds_word(Memory& memory, const SpanSet& spans, uint64_t wanted) {
+  bool is_found = false;
+  memory.for_each(spans, [&](uint64_t /*address*/, std::span<const uint64_t> words) {
+    // A return address may be signed, in its top bits.
+    return !(is_found = std::ranges::find(words, wanted, without_tag) != words.end());
+  });
+  return is_found;
+}
+
+// On a fiber, the thread's own frames are only suspended. Its stack is elsewhere, or a local array of one of them.
 void add_below_stack_pointer(Memory& memory, const Layout& layout, const wire::StoppedThread& thread,
-                             std::vector<Span>& dead) {
+                             uint64_t fiber_end, std::vector<Span>& dead) {
   const Region* region = region_at(layout, thread.stack_pointer);
   if (region == nullptr) return;
   const std::optional<Span> stack =
       region->name == "[stack]" ? region->span
                                 : stack_of(thread.descriptor, memory.words(thread.descriptor, kDescriptorWords));
-  if (stack && stack->contains(thread.stack_pointer)) dead.push_back({stack->start, thread.stack_pointer});
+  if (!stack || !stack->contains(thread.stack_pointer)) return;
+  const Span above{thread.stack_pointer, stack->end};
+  const SpanSet frames = layout.pages.anonymous.within(above) | layout.pages.swapped.within(above);
+  if (fiber_end == 0 || !holds_word(memory, frames, fiber_end)) dead.push_back({stack->start, thread.stack_pointer});
 }
 
 // On x86-64 a descriptor is aligned, and its first and third words point to itself.
@@ -93,9 +107,10 @@ void add_ended_threads(Memory& memory, const Layout& layout, const std::vector<w
 
 }  // namespace
 
-SpanSet find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<wire::StoppedThread>& threads) {
+SpanSet find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<wire::StoppedThread>& threads,
+                         uint64_t fiber_end) {
   std::vector<Span> dead;
-  for (const wire::StoppedThread& thread : threads) add_below_stack_pointer(memory, layout, thread, dead);
+  for (const wire::StoppedThread& thread : threads) add_below_stack_pointer(memory, layout, thread, fiber_end, dead);
   add_ended_threads(memory, layout, threads, dead);
   return SpanSet(std::move(dead));
 }

@@ -7,6 +7,7 @@ namespace tracelens::inspect {
 
 // Stack memory that no thread will read again: below each stack pointer, and in the stacks that glibc keeps of ended
 // threads. Old pointers lie there, which would hide leaks. What cannot be shown to be dead is left out.
-SpanSet find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<wire::StoppedThread>& threads);
+SpanSet find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<wire::StoppedThread>& threads,
+                         uint64_t fiber_end);
 
 }  // namespace tracelens::inspect

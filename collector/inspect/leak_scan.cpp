@@ -151,7 +151,7 @@ std::vector<profile::Leak> find_leaks(const Subject& subject, Memory& memory, co
   scan.add_inherited_blocks();
   for (const wire::StoppedThread& thread : threads) scan.add_registers(thread);
   scan.add_blocks_in_motion(threads, subject.streams);
-  scan.add_memory_outside_heap(find_dead_stacks(memory, layout, threads));
+  scan.add_memory_outside_heap(find_dead_stacks(memory, layout, threads, subject.header.stop.fiber_end));
   scan.add_heap();
   scan.add_words_in_kernel();
   return scan.leaks(subject.ledger.heap.blocks());

@@ -21,6 +21,8 @@ class SignalRegisters {
 
   uintptr_t pc() const { return state_.pc; }
   uintptr_t sp() const { return state_.sp; }
+  // Of a context that is about to enter a function.
+  uintptr_t return_address() const { return context_->uc_mcontext.regs[30]; }
   std::string_view registers() const { return {reinterpret_cast<const char*>(state_.regs), 32 * sizeof(uint64_t)}; }
   // The first record after the registers: a header, two control words and 32 vectors.
   std::string_view vectors() const { return {reinterpret_cast<const char*>(state_.__reserved), 16 + 32 * 16}; }

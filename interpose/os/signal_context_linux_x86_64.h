@@ -25,6 +25,8 @@ class SignalRegisters {
 
   uintptr_t pc() const { return value_[REG_RIP]; }
   uintptr_t sp() const { return value_[REG_RSP]; }
+  // Of a context that is about to enter a function.
+  uintptr_t return_address() const { return *reinterpret_cast<const uintptr_t*>(sp()); }
   std::string_view registers() const { return {reinterpret_cast<const char*>(value_), REG_RIP * sizeof *value_}; }
   std::string_view vectors() const {
     // The kernel notes the length of the extended state in the spare end of the basic one.

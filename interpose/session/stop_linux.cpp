@@ -1,5 +1,6 @@
 #include <pthread.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -8,6 +9,8 @@
 #include "interpose/session/link.h"
 #include "interpose/session/stop.h"
 #include "interpose/wire/sleep.h"
+
+#pragma weak makecontext  // musl has none.
 
 namespace tracelens {
 namespace {
@@ -28,6 +31,17 @@ bool sleep_through(wire::StopBoard& board, uint32_t round) {
     wire::sleep_on(board.round, round, kNapNs);
   }
   return true;
+}
+
+// With a context that never runs. It is static, since the address must not be left on a stack.
+void learn_fiber_end(wire::StopBoard& board) {
+  static ucontext_t context;
+  alignas(16) static uintptr_t stack[16];
+  if (makecontext == nullptr || board.fiber_end != 0) return;
+  const ProcessLock lock;
+  context.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack};
+  makecontext(&context, nullptr, 0);
+  board.fiber_end = os::SignalContext(&context).return_address();
 }
 
 void stand_still(const os::SignalContext& context) {
@@ -87,6 +101,7 @@ void listen_for_stops() {
 }
 
 wire::StoppedThread describe_this_thread() {
+  learn_fiber_end(session.shared.header().stop);
   stack_t signal_stack{};
   syscall(SYS_sigaltstack, nullptr, &signal_stack);
   return {.tid = static_cast<uint64_t>(os::thread_id()),

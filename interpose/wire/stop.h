@@ -22,12 +22,13 @@ inline constexpr Cpu kThisCpu = Cpu::aarch64;
 #endif
 
 struct StopBoard {
-  std::atomic<Cpu> cpu;            // The library's.
-  std::atomic<uint32_t> round;     // Not 0 while threads are to stand still. They sleep on this word.
-  std::atomic<uint32_t> arrivals;  // The collector sleeps on this one.
-  std::atomic<uint32_t> deserted;  // The latest round that some thread left early.
-  std::atomic<uint32_t> execs;     // Under way. A signal that outlived its handler would kill the next program.
-  std::atomic<uint64_t> latest;    // The address of a StoppedThread.
+  std::atomic<Cpu> cpu;             // The library's.
+  std::atomic<uint32_t> round;      // Not 0 while threads are to stand still. They sleep on this word.
+  std::atomic<uint32_t> arrivals;   // The collector sleeps on this one.
+  std::atomic<uint32_t> deserted;   // The latest round that some thread left early.
+  std::atomic<uint32_t> execs;      // Under way. A signal that outlived its handler would kill the next program.
+  std::atomic<uint64_t> latest;     // The address of a StoppedThread.
+  std::atomic<uint64_t> fiber_end;  // Where the function of a makecontext fiber returns to.
 };
 
 // Where a thread keeps what it can still reach. All addresses are in its own process.

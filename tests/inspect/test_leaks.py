@@ -20,6 +20,7 @@ AS_VALGRIND = {
 BEYOND_VALGRIND = {
     "tagged": 70, "locked_mapping": 70, "held_by_epoll": 70, "untouched_terabyte": 70, "on_fiber": 0,
     "on_signal_stack": 0, "main_ends_first": 70, "forked": 70 + 77, "many_threads": 1500 * 400,
+    "on_local_fiber": 0, "thread_on_local_fiber": 0,
 }
 
 

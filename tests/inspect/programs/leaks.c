@@ -219,6 +219,35 @@ static void on_fiber(void) {
   USE(on_stack);
 }
 
+APART void switch_holding(ucontext_t* fiber) {
+  ucontext_t suspended;
+  void* volatile on_stack = malloc(100);
+  swapcontext(&suspended, fiber);
+  USE(on_stack);
+}
+
+static void* run_local_fiber(void* function) {
+  char space[65536];
+  ucontext_t fiber;
+  getcontext(&fiber);
+  fiber.uc_stack = (stack_t){.ss_sp = space, .ss_size = sizeof space};
+  makecontext(&fiber, (void (*)(void))function, 0);
+  switch_holding(&fiber);
+  return NULL;
+}
+
+static void on_local_fiber(void) { run_local_fiber(exit_now); }
+
+static volatile int fiber_waits;
+static void wait_on_fiber(void) {
+  for (fiber_waits = 1;;) pause();
+}
+
+static void thread_on_local_fiber(void) {
+  start_thread(run_local_fiber, wait_on_fiber);
+  while (!fiber_waits) usleep(1000);
+}
+
 APART void raise_holding(void) {
   void* volatile on_stack = malloc(100);
   raise(SIGUSR1);
@@ -276,6 +305,6 @@ MAIN(SCENARIO(nothing), SCENARIO(all_freed), SCENARIO(one_block), SCENARIO(globa
      SCENARIO(tls), SCENARIO(waiting_threads), SCENARIO(running_thread), SCENARIO(ended_thread), SCENARIO(other_arena),
      SCENARIO(by_exit), SCENARIO(by_underscore_exit), SCENARIO(by_quick_exit), SCENARIO(by_errx),
      SCENARIO(by_other_thread), SCENARIO(exit_handler), SCENARIO(tagged), SCENARIO(locked_mapping),
-     SCENARIO(held_by_epoll), SCENARIO(untouched_terabyte), SCENARIO(on_fiber), SCENARIO(on_signal_stack),
-     SCENARIO(main_ends_first), SCENARIO(forked), SCENARIO(many_threads), SCENARIO(deaf_thread), SCENARIO(killed),
-     SCENARIO(replaced))
+     SCENARIO(held_by_epoll), SCENARIO(untouched_terabyte), SCENARIO(on_fiber), SCENARIO(on_local_fiber),
+     SCENARIO(thread_on_local_fiber), SCENARIO(on_signal_stack), SCENARIO(main_ends_first), SCENARIO(forked),
+     SCENARIO(many_threads), SCENARIO(deaf_thread), SCENARIO(killed), SCENARIO(replaced))
