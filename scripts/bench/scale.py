@@ -20,15 +20,17 @@ SOURCE = Path(__file__).resolve().parent / "workloads/scale.cpp"
 PR_SET_CHILD_SUBREAPER = 36
 MIB = 1 << 20
 
-# The arguments of scale.cpp: threads, pairs for each, bits of stacks, live blocks.
-CASES = {
+# The arguments of scale.cpp: threads, pairs for each, bits of stacks, live blocks, and the order of the stacks.
+CASES: dict[str, tuple[int | str, ...]] = {
     "start": (1, 1, 1, 0),
     "5M pairs": (1, 5_000_000, 12, 0),
     "50M pairs": (1, 50_000_000, 12, 0),
     "5M live blocks": (1, 1, 1, 5_000_000),
     "50M live blocks": (1, 1, 1, 50_000_000),
-    "400k stacks": (1, 400_000, 19, 0),
-    "4M stacks": (1, 4_000_000, 22, 0),
+    "400k nested": (1, 400_000, 22, 0, "nested"),
+    "4M nested": (1, 4_000_000, 22, 0, "nested"),
+    "400k scattered": (1, 400_000, 22, 0),
+    "4M scattered": (1, 4_000_000, 22, 0),
     "2 threads": (2, 12_800_000, 4, 0),
     "256 threads": (256, 100_000, 4, 0),
 }

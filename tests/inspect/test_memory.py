@@ -57,8 +57,14 @@ def test_all_but_the_tracers_part_is_what_the_program_takes_alone(tmp_path, prog
 
 
 def test_a_scan_past_the_collectors_budget_is_left_out(tmp_path, program):
-    process = run(tmp_path, [program, "all_live"], "--max-memory", "16MiB").report()["processes"][0]
-    assert process["totals"]["unfreed_blocks"] == BLOCKS and "leaked_bytes" not in process["totals"]
+    process = run(tmp_path, [program, "a_million_blocks"], "--max-memory", "16MiB").report()["processes"][0]
+    assert process["totals"]["unfreed_blocks"] == 1_000_000 and "leaked_bytes" not in process["totals"]
+    assert "--max-memory" in process["leaks_unknown"]
+
+
+def test_the_pointers_that_a_scan_keeps_count_against_the_budget(tmp_path, program):
+    assert run(tmp_path, [program, "dense_graph"]).report()["processes"][0]["totals"]["leaked_bytes"] == 0
+    process = run(tmp_path, [program, "dense_graph"], "--max-memory", "16MiB").report()["processes"][0]
     assert "--max-memory" in process["leaks_unknown"]
 
 

@@ -20,6 +20,11 @@ def test_it_needs_libc_alone():
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
 
 
+def test_no_state_waits_for_a_constructor():
+    """Hooks run before the library's constructors, which would then wipe what they had recorded."""
+    assert "_GLOBAL__sub_I" not in execute(["nm", LIBRARY], check=True).stdout
+
+
 @pytest.mark.parametrize("binding", ["lazy", "now"])
 def test_a_function_that_libc_lacks_stays_missing(tmp_path, binding):
     program = compile_program(Path(__file__).with_name("probe_function.c"), f"-Wl,-z,{binding}")

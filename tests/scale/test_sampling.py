@@ -32,6 +32,12 @@ def test_a_sampled_run_claims_nothing_that_it_cannot_know(sampled):
     assert "estimate" in sampled.result.stderr
 
 
+def test_no_free_is_missed_among_samples_that_look_alike(tmp_path):
+    program = compile_program(Path(__file__).parent / "programs/crowd.c")
+    totals = run(tmp_path, [program], "--sample", "1KiB", env=SEEDED).report()["processes"][0]["totals"]
+    assert (totals["allocations"], totals["unfreed_blocks"]) == (3600, 10)
+
+
 def test_a_real_program_is_estimated_as_it_is_counted(tmp_path):
     # sqlite3 grows many of its blocks with realloc, which frees a sampled block and may not sample the next.
     command = ["sqlite3", ":memory:", "SELECT length(group_concat(x)) FROM (SELECT group_concat(hex(value)) AS x "

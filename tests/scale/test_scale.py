@@ -1,9 +1,11 @@
 import json
+import sys
 
 import pytest
 
 from support.compiler import compile_program
 from support.product import ROOT, execute, functions, run, TRACELENS
+from support.zoo import preloading
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,21 @@ def test_the_profile_follows_the_stacks_and_not_the_length_of_the_run(tmp_path, 
                    for pairs in (200_000, 2_000_000))
     assert len(long["nodes"]["frame"]) == len(short["nodes"]["frame"])
     assert len(long["processes"][0]["heap_sites"]["count"]) == len(short["processes"][0]["heap_sites"]["count"])
+
+
+def collectors_peak(folder, command):
+    """In bytes, and the profile. The collector is an orphan, so a process that adopts it learns its peak."""
+    adopter = ("import ctypes, os, subprocess, sys; ctypes.CDLL(None).prctl(36, 1);"
+               "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL); print(os.wait4(-1, 0)[2].ru_maxrss * 1024)")
+    result = execute([sys.executable, "-c", adopter, *preloading("p.json"), *command], cwd=folder)
+    return int(result.stdout), json.loads((folder / "p.json").read_bytes())
+
+
+def test_a_live_block_takes_at_most_32_bytes_even_during_the_scan(tmp_path, scale):
+    idle, _ = collectors_peak(tmp_path, [scale, 1, 1, 1, 0])
+    peak, profile = collectors_peak(tmp_path, [scale, 1, 1, 1, 8_000_000])
+    assert profile["processes"][0]["leaks"] is not None
+    assert 8 < (peak - idle) / 8_000_000 <= 32
 
 
 def test_256_busy_threads_lose_nothing(tmp_path, scale):

@@ -1,6 +1,7 @@
 // Grows one dimension of a heap at a time.
-// usage: scale THREADS PAIRS_PER_THREAD STACK_BITS LIVE_BLOCKS
-// Each thread allocates and frees from 2^STACK_BITS stacks in turn. The live blocks, of 8 to 56 bytes, form a list.
+// usage: scale THREADS PAIRS_PER_THREAD STACK_BITS LIVE_BLOCKS [nested]
+// Each thread allocates and frees from 2^STACK_BITS stacks in turn. Each differs from the one before in its outermost
+// frames, or with `nested` in its innermost, as in a recursion. The live blocks, of 8 to 56 bytes, form a list.
 // Each thread leaks one block in a thousand, up to a hundred. Prints its own and the collector's resident bytes.
 #include <unistd.h>
 
@@ -29,6 +30,12 @@ void* volatile sink;
   }
 }
 
+long reversed(long bits, int count) {
+  long result = 0;
+  for (; count > 0; --count, bits >>= 1) result = result << 1 | (bits & 1);
+  return result;
+}
+
 [[gnu::noinline]] void hold_blocks(long count) {
   std::minstd_rand random;
   for (long number = 0; number < count; ++number) {
@@ -47,14 +54,15 @@ long resident_bytes(int pid) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 5) return std::fputs("usage: scale THREADS PAIRS_PER_THREAD STACK_BITS LIVE_BLOCKS\n", stderr), 2;
+  if (argc < 5) return std::fputs("usage: scale THREADS PAIRS_PER_THREAD STACK_BITS LIVE_BLOCKS [nested]\n", stderr), 2;
   const long pairs = std::atol(argv[2]);
   const int depth = std::atoi(argv[3]);
   hold_blocks(std::atol(argv[4]));
   std::vector<std::thread> threads(std::atoi(argv[1]));
   for (std::thread& thread : threads) {
     thread = std::thread([=] {
-      for (long number = 0; number < pairs; ++number) branch(depth, number, number < 100'000 && number % 1000 == 0);
+      for (long number = 0; number < pairs; ++number)
+        branch(depth, argc > 5 ? reversed(number, depth) : number, number < 100'000 && number % 1000 == 0);
     });
   }
   for (std::thread& thread : threads) thread.join();

@@ -55,6 +55,17 @@ TEST_F(Output, DefaultNameNeverReplaces) {
   EXPECT_EQ(host_in(folder / "tracelens.app.1.json"), "first");
 }
 
+TEST_F(Output, ASupersededProfileLeavesTheEarlierOne) {
+  OutputFile output = OutputFile::claim(path, 1);
+  output.replace({"first"});
+  int pieces = 0;
+  output.replace({.host = "second", .warnings = {1000, std::string(1000, 'x')}}, [&] { return ++pieces > 1; });
+  EXPECT_THAT(files(), ElementsAre("out.json"));
+  EXPECT_EQ(host_in(path), "first");
+  output.replace({"third"}, [] { return false; });
+  EXPECT_EQ(host_in(path), "third");
+}
+
 TEST_F(Output, ClaimLeavesAFileAsItIsUntilReplaced) {
   std::ofstream(path) << "precious";
   OutputFile::claim(path, 1);

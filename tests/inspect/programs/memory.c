@@ -79,6 +79,18 @@ static void racing_mappings(void) {
   for (int at = 0; at < 4; ++at) pthread_join(threads[at], NULL);
 }
 
+static void a_million_blocks(void) {
+  for (int count = 0; count < 1000000; ++count) blocks[0] = malloc(8);
+}
+
+// Few blocks and many pointers, none of which can be followed until the last block is read.
+static void dense_graph(void) {
+  enum { kNodes = 3000 };
+  for (int at = 0; at < kNodes; ++at) blocks[at] = malloc(kNodes * sizeof(void*));
+  for (int at = 0; at < kNodes; ++at) memcpy(blocks[at], (const void*)blocks, kNodes * sizeof(void*));
+  for (int at = 0; at < kNodes - 1; ++at) blocks[at] = NULL;
+}
+
 APART void release(void* block) { free(block); }
 APART void release_again(void* block) { free(block); }
 APART void resize_again(void* block) { USE(realloc(block, 5000)); }
@@ -98,4 +110,5 @@ static void unnoticed_free(void) {
 MAIN(SCENARIO(retention), SCENARIO(retention_in_thread), SCENARIO(all_live), SCENARIO(tiny_blocks),
      SCENARIO(untouched_block), SCENARIO(inherited_live), SCENARIO(inherited_retention), SCENARIO(mapping_leak),
      SCENARIO(mappings), SCENARIO(racing_mappings), SCENARIO(double_free), SCENARIO(interior_free),
-     SCENARIO(global_free), SCENARIO(freed_realloc), SCENARIO(unnoticed_free))
+     SCENARIO(global_free), SCENARIO(freed_realloc), SCENARIO(unnoticed_free), SCENARIO(a_million_blocks),
+     SCENARIO(dense_graph))
