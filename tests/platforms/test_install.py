@@ -54,14 +54,17 @@ def check_first_steps(place, stdout, profile="run.json"):
 
 @needs_root
 def test_the_deb(place, packages):
-    """It is installed on an overlay of /usr that only this test sees, and where the checkout is hidden."""
+    """It is installed on overlays of /usr and /etc that only this test sees, and where the checkout is hidden."""
     (deb,) = packages.glob("*.deb")
-    for folder in ("upper", "work"):
+    for folder in ("usr", "usr-work", "etc", "etc-work"):
         (place / folder).mkdir()
     shutil.copytree("/var/lib/dpkg", place / "dpkg", ignore=shutil.ignore_patterns("*.md5sums", "*.symbols"))
     script = f"""{first_steps("tracelens")} && LD_PRELOAD=libtrace.so sqlite3 :memory: '{QUERY}' && man -w tracelens"""
     stdout = output_of(*unshare("--mount"), "sh", "-ec", f"""
-        mount -t overlay overlay -o lowerdir=/usr,upperdir={place}/upper,workdir={place}/work /usr
+        for top in /usr /etc; do
+            mount -t overlay overlay -o lowerdir=$top,upperdir={place}$top,workdir={place}$top-work $top
+        done
+        mount -t tmpfs none /var/cache
         dpkg --admindir={place}/dpkg --log=/dev/null --no-triggers --install {deb} >&2
         mount -t tmpfs none {BUILD}; mount -t tmpfs none {ROOT}
         exec {shlex.join([*AS_USER, "env", "-i", "PATH=/usr/bin", "sh", "-c", script])}""", cwd=place)

@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <fstream>
 #include <random>
-#include <string>
 #include <thread>
 #include <vector>
 
@@ -46,8 +45,10 @@ long reversed(long bits, int count) {
 }
 
 long resident_bytes(int pid) {
+  char path[32];  // A std::string would allocate for some pids and not for others.
+  std::snprintf(path, sizeof path, "/proc/%d/statm", pid);
   long pages = 0;
-  std::ifstream("/proc/" + std::to_string(pid) + "/statm") >> pages >> pages;
+  std::ifstream(path) >> pages >> pages;
   return pages * getpagesize();
 }
 
