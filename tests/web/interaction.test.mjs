@@ -10,15 +10,21 @@ const ROW_HEIGHT = 20;
 const MIB = 2 ** 20;
 
 const firstWord = (text) => text.split(" ")[0];
-const focused = (page) => page.textContent(".focus .code");
+const focused = (page) => settledText(page, ".focus .code");
+
+async function settledText(page, selector) {
+  await settle(page);
+  return page.textContent(selector);
+}
 
 /** Walks down the heaviest boxes with the keyboard, and returns their names. */
 async function walkDown(page) {
+  await settle(page);
   await page.focus("canvas");
   const names = [];
   for (let last = ""; ; ) {
     await page.keyboard.press("ArrowDown");
-    const name = await page.textContent(".tooltip strong");
+    const name = await settledText(page, ".tooltip strong");
     if (name === last) return names;
     names.push(name.replace(/\(.*/, ""));
     last = name;
@@ -42,13 +48,13 @@ pageTests("interaction", {
     const position = { x: 20, y: 1.5 * ROW_HEIGHT };
     await page.hover("canvas", { position });
     assert.match(
-      await page.textContent(".tooltip"),
+      await settledText(page, ".tooltip"),
       /^load_catalog.*2\.00 MiB held at the peak.*shop\.cpp:27.*application/,
     );
     await page.click("canvas", { position });
     assert.equal(await figure(page, ".focus"), 2 * MIB);
     await page.hover("canvas", { position: { x: 1200, y: 2.5 * ROW_HEIGHT } });
-    assert.match(await page.textContent(".tooltip"), /^main.*100% of the zoom/);
+    assert.match(await settledText(page, ".tooltip"), /^main.*100% of the zoom/);
     await page.reload();
     assert.equal(await focused(page), "load_catalog");
     await page.goBack();
@@ -63,7 +69,6 @@ pageTests("interaction", {
     await page.keyboard.press("Enter");
     assert.equal(await figure(page, ".focus"), 40 * 30_000);
     await page.keyboard.press("Backspace");
-    await settle(page);
     assert.equal(await focused(page), "main");
     await page.keyboard.press("Escape");
     assert.equal(await figure(page, ".focus"), totals.peak_bytes);
@@ -116,6 +121,7 @@ pageTests("interaction", {
     const reaching = (bytes) =>
       (timeline.time_ns[timeline.heap_bytes.findIndex((heap) => heap >= bytes)] - start_ns) / (end_ns - start_ns);
     const drag = async (from, to) => {
+      await settle(page);
       const { x, y, width } = await page.locator(".u-over").first().boundingBox();
       await page.mouse.move(x + reaching(from) * width, y + 40);
       await page.mouse.down();

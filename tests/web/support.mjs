@@ -72,6 +72,7 @@ async function open(page, path, state = {}) {
   // With the same query, the browser would only follow the fragment.
   await page.goto(`${pathToFileURL(path)}?${loads++}#${new URLSearchParams(state)}`);
   await page.waitForSelector("main, .drop");
+  await settle(page);
   return page;
 }
 
