@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from support.books import blocks, heap, only_process
+from support.books import blocks, eventually, final_report, heap, only_process
 from support.product import LIBRARY, TRACELENS, execute, preload, report
 from support.zoo import preloading, program, unshare
 
@@ -15,14 +15,20 @@ def check_whole_or_explained(traced):
     assert (traced.result.returncode, traced.result.stdout) == (0, "simple\n"), traced.result.stderr
     if traced.result.stderr:
         assert traced.result.stderr.startswith("tracelens: ") and traced.result.stderr.count("\n") == 1
+    if "cannot join" in traced.result.stderr:
+        # The collector did start, and nobody waits for it to write down whom it has turned away.
+        eventually(lambda: traced.profile.read_text() != EARLIER, "the collector's profile")
+        books = final_report(traced.profile)
+        assert not books["complete"] and "too many open files" in books["warnings"][0]
+    elif traced.result.stderr:
         assert traced.profile.read_text() == EARLIER
     else:
         assert heap(only_process(traced)) == blocks(10, 32, kept=2)
-    assert os.listdir(traced.profile.parent) == ["profile.json"]
+    eventually(lambda: os.listdir(traced.profile.parent) == ["profile.json"], "no file but the profile")
 
 
 @pytest.mark.parametrize("limit, value", [
-    *[("NOFILE", count) for count in (4, 5, 6, 8, 12, 20)],
+    *[("NOFILE", count) for count in (4, 5, 6, 8, 10, 12, 20)],
     ("FSIZE", 0), ("FSIZE", 500), ("FSIZE", 1 << 20), ("AS", 16 << 20), ("AS", 200 << 20), ("DATA", 4 << 20),
     ("STACK", 128 << 10)])
 def test_a_low_resource_limit(tmp_path, limit, value):
