@@ -92,13 +92,37 @@ void Family::expect(Launch launch) {
 
 void Family::cancel_launch(int64_t pid) { launches_.erase(pid); }
 
-void Family::note_status(int64_t pid, int wait_status, std::optional<uint32_t> parent) {
+// By the time that a parent's word is read, the pid may be another process's.
+Family::Member* Family::holder_of(int64_t pid, uint64_t time_ns) {
   const std::optional<uint32_t> latest = find_in(latest_of_pid_, pid);
-  if (launches_.contains(pid) || (latest && at(*latest).ending == Ending::running)) {
-    early_statuses_[pid] = wait_status;
-  } else if (latest && (!parent || at(*latest).parent_pid == at(*parent).pid)) {
-    set_ending(at(*latest), wait_status);
+  if (!latest) return nullptr;
+  if (at(*latest).start_ns <= time_ns) return &members_.at(*latest);
+  Member* holder = nullptr;
+  for (auto& [entry, member] : members_) {
+    const profile::Process& process = member.process;
+    if (process.pid != pid || process.start_ns > time_ns) continue;
+    if (holder == nullptr || process.start_ns >= holder->process.start_ns) holder = &member;
   }
+  return holder;
+}
+
+void Family::note_status(int64_t pid, int wait_status, std::optional<uint32_t> parent, uint64_t time_ns) {
+  if (const auto pending = launches_.find(pid);
+      pending != launches_.end() && pending->second.launch.time_ns <= time_ns) {
+    early_statuses_[pid] = wait_status;
+    return;
+  }
+  // A process is waited for once. A second word is of one that is not here, or not yet.
+  Member* const holder = holder_of(pid, time_ns);
+  if (holder == nullptr || holder->was_waited_for) return;
+  if (holder->process.ending == Ending::running) {
+    early_statuses_[pid] = wait_status;
+  } else if (!parent || holder->process.parent_pid == at(*parent).pid) {
+    set_ending(holder->process, wait_status);
+  } else {
+    return;
+  }
+  holder->was_waited_for = true;
 }
 
 std::vector<int64_t> Family::ended_launches() {

@@ -40,7 +40,7 @@ class Family {
   void expect(Launch launch);
   void cancel_launch(int64_t pid);
   // From the wait of the entry `parent`, or from `run`.
-  void note_status(int64_t pid, int wait_status, std::optional<uint32_t> parent);
+  void note_status(int64_t pid, int wait_status, std::optional<uint32_t> parent, uint64_t time_ns);
 
   // A program that has ended without joining is untraced. Between these two steps, the caller takes in the news.
   std::vector<int64_t> ended_launches();
@@ -64,6 +64,7 @@ class Family {
   struct Member {
     profile::Process process;
     bool was_forked = false;
+    bool was_waited_for = false;
     size_t memory = 0;  // 0 until it has ended.
   };
   struct Pending {
@@ -72,6 +73,7 @@ class Family {
   };
 
   profile::Process& at(uint32_t entry) { return members_.at(entry).process; }
+  Member* holder_of(int64_t pid, uint64_t time_ns);
   void add_untraced(const Launch& launch, std::optional<int> wait_status, uint64_t time_ns);
   void set_ending(profile::Process& process, std::optional<int> wait_status);
 

@@ -198,8 +198,8 @@ void LiveProcess::launch_failed(int64_t pid) {
   if (const auto seen = translate(pid)) family_.cancel_launch(*seen);
 }
 
-void LiveProcess::child_ended(int64_t pid, int wait_status) {
-  if (const auto seen = translate(pid)) family_.note_status(*seen, wait_status, entry());
+void LiveProcess::child_ended(int64_t pid, int wait_status, uint64_t time_ns) {
+  if (const auto seen = translate(pid)) family_.note_status(*seen, wait_status, entry(), time_ns);
 }
 
 void LiveProcess::warn(std::string text) { family_.warn(fmt::format("{} (process {})", text, ledger_.pid)); }

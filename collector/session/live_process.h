@@ -46,7 +46,7 @@ class LiveProcess : private stream::Listener {
   void assembly_mapped(const jit::FileMapping& mapping) override { runtime_->assembly_mapped(mapping); }
   void launched(int64_t pid, uint64_t time_ns, std::string path, std::vector<std::string> command) override;
   void launch_failed(int64_t pid) override;
-  void child_ended(int64_t pid, int wait_status) override;
+  void child_ended(int64_t pid, int wait_status, uint64_t time_ns) override;
   void warn(std::string text) override;
 
   void map_new_rings();

@@ -69,7 +69,7 @@ void Session::serve_starter(const Request& request) {
   is_cancelled_ = request.text.starts_with("cancel");
   int status = 0;
   if (std::sscanf(request.text.c_str(), "ended %d", &status) != 1) return;
-  family_.note_status(first_pid_, status, std::nullopt);
+  family_.note_status(first_pid_, status, std::nullopt, UINT64_MAX);
   catch_up();
   await_children();
   is_write_due_ = false;

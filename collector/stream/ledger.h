@@ -35,7 +35,7 @@ class Listener {
   virtual void assembly_mapped(const jit::FileMapping& mapping) = 0;
   virtual void launched(int64_t pid, uint64_t time_ns, std::string path, std::vector<std::string> command) = 0;
   virtual void launch_failed(int64_t pid) = 0;
-  virtual void child_ended(int64_t pid, int wait_status) = 0;
+  virtual void child_ended(int64_t pid, int wait_status, uint64_t time_ns) = 0;
   virtual void warn(std::string text) = 0;
 };
 

@@ -79,7 +79,7 @@ void RingStream::apply(const Message& message) {
     case MessageType::launch_failed:
       return listener.launch_failed(int32_t(message[0]));
     case MessageType::child_ended:
-      return listener.child_ended(int32_t(message[0]), int32_t(message[1]));
+      return listener.child_ended(int32_t(message[0]), int32_t(message[1]), ledger_.commons.clock.to_ns(time_));
     case MessageType::exiting:
       ledger_.exit = {int(message[0] & 0xff), message[1]};
       return;

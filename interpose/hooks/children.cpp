@@ -15,7 +15,8 @@ void expect_children(int count) {
 void report_child_status(const unwind::Cursor& caller, pid_t child, int status) {
   if (child <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status))) return;
   const wire::Word fields[] = {wire::Word(child), wire::Word(status)};
-  if (HookScope scope{caller}) scope.send(wire::MessageType::child_ended, fields);
+  // The time tells which of several children with that pid is meant.
+  if (HookScope scope{caller}) scope.stamp(), scope.send(wire::MessageType::child_ended, fields);
 }
 
 void join_as_child() {

@@ -111,7 +111,8 @@ def test_a_pid_is_not_an_identity(tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
     _, *children = sound(report(profile))["processes"]
     assert [(child["pid"], heap(child)) for child in children] == [(500, blocks(n, 10, kept=n)) for n in (1, 2, 3)]
-    killed = entries(profile)[2]
+    _, first, killed, third = entries(profile)
+    assert [(entry["ending"], entry["status"]) for entry in (first, third)] == [("exited", 0)] * 2
     assert (killed["ending"], killed["status"]) in [("killed", signal.SIGKILL), ("unknown", 0)]
 
 

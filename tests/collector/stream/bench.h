@@ -43,7 +43,7 @@ struct Bench : Listener {
   void launched(int64_t, uint64_t, std::string, std::vector<std::string>) override {}
   void assembly_mapped(const jit::FileMapping&) override {}
   void launch_failed(int64_t) override {}
-  void child_ended(int64_t, int) override {}
+  void child_ended(int64_t, int, uint64_t) override {}
   void warn(std::string) override {}
 
   Commons commons{{}, true};
