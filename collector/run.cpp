@@ -103,7 +103,7 @@ void preload(std::filesystem::path library) {
   _exit(127);
 }
 
-// With no exec, which would take a third of the time that a short run costs.
+// With no exec, which would take a quarter of the time that a short run costs.
 Descriptor start_collector(pid_t program, const std::vector<std::string>& command, const Summarize& summarize) {
   Channel channel;
   const pid_t collector = fork();

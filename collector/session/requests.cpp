@@ -70,8 +70,7 @@ void Session::serve_starter(const Request& request) {
   int status = 0;
   if (std::sscanf(request.text.c_str(), "ended %d", &status) != 1) return;
   family_.note_status(first_pid_, status, std::nullopt, UINT64_MAX);
-  catch_up();
-  await_children();
+  catch_up_with_children();
   is_write_due_ = false;
   write();
   scribe_.then([this, request] {

@@ -64,9 +64,7 @@ bool Session::run(Descriptor starter) {
     if (time_ns >= next_tending_ns_) tend(time_ns);
     if (is_finished(time_ns)) break;
     // The first process's end is worth a profile at once, whoever lives on.
-    if (!has_starter_ && std::exchange(is_write_due_, false) && !output_.is_stream()) {
-      catch_up(), await_children(), write();
-    }
+    if (!has_starter_ && std::exchange(is_write_due_, false) && !output_.is_stream()) catch_up_with_children(), write();
     // A ring that fills up rings the bell. Short naps are for a busy program, and for the timeline of a brief one.
     if (is_behind) last_behind_ns_ = time_ns;
     if (!is_behind)
@@ -157,8 +155,7 @@ void Session::answer_exits() {
   // Its parent must find the profile on disk. `run` waits for that by itself, and reports any failure.
   if (output_.is_stream()) return answer_first("");
   if (has_starter_) answer_first("");
-  catch_up();
-  await_children();
+  catch_up_with_children();
   // While the system takes the process apart. It is written again only if there is more to tell.
   if (has_starter_) return write(Occasion::checkpoint);
   write();
@@ -184,7 +181,8 @@ void Session::catch_up() {
 bool Session::expects_children() const { return doorman_.page().children_expected > 0 || doorman_.is_admitting(); }
 
 // A profile that is written between a fork and the child's knock would pass for whole.
-void Session::await_children() {
+void Session::catch_up_with_children() {
+  catch_up();
   const uint64_t deadline_ns = commons_.clock.elapsed_ns() + 250 * kMillisecond;
   while (expects_children() && commons_.clock.elapsed_ns() < deadline_ns) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));

@@ -31,7 +31,7 @@ class Session {
   void answer_exits();
   void catch_up();
   bool expects_children() const;
-  void await_children();
+  void catch_up_with_children();
   void tend(uint64_t time_ns);
   bool is_finished(uint64_t time_ns);
 
