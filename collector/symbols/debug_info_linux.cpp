@@ -141,12 +141,14 @@ std::vector<Symbol> DebugInfo::frames(uint64_t address) {
   if (!image_->intact() || (shared_ && !shared_->intact())) return {};
   std::optional<Dwarf_Die> unit = unit_at(address);
   if (!unit) return {};
-  std::vector<Dwarf_Die> calls = index_of(unit_with_functions(*unit)).calls_at(address);
+  const UnitIndex& index = index_of(unit_with_functions(*unit));
+  std::vector<Dwarf_Die> calls = index.calls_at(address);
   std::vector<Symbol> frames(std::max<size_t>(calls.size(), 1));
   for (size_t i = 0; i < calls.size(); ++i) {
     frames[i].function = function_name(calls[i]);
     if (i > 0) set_call_site(frames[i - 1], *unit, calls[i]);
   }
+  if (!index.has_true_line_at(address)) return frames;
   int number = 0;
   if (Dwarf_Line* line = dwarf_getsrc_die(&*unit, address); dwarf_lineno(line, &number) == 0) {
     frames.back().file = source_path(*unit, dwarf_linesrc(line, nullptr, nullptr));

@@ -28,8 +28,12 @@ std::string_view without_clone_suffix(std::string_view symbol) {
 std::string demangle(std::string_view symbol) {
   std::string bare(without_clone_suffix(symbol.substr(0, symbol.find('@', 1))));
   if (!bare.starts_with("_Z") && !bare.starts_with("_R")) return bare;
+  // By itself the demangler refuses more than 1,024 characters, for the sake of small stacks.
+  constexpr size_t kLongest = 8192;
+  if (bare.size() > kLongest) return bare;
   std::unique_ptr<char, decltype(&std::free)> text(
-      cplus_demangle(bare.c_str(), DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP), &std::free);
+      cplus_demangle(bare.c_str(), DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT),
+      &std::free);
   return text ? text.get() : bare;
 }
 

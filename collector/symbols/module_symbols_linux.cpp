@@ -38,7 +38,8 @@ class ElfSymbols final : public ModuleSymbols {
     std::vector<Symbol> frames = debug_info_ ? debug_info_->frames(address) : std::vector<Symbol>();
     if (frames.empty()) frames.emplace_back();
     // DWARF knows a function by one name only, and often not by the public one.
-    if (const char* symbol = table_.find(address)) {
+    const char* symbol = table_.find(address);
+    if (symbol != nullptr) {
       auto [entry, fresh] = demangled_.try_emplace(symbol);
       if (fresh) entry->second = demangle(symbol);
       frames.front().function = entry->second;
@@ -48,6 +49,8 @@ class ElfSymbols final : public ModuleSymbols {
       frame.module = path_;
       frame.origin = is_standard_library(frame.function, frame.file) ? profile::Origin::runtime : origin_;
     }
+    if (symbol != nullptr && is_rusts_library(symbol, frames.front().function))
+      frames.front().origin = profile::Origin::runtime;
     return frames;
   }
 

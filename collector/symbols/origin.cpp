@@ -40,7 +40,21 @@ profile::Origin module_origin(std::string_view path, bool is_executable) {
 
 bool is_standard_library(std::string_view function, std::string_view file) {
   if (file.empty()) return starts_with_any(function, std::array{"std::"sv, "__gnu_cxx::"sv});
-  return file.find("/include/c++/") != std::string_view::npos || file.starts_with("/rustc/");
+  return file.find("/include/c++/") != std::string_view::npos ||
+         starts_with_any(file, std::array{"/rustc/"sv, "/rust/deps/"sv, "/usr/src/rustc-"sv});
+}
+
+bool is_rusts_library(std::string_view symbol, std::string_view function) {
+  if (starts_with_any(function, std::array{"__rust_"sv, "__rdl_"sv, "__rg_"sv, "__rustc::"sv})) return true;
+  constexpr size_t kHashSize = 20;  // 17h, 16 digits and E.
+  symbol = symbol.substr(0, symbol.find(".llvm."));
+  const bool has_hash =
+      symbol.size() > kHashSize && symbol.substr(symbol.size() - kHashSize).starts_with("17h") && symbol.ends_with('E');
+  if (!has_hash && !symbol.starts_with("_R")) return false;
+  // The first path names the crate, also in `<&T as core::fmt::Display>::fmt`.
+  const std::string_view head = function.substr(0, function.find("::"));
+  const std::string_view crate = head.substr(head.find_last_of("<&([ ") + 1);
+  return crate == "std" || crate == "core" || crate == "alloc" || crate == "hashbrown";
 }
 
 }  // namespace tracelens::symbols

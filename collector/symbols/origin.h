@@ -14,4 +14,7 @@ profile::Origin module_origin(std::string_view path, bool is_executable);
 // Whether this is code of the C++ or Rust standard library, which is compiled into its users' modules.
 bool is_standard_library(std::string_view function, std::string_view file);
 
+// The same by the name alone, which a C++ program's own namespace `core` could have too: hence the mangled `symbol`.
+bool is_rusts_library(std::string_view symbol, std::string_view function);
+
 }  // namespace tracelens::symbols

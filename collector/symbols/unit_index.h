@@ -29,6 +29,9 @@ class UnitIndex {
   // The function at `address`, then the calls inlined into it there. Empty if it has none.
   std::vector<Dwarf_Die> calls_at(uint64_t address) const;
 
+  // The lines of a discarded function stay in the unit's table, from address 0 on, mixed with those of real code.
+  bool has_true_line_at(uint64_t address) const { return address > discarded_end_; }
+
   // The namespace, type or function that directly holds `die`, or null.
   const Dwarf_Die* container_of(Dwarf_Die die) const { return containers_.find(dwarf_dieoffset(&die)); }
 
@@ -43,6 +46,7 @@ class UnitIndex {
   void walk(Dwarf_Die& parent, uint64_t parent_end, uint32_t caller, int depth);
 
   uint64_t first_code_;
+  uint64_t discarded_end_ = 0;
   bool has_namespaces_;
   std::vector<Call> calls_;  // A caller comes before what is inlined into it.
   RangeMap<uint32_t> calls_by_address_;

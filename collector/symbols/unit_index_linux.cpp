@@ -47,6 +47,10 @@ void UnitIndex::walk(Dwarf_Die& parent, uint64_t parent_end, uint32_t caller, in
           calls_by_address_.add(code_begin, code_end, inner);
         });
       }
+      if (tag == DW_TAG_subprogram && inner == kNoCall) {
+        for_each_code_range(die, 0,
+                            [&](uint64_t, uint64_t code_end) { discarded_end_ = std::max(discarded_end_, code_end); });
+      }
       if (inner != kNoCall) calls_.push_back({die, tag == DW_TAG_subprogram ? kNoCall : caller});
     }
     walk(die, end, inner, depth + 1);

@@ -14,6 +14,7 @@ from support.compiler import compile_program
 from support.product import BUILD, execute
 
 SAMPLE = Path(__file__).with_name("sample.cpp")
+RUSTC = shutil.which("rustc", path=os.defpath) or "rustc"  # The system's, which needs no toolchain to be chosen.
 Frame = namedtuple("Frame", "function file line origin")
 
 
@@ -87,6 +88,38 @@ def test_the_standard_library_is_not_the_application(sample):
     assert origins == {(True, "application"), (False, "runtime")}
 
 
+@pytest.mark.parametrize("flags", [["-O"], ["-g"], ["-O", "-Csymbol-mangling-version=v0"]])
+def test_rusts_standard_library_is_not_the_application(tmp_path, flags):
+    output(RUSTC, *flags, "--crate-name=shop", SAMPLE.with_name("collections.rs"), "-o", tmp_path / "app")
+    starts = [start for start, _ in functions_of(tmp_path / "app").values()]
+    frames = [frames[-1] for frames in resolve(tmp_path / "app", starts)]
+
+    def origins(pattern):
+        return {frame.origin for frame in frames if re.match(pattern, frame.function)}
+
+    assert origins("shop::") == {"application"}
+    for pattern in ["<?std::", "<?alloc::", "<?core::", "<?hashbrown::", r"(__rustc\S*::)?__r(ust|dl)_alloc$"]:
+        assert origins(pattern) == {"runtime"}, pattern
+
+
+def test_a_cpp_namespace_named_like_a_crate_is_the_application(sample, tmp_path):
+    output("objcopy", "--strip-debug", "--redefine-sym=exported=_ZN4core4growEv", sample, tmp_path / "app")
+    assert resolve(tmp_path / "app", [functions_of(sample)["exported"][0]]) == [
+        [Frame("core::grow()", "", "0", "application")]]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_no_line_comes_from_a_function_that_the_linker_discarded(tmp_path, compiler):
+    statements = "sink = sink * 3 + 1;\n" * 1000
+    (tmp_path / "app.c").write_text(
+        f"volatile int sink;\nint main(void) {{\n{statements * 3}}}\nvoid unused(void) {{\n{statements}}}\n")
+    output(compiler, "-g", "-ffunction-sections", "-Wl,--gc-sections", "app.c", "-o", "app", cwd=tmp_path)
+    start, size = functions_of(tmp_path / "app")["main"]
+    found = [int(frames[0].line) for frames in resolve(tmp_path / "app", range(start, start + size, 7))]
+    lines = [line for line in found if line != 0]
+    assert lines == sorted(lines) and lines[-1] <= 3003 and len(lines) > len(found) / 2
+
+
 def test_parts_of_a_function_have_its_name(sample):
     start, _ = functions_of(sample)["shop::fill(int) [clone .cold]"]
     assert resolve(sample, [start])[0][-1].function == "shop::fill(int)"
@@ -149,6 +182,7 @@ def test_a_section_too_large_to_copy(sample, tmp_path):
     ("_ZN4shop4cart3add17h0123456789abcdefE", "shop::cart::add"),
     ("_RNvNtCs1234_4shop4cart3add", "shop::cart::add"),
     ("_ZN4shop3maxIiEET_S1_.isra.0", "shop::max<int>(int)"),
+    pytest.param("_ZN" + "6nested" * 500 + "3addEv", "nested::" * 500 + "add()", id="long"),
     ("main.coldStart.func1", "main.coldStart.func1"),
 ])
 def test_demangling(sample, tmp_path, symbol, name):
