@@ -28,6 +28,7 @@ struct ManagedSample {
 struct RuntimeNews {
   std::optional<uint64_t> gc_heap_bytes;
   std::vector<ManagedSample> samples;
+  bool has_gap = false;  // The runtime has dropped events, now or earlier.
 };
 
 // Knows the virtual machine in one process, if it has one. Every process gets one, so it costs nothing until it is

@@ -42,6 +42,7 @@ symbols::Symbol script_symbol(std::string_view entry) {
 
   std::string_view text = entry.substr(kind.size() + 1);
   if (text.find_first_of(kV8Tiers) == 0) text.remove_prefix(1);
+  if (text.starts_with('\'')) text.remove_prefix(1);  // Compiled for one closure.
   std::string_view name = text.substr(0, start_of_place(text));
   symbol.function = name.empty() ? "(anonymous)" : name;
   if (name != text) symbol.file = without_position(text.substr(name.size() + 1));

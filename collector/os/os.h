@@ -1,6 +1,8 @@
 // What the collector needs from the system.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -23,6 +25,9 @@ uint64_t memory_limit();
 // Closes what the collector inherited by accident, and lifts its soft limits.
 void detach_from_parent();
 void close_from(int first);
+// Differs between files, and for one file after it was written to.
+std::string describe_file_version(const Descriptor& file);
+timespec modification_time(const struct stat& status);
 
 // Shared memory with no name in any file system, whose size the other side cannot change. Throws UserError.
 // It may come out smaller than `bytes`, under a limit on the size of files.

@@ -30,6 +30,13 @@ void detach_from_parent() {
   }
 }
 
+std::string describe_file_version(const Descriptor& file) {
+  struct stat status {};
+  fstat(file.get(), &status);
+  const timespec time = modification_time(status);
+  return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size, time.tv_sec, time.tv_nsec);
+}
+
 Mapping::Mapping(const SharedFile& file, size_t offset, size_t bytes) : bytes_(bytes) {
   if (offset + bytes > file.size)
     throw UserError("cannot create shared memory: the limit on file size is too low. Raise `ulimit -f`.");

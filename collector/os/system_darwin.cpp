@@ -24,6 +24,8 @@ uint64_t memory_limit() {
   return bytes;
 }
 
+timespec modification_time(const struct stat& status) { return status.st_mtimespec; }
+
 void close_from(int first) {
   std::vector<proc_fdinfo> open(proc_pidinfo(getpid(), PROC_PIDLISTFDS, 0, nullptr, 0) / sizeof(proc_fdinfo));
   const auto room = static_cast<int>(open.size() * sizeof(proc_fdinfo));

@@ -43,6 +43,8 @@ uint64_t memory_limit() {
   return limit;
 }
 
+timespec modification_time(const struct stat& status) { return status.st_mtim; }
+
 void close_from(int first) { closefrom(first); }
 
 }  // namespace tracelens::os

@@ -62,6 +62,9 @@ void LiveProcess::read_rss() {
 void LiveProcess::poll_runtime() {
   const jit::RuntimeNews news = runtime_->poll();
   if (news.gc_heap_bytes) ledger_.timeline.set_gc_heap(*news.gc_heap_bytes);
+  if (news.has_gap && !std::exchange(has_runtime_gap_, true)) {
+    warn("the runtime dropped some of its events, so the managed allocations are too low, and the GC heap is inexact");
+  }
   if (memory_->header().paused != 0) return;
   for (const jit::ManagedSample& sample : news.samples) ledger_.add_managed_sample(sample);
 }
@@ -172,11 +175,7 @@ naming::ModuleId LiveProcess::module_loaded(symbols::ModuleFile file, uint64_t a
   }
   // Opened now, as the path may name another file by the time that a name is needed.
   Descriptor opened = arrival_.view.open_module(file.path, file.is_executable, address);
-  struct stat status {};
-  fstat(opened.get(), &status);
-  const std::string name = identity(!file.build_id.empty() ? file.build_id
-                                                           : fmt::format("{} {} {} {}", status.st_dev, status.st_ino,
-                                                                         status.st_size, status.st_mtime));
+  const std::string name = identity(!file.build_id.empty() ? file.build_id : os::describe_file_version(opened));
   if (const auto known = locations.find_module(name)) return *known;
   file.descriptor = opened ? dup(opened.get()) : -1;
   return locations.add_module(name, std::move(file));

@@ -74,6 +74,7 @@ class LiveProcess : private stream::Listener {
   uint64_t exit_ns_ = 0;
   bool is_damaged_ = false;
   bool was_paused_ = false;
+  bool has_runtime_gap_ = false;
   bool has_reported_ = false;
   bool is_closed_ = false;
 };

@@ -2,6 +2,8 @@
 import re
 import urllib.request
 
+import pytest
+
 from support.dotnet import program, running
 from support.dotnet_diagnostics import methods_in_use, subscribe_to_gc
 from support.product import BUILD, execute
@@ -52,3 +54,15 @@ def test_the_event_stream_may_be_cut_anywhere_or_damaged(sdk, short_folder):
     yields = yields_under_damage("events", short_folder / "events")
     assert yields[0] >= events.count("Shop.Order\0".encode("utf-16le")) > 2000
     assert set(yields[::40]) == {yields[0]}, "these rounds only cut it differently"
+
+
+@pytest.mark.parametrize("buffer_megabytes, gaps", [(1, "1"), (64, "0")])
+def test_events_that_the_runtime_dropped_are_noticed(sdk, short_folder, buffer_megabytes, gaps):
+    command = [sdk, program("Scenarios"), "wait", "crowd=8", "crowd=8", "wait"]
+    with running(command, {"TMPDIR": str(short_folder)}) as (process, _):
+        with subscribe_to_gc(short_folder, process.pid, buffer_megabytes) as stream:
+            print(file=process.stdin, flush=True)
+            process.stdout.readline()  # Nothing is read until all the garbage is made.
+            process.stdin.close()
+            (short_folder / "events").write_bytes(stream.read())
+    assert execute([BUILD / "tests/damage_files", "gaps", short_folder / "events", 0]).stdout.strip() == gaps

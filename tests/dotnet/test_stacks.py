@@ -7,7 +7,8 @@ import threading
 
 import pytest
 
-from support.dotnet import environment, program
+from support.compiler import compile_library
+from support.dotnet import SOURCES, environment, program
 from support.dotnet_reports import has_chain, leak, own_methods, sites_under, trace
 from support.product import execute, functions, tracelens
 
@@ -95,6 +96,13 @@ def test_no_shim_is_invented_for_the_applications_own_imports(process):
     assert direct["stack"][0]["module"] == "Scenarios"
 
 
+def test_no_shim_is_invented_where_an_import_cannot_be_followed(sdk, tmp_path):
+    library = compile_library(SOURCES / "hops.c", "-foptimize-sibling-calls")
+    traced = trace(tmp_path, [sdk, program("Scenarios"), "hops"], env={"LD_LIBRARY_PATH": str(library.parent)})
+    (site,) = leak(traced.report()["processes"][0], 70_011)
+    assert (site["function"], functions(site)[0]) == ("calloc", "Shop.Hops.Leak")
+
+
 def test_memory_is_split_by_owner(process):
     def owners(test):
         return {site["owner"] for site in process["sites"] if "bytes" in site and site["stack"] and test(site)}
@@ -123,6 +131,25 @@ def test_the_timeline_has_the_size_of_the_gc_heap(traced):
     by_the_runtime = int(traced.result.stdout.split()[-1])
     sizes = json.loads(traced.profile.read_text())["processes"][0]["timeline"]["gc_bytes"]
     assert by_the_runtime * 0.99 <= max(sizes) <= by_the_runtime + 4_000_000 * 64
+
+
+@pytest.mark.parametrize("threads", [2, 8, 400])
+def test_the_gc_figures_hold_with_many_threads(sdk, tmp_path, threads):
+    between_collections = 4 << 20
+    traced = trace(tmp_path, [sdk, program("Scenarios"), f"crowd={threads}"],
+                   env={"DOTNET_GCgen0size": f"{between_collections:x}"})
+    report = traced.report()
+    (process,) = report["processes"]
+    assert sum(site["bytes"] for site in process["managed_sites"]) == pytest.approx(8_000_000 * 64, rel=0.05)
+    sizes = json.loads(traced.profile.read_text())["processes"][0]["timeline"]["gc_bytes"]
+    assert 0.9 * between_collections < max(sizes) < 2 * between_collections
+    assert report["warnings"] == []
+
+
+def test_a_managed_stack_that_the_runtime_cut_says_so(sdk, tmp_path):
+    (process,) = trace(tmp_path, [sdk, program("Scenarios"), "deep"]).report()["processes"]
+    (site,) = [site for site in process["managed_sites"] if site["bytes"] >= 7_000_000]
+    assert functions(site)[-2:] == ["Shop.Garbage.Descend", "[stack cut]"]
 
 
 def test_files_and_sockets_show_their_chains(sdk, tmp_path):

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from support.books import blocks, call_count, heap, heap_sites, only_process, stacks, unchanged
-from support.product import LIBRARY, functions, preload
+from support.product import LIBRARY, functions, preload, run
 from support.zoo import library, program
 
 ONE_VISIT = blocks(4, 70, kept=1)
@@ -67,6 +67,17 @@ def test_a_library_replaced_on_disk_between_two_loads(tmp_path):
     process = only_process(preload(tmp_path, [program("host.c"), path, "--rename", update, path, path]))
     check_visits(process, "in_one")
     check_visits(process, "in_two")
+
+
+def test_a_library_with_no_build_id_overwritten_within_a_second(tmp_path):
+    one, two = (library("plugin.c", f"-DNAME={name}", "-Wl,--build-id=none") for name in ("in_one", "in_two"))
+    assert one.stat().st_size == two.stat().st_size
+    # The sleep is for the first file's names to be read.
+    script = 'for file; do cp "$file" lib.so; touch -d "@1.$((n += 1))" lib.so; "$0" ./lib.so; sleep 0.5; done'
+    processes = run(tmp_path, ["sh", "-c", script, program("host.c"), one, two]).report()["processes"]
+    first, second = (process for process in processes if heap_sites(process, "run_plugin"))
+    check_visits(first, "in_one")
+    check_visits(second, "in_two")
 
 
 def test_a_program_replaced_on_disk_while_it_runs(tmp_path):

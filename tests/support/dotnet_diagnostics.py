@@ -19,10 +19,10 @@ def command(folder, pid, command_set, number, payload):
     return stream
 
 
-def subscribe_to_gc(folder, pid):
+def subscribe_to_gc(folder, pid, buffer_megabytes=64):
     provider = "Microsoft-Windows-DotNETRuntime\0"
-    payload = struct.pack("<II?IQII", 64, 1, False, 1, 1, 5, len(provider)) + provider.encode("utf-16le") + bytes(4)
-    return command(folder, pid, 2, 3, payload)
+    payload = struct.pack("<II?IQII", buffer_megabytes, 1, False, 1, 1, 5, len(provider))
+    return command(folder, pid, 2, 3, payload + provider.encode("utf-16le") + bytes(4))
 
 
 def methods_in_use(folder, pid):

@@ -24,7 +24,8 @@ constexpr size_t kHeaderSize = 20;
 constexpr size_t kReplySize = kHeaderSize + 8;  // A refusal is shorter, and the runtime then hangs up.
 constexpr uint8_t kEventPipeCommands = 2;
 constexpr uint8_t kCollectTracing2 = 3;
-constexpr uint32_t kBufferMegabytes = 16;  // A limit: the runtime allocates as it needs.
+// A limit: the runtime allocates as it needs, but at least 100 KB for each thread that has an event.
+constexpr uint32_t kBufferMegabytes = 256;
 constexpr uint32_t kNettrace = 1;
 
 template <class Number>
@@ -128,8 +129,9 @@ bool EventSession::read_available() {
 
 RuntimeNews EventSession::take_news() {
   std::lock_guard lock(mutex_);
-  if (socket_ >= 0) read_available();
-  return events_.take_news();
+  RuntimeNews news = events_.take_news(socket_ >= 0 && !read_available());
+  news.has_gap = reader_.has_gap();
+  return news;
 }
 
 }  // namespace tracelens::jit::dotnet

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <map>
 #include <string_view>
 
 #include "collector/jit/dotnet/nettrace.h"
@@ -18,12 +20,21 @@ class GcEvents {
   static constexpr uint32_t kVerboseLevel = 5;
 
   void add(const Event& event);
-  RuntimeNews take_news();
+  // The latest events are held back while older ones may still come.
+  RuntimeNews take_news(bool has_ended);
 
  private:
-  void add_heap_stats(ByteReader payload);
-  void add_allocation_tick(ByteReader payload, ByteReader stack);
+  struct Change {
+    uint64_t bytes;
+    bool is_collection;  // Then `bytes` is the heap's size, and else what was added to it.
+  };
 
+  void add_heap_stats(const Event& event);
+  void add_allocation_tick(const Event& event);
+  void apply_changes(uint64_t until);
+
+  std::multimap<uint64_t, Change> changes_;  // By time.
+  std::chrono::steady_clock::time_point last_arrival_;
   uint64_t heap_bytes_ = 0;     // As the last collection measured it, plus what was allocated since.
   uint64_t highest_bytes_ = 0;  // Since the last news.
   std::vector<ManagedSample> samples_;

@@ -2,6 +2,7 @@
 
 #include <codecvt>
 #include <locale>
+#include <utility>
 
 namespace tracelens::jit::dotnet {
 namespace {
@@ -21,6 +22,7 @@ constexpr uint8_t kHasThread = 0x04;
 constexpr uint8_t kHasStack = 0x08;
 constexpr uint8_t kHasActivity = 0x10;
 constexpr uint8_t kHasRelatedActivity = 0x20;
+constexpr uint8_t kIsSorted = 0x40;
 constexpr uint8_t kHasSize = 0x80;
 constexpr size_t kActivitySize = 16;
 
@@ -39,14 +41,24 @@ struct EventHeader {
   uint32_t kind = 0;
   uint32_t stack = 0;
   uint32_t size = 0;
+  uint32_t number = 0;  // Each thread counts its events from 1, the dropped ones too.
+  uint64_t thread = 0;
+  uint64_t time = 0;
+  bool is_sorted = false;
 
   void update(ByteReader& reader) {
     uint8_t fields = reader.u8();
     if ((fields & kHasKind) != 0) kind = read_varint(reader);
-    for (int part = 0; (fields & kHasSequence) != 0 && part < 3; ++part) read_varint(reader);
+    if ((fields & kHasSequence) != 0) {
+      number += read_varint(reader);
+      thread = read_varint(reader);
+      read_varint(reader);  // The processor.
+    }
+    ++number;
     if ((fields & kHasThread) != 0) read_varint(reader);
     if ((fields & kHasStack) != 0) stack = read_varint(reader);
-    read_varint(reader);  // The time.
+    time += read_varint(reader);
+    is_sorted = (fields & kIsSorted) != 0;
     if ((fields & kHasActivity) != 0) reader.skip(kActivitySize);
     if ((fields & kHasRelatedActivity) != 0) reader.skip(kActivitySize);
     if ((fields & kHasSize) != 0) size = read_varint(reader);
@@ -101,7 +113,7 @@ NettraceReader::Step NettraceReader::read_object(ByteReader& reader) {
 
   if (type == "MetadataBlock" || type == "EventBlock") sound = sound && read_events(block, type == "MetadataBlock");
   if (type == "StackBlock") sound = sound && read_stacks(block);
-  if (type == "SPBlock") stacks_.clear();  // No later event refers to an earlier stack.
+  if (type == "SPBlock") sound = sound && read_sequence_point(block);
   return sound ? Step::done : Step::over;
 }
 
@@ -119,8 +131,9 @@ bool NettraceReader::read_events(std::string_view block, bool are_descriptions) 
       kind.provider = read_event_text(description);
       kind.id = description.u32();
     } else if (auto kind = kinds_.find(header.kind); kind != kinds_.end()) {
+      has_gap_ |= header.number > std::exchange(last_numbers_[header.thread], header.number) + 1;
       auto stack = stacks_.find(header.stack);
-      on_event_({kind->second.provider, kind->second.id, payload,
+      on_event_({kind->second.provider, kind->second.id, header.time, header.is_sorted, payload,
                  stack != stacks_.end() ? std::string_view(stack->second) : std::string_view()});
     }
   }
@@ -131,6 +144,17 @@ bool NettraceReader::read_stacks(std::string_view block) {
   ByteReader reader(block);
   uint32_t id = reader.u32();
   for (uint32_t left = reader.u32(); left > 0 && reader.ok(); --left) stacks_[id++] = reader.take(reader.u32());
+  return reader.ok();
+}
+
+// It has each thread's count so far, which shows a gap at the end of a thread's events.
+bool NettraceReader::read_sequence_point(std::string_view block) {
+  stacks_.clear();  // No later event refers to an earlier stack.
+  ByteReader reader(block, sizeof(uint64_t));
+  for (uint32_t left = reader.u32(); left > 0 && reader.ok(); --left) {
+    const uint32_t last = last_numbers_[reader.u64()];
+    has_gap_ |= reader.u32() > last;
+  }
   return reader.ok();
 }
 

@@ -18,10 +18,11 @@ bool same_function(std::string_view one, std::string_view other) {
 
 }  // namespace
 
-const symbols::TailJumps& Shims::jumps_in(const FileMapping& library) {
+bool Shims::jumps_to(const FileMapping& library, const std::string& shim, std::string_view function) {
   auto [entry, fresh] = jumps_.try_emplace(library.path);
   if (fresh) entry->second = symbols::read_tail_jumps(LoadedFiles::open(library));
-  return entry->second;
+  auto [first, last] = entry->second.equal_range(shim);
+  return std::any_of(first, last, [&](const auto& jump) { return same_function(jump.second, function); });
 }
 
 void Shims::add_routes(std::vector<Route>& routes, std::string_view assembly, std::string_view function) {
@@ -31,18 +32,18 @@ void Shims::add_routes(std::vector<Route>& routes, std::string_view assembly, st
   auto [imports, fresh] = imports_.try_emplace(mapping->path);
   if (fresh) imports->second = content->imports();
 
+  const bool is_framework = origins_.of(std::string(assembly)) == profile::Origin::runtime;
   std::map<std::string_view, std::optional<FileMapping>> libraries;
   for (const NativeImport& import : imports->second) {
-    if (same_function(import.function, function)) {
-      routes.push_back({.method = import.method});
-      continue;
-    }
     auto [library, unseen] = libraries.try_emplace(import.library);
     if (unseen) library->second = files_.find_library(import.library);
-    if (!library->second) continue;
-    auto [first, last] = jumps_in(*library->second).equal_range(import.function);
-    if (std::any_of(first, last, [&](const auto& jump) { return same_function(jump.second, function); })) {
+    if (same_function(import.function, function)) {
+      routes.push_back({.method = import.method});
+    } else if (library->second && jumps_to(*library->second, import.function, function)) {
       routes.push_back({import.method, import.function, library->second->path});
+    } else if (!is_framework) {
+      // It may get there by several jumps, through a pointer, or in a library that a resolver chose.
+      routes.push_back({.method = import.method});
     }
   }
 }

@@ -21,15 +21,15 @@ class Shims {
   std::optional<symbols::Symbol> between(const symbols::Symbol& caller, std::string_view function);
 
  private:
-  // An import that ends in the interposed function.
+  // An import that may end in the interposed function.
   struct Route {
     std::string method;
-    std::string shim;  // Empty if it imports that function itself.
+    std::string shim;  // Empty if it imports that function itself, or its way is not known.
     std::string library;
   };
 
   void add_routes(std::vector<Route>& routes, std::string_view assembly, std::string_view function);
-  const symbols::TailJumps& jumps_in(const FileMapping& library);
+  bool jumps_to(const FileMapping& library, const std::string& shim, std::string_view function);
 
   LoadedFiles& files_;
   AssemblyOrigins& origins_;

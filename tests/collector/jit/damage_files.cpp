@@ -1,4 +1,4 @@
-// damage_files assembly|events|elf FILE ROUNDS: reads the file whole, then again with seeded damage in each round.
+// damage_files assembly|events|gaps|elf FILE ROUNDS: reads the file whole, then with seeded damage in each round.
 // Prints how much each reading yielded. It must never crash or hang.
 #include <unistd.h>
 
@@ -46,7 +46,13 @@ size_t samples_in_stream(std::string_view bytes, std::mt19937& random) {
     piece = std::min<size_t>(1 + random() % 300, bytes.size());
     reader.feed(bytes.substr(0, piece));
   }
-  return events.take_news().samples.size();
+  return events.take_news(true).samples.size();
+}
+
+size_t gaps_in_stream(std::string_view bytes) {
+  jit::dotnet::NettraceReader reader([](const jit::dotnet::Event&) {});
+  reader.feed(bytes);
+  return reader.has_gap() ? 1 : 0;
 }
 
 }  // namespace
@@ -64,6 +70,7 @@ int main(int count, char** arguments) {
     if (round % 10 == 9) bytes.resize(random() % bytes.size());
     std::printf("%zu\n", kind == "assembly" ? names_in_assembly(bytes)
                          : kind == "elf"    ? lines_in_module(bytes)
+                         : kind == "gaps"   ? gaps_in_stream(bytes)
                                             : samples_in_stream(bytes, random));
   }
 }

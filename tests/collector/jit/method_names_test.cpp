@@ -60,6 +60,7 @@ TEST(ScriptSymbol, SplitsTheEntriesOfV8) {
   EXPECT_EQ(getter.origin, profile::Origin::application);
   EXPECT_EQ(script_symbol("LazyCompile:~ /a/node_modules/b.js:1").function, "(anonymous)");
   EXPECT_EQ(script_symbol("LazyCompile:~ /a/node_modules/b.js:1").origin, profile::Origin::library);
+  EXPECT_EQ(script_symbol("JS:*'add /app/cart.js:3:1").function, "add");
   EXPECT_EQ(script_symbol("JS:^alloc node:buffer:388:30").origin, profile::Origin::runtime);
   EXPECT_EQ(script_symbol("py::render:/app/page.py").function, "py::render:/app/page.py");
 }

@@ -21,6 +21,28 @@ static class Garbage
         Console.WriteLine(GC.GetGCMemoryInfo().HeapSizeBytes + latest!.A - 1);
     }
 
+    // Makes 512 MB of orders in all, on threads that start together and end together.
+    public static void OnThreads(int count)
+    {
+        using var barrier = new Barrier(count);
+        Thread[] threads = [.. Enumerable.Range(0, count).Select(_ => new Thread(() =>
+        {
+            barrier.SignalAndWait();
+            for (int i = 0; i < 8_000_000 / count; i++) latest = new Order();
+            barrier.SignalAndWait();
+        }))];
+        foreach (Thread thread in threads) thread.Start();
+        foreach (Thread thread in threads) thread.Join();
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static int Descend(int depth)
+    {
+        if (depth > 0) return Descend(depth - 1) + 1;
+        Kept.Add(new byte[7_000_000]);
+        return 0;
+    }
+
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void KeepBuffers()
     {

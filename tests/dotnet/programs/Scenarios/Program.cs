@@ -25,6 +25,9 @@ static class Program
                 case "tiers": Leaks.AcrossTiers(); break;
                 case "strdup": Leaks.ThroughOwnImport(); break;
                 case "direct": Leaks.StraightFromLibc(); break;
+                case "hops": Hops.Leak(); break;
+                case "crowd": Garbage.OnThreads(int.Parse(words[1])); break;
+                case "deep": Garbage.Descend(150); break;
                 case "garbage": Garbage.Make(); break;
                 case "create": CreateFile(words[1]); break;
                 case "get": Fetch(words[1]); break;
