@@ -58,8 +58,14 @@ void Session::serve_snapshot(const Request& request, LiveProcess& process, bool 
 // For the whole process tree, and for good: it ends a delay too.
 void Session::set_paused(bool paused) {
   is_delayed_ = false;
+  if (paused) warn_of_pause();
   doorman_.admit_paused(paused);
   for (LiveProcess& process : live_) process.set_paused(paused);
+}
+
+void Session::warn_of_pause() {
+  if (std::exchange(has_warned_of_pause_, true)) return;
+  family_.warn("recording was paused or delayed, and what happened in that time is not counted");
 }
 
 // The library just hangs up. `run` says "cancel", or "ended" and the program's wait status, and is told the profile's

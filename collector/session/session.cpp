@@ -43,6 +43,7 @@ Session::Session(const Options& options, const Launch& first, Summarize summariz
   // Fails now, and not in each process, if the limits are too low.
   const ProcessMemory probe(doorman_.name());
   if (!output_.warning().empty()) family_.warn(output_.warning());
+  if (is_delayed_) warn_of_pause();
   Launch launch = first;
   if (launch.path.find('/') != std::string::npos) launch.path = std::filesystem::absolute(launch.path);
   family_.expect(std::move(launch));

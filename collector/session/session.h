@@ -40,6 +40,7 @@ class Session {
   void serve_starter(const Request& request);
   void serve_snapshot(const Request& request, LiveProcess& process, bool with_leaks);
   void set_paused(bool paused);
+  void warn_of_pause();
 
   // In budget.cpp.
   void keep_to_budget();
@@ -79,6 +80,7 @@ class Session {
   size_t stack_bytes_after_folding_ = 0;
   bool has_just_folded_ = false;
   bool has_warned_of_blocks_ = false;
+  bool has_warned_of_pause_ = false;
 
   // The scribe's, as is `output_`.
   std::atomic<int> writes_pending_ = 0;

@@ -123,6 +123,7 @@ def test_pause_and_resume(tmp_path, program):
     process = report(service.profile)["processes"][0]
     assert [process["totals"][name] for name in ["allocations", "unfreed_bytes", "unmatched_frees"]] == [4, 1140, 0]
     assert "paused" in process["leaks_unknown"]
+    assert ["paused or delayed" in warning for warning in report(service.profile)["warnings"]] == [True]
 
 
 @pytest.mark.parametrize("delay, ended_by", [("1h", "resume"), ("1s", "time")])
@@ -133,6 +134,7 @@ def test_delay(tmp_path, program, delay, ended_by):
         service.step()
     totals = report(service.profile)["processes"][0]["totals"]
     assert [totals[name] for name in ["allocations", "unfreed_bytes", "unmatched_frees"]] == [2, 1070, 0]
+    assert ["paused or delayed" in warning for warning in report(service.profile)["warnings"]] == [True]
 
 
 def test_waits_neither_fail_nor_start_again(tmp_path, program):
