@@ -11,17 +11,20 @@ namespace {
 using namespace std::string_view_literals;
 using profile::Origin;
 
-constexpr std::array kPlumbingPrefixes = {"std::"sv,           "__gnu_cxx::"sv, "operator new"sv,
-                                          "operator delete"sv, "__rust_"sv,     "alloc::"sv};
+constexpr std::array kPlumbingPrefixes = {"std::"sv, "__gnu_cxx::"sv, "operator new"sv, "operator delete"sv};
+// An application may use these names too, so they count only in a frame of the runtime.
+constexpr std::array kRustPrefixes = {"core::"sv, "alloc::"sv, "hashbrown::"sv, "__rust_"sv};
 constexpr std::array kWrapperWords = {"malloc"sv,  "Malloc"sv,  "calloc"sv, "Calloc"sv,
                                       "realloc"sv, "Realloc"sv, "strdup"sv};
 
 // Higher is more likely to be the user's own.
 enum class Claim { none, runtime, wrapper, unnamed, named, has_source, own_method };
 
-bool is_standard(std::string_view function) {
-  return std::ranges::any_of(kPlumbingPrefixes, [&](auto prefix) { return function.starts_with(prefix); });
+bool starts_with_any(std::string_view function, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return function.starts_with(prefix); });
 }
+
+bool is_standard(std::string_view function) { return starts_with_any(function, kPlumbingPrefixes); }
 
 // Such as xmalloc or sqlite3Malloc, through which all of a program allocates.
 bool is_wrapper(std::string_view function) {
@@ -30,7 +33,9 @@ bool is_wrapper(std::string_view function) {
 
 Claim claim_of(const profile::Profile& profile, const profile::Frame& frame) {
   const std::string& function = profile[frame.function];
-  if (is_plumbing(profile, frame)) return is_standard(function) ? Claim::none : Claim::runtime;
+  if (is_plumbing(profile, frame)) {
+    return is_standard(function) || starts_with_any(function, kRustPrefixes) ? Claim::none : Claim::runtime;
+  }
   if (is_unnamed(function)) return Claim::unnamed;
   if (frame.managed && frame.origin == Origin::application) return Claim::own_method;
   const std::string& file = profile[frame.file];

@@ -33,7 +33,9 @@ export interface Frame {
   inferred: boolean;
 }
 
-const WRAPPER = /^(operator new|(std|__gnu_cxx|alloc|core)::|__rust_|__rdl_)/;
+const CPP_WRAPPER = /^(operator new|std::|__gnu_cxx::)/;
+/** An application may use these names too, so they count only in a frame of the runtime. */
+const RUST_WRAPPER = /^((<[^:]*)?\b(std|core|alloc|hashbrown)::|__rust_|__rdl_)/;
 
 /** A name without template arguments or parameters, which in C++ are most of its length. */
 export function shortName(name: string): string {
@@ -125,14 +127,9 @@ export class Code {
       module,
       origin,
       managed,
-      // A template's name starts with its return type.
-      wrapper: /std::|::allocate|^(operator|__|alloc::|core::)/.test(name) && isWrapper(shortName(name)),
+      wrapper: CPP_WRAPPER.test(name) || (origin === "runtime" && RUST_WRAPPER.test(name)),
       marker: path === "" && name.startsWith("["),
       unnamed: isUnnamed(name),
     }));
   }
-}
-
-function isWrapper(short: string): boolean {
-  return WRAPPER.test(short.replace(/^(?:(?!operator)\S+ )+(?=\S*(::|operator)|\w+$)/, ""));
 }
