@@ -5,6 +5,17 @@
 #include "viewer/diff/matching.h"
 
 namespace tracelens::viewer {
+namespace {
+
+// A pattern that meant functions on one side and files on the other would make unchanged sites come and go.
+Narrowing for_both(const Profile& old_profile, const Profile& new_profile, Narrowing narrowing) {
+  const std::string& match = narrowing.match;
+  narrowing.only_functions =
+      !match.empty() && (names_function(old_profile, match) || names_function(new_profile, match));
+  return narrowing;
+}
+
+}  // namespace
 
 uint64_t Amounts::operator[](const Measure& measure) const {
   if (measure.member != nullptr) return heap.*measure.member;
@@ -12,7 +23,8 @@ uint64_t Amounts::operator[](const Measure& measure) const {
 }
 
 Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing)
-    : Diff(old_profile, new_profile, narrowing, matching_fingerprints(old_profile, new_profile)) {}
+    : Diff(old_profile, new_profile, for_both(old_profile, new_profile, narrowing),
+           matching_fingerprints(old_profile, new_profile)) {}
 
 Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing,
            std::pair<Fingerprints, Fingerprints> prints)

@@ -10,6 +10,30 @@
 #include "viewer/query/pattern.h"
 
 namespace tracelens::viewer {
+namespace {
+
+std::vector<bool> matching_strings(const Profile& profile, const std::string& match) {
+  const Pattern pattern(match);
+  std::vector<bool> matches;
+  for (const std::string& text : profile.strings) matches.push_back(pattern.is_in(text));
+  return matches;
+}
+
+bool has_named_function(const Profile& profile, const std::vector<bool>& matches) {
+  const auto has = [&](profile::StringId text) { return matches[index(text)] && !is_unnamed(profile[text]); };
+  const auto names_site = [&](const auto& site) { return has(site.key.function); };
+  return std::ranges::any_of(profile.frames, has, &Frame::function) ||
+         std::ranges::any_of(profile.processes, [&](const Process& process) {
+           return std::ranges::any_of(process.heap_sites.function, has) ||
+                  std::ranges::any_of(process.call_sites, names_site);
+         });
+}
+
+}  // namespace
+
+bool names_function(const Profile& profile, const std::string& match) {
+  return has_named_function(profile, matching_strings(profile, match));
+}
 
 Selection::Selection(const Profile& profile, const Narrowing& narrowing) : narrowing_(narrowing) {
   select_processes(profile);
@@ -44,18 +68,11 @@ void Selection::select_processes(const Profile& profile) {
 }
 
 void Selection::select_stacks(const Profile& profile) {
-  const Pattern pattern(narrowing_.match);
-  for (const std::string& text : profile.strings) functions_.push_back(pattern.is_in(text));
+  functions_ = matching_strings(profile, narrowing_.match);
   const auto has = [&](profile::StringId text) -> bool { return functions_[index(text)]; };
-  // A word in the program's path must not select every stack, so files and modules count only if no function does.
-  const auto names_site = [&](const auto& site) { return has(site.key.function); };
-  const bool names_function = std::ranges::any_of(profile.frames, has, &Frame::function) ||
-                              std::ranges::any_of(profile.processes, [&](const Process& process) {
-                                return std::ranges::any_of(process.heap_sites.function, has) ||
-                                       std::ranges::any_of(process.call_sites, names_site);
-                              });
+  const bool only_functions = narrowing_.only_functions || has_named_function(profile, functions_);
   stacks_ = stacks_with(profile, [&](const Frame& frame) {
-    return names_function ? has(frame.function) : has(frame.module) || has(frame.file);
+    return has(frame.function) || (!only_functions && (has(frame.module) || has(frame.file)));
   });
 }
 

@@ -13,7 +13,12 @@ struct Narrowing {
   std::string program;
   std::string thread;  // A tid or a name.
   std::string match;
+  bool only_functions = false;  // Even if no function here matches, as one in another profile does.
 };
+
+// Whether a function that has a name matches. Files and modules are searched only if none does, or a word in the
+// program's path would select every stack. Throws UserError for a bad pattern.
+bool names_function(const Profile& profile, const std::string& match);
 
 // The part of a profile that a Narrowing leaves.
 class Selection {

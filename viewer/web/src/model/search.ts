@@ -2,7 +2,7 @@ import type { Kind, Model } from "./model";
 
 /**
  * A regular expression,
- * tried on the names of functions, or on files and modules if no function matches.
+ * tried on the names of functions, or on files and modules if no function that has a name matches.
  * It ignores case unless it has a capital.
  */
 export class Search {
@@ -18,12 +18,15 @@ export class Search {
   ) {
     const { funcs, frames, modules } = model.code;
     this.funcs = Uint8Array.from(funcs, (func, id) => +(id > 0 && pattern.test(func.name)));
-    if (this.funcs.includes(1)) {
+    if (funcs.some((func, id) => this.funcs[id] && !func.unnamed)) {
       this.frames = Uint8Array.from(model.functionOf, (func) => this.funcs[func]);
       return;
     }
     const inModule = modules.map(({ path }) => pattern.test(path));
-    this.frames = Uint8Array.from(frames, ({ func, file }) => +(inModule[funcs[func].module] || pattern.test(file)));
+    this.frames = Uint8Array.from(
+      frames,
+      ({ func, file }) => this.funcs[func] | +(inModule[funcs[func].module] || pattern.test(file)),
+    );
     for (const [frame, func] of model.functionOf.entries()) this.funcs[func] |= this.frames[frame];
   }
 
