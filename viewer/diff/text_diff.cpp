@@ -50,24 +50,38 @@ void print_totals(Terminal& out, const Diff& diff) {
   out.table("<>>>>", rows);
 }
 
+std::vector<SiteChange> largest_changes(const Diff& diff, size_t limit, const Measure& by) {
+  std::vector<SiteChange> listed;
+  for (const SiteChange* change : top(diff.changed_sites(), limit, [&](const auto& site) { return site.rank(by); })) {
+    if (change->size(by) > 0) listed.push_back(*change);
+  }
+  for (const Query* query : {&diff.old_query(), &diff.new_query()}) {
+    std::vector<Site*> sites;
+    for (SiteChange& change : listed) {
+      if (change.query == query) sites.push_back(&change.site);
+    }
+    query->attribute(sites, by);
+  }
+  return listed;
+}
+
 void print_changes(Terminal& out, const Diff& diff, const Listing& listing, const Measure& by, SiteNumbers& shown) {
   const auto& sites = diff.changed_sites();
   auto left = static_cast<size_t>(std::ranges::count_if(sites, [&](const Change& site) { return site.size(by) > 0; }));
   if (left == 0) return;
   out.heading(by.title, format_count(left, "site") + " changed");
-  for (const SiteChange* change : top(sites, listing.text_limit(), [&](const auto& site) { return site.rank(by); })) {
-    if (change->size(by) == 0) break;
-    const SitePrinter printer(*change->query, out, listing.full);
-    Headline headline{signed_change(*change, by),
-                      change->before == Amounts{}  ? "new"
-                      : change->after == Amounts{} ? "gone"
-                                                   : "",
-                      fmt::format("{} → {}", by.format(change->before[by]), by.format(change->after[by]))};
+  for (const SiteChange& change : largest_changes(diff, listing.text_limit(), by)) {
+    const SitePrinter printer(*change.query, out, listing.full);
+    Headline headline{signed_change(change, by),
+                      change.before == Amounts{}  ? "new"
+                      : change.after == Amounts{} ? "gone"
+                                                  : "",
+                      fmt::format("{} → {}", by.format(change.before[by]), by.format(change.after[by]))};
     if (by.member != nullptr && by != kCount) {
-      headline.details += fmt::format(", {} → {}", format_count(change->before.heap.count),
-                                      format_count(change->after.heap.count, "allocation"));
+      headline.details += fmt::format(", {} → {}", format_count(change.before.heap.count),
+                                      format_count(change.after.heap.count, "allocation"));
     }
-    printer.print_once(change->site, headline, shown);
+    printer.print_once(change.site, headline, shown);
     --left;
   }
   if (left == 0) return;

@@ -26,9 +26,32 @@ void for_each_heap_figure(const Process& process, Visit visit) {
   }
 }
 
+// Finds a site's `process` and `processes`. Expects the amounts of one process together.
+class Shares {
+ public:
+  void add(Site& site, uint32_t process, uint64_t amount) {
+    if (amount == 0) return;
+    if (std::exchange(process_, process) != process) {
+      site.processes = most_ == 0 ? 1 : site.processes + 1;
+      share_ = 0;
+    }
+    share_ += amount;
+    if (share_ > most_) site.process = process;
+    most_ = std::max(most_, share_);
+  }
+
+ private:
+  uint32_t process_ = UINT32_MAX;
+  uint64_t share_ = 0;
+  uint64_t most_ = 0;
+};
+
+uint64_t share_of(const profile::MappingSite& row) { return row.anonymous_bytes + row.file_bytes; }
+uint64_t share_of(const profile::OpenDescriptor& /*row*/) { return 1; }
+uint64_t share_of(const auto& row) { return row.count; }
+
 }  // namespace
 
-// Expects the rows of one process together.
 template <class Merged>
 class Query::Merger {
  public:
@@ -38,19 +61,28 @@ class Query::Merger {
     sites_.reserve(expected);
   }
 
-  Merged& find(const Site& site) {
-    const auto [found, is_new] = places_.try_emplace(query_.identity(site), sites_.size(), site.process);
-    if (is_new) return sites_.emplace_back(Merged{site});
-    auto& [position, last_process] = found.value();
-    if (std::exchange(last_process, site.process) != site.process) ++sites_[position].processes;
+  Merged& find(const Site& site) { return sites_[place(site)]; }
+
+  // Also credits the site's process with an amount.
+  Merged& find(const Site& site, uint64_t amount) {
+    const size_t position = place(site);
+    shares_.resize(sites_.size());
+    shares_[position].add(sites_[position], site.process, amount);
     return sites_[position];
   }
 
   std::vector<Merged> take() { return std::move(sites_); }
 
  private:
+  size_t place(const Site& site) {
+    const auto [found, is_new] = places_.try_emplace(query_.identity(site), sites_.size());
+    if (is_new) sites_.push_back(Merged{site});
+    return found->second;
+  }
+
   const Query& query_;
-  tsl::robin_map<uint64_t, std::pair<uint32_t, uint32_t>> places_;
+  tsl::robin_map<uint64_t, uint32_t> places_;
+  std::vector<Shares> shares_;
   std::vector<Merged> sites_;
 };
 
@@ -121,11 +153,29 @@ std::vector<HeapSite> Query::heap_sites(Processes processes, Peaks peaks) const 
       HeapSite& merged = merger.find(site);
       const uint64_t earlier_peak = merged.peak_bytes;
       merged += site;
-      if (site.peak_bytes > earlier_peak) merged.process = process;
       if (peaks == Peaks::highest) merged.peak_bytes = std::max(earlier_peak, site.peak_bytes);
     }
   }
   return merger.take();
+}
+
+void Query::attribute(const std::vector<Site*>& sites, const Measure& by) const {
+  if (processes().size() < 2 || sites.empty() || by.member == nullptr) return;
+  tsl::robin_map<uint64_t, std::pair<Site*, Shares>> wanted;
+  for (Site* site : sites) {
+    site->processes = 0;
+    wanted.try_emplace(identity(*site), site, Shares());
+  }
+  for (const uint32_t process : processes()) {
+    for_each_heap_figure(profile_.processes[process], [&](const profile::SiteKey& key, const Heap& figures) {
+      // A leaked block can have no bytes.
+      const uint64_t amount =
+          std::max<uint64_t>(figures.*by.member, by == kLeaked && figures.leaked_blocks > 0 ? 1 : 0);
+      if (amount == 0 || !keeps(process, key)) return;
+      auto found = wanted.find(identity({key.function, key.stack}));
+      if (found != wanted.end()) found.value().second.add(*found->second.first, process, amount);
+    });
+  }
 }
 
 template <class Merged, class Row, class Add>
@@ -133,7 +183,7 @@ std::vector<Merged> Query::merge(Processes processes, std::vector<Row> Process::
   Merger<Merged> merger(*this);
   for (const uint32_t process : processes) {
     for (const Row& row : profile_.processes[process].*table) {
-      if (keeps(process, row.key)) add(merger.find({row.key.function, row.key.stack, process}), row);
+      if (keeps(process, row.key)) add(merger.find({row.key.function, row.key.stack, process}, share_of(row)), row);
     }
   }
   return merger.take();
@@ -171,7 +221,7 @@ std::vector<ManagedSite> Query::managed_sites(Processes processes) const {
   for (const uint32_t process : processes) {
     for (const profile::ManagedSite& row : profile_.processes[process].managed_sites) {
       if (!selection_.matches(row.type, row.stack)) continue;
-      ManagedSite& site = merger.find({row.type, row.stack, process});
+      ManagedSite& site = merger.find({row.type, row.stack, process}, row.bytes);
       site.samples += row.samples;
       site.bytes += row.bytes;
     }

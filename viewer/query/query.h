@@ -36,6 +36,8 @@ class Query {
   std::map<std::string, CallFigures> call_totals(Processes processes) const;
 
   std::vector<HeapSite> heap_sites(Processes processes, Peaks peaks = Peaks::added) const;
+  // Sets `process` and `processes` of distinct heap sites by one figure. `processes` is 0 if none has any of it.
+  void attribute(const std::vector<Site*>& sites, const Measure& by) const;
   std::vector<CallSite> call_sites(Processes processes) const;
   std::vector<MappingSite> mapping_sites(Processes processes) const;
   std::vector<BadFreeSite> bad_frees(Processes processes) const;

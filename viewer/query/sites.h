@@ -12,7 +12,7 @@ struct Site {
   profile::StringId function{};  // For managed allocations, the type.
   profile::StackId stack{};
   uint32_t process = 0;    // Index of the process with the largest share, or else the first,
-  uint32_t processes = 1;  // of this many.
+  uint32_t processes = 1;  // of this many that have a share. For the heap, see Query::attribute.
 };
 
 struct HeapSite : Site, Heap {

@@ -46,20 +46,26 @@ void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& 
   for (const HeapSite& site : sites) rest += site.*by.member;
   const auto rank = [&](const HeapSite& site) { return std::pair(counts(site), site.rank(by)); };
   std::map<uint32_t, std::pair<uint64_t, bool>> processes;  // The peak, and whether it is .NET.
+  std::vector<HeapSite> listed;
   for (const HeapSite* site : top(sites, report.listing.text_limit(), rank)) {
-    if (!counts(*site)) break;
-    const auto [known, is_new] = processes.try_emplace(site->process);
+    if (counts(*site)) listed.push_back(*site);
+  }
+  std::vector<Site*> named(listed.size());
+  std::ranges::transform(listed, named.begin(), [](HeapSite& site) { return &site; });
+  report.query.attribute(named, by);
+  for (const HeapSite& site : listed) {
+    const auto [known, is_new] = processes.try_emplace(site.process);
     auto& [peak, is_dotnet] = known->second;
-    if (is_new) peak = report.query.totals(site->process).peak_bytes;
-    if (is_new) is_dotnet = report.owners.is_dotnet(report.query.process(site->process));
+    if (is_new) peak = report.query.totals(site.process).peak_bytes;
+    if (is_new) is_dotnet = report.owners.is_dotnet(report.query.process(site.process));
 
-    const uint64_t amount = site->*by.member;
+    const uint64_t amount = site.*by.member;
     Headline headline{{by.format(amount), by == kLeaked ? Style::bad : Style::strong},
                       percent(amount, by == kPeak ? peak : report.overview.heap.*by.member),
-                      describe_heap(*site, by)};
+                      describe_heap(site, by)};
     if (is_dotnet)
-      headline.details += fmt::format("; {}", kOwnerNotes.at(static_cast<size_t>(report.owners[site->stack])));
-    report.printer.print_once(*site, headline, shown);
+      headline.details += fmt::format("; {}", kOwnerNotes.at(static_cast<size_t>(report.owners[site.stack])));
+    report.printer.print_once(site, headline, shown);
     rest -= amount;
     --left;
   }

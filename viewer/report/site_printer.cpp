@@ -121,7 +121,7 @@ void SitePrinter::print_first_line(const Headline& headline, Line rest) const {
 
 void SitePrinter::print_details(const Site& site, const Headline& headline) const {
   std::string details = headline.details;
-  if (query_.processes().size() > 1) {
+  if (query_.processes().size() > 1 && site.processes > 0) {
     details += fmt::format("{}in {}", details.empty() ? "" : "; ", process_label(query_.process(site.process)));
     if (site.processes > 1) details += " and " + format_count(site.processes - 1, "other process", "other processes");
   }
@@ -149,14 +149,16 @@ void SitePrinter::print(const Site& site, const Headline& headline) const {
 }
 
 void SitePrinter::print_once(const Site& site, Headline headline, SiteNumbers& numbers) const {
-  const auto [known, is_new] = numbers.try_emplace(&site, numbers.size() + 1);
-  headline.tag = fmt::format("  #{}", known->second);
+  const auto [known, is_new] = numbers.try_emplace(query_.identity(site), numbers.size() + 1, site);
+  const auto& [number, earlier] = known->second;
+  headline.tag = fmt::format("  #{}", number);
   if (is_new) return print(site, headline);
   const auto stack = frames_of(query_.profile(), site.stack);
   if (stack.empty() || full_) return print(site, headline);
   const auto lead = stack[lead_frame(query_.profile(), stack)];
   out_.line();
   print_first_line(headline, {{name(lead), Style::code}, " ", place(lead), {headline.tag + " above", Style::faint}});
+  if (site.process != earlier.process || site.processes != earlier.processes) print_details(site, headline);
 }
 
 void SitePrinter::print_chain(const Site& site, const Headline& headline, std::string_view library) const {

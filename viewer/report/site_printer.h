@@ -12,7 +12,8 @@ struct Headline {
   std::string tag;      // Ends the first line.
 };
 
-using SiteNumbers = std::map<const Site*, size_t>;
+// By identity: the number of each site that was printed, and the site as it was then.
+using SiteNumbers = std::map<uint64_t, std::pair<size_t, Site>>;
 
 // Prints a site as a short paragraph. With `full`, no frame or part of a name is left out.
 class SitePrinter {
@@ -23,7 +24,7 @@ class SitePrinter {
   void print(const Site& site, const Headline& headline) const;
   // From the user's code down to the interposed function in `library`.
   void print_chain(const Site& site, const Headline& headline, std::string_view library) const;
-  // Numbers the site, and prints only its first line if it has a number already.
+  // Numbers the site, and does not repeat its stack if it has a number already.
   void print_once(const Site& site, Headline headline, SiteNumbers& numbers) const;
   void print_note(std::string_view note) const;
 

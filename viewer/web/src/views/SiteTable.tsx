@@ -66,12 +66,14 @@ function notesOf(scope: Scope, kind: Kind): Map<number, string[]> {
   return new Map([...tallies].map(([site, tally]) => [site, [...tally].map(spell)]));
 }
 
-function threadsOf(scope: Scope, kind: Kind, wanted: number): string[] {
+/** Those that have some of the figure, or with none given, all that have the site. */
+function threadsOf(scope: Scope, kind: Kind, wanted: number, by?: MetricId): string[] {
   const names = new Set<string>();
   for (const process of scope.processes) {
     const table = process[kind];
+    const amounts = by && METRICS[by].column(process);
     scope.eachRow(kind, process, (site, row) => {
-      if (site !== wanted) return;
+      if (site !== wanted || amounts?.[row] === 0) return;
       const byThread = scope.processes.length === 1 && "thread" in table;
       names.add(byThread ? threadName(process.threads[table.thread[row]]) : processName(process));
     });
@@ -136,6 +138,7 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
 
   const pick = indexIn(state.pick, model.sites[kind].count);
   const drawable = figures.filter((id) => MAIN_METRICS.includes(id) || OPTIONAL_METRICS.includes(id));
+  const sorted = figures.find((id) => id === state.sort && pick !== null && scope.weights(id)[pick] > 0);
   return (
     <div class="panes">
       <div class="pane">
@@ -167,7 +170,10 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
               {layout.notes}: {listed(notes.get(pick) ?? [])}
             </p>
           )}
-          <p class="muted">In {listed(threadsOf(scope, kind, pick)) || "another process or thread"}</p>
+          <p class="muted">
+            {sorted ? `${METRICS[sorted].label} in` : "In"}{" "}
+            {listed(threadsOf(scope, kind, pick, sorted)) || "another process or thread"}
+          </p>
         </SiteDetail>
       )}
     </div>
