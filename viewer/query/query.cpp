@@ -125,6 +125,14 @@ std::vector<Heap> Query::thread_totals(uint32_t process) const {
   return threads;
 }
 
+std::array<Heap, kOwnerKeys.size()> Query::owner_totals(uint32_t process, const Owners& owners) const {
+  std::array<Heap, kOwnerKeys.size()> shares;
+  for_each_heap_figure(profile_.processes[process], [&](const profile::SiteKey& key, const Heap& figures) {
+    if (in_thread(process, key)) shares.at(static_cast<size_t>(owners[key.stack])) += figures;
+  });
+  return shares;
+}
+
 std::map<std::string, CallFigures> Query::call_totals(Processes processes) const {
   std::map<std::string, CallFigures> totals;
   for (const uint32_t process : processes) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "viewer/query/owners.h"
 #include "viewer/query/selection.h"
 #include "viewer/query/sites.h"
 
@@ -33,6 +34,7 @@ class Query {
   uint64_t frees(uint32_t process) const;
   uint64_t unmatched_frees(uint32_t process) const;
   std::vector<Heap> thread_totals(uint32_t process) const;
+  std::array<Heap, kOwnerKeys.size()> owner_totals(uint32_t process, const Owners& owners) const;
   std::map<std::string, CallFigures> call_totals(Processes processes) const;
 
   std::vector<HeapSite> heap_sites(Processes processes, Peaks peaks = Peaks::added) const;

@@ -121,12 +121,11 @@ class ProcessWriter {
       if (!is_calls) std::ranges::for_each(top_heap, [&](const HeapSite* site) { write_heap_site(*site); });
     }
     json_.close(']');
-    if (is_dotnet_) write_owners(heap);
+    if (is_dotnet_) write_owners();
   }
 
-  void write_owners(const std::vector<HeapSite>& sites) {
-    std::array<Heap, kOwnerKeys.size()> shares;
-    for (const HeapSite& site : sites) shares.at(static_cast<size_t>(owners_[site.stack])) += site;
+  void write_owners() {
+    const auto shares = query_.owner_totals(position_, owners_);
     json_.key("owners").object([&] {
       for (size_t i = 0; i < shares.size(); ++i) {
         json_.key(kOwnerKeys.at(i)).object([&] {

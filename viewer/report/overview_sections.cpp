@@ -173,14 +173,10 @@ void print_resident_memory(const ReportContext& report) {
                     Style::notice}});
 }
 
-void print_owners(const ReportContext& report, const std::vector<HeapSite>& sites) {
+void print_owners(const ReportContext& report) {
   const Process& process = report.query.process(report.largest);
   if (!report.owners.is_dotnet(process)) return;
-  std::array<Heap, kOwnerKeys.size()> shares;
-  const auto add_up = [&](const std::vector<HeapSite>& own) {
-    for (const HeapSite& site : own) shares.at(static_cast<size_t>(report.owners[site.stack])) += site;
-  };
-  report.query.processes().size() == 1 ? add_up(sites) : add_up(report.query.heap_sites({&report.largest, 1}));
+  const auto shares = report.query.owner_totals(report.largest, report.owners);
   const bool scanned = process.leaks.has_value();
   report.out.heading("Native memory by owner", report.about_largest());
   std::vector<Line> rows{heap_captions(scanned)};

@@ -27,7 +27,7 @@ void print_header(const ReportContext& report);
 void print_totals(const ReportContext& report);
 void print_threads(const ReportContext& report);
 void print_resident_memory(const ReportContext& report);
-void print_owners(const ReportContext& report, const std::vector<HeapSite>& sites);
+void print_owners(const ReportContext& report);
 std::string describe_ending(const Process& process);
 
 // process_tree.cpp

@@ -8,7 +8,7 @@ void print_everything(const ReportContext& report, const std::vector<HeapSite>& 
   print_process_tree(report);
   print_threads(report);
   print_resident_memory(report);
-  print_owners(report, sites);
+  print_owners(report);
   print_bad_frees(report);
   SiteNumbers shown;
   for (const Measure& by : {kLeaked, kPeak, kUnfreed}) print_heap_sites(report, sites, by, shown);
