@@ -11,6 +11,7 @@
 #include "collector/profile/text.h"
 #include "collector/profile/units.h"
 #include "viewer/query/caveats.h"
+#include "viewer/query/overview.h"
 
 namespace tracelens::cli {
 namespace {
@@ -54,6 +55,15 @@ const Format& choose_format(const Arguments& given) {
   return *format;
 }
 
+std::string leak_gap(const profile::Profile& profile, const viewer::Narrowing& narrowing) {
+  const viewer::Selection selection(profile, narrowing);
+  viewer::Overview all;
+  for (const uint32_t process : selection.processes()) {
+    all.add(profile.processes[process], viewer::heap_totals(profile.processes[process]));
+  }
+  return all.leak_gap();
+}
+
 int export_profile(const Arguments& arguments) {
   const Format& format = choose_format(arguments);
   const viewer::ExportOptions options{arguments.view.listing().by, viewer::parse_labels(arguments.labels)};
@@ -69,7 +79,13 @@ int export_profile(const Arguments& arguments) {
       if (arguments.output != "-") progress.show([&] { return "written " + format_size(written); });
     });
   });
-  for (const std::string& note : viewer::caveats(profile)) fmt::print(stderr, "tracelens: {}\n", printable(note));
+  std::vector<std::string> notes = viewer::caveats(profile);
+  // The other formats have no leaks, or say of each process whether it knows them.
+  if (options.by ? options.by == viewer::kLeaked : format.name == "speedscope") {
+    const std::string gap = leak_gap(profile, arguments.view.narrowing);
+    if (!gap.empty()) notes.push_back("leaks may be missing, as " + gap);
+  }
+  for (const std::string& note : notes) fmt::print(stderr, "tracelens: {}\n", printable(note));
   return 0;
 }
 

@@ -9,7 +9,7 @@ Flames::Flames(const Profile& profile, const Narrowing& narrowing) {
   const Query query(profile, narrowing, Fingerprints::by_function(profile));
   for (const uint32_t process : query.processes()) {
     programs_[program_name(query.process(process))].processes.push_back(process);
-    scanned_ = scanned_ || query.process(process).leaks.has_value();
+    overview_.add(query.process(process), heap_totals(query.process(process)));
   }
   for (auto& [name, program] : programs_) {
     program.heap = query.heap_sites(program.processes);
@@ -17,7 +17,7 @@ Flames::Flames(const Profile& profile, const Narrowing& narrowing) {
   }
 }
 
-bool Flames::knows(const Measure& measure) const { return measure != kLeaked || scanned_; }
+bool Flames::knows(const Measure& measure) const { return measure != kLeaked || overview_.scanned > 0; }
 
 void Flames::require(const Measure& measure) const {
   if (!knows(measure))

@@ -1,6 +1,7 @@
 // Stacks with weights, as flame graphs want them.
 #pragma once
 
+#include "viewer/query/overview.h"
 #include "viewer/query/query.h"
 
 namespace tracelens::viewer {
@@ -14,6 +15,8 @@ class Flames {
   bool knows(const Measure& measure) const;
   // Throws UserError unless it does.
   void require(const Measure& measure) const;
+  // What the figure lacks, or nothing.
+  std::string gap(const Measure& measure) const { return measure == kLeaked ? overview_.leak_gap() : ""; }
 
   // Passes each site whose weight is not zero. `program` is empty if there is only one.
   using Visit = std::function<void(std::string_view program, const Site& site, uint64_t weight)>;
@@ -27,7 +30,7 @@ class Flames {
   };
 
   std::map<std::string_view, Program> programs_;
-  bool scanned_ = false;
+  Overview overview_;
 };
 
 }  // namespace tracelens::viewer

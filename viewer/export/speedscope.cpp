@@ -45,7 +45,8 @@ class FrameTable {
 
 void write_view(JsonWriter& json, const Profile& profile, const Flames& flames, const Measure& by, FrameTable& table) {
   json.field("type", "sampled");
-  json.field("name", fmt::format("{}{}", by.title, profile.sample_bytes > 0 && by != kCalls ? " (estimated)" : ""));
+  const std::string remark = profile.sample_bytes > 0 && by != kCalls ? "estimated" : flames.gap(by);
+  json.field("name", remark.empty() ? std::string(by.title) : fmt::format("{} ({})", by.title, remark));
   json.field("unit", by.is_size ? "bytes" : "none");
   std::vector<uint64_t> weights;
   uint64_t total = 0;

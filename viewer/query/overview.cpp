@@ -1,5 +1,7 @@
 #include "viewer/query/overview.h"
 
+#include "collector/profile/units.h"
+
 namespace tracelens::viewer {
 
 void Overview::add(const profile::Process& process, const Heap& totals) {
@@ -14,6 +16,12 @@ void Overview::add(const profile::Process& process, const Heap& totals) {
   } else if (unscanned == 0) {
     leaks_unknown = process.leaks_unknown;
   }
+}
+
+std::string Overview::leak_gap() const {
+  if (scanned == 0 || unscanned == 0) return "";
+  return format_count(unscanned, "process was", "processes were") + " not scanned" +
+         (leaks_unknown.empty() ? "" : ": ") + leaks_unknown;
 }
 
 }  // namespace tracelens::viewer

@@ -17,6 +17,8 @@ struct Overview {
 
   void add(const profile::Process& process, const Heap& totals);
   bool knows_leaks() const { return scanned > 0 && unscanned == 0; }
+  // What to say beside leaks that are known in only some of the processes. Otherwise empty.
+  std::string leak_gap() const;
 };
 
 }  // namespace tracelens::viewer

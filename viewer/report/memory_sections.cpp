@@ -33,15 +33,19 @@ void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& 
                       SiteNumbers& shown) {
   const auto counts = [&](const HeapSite& site) { return (by == kLeaked ? site.leaked_blocks : site.*by.member) > 0; };
   auto left = static_cast<uint64_t>(std::ranges::count_if(sites, counts));
+  const std::string gap = by == kLeaked ? report.overview.leak_gap() : "";
   if (left == 0) {
     const bool unknown = by == kLeaked && report.overview.scanned == 0;
-    if (report.listing.by) report.out.heading(by.title, unknown ? "unknown" : "none");
+    if (report.listing.by)
+      report.out.heading(by.title, unknown ? "unknown" : gap.empty() ? "none" : "none found, but " + gap);
     return;
   }
   const std::string& pattern = report.query.selection().narrowing().match;
   const bool highest_only = by == kPeak && report.overview.traced > 1;
-  report.out.heading(by.title, fmt::format("{}{}{}{}", format_count(left, "site"), pattern.empty() ? "" : " matching ",
-                                           pattern, highest_only ? ", each in the process where it held most" : ""));
+  report.out.heading(
+      by.title,
+      fmt::format("{}{}{}{}{}", format_count(left, "site"), pattern.empty() ? "" : " matching ", pattern,
+                  highest_only ? ", each in the process where it held most" : "", gap.empty() ? "" : "; " + gap));
   uint64_t rest = 0;
   for (const HeapSite& site : sites) rest += site.*by.member;
   const auto rank = [&](const HeapSite& site) { return std::pair(counts(site), site.rank(by)); };

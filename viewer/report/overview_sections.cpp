@@ -42,8 +42,8 @@ Line leak_row(const Overview& all) {
     remark = fmt::format("in {}; unknown in {}: {}", format_count(all.scanned, "process", "processes"),
                          format_count(all.unscanned, "other"), all.leaks_unknown);
   }
-  return {
-      "Leaked", {format_size(all.heap.leaked_bytes), all.heap.leaked_blocks > 0 ? Style::bad : Style::good}, remark};
+  const Style clean = all.knows_leaks() ? Style::good : Style::notice;
+  return {"Leaked", {format_size(all.heap.leaked_bytes), all.heap.leaked_blocks > 0 ? Style::bad : clean}, remark};
 }
 
 Line heap_row(Span name, const Heap& heap, bool with_leaks) {

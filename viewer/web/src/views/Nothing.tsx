@@ -2,6 +2,7 @@ import { useSession } from "../app/session";
 import { METRICS, type MetricId } from "../model/metrics";
 import type { Scope } from "../model/scope";
 import { Empty } from "../widgets/basics";
+import { plural } from "../widgets/format";
 
 const NOTHING: Partial<Record<MetricId, [string, string]>> = {
   unfreed: ["Everything was freed", "No block was still allocated at the end."],
@@ -18,6 +19,12 @@ export function whyLeaksUnknown(scope: Scope): string {
   return (scope.unscanned[0] ?? scope.processes[0])?.leaks_unknown || "no scan was made";
 }
 
+/** What to say beside leaks, if they are known in only some of the processes. */
+export function leakGap(scope: Scope): string {
+  const { length } = scope.unscanned;
+  return length > 0 ? `${plural(length, "process was", "processes were")} not scanned: ${whyLeaksUnknown(scope)}` : "";
+}
+
 /** Says why a view by this figure has nothing in it. */
 export function Nothing({ by }: { by: MetricId }) {
   const { scope, baseline, search } = useSession();
@@ -31,6 +38,9 @@ export function Nothing({ by }: { by: MetricId }) {
   if (baseline) return <Empty title="No change">Every site has the same figure in both profiles.</Empty>;
   if (scope.processes.length === 1 && scope.processes[0].untraced) {
     return <Empty title="This process was not traced">The reason: {scope.processes[0].untraced}.</Empty>;
+  }
+  if (by === "leaked" && leakGap(scope)) {
+    return <Empty title="No leak in the processes that were scanned">But {leakGap(scope)}.</Empty>;
   }
   const [title, text] = NOTHING[by] ?? ["Nothing to show", `The figure “${METRICS[by].label}” is zero here.`];
   return <Empty title={title}>{text}</Empty>;

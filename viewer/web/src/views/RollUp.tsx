@@ -7,7 +7,7 @@ import { inclusiveTotals, type Shape, selfTotals, shapeOf, subtreeTotals } from 
 import { Share } from "../widgets/basics";
 import { MetricChoice, WrapperToggle } from "../widgets/controls";
 import { type Column, figureColumn, Table } from "../widgets/Table";
-import { Nothing } from "./Nothing";
+import { leakGap, Nothing } from "./Nothing";
 
 export interface WeighedTree {
   shape: Shape;
@@ -42,7 +42,7 @@ interface Props {
 
 /** A table of self and total figures, by function or by module. */
 export function RollUp({ weighed, grouping, matches, selectable, children }: Props) {
-  const { by } = useSession();
+  const { scope, by } = useSession();
   const { total, columns } = useMemo(() => {
     const { shape, weights, totals } = weighed;
     const groupOf = (node: number) => grouping.ofFrame[shape.tree.frame[node]];
@@ -68,6 +68,7 @@ export function RollUp({ weighed, grouping, matches, selectable, children }: Pro
       <div class="toolbar">
         <MetricChoice />
         <WrapperToggle />
+        {by === "leaked" && rows.length > 0 && <span class="muted">{leakGap(scope)}</span>}
       </div>
       <div class="panes">
         <div class="pane">
