@@ -54,11 +54,13 @@ Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowi
   add(new_, &Change::after);
   add(old_, &Change::before);
 
-  // A leak that only one side could have found is no change.
-  const auto forget_leaks = [](Change& change) {
-    for (Heap* heap : {&change.before.heap, &change.after.heap}) heap->leaked_blocks = heap->leaked_bytes = 0;
-  };
-  if (!knows_leaks_) std::ranges::for_each(sites_, forget_leaks);
+  // What only one side could have found is no change.
+  for (SiteChange& change : sites_) {
+    for (Heap* heap : {&change.before.heap, &change.after.heap}) {
+      if (!knows_leaks_) heap->leaked_blocks = heap->leaked_bytes = 0;
+      if (!knows_temporary()) heap->temporary = 0;
+    }
+  }
   std::erase_if(sites_, [](const Change& change) { return change.before == change.after; });
 }
 

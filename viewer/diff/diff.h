@@ -1,5 +1,6 @@
 #pragma once
 
+#include "viewer/query/caveats.h"
 #include "viewer/query/overview.h"
 #include "viewer/report/report.h"
 
@@ -44,6 +45,7 @@ class Diff {
   const Change& totals() const { return totals_; }
   const std::vector<SiteChange>& changed_sites() const { return sites_; }
   bool knows_leaks() const { return knows_leaks_; }
+  bool knows_temporary() const { return saw_every_block(old_.profile()) && saw_every_block(new_.profile()); }
   // What a snapshot holds is its unfreed memory. For a whole run the peak says more.
   Measure natural_measure() const { return old_.profile().snapshot || new_.profile().snapshot ? kUnfreed : kPeak; }
 

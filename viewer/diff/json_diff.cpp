@@ -34,12 +34,19 @@ void write_change(JsonWriter& json, const Change& change, bool knows_leaks, std:
 void write_json_diff(const Diff& diff, const Listing& listing, const Sink& sink) {
   const Measure by = listing.by.value_or(diff.natural_measure());
   const auto ranked = top(diff.changed_sites(), listing.json_limit(), [&](const auto& site) { return site.rank(by); });
+  Change totals = diff.totals();
+  std::vector<std::string> undetermined;
+  if (!diff.knows_temporary()) {
+    totals.before.heap.temporary = totals.after.heap.temporary = 0;
+    undetermined.emplace_back("temporary");
+  }
   JsonWriter json(sink);
   json.object([&] {
     json.key("old").object([&] { write_provenance(json, diff.old_query().profile()); });
     json.key("new").object([&] { write_provenance(json, diff.new_query().profile()); });
     json.field("by", by.name);
-    json.key("totals").object([&] { write_change(json, diff.totals(), diff.knows_leaks(), "allocations"); });
+    json.key("undetermined").array(undetermined);
+    json.key("totals").object([&] { write_change(json, totals, diff.knows_leaks(), "allocations"); });
     json.field("site_count", diff.changed_sites().size());
     json.key("sites").array(ranked, [&](const SiteChange* change) {
       const Profile& profile = change->query->profile();

@@ -40,6 +40,13 @@ void print_totals(Terminal& out, const Diff& diff) {
   for (const Measure& by : {kPeak, kUnfreed, kLeaked, kCount, kBytes, kTemporary, kMapped, kCalls}) {
     const bool is_absent = by.member == nullptr && totals.before[by] == 0 && totals.after[by] == 0;
     if (is_absent || (by == kLeaked && !diff.knows_leaks())) continue;
+    if (by == kTemporary && !diff.knows_temporary()) {
+      const auto side = [&](const Query& query, const Amounts& amounts) {
+        return saw_every_block(query.profile()) ? Span(by.format(amounts[by])) : Span("unknown", Style::faint);
+      };
+      rows.push_back({by.title, side(diff.old_query(), totals.before), side(diff.new_query(), totals.after)});
+      continue;
+    }
     rows.push_back({by.title,
                     by.format(totals.before[by]),
                     by.format(totals.after[by]),
@@ -107,8 +114,10 @@ void write_text_diff(const Diff& diff, const Listing& listing, const Sink& sink)
   }
   if (!shown.empty()) return;
   out.line();
-  out.line(
-      {listing.by == kLeaked && !diff.knows_leaks() ? "Leaks are not known in both profiles." : "No site changed."});
+  if (listing.by == kLeaked && !diff.knows_leaks()) return out.line({"Leaks are not known in both profiles."});
+  if (listing.by == kTemporary && !diff.knows_temporary())
+    return out.line({"Temporary allocations are not known in both profiles."});
+  out.line({"No site changed."});
 }
 
 }  // namespace tracelens::viewer

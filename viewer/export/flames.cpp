@@ -1,11 +1,12 @@
 #include "viewer/export/flames.h"
 
 #include "collector/profile/error.h"
+#include "viewer/query/caveats.h"
 #include "viewer/query/names.h"
 
 namespace tracelens::viewer {
 
-Flames::Flames(const Profile& profile, const Narrowing& narrowing) {
+Flames::Flames(const Profile& profile, const Narrowing& narrowing) : saw_every_block_(saw_every_block(profile)) {
   const Query query(profile, narrowing, Fingerprints::by_function(profile));
   for (const uint32_t process : query.processes()) {
     programs_[program_name(query.process(process))].processes.push_back(process);
@@ -17,11 +18,16 @@ Flames::Flames(const Profile& profile, const Narrowing& narrowing) {
   }
 }
 
-bool Flames::knows(const Measure& measure) const { return measure != kLeaked || overview_.scanned > 0; }
+bool Flames::knows(const Measure& measure) const {
+  if (measure == kTemporary) return saw_every_block_;
+  return measure != kLeaked || overview_.scanned > 0;
+}
 
 void Flames::require(const Measure& measure) const {
-  if (!knows(measure))
-    throw UserError("the profile's leaks are unknown: 'tracelens report' says why. Try --by unfreed.");
+  if (knows(measure)) return;
+  if (measure == kTemporary)
+    throw UserError("the profile's temporary allocations are unknown. Record it without --sample, or try --by count.");
+  throw UserError("the profile's leaks are unknown: 'tracelens report' says why. Try --by unfreed.");
 }
 
 void Flames::for_each(const Measure& measure, const Visit& visit) const {

@@ -31,6 +31,7 @@ class Flames {
 
   std::map<std::string_view, Program> programs_;
   Overview overview_;
+  bool saw_every_block_;
 };
 
 }  // namespace tracelens::viewer

@@ -4,6 +4,7 @@
 #include "collector/profile/json_writer.h"
 #include "collector/profile/schema.h"
 #include "viewer/export/export.h"
+#include "viewer/query/caveats.h"
 #include "viewer/query/names.h"
 #include "viewer/report/json_parts.h"
 
@@ -39,7 +40,7 @@ class TraceWriter {
         json_.field("ending", profile::kEndingNames.at(index(process.ending)));
         json_.field("status", process.status);
         if (!process.untraced.empty()) return json_.field("untraced", process.untraced);
-        write_heap(json_, heap_totals(process), process.leaks.has_value(), "allocations");
+        write_heap(json_, heap_totals(process), process.leaks.has_value(), "allocations", saw_every_block(profile_));
       });
     });
     for (const Counter& counter : kCounters) write_counter(process, counter);

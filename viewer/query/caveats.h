@@ -10,6 +10,9 @@ namespace tracelens::viewer {
 // Whether the figures stop short of the moment that the profile stands for. A snapshot stands for its own moment.
 inline bool is_incomplete(const profile::Profile& profile) { return !profile.complete && !profile.snapshot; }
 
+// Whether temporary allocations and bad frees were determined. A sample cannot tell, and its profile has 0 for them.
+inline bool saw_every_block(const profile::Profile& profile) { return profile.sample_bytes == 0; }
+
 // What a reader must know before trusting the figures: that they are estimates, partial or lack some processes.
 // One sentence each, and a bounded number of them.
 std::vector<std::string> caveats(const profile::Profile& profile);

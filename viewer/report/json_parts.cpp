@@ -1,5 +1,6 @@
 #include "viewer/report/json_parts.h"
 
+#include "viewer/query/caveats.h"
 #include "viewer/query/names.h"
 
 namespace tracelens::viewer {
@@ -19,9 +20,10 @@ void write_stack(JsonWriter& json, const Profile& profile, StackId stack) {
   });
 }
 
-void write_heap(JsonWriter& json, const Heap& heap, bool knows_leaks, std::string_view count_name) {
+void write_heap(JsonWriter& json, const Heap& heap, bool knows_leaks, std::string_view count_name,
+                bool knows_temporary) {
   for (const HeapField& field : kHeapFields) {
-    if (field.needs_scan && !knows_leaks) continue;
+    if ((field.needs_scan && !knows_leaks) || (field.member == &Heap::temporary && !knows_temporary)) continue;
     json.field(field.member == &Heap::count ? count_name : field.name, heap.*field.member);
   }
 }
@@ -33,6 +35,10 @@ void write_provenance(JsonWriter& json, const Profile& profile) {
   json.field("snapshot", profile.snapshot);
   json.field("estimated", profile.sample_bytes > 0);
   json.field("sample_bytes", profile.sample_bytes);
+  // These fields stay, as 0 or empty, since scripts count on them.
+  std::vector<std::string> undetermined;
+  if (!saw_every_block(profile)) undetermined = {"temporary", "unmatched_frees", "bad_frees"};
+  json.key("undetermined").array(undetermined);
   json.field("host", profile.host);
   json.field("start_unix_ms", profile.start_unix_ms);
 }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "collector/profile/units.h"
+#include "viewer/query/caveats.h"
 #include "viewer/report/sections.h"
 
 namespace tracelens::viewer {
@@ -35,7 +36,8 @@ void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& 
   auto left = static_cast<uint64_t>(std::ranges::count_if(sites, counts));
   const std::string gap = by == kLeaked ? report.overview.leak_gap() : "";
   if (left == 0) {
-    const bool unknown = by == kLeaked && report.overview.scanned == 0;
+    const bool unknown = (by == kLeaked && report.overview.scanned == 0) ||
+                         (by == kTemporary && !saw_every_block(report.query.profile()));
     if (report.listing.by)
       report.out.heading(by.title, unknown ? "unknown" : gap.empty() ? "none" : "none found, but " + gap);
     return;

@@ -109,6 +109,10 @@ void print_totals(const ReportContext& report) {
   report.out.heading(report.query.profile().sample_bytes > 0 ? "Estimated totals" : "Totals", scope);
 
   const auto figure = [](const std::string& text) { return Span(text, Style::strong); };
+  const bool is_exact = saw_every_block(report.query.profile());
+  const std::string temporary = is_exact ? fmt::format("{} temporary ({})", format_count(all.heap.temporary),
+                                                       percent(all.heap.temporary, all.heap.count))
+                                         : "temporary ones unknown";
   std::vector<Line> rows{
       {"Peak heap", figure(format_size(all.highest_peak)),
        fmt::format(
@@ -117,13 +121,14 @@ void print_totals(const ReportContext& report) {
                            std::min(largest.peak_ns, report.query.process(report.query.processes()[0]).start_ns)),
            processes > 1 ? ", in " + process_label(largest) : "")},
       {"Allocations", figure(format_count(all.heap.count)),
-       fmt::format("{} in all; {} temporary ({})", format_size(all.heap.bytes), format_count(all.heap.temporary),
-                   percent(all.heap.temporary, all.heap.count))},
+       fmt::format("{} in all; {}", format_size(all.heap.bytes), temporary)},
       {"Unfreed", figure(format_size(all.heap.unfreed_bytes)), "in " + format_count(all.heap.unfreed_blocks, "block")},
       leak_row(all)};
   uint64_t bad_frees = 0;
   for (const uint32_t process : report.query.processes()) bad_frees += report.query.unmatched_frees(process);
   if (bad_frees > 0) rows.push_back({"Bad frees", {format_count(bad_frees), Style::bad}});
+  if (bad_frees == 0 && !is_exact)
+    rows.push_back({"Bad frees", {"unknown", Style::faint}, {"allocations were sampled", Style::faint}});
   uint64_t gc_bytes = 0;
   for (const profile::TimePoint& point : largest.timeline) gc_bytes = std::max(gc_bytes, point.gc_bytes);
   if (gc_bytes > 0) rows.push_back({"GC heap", figure(format_size(gc_bytes)), "at its largest; not counted above"});

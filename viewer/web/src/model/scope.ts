@@ -36,8 +36,9 @@ export class Scope {
     return this.processes.filter(({ leaks, untraced, ending }) => !leaks && !untraced && ending !== "exec");
   }
 
-  /** False where leaks are unknown, which is not zero. A diff needs every process, or it would compare unlike things. */
+  /** False where a figure is unknown, which is not zero. A diff needs every process, or it would compare unlike things. */
   knows(id: MetricId): boolean {
+    if (id === "temporary" || id === "bad_frees") return this.model.profiles.every(({ sample_bytes }) => !sample_bytes);
     if (!id.startsWith("leaked")) return true;
     return (
       this.processes.some(({ leaks }) => leaks) && (this.model.profiles.length === 1 || this.unscanned.length === 0)

@@ -8,7 +8,7 @@ import { MetricChoice } from "../widgets/controls";
 import { format, formatCommand } from "../widgets/format";
 import { SiteDetail, siteColumn } from "../widgets/site";
 import { figureColumn, Table } from "../widgets/Table";
-import { Nothing } from "./Nothing";
+import { Nothing, SAMPLED } from "./Nothing";
 
 const TOTALS: MetricId[] = ["peak", "unfreed", "leaked", "count", "bytes", "temporary"];
 
@@ -29,14 +29,13 @@ export function DiffSummary({ baseline }: { baseline: Scope }) {
         {TOTALS.map((by) => {
           const { label, unit } = METRICS[by];
           const known = scope.knows(by) && baseline.knows(by);
+          const why = by === "leaked" ? "not scanned in both" : SAMPLED;
           const [before, after] = [baseline.total(by), scope.total(by)];
           return (
             <Link key={by} to={{ by }} class={`total total-${by}`}>
               <span>{by === "peak" && scope.processes.length > 1 ? "Sum of peaks" : label}</span>
               {known ? <Amount value={after - before} unit={unit} change /> : <b class="zero">unknown</b>}
-              <span class="muted">
-                {known ? `${format(before, unit)} → ${format(after, unit)}` : "not scanned in both"}
-              </span>
+              <span class="muted">{known ? `${format(before, unit)} → ${format(after, unit)}` : why}</span>
             </Link>
           );
         })}

@@ -15,6 +15,8 @@ const NOTHING: Partial<Record<MetricId, [string, string]>> = {
   managed: ["No managed allocations", "These come from the runtime of a .NET program."],
 };
 
+export const SAMPLED = "allocations were sampled";
+
 export function whyLeaksUnknown(scope: Scope): string {
   return (scope.unscanned[0] ?? scope.processes[0])?.leaks_unknown || "no scan was made";
 }
@@ -28,8 +30,14 @@ export function leakGap(scope: Scope): string {
 /** Says why a view by this figure has nothing in it. */
 export function Nothing({ by }: { by: MetricId }) {
   const { scope, baseline, search } = useSession();
-  const unscanned = [scope, baseline].find((side) => side && !side.knows(by));
-  if (unscanned) return <Empty title="Leaks were not determined">The reason: {whyLeaksUnknown(unscanned)}.</Empty>;
+  const unknown = [scope, baseline].find((side) => side && !side.knows(by));
+  if (unknown) {
+    const [what, why] =
+      by === "leaked"
+        ? ["Leaks", whyLeaksUnknown(unknown)]
+        : [by === "temporary" ? "Temporary allocations" : METRICS[by].label, SAMPLED];
+    return <Empty title={`${what} were not determined`}>The reason: {why}.</Empty>;
+  }
   if (search && scope.total(by) + (baseline?.total(by) ?? 0) > 0) {
     return (
       <Empty title="Nothing matches the search">It is a regular expression, tried on the names in each stack.</Empty>

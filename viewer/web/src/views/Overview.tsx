@@ -8,7 +8,7 @@ import { Amount, Card, Link, Share, SplitBar } from "../widgets/basics";
 import { formatCommand, formatEnding, formatShare, formatTime, plural, processName } from "../widgets/format";
 import { SiteName } from "../widgets/site";
 import { Findings } from "./Findings";
-import { Nothing, whyLeaksUnknown } from "./Nothing";
+import { Nothing, SAMPLED, whyLeaksUnknown } from "./Nothing";
 import { Timeline } from "./Timeline";
 
 const TOP_SITES = 6;
@@ -79,7 +79,11 @@ function Totals({ scope }: { scope: Scope }) {
       </Total>
       <Total by="count">from {plural(countNonzero(scope.weights("count")), "site")}</Total>
       <Total by="bytes">over the whole run</Total>
-      <Total by="temporary">{formatShare(scope.total("temporary"), scope.total("count"))} of allocations</Total>
+      <Total by="temporary">
+        {scope.knows("temporary")
+          ? `${formatShare(scope.total("temporary"), scope.total("count"))} of allocations`
+          : SAMPLED}
+      </Total>
     </div>
   );
 }

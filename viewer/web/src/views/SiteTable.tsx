@@ -107,7 +107,10 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
   const { model, scope, search, state } = useSession();
   const layout = LAYOUTS[kind];
   const notes = useMemo(() => (layout.notes ? notesOf(scope, kind) : undefined), [scope, kind]);
-  const figures = useMemo(() => layout.figures.filter((id) => scope.knows(id)), [scope, kind]);
+  const figures = useMemo(
+    () => layout.figures.filter((id) => id === layout.presence || scope.knows(id)),
+    [scope, kind],
+  );
   const columns = useMemo(() => {
     const columns: Column[] = figures.map((id, index) => ({
       ...figureColumn(id, METRICS[id].label, METRICS[id].unit, scope.weights(id)),
