@@ -1,7 +1,7 @@
 import type { FunctionComponent } from "preact";
 import { useMemo } from "preact/hooks";
 import { processTree } from "../model/process_tree";
-import type { Profile } from "../profile/schema";
+import type { Process, Profile } from "../profile/schema";
 import { SearchBox } from "../widgets/controls";
 import { formatBytes, plural, processName, threadName } from "../widgets/format";
 import { useSession } from "./session";
@@ -78,25 +78,35 @@ function ScopePicker() {
   );
 }
 
-function caveats(profile: Profile): string[] {
+const CHECKPOINT = "this is a checkpoint: ";
+
+/** The collector warns of some things that the fields say too, and the overview of the process `explained`. */
+function caveats(profile: Profile, explained?: Process): string[] {
+  const checkpoint = profile.warnings.find((text) => text.startsWith(CHECKPOINT));
+  const untraced = explained && `${explained.command[0] ?? "a program"} was not traced: ${explained.untraced}`;
+  const lost = `${plural(profile.lost_events, "event was", "events were")} lost`;
   const running = profile.processes.some((process) => process.ending === "running");
   const state = running
     ? "the program was still running when it was written."
     : "tracing stopped before the program did.";
   return [
-    profile.snapshot ? "A snapshot of a running program." : !profile.complete && `Incomplete profile: ${state}`,
+    profile.snapshot
+      ? "A snapshot of a running program."
+      : !profile.complete && `Incomplete profile: ${checkpoint?.slice(CHECKPOINT.length) ?? state}`,
     profile.sample_bytes > 0 &&
       `Sampled at one allocation in ${formatBytes(profile.sample_bytes)}: all heap figures are estimates.`,
-    profile.lost_events > 0 && `${plural(profile.lost_events, "event was", "events were")} lost.`,
-    ...profile.warnings,
+    profile.lost_events > 0 && !profile.warnings.some((text) => text.startsWith(lost)) && `${lost}.`,
+    ...profile.warnings.filter((text) => text !== checkpoint && text !== untraced),
   ].filter((text) => text !== false);
 }
 
 /** What limits the profile's figures, above every view. */
-export function Notices() {
-  const { profiles } = useSession().model;
+export function Notices({ view }: { view: View }) {
+  const { model, scope } = useSession();
+  const { profiles } = model;
+  const explained = view.id === "overview" ? scope.processes.find((process) => process.untraced) : undefined;
   const sides = profiles.length > 1 ? ["Old: ", "New: "] : [""];
-  const notices = profiles.flatMap((profile, index) => caveats(profile).map((text) => sides[index] + text));
+  const notices = profiles.flatMap((profile, index) => caveats(profile, explained).map((text) => sides[index] + text));
   if (notices.length === 0) return null;
   return (
     <ul class="notices" aria-label="Notices">

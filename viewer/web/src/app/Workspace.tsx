@@ -79,7 +79,7 @@ export function Workspace({ model, theme, onTheme }: { model: Model; theme: stri
   return (
     <SessionContext.Provider value={session}>
       <Header views={views} current={view} onTheme={onTheme} />
-      <Notices />
+      <Notices view={view} />
       {baseline && <DiffSummary baseline={baseline} />}
       <main aria-label={view.title}>
         <view.Body />
