@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "collector/collector.h"
+#include "collector/profile/error.h"
 #include "collector/profile/text.h"
 #include "viewer/report/summary.h"
 
@@ -35,10 +36,19 @@ struct Arguments {
 
 void say(const std::string& line) { std::fprintf(stderr, "tracelens: %s\n", printable(line).c_str()); }
 
+void refuse_dash(const char* variable, const std::string& option) {
+  const char* path = std::getenv(variable);
+  if (path == nullptr || std::string_view(path) != "-") return;
+  throw UserError(
+      option + ": cannot write to '-', as standard output is the program's. Name a file, or /dev/stdout to share it.");
+}
+
 int run(const Arguments& arguments) {
   for (size_t number = 0; number < std::size(kSettings); ++number) {
     if (!arguments.values[number].empty()) setenv(kSettings[number].variable, arguments.values[number].c_str(), 1);
   }
+  refuse_dash("TRACELENS_OUTPUT", "-o");
+  refuse_dash("TRACELENS_EVENTS", "--events");
   if (arguments.log) setenv("TRACELENS_LOG", "1", 1);
   const collector::Outcome outcome =
       collector::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });

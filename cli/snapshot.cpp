@@ -6,6 +6,7 @@
 #include "collector/control.h"
 #include "collector/profile/output_file.h"
 #include "collector/profile/text.h"
+#include "collector/profile/write.h"
 #include "viewer/report/summary.h"
 
 namespace tracelens::cli {
@@ -26,6 +27,12 @@ std::string program_of(const profile::Profile& snapshot) {
 
 int write_snapshot(const Arguments& arguments) {
   const collector::TracedProcess process = collector::find_traced_process(collector::parse_pid(arguments.pid));
+  if (arguments.output == "-") {
+    const profile::Profile snapshot = collector::take_snapshot(process, arguments.leaks);
+    write_file("-", [&](const Sink& sink) { profile::write_profile(snapshot, sink); });
+    std::fputs(viewer::run_summary(snapshot).c_str(), stderr);
+    return 0;
+  }
   // A path that cannot be written fails before the process is held up.
   std::optional<OutputFile> file;
   if (!arguments.output.empty()) file.emplace(OutputFile::claim(arguments.output, process.pid));
@@ -40,15 +47,15 @@ int write_snapshot(const Arguments& arguments) {
 
 const Registration kSnapshot(80, [] {
   const auto arguments = std::make_shared<Arguments>();
-  return Command{
-      "snapshot",
-      "Write a profile of a running traced process as it is now",
-      "tracelens snapshot 4711 -o before.json\n"
-      "tracelens snapshot $(pgrep -n redis-server) --leaks",
-      {{"PID", &arguments->pid, "The traced process", nullptr, true},
-       {"--leaks", &arguments->leaks, "Also find its leaks. It stands still during the scan"},
-       {"-o,--output", &arguments->output, "The profile. %p, %h and %t stand for pid, host and time", "FILE"}},
-      [arguments] { return write_snapshot(*arguments); }};
+  return Command{"snapshot",
+                 "Write a profile of a running traced process as it is now",
+                 "tracelens snapshot 4711 -o before.json\n"
+                 "tracelens snapshot $(pgrep -n redis-server) --leaks",
+                 {{"PID", &arguments->pid, "The traced process", nullptr, true},
+                  {"--leaks", &arguments->leaks, "Also find its leaks. It stands still during the scan"},
+                  {"-o,--output", &arguments->output,
+                   "The profile; - for standard output. %p, %h and %t stand for pid, host and time", "FILE"}},
+                 [arguments] { return write_snapshot(*arguments); }};
 });
 
 }  // namespace
