@@ -72,8 +72,11 @@ def test_folded_goes_from_the_program_to_the_allocator(tmp_path):
 def test_speedscope_follows_its_schema_and_has_the_totals(profile, totals):
     file = json.loads(export(profile, "speedscope").read_text())
     jsonschema.validate(file, speedscope_schema())
+    unscanned = any("leaked_bytes" not in process["totals"] and process["ending"] != "exec"
+                    for process in report(profile, "--top", 1)["processes"])
+    leaked = "Leaked (1 process was not scanned)" if unscanned else "Leaked"
     assert {view["name"]: sum(view["weights"]) for view in file["profiles"]} == {
-        "Held at the peak": totals["peak_bytes"], "Unfreed": totals["unfreed_bytes"], "Leaked": totals["leaked_bytes"],
+        "Held at the peak": totals["peak_bytes"], "Unfreed": totals["unfreed_bytes"], leaked: totals["leaked_bytes"],
         "Allocations": totals["allocations"], "Bytes allocated": totals["bytes"], "Calls": totals["calls"],
         "Temporary allocations": totals["temporary"]}
     peak, frames = file["profiles"][0], file["shared"]["frames"]
