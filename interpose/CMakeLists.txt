@@ -20,6 +20,9 @@ target_compile_definitions(trace PRIVATE TRACELENS_COMMAND_FROM_LIBRARY="../bin/
 target_compile_options(trace PRIVATE -O2 -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics
   -fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_FORTIFY_SOURCE)
 
+# The usual way through each of these hooks then lies in one line of the cache.
+set_source_files_properties(hooks/heap.cpp PROPERTIES COMPILE_OPTIONS -falign-functions=64)
+
 # Linked as C, so that a use of the C++ library fails here. Bound at load, since a hook may run where the loader cannot.
 set_target_properties(trace PROPERTIES LINKER_LANGUAGE C)
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")

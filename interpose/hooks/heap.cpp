@@ -71,7 +71,7 @@ TRACELENS_EXPORT void* malloc(size_t size) {
 }
 
 TRACELENS_EXPORT void free(void* block) {
-  if (FreeFilter::may_matter(block) || is_called_by_loader()) [[unlikely]] {
+  if (FreeFilter::may_matter(block)) [[unlikely]] {
     return traced_free(block);
   }
   found(Function::free, free)(block);

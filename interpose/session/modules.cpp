@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <cstring>
+#include <utility>
 
 #include "interpose/os/loading.h"
 #include "interpose/runtime/managed.h"
@@ -29,6 +30,18 @@ Announced* find(const void* handle) {
     if (entry.handle.load(std::memory_order_acquire) == handle) return &entry;
   }
   return nullptr;
+}
+
+// The free of a module's record tells of its end, so it must get past the filter.
+void set_handle(Announced& entry, const void* handle) {
+  if (handle != nullptr) FreeFilter::add(handle);
+  // Pairs with the acquire load in find(): a thread that skips the announcement comes after it.
+  if (const void* old = entry.handle.exchange(handle, std::memory_order_release)) FreeFilter::remove(old);
+}
+
+void set_record(const void* record) {
+  if (record != nullptr) FreeFilter::add(record);
+  if (const void* old = std::exchange(this_thread().module_record, record)) FreeFilter::remove(old);
 }
 
 void send(const os::Module& module, uint64_t id) {
@@ -60,17 +73,17 @@ void announce(const os::Module& module) {
     entry->end = module.end;
     entry->id = ++last_id;
     send(module, entry->id);
-    // Pairs with the acquire load in find(): a thread that skips the announcement comes after it.
-    entry->handle.store(module.handle, std::memory_order_release);
+    set_handle(*entry, module.handle);
   }
   const Muted muted;
   runtime::module_seen(module.path);
 }
 
-void announce_if_mapped(const void*& record) {
+void announce_if_mapped() {
+  const void* record = this_thread().module_record;
   os::Module module;
   if (record == nullptr || !os::describe_module_record(record, module)) return;
-  record = nullptr;
+  set_record(nullptr);
   announce(module);
   await_modules_opened();
 }
@@ -85,24 +98,24 @@ void announce_loaded_modules() {
 void note_calloc_by_loader(const void* block, size_t bytes) {
   if (this_thread().muted != 0 || !ensure_joined()) return;
   const os::ErrnoKeeper keeper;
-  announce_if_mapped(this_thread().module_record);
-  if (os::may_be_module_record(bytes)) this_thread().module_record = block;
+  announce_if_mapped();
+  if (os::may_be_module_record(bytes)) set_record(block);
 }
 
 void forget_modules() {
-  for (Announced& entry : std::span(announced, used.exchange(0))) entry.handle = nullptr;
+  for (Announced& entry : std::span(announced, used.exchange(0))) set_handle(entry, nullptr);
 }
 
 uint64_t note_free_by_loader(const void* block) {
   const os::ErrnoKeeper keeper;
-  if (this_thread().module_record == block) this_thread().module_record = nullptr;
-  announce_if_mapped(this_thread().module_record);
+  if (this_thread().module_record == block) set_record(nullptr);
+  announce_if_mapped();
   Announced* entry = find(block);
   if (entry == nullptr) return 0;
   const ProcessLock lock;
   process.rules.forget(entry->start, entry->end);
   ++process.unloads;
-  entry->handle = nullptr;
+  set_handle(*entry, nullptr);
   return entry->id;
 }
 

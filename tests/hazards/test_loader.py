@@ -69,6 +69,14 @@ def test_a_library_replaced_on_disk_between_two_loads(tmp_path):
     check_visits(process, "in_two")
 
 
+def test_loading_and_unloading_are_seen_when_no_block_is_sampled(tmp_path):
+    one, two = plugin("in_one", 256), plugin("in_two", 1024)
+    path, update = place(one, tmp_path / "libplugin.so"), place(two, tmp_path / "update")
+    command = [program("host.c"), "--same-address", one, two, path, "--rename", update, path, path, one]
+    process = only_process(preload(tmp_path, command, env={"TRACELENS_SAMPLE": "1GiB"}))
+    assert [call_count(process, "getpid", caller) for caller in ("in_one", "in_two")] == [3, 2]
+
+
 def test_a_library_with_no_build_id_overwritten_within_a_second(tmp_path):
     one, two = (library("plugin.c", f"-DNAME={name}", "-Wl,--build-id=none") for name in ("in_one", "in_two"))
     assert one.stat().st_size == two.stat().st_size
