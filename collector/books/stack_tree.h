@@ -1,6 +1,7 @@
 // Every stack of every process, as one tree.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "collector/books/flat_array.h"
@@ -22,7 +23,8 @@ class StackTree {
     // The number of the first site that any process had at this stack. Most stacks have no other.
     uint32_t first_site = IdIndex::kNone;
     // A hash of the locations from the root. It says where the index has a stack before any of its nodes is known.
-    uint32_t path = 0;
+    uint32_t path : 31 = 0;
+    bool has_branch : 1 = false;  // A child that is not the next node.
 
     bool operator==(const Node& other) const { return parent == other.parent && location == other.location; }
   };
@@ -35,24 +37,30 @@ class StackTree {
     const Node wanted{parent, location, IdIndex::kNone, extend(nodes_[next - 1].path, location)};
     if (next == nodes_.size()) return StackId{nodes_.add(wanted)};
     if (nodes_[next] == wanted) return StackId{next};
-    uint32_t id = branches_.find(wanted.path, [&](uint32_t other) { return nodes_[other] == wanted; });
-    if (id == IdIndex::kNone) branches_.add(wanted.path, id = nodes_.add(wanted));
-    return StackId{id};
+    if (nodes_[next - 1].has_branch) {
+      const uint32_t id = branches_.find(hash_of(wanted.path), [&](uint32_t other) { return nodes_[other] == wanted; });
+      if (id != IdIndex::kNone) return StackId{id};
+      for (const uint32_t recent : recent_branches_) {
+        if (nodes_[recent] == wanted) return StackId{recent};
+      }
+    }
+    nodes_[next - 1].has_branch = true;
+    return add_branch(wanted);
   }
 
   // Descending waits for memory twice at each level. After this, it has waited twice in all.
   void prefetch_descent(StackId from, std::span<const LocationId> locations) const {
     // Below this, the upper levels stay in the cache, and the lookups that chains do not need cost more than is saved.
     constexpr uint32_t kLargeTree = 1 << 22;
-    if (nodes_.size() < kLargeTree) return;
+    if (nodes_.size() < kLargeTree || is_certainly_new(from, locations.front())) return;
     const auto along = [&](auto visit) {
       for (uint32_t path = nodes_[profile::index(from)].path; const LocationId location : locations) {
-        if (location != LocationId::none) visit(path = extend(path, location));
+        if (location != LocationId::none) visit(hash_of(path = extend(path, location)));
       }
     };
-    along([&](uint32_t path) { branches_.prefetch(path); });
-    along([&](uint32_t path) {
-      const uint32_t id = branches_.find(path, [](uint32_t /*id*/) { return true; });
+    along([&](uint32_t hash) { branches_.prefetch(hash); });
+    along([&](uint32_t hash) {
+      const uint32_t id = branches_.find(hash, [](uint32_t /*id*/) { return true; });
       if (id != IdIndex::kNone) prefetch(&nodes_[id]), prefetch(&nodes_[id + 2]);
     });
   }
@@ -64,11 +72,28 @@ class StackTree {
 
  private:
   static uint32_t extend(uint32_t path, LocationId location) {
-    return IdIndex::hash(uint64_t{path} << 32 | profile::index(location));
+    return IdIndex::hash(uint64_t{path} << 32 | profile::index(location)) >> 1;
+  }
+  static uint32_t hash_of(uint32_t path) { return path << 1; }
+
+  bool is_certainly_new(StackId parent, LocationId location) const {
+    const uint32_t next = profile::index(parent) + 1;
+    return !nodes_[next - 1].has_branch && (next == nodes_.size() || nodes_[next] != Node{parent, location});
+  }
+
+  // It enters the index a few branches later, when its slot has come from memory.
+  StackId add_branch(const Node& node) {
+    branches_.prefetch(hash_of(node.path));
+    const uint32_t id = nodes_.add(node);
+    const uint32_t oldest = std::exchange(recent_branches_[branch_count_++ % recent_branches_.size()], id);
+    if (oldest != 0) branches_.add(hash_of(nodes_[oldest].path), oldest);
+    return StackId{id};
   }
 
   FlatArray<Node> nodes_;
   IdIndex branches_;
+  std::array<uint32_t, 4> recent_branches_{};
+  uint32_t branch_count_ = 0;
 };
 
 }  // namespace tracelens::books

@@ -33,8 +33,8 @@ void add_nodes(const books::StackTree& pinned, const books::StackTree& heap, pro
     const auto shifted = [offset = static_cast<uint32_t>(profile.nodes.size()) - 1](profile::StackId id) {
       return id == profile::StackId::empty ? id : profile::StackId{profile::index(id) + offset};
     };
-    for (const auto& [parent, location, site, path] : std::span(tree.nodes().begin() + 1, tree.nodes().end())) {
-      profile.nodes.push_back({shifted(parent), profile::FrameId{profile::index(location)}});
+    for (const books::StackTree::Node& node : std::span(tree.nodes().begin() + 1, tree.nodes().end())) {
+      profile.nodes.push_back({shifted(node.parent), profile::FrameId{profile::index(node.location)}});
     }
     return shifted;
   };
