@@ -191,7 +191,7 @@ void OutputFile::replace(const profile::Profile& profile, const std::function<bo
       return;
     }
     draft.publish_over(path_);
-    file_ = draft.release();
+    replaced_ = std::exchange(file_, draft.release());
     is_placeholder_ = false;
   });
 }

@@ -33,6 +33,8 @@ class OutputFile {
 
   // Gives up, and leaves the earlier file, as soon as `is_superseded()`.
   void replace(const profile::Profile& profile, const std::function<bool()>& is_superseded = {});
+  // Freeing a large file takes a quarter as long as writing it, so the earlier one is held until nobody waits.
+  void free_replaced() { replaced_ = Descriptor(); }
 
  private:
   OutputFile() = default;
@@ -43,6 +45,7 @@ class OutputFile {
   std::string path_;
   std::string warning_;
   Descriptor file_;
+  Descriptor replaced_;
   bool is_placeholder_ = false;
 };
 

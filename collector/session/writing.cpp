@@ -123,6 +123,7 @@ void Session::write_checkpoint(uint64_t time_ns) {
   if (time_ns < due_ns || writes_pending_ > 0 || output_.is_stream()) return;
   last_checkpoint_ns_ = time_ns;
   write(Occasion::checkpoint);
+  scribe_.then([this] { output_.free_replaced(); });
 }
 
 }  // namespace tracelens::session
