@@ -11,8 +11,9 @@ namespace tracelens {
 
 class FreeFilter {
  public:
-  // Until then, every block may matter.
-  static void open() { mask_ = kBuckets - 1; }
+  // Until then, every block may matter: all are looked for in the first bucket, which counts one that is not there.
+  // It must not stay, as that is also the bucket of null, which programs free and resize all the time.
+  static void open() { mask_ = kBuckets - 1, remove(nullptr); }
 
   [[gnu::always_inline]] static bool may_matter(const void* block) {
     return counts_[reinterpret_cast<uintptr_t>(block) / kGrain & mask_].load(std::memory_order_relaxed) != 0;
@@ -33,7 +34,7 @@ class FreeFilter {
   }
 
   static inline constinit uint32_t mask_ = 0;
-  static inline constinit std::atomic<uint8_t> counts_[kBuckets] = {kStuck};
+  static inline constinit std::atomic<uint8_t> counts_[kBuckets] = {1};
 };
 
 }  // namespace tracelens
