@@ -26,7 +26,7 @@ class Call {
 
   template <class... Arguments>
   [[gnu::always_inline]] Call(const unwind::Cursor& caller, Function function, Arguments... arguments)
-      : caller_(caller), record_{wire::index(function), 0, 0, 0, 0, {wire::Word(arguments)...}} {
+      : caller_(caller), record_{wire::index(function), 0, 0, 0, 0, {wire::Word(arguments)...}, 0} {
     start();
     if (is_traced(function)) began_ = wire::now(session.settings);
   }

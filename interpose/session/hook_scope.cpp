@@ -137,6 +137,8 @@ void HookScope::write_message(Lane& lane, wire::MessageType type, std::span<cons
   const wire::MessageHeader header{type, static_cast<uint32_t>(fields.size()), static_cast<uint32_t>(text.size()),
                                    stack.delta};
   wire::RingWriter& writer = reserve(lane, header.words() + 1);
+  // A call's record is longer than a line of the cache, and finish_with_stack() fetches only one.
+  __builtin_prefetch(&writer.ring()[writer.head() + 64 + 4], 1);
   writer.put(header.pack());
   for (const wire::Word field : fields) writer.put(field);
   writer.put_text(text);
