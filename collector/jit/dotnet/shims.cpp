@@ -37,12 +37,12 @@ void Shims::add_routes(std::vector<Route>& routes, std::string_view assembly, st
   for (const NativeImport& import : imports->second) {
     auto [library, unseen] = libraries.try_emplace(import.library);
     if (unseen) library->second = files_.find_library(import.library);
-    if (same_function(import.function, function)) {
-      routes.push_back({.method = import.method});
-    } else if (library->second && jumps_to(*library->second, import.function, function)) {
+    const bool is_direct = same_function(import.function, function);
+    if (!is_direct && library->second && jumps_to(*library->second, import.function, function)) {
       routes.push_back({import.method, import.function, library->second->path});
-    } else if (!is_framework) {
-      // It may get there by several jumps, through a pointer, or in a library that a resolver chose.
+    } else if (is_direct || !is_framework) {
+      // An application's import may get there by several jumps, through a pointer, or in a library that a resolver
+      // chose.
       routes.push_back({.method = import.method});
     }
   }
