@@ -55,7 +55,8 @@ const Format& choose_format(const Arguments& given) {
   return *format;
 }
 
-std::string leak_gap(const profile::Profile& profile, const viewer::Narrowing& narrowing) {
+std::string leak_gap(const profile::Profile& profile, viewer::Narrowing narrowing) {
+  narrowing.match.clear();  // It chooses no process, and would be tried on every name again.
   const viewer::Selection selection(profile, narrowing);
   viewer::Overview all;
   for (const uint32_t process : selection.processes()) {
