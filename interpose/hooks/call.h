@@ -24,6 +24,7 @@ class Call {
   [[gnu::always_inline]] explicit Call(Function function, Arguments... arguments)
       : Call(unwind::caller_frame(), function, arguments...) {}
 
+  // Every field of the record is given, or GCC first clears it with a string instruction, which is slow to start.
   template <class... Arguments>
   [[gnu::always_inline]] Call(const unwind::Cursor& caller, Function function, Arguments... arguments)
       : caller_(caller), record_{wire::index(function), 0, 0, 0, 0, {wire::Word(arguments)...}, 0} {
