@@ -16,6 +16,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+include_directories(${PROJECT_SOURCE_DIR})
+
 include(cmake/platform.cmake)
 include(cmake/targets.cmake)
 
@@ -26,6 +28,7 @@ else()
 endif()
 if(NOT TRACELENS_LIBRARY_ONLY)
   include(cmake/dependencies.cmake)
+  add_subdirectory(base)
   add_subdirectory(collector)
   add_subdirectory(viewer)
   add_subdirectory(cli)

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "base/units.h"
 #include "cli/viewing.h"
 #include "collector/profile/output_file.h"
-#include "collector/profile/units.h"
 #include "viewer/check/suppressions.h"
 
 namespace tracelens::cli {

@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "cli/command.h"
-#include "collector/collector.h"
+#include "collector/server/collect.h"
 #include "viewer/report/summary.h"
 
 namespace tracelens::cli {
@@ -19,7 +19,7 @@ const Registration kCollect(100, [] {
                  "",
                  {{"--pid", &arguments->pid, "The first traced process", "PID", true},
                   {"COMMAND", &arguments->command, "Its command", nullptr, true}},
-                 [arguments]() -> int { collector::collect(arguments->pid, arguments->command, viewer::run_summary); }};
+                 [arguments]() -> int { server::collect(arguments->pid, arguments->command, viewer::run_summary); }};
 });
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "cli/viewing.h"
-#include "collector/profile/error.h"
 #include "collector/profile/output_file.h"
 #include "viewer/page/page.h"
 

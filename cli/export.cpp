@@ -5,11 +5,11 @@
 
 #include <memory>
 
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/viewing.h"
-#include "collector/profile/error.h"
 #include "collector/profile/output_file.h"
-#include "collector/profile/text.h"
-#include "collector/profile/units.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/overview.h"
 

@@ -6,9 +6,9 @@
 #include <map>
 #include <span>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "cli/command.h"
-#include "collector/profile/error.h"
-#include "collector/profile/text.h"
 
 namespace tracelens::cli {
 namespace {

@@ -1,15 +1,15 @@
 #include <cstdio>
 #include <memory>
 
+#include "base/units.h"
 #include "cli/command.h"
-#include "collector/control.h"
-#include "collector/profile/units.h"
+#include "cli/launch/control.h"
 
 namespace tracelens::cli {
 namespace {
 
 int set_paused(const std::string& pid, bool paused) {
-  const uint64_t count = collector::set_paused(collector::find_traced_process(collector::parse_pid(pid)), paused);
+  const uint64_t count = launch::set_paused(launch::find_traced_process(launch::parse_pid(pid)), paused);
   std::fprintf(stderr, "tracelens: recording is %s in %s\n", paused ? "paused" : "on",
                format_count(count, "process", "processes").c_str());
   return 0;

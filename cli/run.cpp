@@ -2,10 +2,10 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "cli/command.h"
-#include "collector/collector.h"
-#include "collector/profile/error.h"
-#include "collector/profile/text.h"
+#include "cli/launch/run.h"
 #include "viewer/report/summary.h"
 
 namespace tracelens::cli {
@@ -50,8 +50,8 @@ int run(const Arguments& arguments) {
   refuse_dash("TRACELENS_OUTPUT", "-o");
   refuse_dash("TRACELENS_EVENTS", "--events");
   if (arguments.log) setenv("TRACELENS_LOG", "1", 1);
-  const collector::Outcome outcome =
-      collector::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
+  const launch::Outcome outcome =
+      launch::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
   std::fputs(outcome.summary.c_str(), stderr);
   say(outcome.failure.empty() ? "wrote " + outcome.path : outcome.failure);
   return outcome.exit_status;

@@ -2,10 +2,10 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/text.h"
 #include "cli/command.h"
-#include "collector/control.h"
+#include "cli/launch/control.h"
 #include "collector/profile/output_file.h"
-#include "collector/profile/text.h"
 #include "collector/profile/write.h"
 #include "viewer/report/summary.h"
 
@@ -26,9 +26,9 @@ std::string program_of(const profile::Profile& snapshot) {
 }
 
 int write_snapshot(const Arguments& arguments) {
-  const collector::TracedProcess process = collector::find_traced_process(collector::parse_pid(arguments.pid));
+  const launch::TracedProcess process = launch::find_traced_process(launch::parse_pid(arguments.pid));
   if (arguments.output == "-") {
-    const profile::Profile snapshot = collector::take_snapshot(process, arguments.leaks);
+    const profile::Profile snapshot = launch::take_snapshot(process, arguments.leaks);
     write_file("-", [&](const Sink& sink) { profile::write_profile(snapshot, sink); });
     std::fputs(viewer::run_summary(snapshot).c_str(), stderr);
     return 0;
@@ -36,7 +36,7 @@ int write_snapshot(const Arguments& arguments) {
   // A path that cannot be written fails before the process is held up.
   std::optional<OutputFile> file;
   if (!arguments.output.empty()) file.emplace(OutputFile::claim(arguments.output, process.pid));
-  const profile::Profile snapshot = collector::take_snapshot(process, arguments.leaks);
+  const profile::Profile snapshot = launch::take_snapshot(process, arguments.leaks);
   if (!file) file.emplace(OutputFile::claim_default(".", program_of(snapshot) + ".snapshot", process.pid));
   file->replace(snapshot);
   std::fputs(viewer::run_summary(snapshot).c_str(), stderr);

@@ -1,4 +1,4 @@
-#include "collector/which/which.h"
+#include "cli/which/which.h"
 
 #include <cstdio>
 #include <memory>

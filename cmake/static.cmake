@@ -1,5 +1,5 @@
 # A command that runs under any libc, beside a library that was built for that libc.
-add_subdirectory(interpose/wire)
+add_subdirectory(interpose/protocol)
 configure_file(${TRACELENS_STATIC_WITH_LIBRARY} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtrace.so COPYONLY)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libtrace.so DESTINATION lib)
 

@@ -13,19 +13,6 @@ function(tracelens_sources out)
   set(${out} ${all} PARENT_SCOPE)
 endfunction()
 
-# tracelens_sees(TARGET FOLDER...): lets TARGET, and what links it, include the headers under those folders.
-# The project's root is on no include path, so an include against the architecture's arrows does not compile.
-function(tracelens_sees target)
-  foreach(folder IN LISTS ARGN)
-    string(REPLACE "/" "_" name ${folder})
-    set(root ${PROJECT_BINARY_DIR}/include/${name})
-    cmake_path(GET folder PARENT_PATH parent)
-    file(MAKE_DIRECTORY ${root}/${parent})
-    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${folder} SYMBOLIC)
-    target_include_directories(${target} PUBLIC ${root})
-  endforeach()
-endfunction()
-
 function(tracelens_strict target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Werror -Wno-missing-field-initializers)
 endfunction()

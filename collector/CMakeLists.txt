@@ -1,11 +1,9 @@
 add_subdirectory(profile)
 add_subdirectory(symbols)
-add_subdirectory(jit)
-add_subdirectory(which)
 
-tracelens_sources(sources . books inspect naming os session stream)
+tracelens_sources(sources server output inspect decode track platform)
 add_library(tracelens_collector STATIC ${sources})
 tracelens_hosted(tracelens_collector)
-tracelens_sees(tracelens_collector collector interpose/wire)
-target_compile_definitions(tracelens_collector PRIVATE TRACELENS_LIBRARY_FROM_COMMAND="../lib/libtrace${CMAKE_SHARED_LIBRARY_SUFFIX}")
-target_link_libraries(tracelens_collector PUBLIC tracelens_jit tracelens_wire Threads::Threads)
+target_compile_definitions(tracelens_collector PUBLIC
+  TRACELENS_LIBRARY_FROM_COMMAND="../lib/libtrace${CMAKE_SHARED_LIBRARY_SUFFIX}")
+target_link_libraries(tracelens_collector PUBLIC tracelens_symbols)

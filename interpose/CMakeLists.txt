@@ -1,9 +1,9 @@
-add_subdirectory(wire)
+add_subdirectory(protocol)
 
-tracelens_sources(sources hooks os runtime session unwind)
+tracelens_sources(sources hooks runtimes/dotnet record link unwind platform)
 if(APPLE)
   # The other files of hooks/ define libc's own names, which is not how dyld interposes.
-  set(shared_hooks "call|call_arguments|call_effects|children|exit|heap_events|real|.*_darwin")
+  set(shared_hooks "call|call_arguments|call_effects|children|exit|heap_events|real|start|.*_darwin")
   set(hooks ${sources})
   list(FILTER hooks INCLUDE REGEX "^hooks/(${shared_hooks})\\.cpp$")
   list(FILTER sources EXCLUDE REGEX "^hooks/")
@@ -11,8 +11,7 @@ if(APPLE)
 endif()
 add_library(trace SHARED ${sources})
 tracelens_strict(trace)
-tracelens_sees(trace interpose)
-target_link_libraries(trace PRIVATE tracelens_wire ${CMAKE_DL_LIBS})
+target_link_libraries(trace PRIVATE tracelens_protocol ${CMAKE_DL_LIBS})
 target_compile_definitions(trace PRIVATE TRACELENS_COMMAND_FROM_LIBRARY="../bin/tracelens")
 
 # -O2 in every build type: a hook that passes its call on must do so by a jump, and leave no frame in the stack.

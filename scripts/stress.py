@@ -58,9 +58,9 @@ class Round:
         result = subprocess.run([self.tracelens, "report", self.profile, "--json", "--top", "0",
                                  "--match", "^counted$"], capture_output=True, text=True)
         require(result.returncode == 0, f"invalid profile: {result.stderr.strip()}")
-        books = json.loads(result.stdout)
-        require(not any(process["totals"]["unmatched_frees"] for process in books["processes"]), "unmatched frees")
-        return books, sum(site["count"] for process in books["processes"] for site in process["sites"])
+        figures = json.loads(result.stdout)
+        require(not any(process["totals"]["unmatched_frees"] for process in figures["processes"]), "unmatched frees")
+        return figures, sum(site["count"] for process in figures["processes"] for site in process["sites"])
 
     def returned(self) -> int:
         return sum(self.board[RETURNED:])
@@ -74,8 +74,8 @@ def kill_program(run: Round) -> None:
     run.pause()
     run.program.kill()
     run.await_both()
-    books, recorded = run.read()
-    require(books["complete"] and not books["lost_events"], f"incomplete: {books['warnings']}")
+    figures, recorded = run.read()
+    require(figures["complete"] and not figures["lost_events"], f"incomplete: {figures['warnings']}")
     # Each thread may have been killed between an allocation and counting it.
     require(0 <= recorded - run.returned() <= THREADS, f"{run.returned()} allocations returned, {recorded} recorded")
 
@@ -95,9 +95,9 @@ def kill_collector(run: Round) -> None:
     status = run.await_both(may_leave_draft=True)
     require(status == 0, f"the program ended with status {status}")
     if run.profile.exists():
-        books, recorded = run.read()
-        require(recorded == run.returned() if books["complete"] else recorded <= run.returned(),
-                f"{run.returned()} allocations returned, {recorded} recorded, complete: {books['complete']}")
+        figures, recorded = run.read()
+        require(recorded == run.returned() if figures["complete"] else recorded <= run.returned(),
+                f"{run.returned()} allocations returned, {recorded} recorded, complete: {figures['complete']}")
 
 
 def play(build: Path, target: Path, scenario: Callable[[Round], None], seed: int) -> None:

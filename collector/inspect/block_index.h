@@ -18,7 +18,7 @@ class BlockIndex {
 
   // A search waits for memory twice. Calling these some way ahead, in this order, lets many such waits overlap.
   void prefetch_bucket(uint64_t address) const {
-    if (may_find(address)) books::prefetch(bucket_of(address));
+    if (may_find(address)) track::prefetch(bucket_of(address));
   }
   void prefetch_block(uint64_t address) const {
     if (const uint32_t* bucket = may_find(address) ? bucket_of(address) : nullptr) {
@@ -40,7 +40,7 @@ class BlockIndex {
 
   const BlockList& blocks_;
   std::vector<Cluster> clusters_;
-  books::FlatArray<uint32_t> buckets_;  // The last block that starts no later than the bucket does.
+  track::FlatArray<uint32_t> buckets_;  // The last block that starts no later than the bucket does.
   uint64_t lowest_ = 0;
   uint64_t extent_ = 0;
 };

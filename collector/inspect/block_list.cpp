@@ -1,12 +1,12 @@
 #include "collector/inspect/block_list.h"
 
-#include "collector/books/heap_books.h"
+#include "collector/track/heap_tracker.h"
 
 namespace tracelens::inspect {
 
-BlockList::BlockList(const books::BlockTable& table) {
-  table.for_each_in_order([&](uint64_t address, books::Block block) {
-    add({address, address + block.size}, block.site == books::HeapBooks::kUnrecorded);
+BlockList::BlockList(const track::BlockTable& table) {
+  table.for_each_in_order([&](uint64_t address, track::Block block) {
+    add({address, address + block.size}, block.site == track::HeapTracker::kUnrecorded);
   });
 }
 

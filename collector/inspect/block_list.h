@@ -1,16 +1,16 @@
 // A copy of the live blocks in order of address. It is most of what a scan needs, so a block takes one word.
 #pragma once
 
-#include "collector/books/block_table.h"
-#include "collector/books/flat_array.h"
 #include "collector/inspect/spans.h"
+#include "collector/track/block_table.h"
+#include "collector/track/flat_array.h"
 
 namespace tracelens::inspect {
 
 class BlockList {
  public:
   BlockList() = default;
-  explicit BlockList(const books::BlockTable& table);
+  explicit BlockList(const track::BlockTable& table);
 
   // In rising order. A block is unrecorded if it is from a pause, or from before a fork.
   void add(Span block, bool is_unrecorded = false) { entries_.add(pack(block, is_unrecorded)); }
@@ -22,7 +22,7 @@ class BlockList {
     const uint64_t bytes = entries_[number] & kLarge;
     return {start(number), bytes != kLarge ? start(number) + bytes : large_end(start(number))};
   }
-  void prefetch(uint32_t number) const { books::prefetch(&entries_[number]); }
+  void prefetch(uint32_t number) const { track::prefetch(&entries_[number]); }
 
   bool has_overlap() const;
   // Their bytes, and the gaps of up to `bridge` bytes between them.
@@ -41,8 +41,8 @@ class BlockList {
   }
   uint64_t large_end(uint64_t start) const;
 
-  books::FlatArray<uint64_t> entries_;
-  tsl::robin_map<uint64_t, uint64_t, books::AddressHash> large_ends_;
+  track::FlatArray<uint64_t> entries_;
+  tsl::robin_map<uint64_t, uint64_t, AddressHash> large_ends_;
 };
 
 }  // namespace tracelens::inspect

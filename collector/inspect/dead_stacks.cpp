@@ -39,7 +39,7 @@ bool holds_word(Memory& memory, const SpanSet& spans, uint64_t wanted) {
 }
 
 // On a fiber, the thread's own frames are only suspended. Its stack is elsewhere, or a local array of one of them.
-void add_below_stack_pointer(Memory& memory, const Layout& layout, const wire::StoppedThread& thread,
+void add_below_stack_pointer(Memory& memory, const Layout& layout, const protocol::StoppedThread& thread,
                              uint64_t fiber_end, std::vector<Span>& dead) {
   const Region* region = region_at(layout, thread.stack_pointer);
   if (region == nullptr) return;
@@ -82,10 +82,10 @@ SpanSet touched_pages_above_guards(const Layout& layout) {
 }
 
 // The descriptor itself stays a root: it holds the thread's result, and storage that glibc will use again.
-void add_ended_threads(Memory& memory, const Layout& layout, const std::vector<wire::StoppedThread>& threads,
+void add_ended_threads(Memory& memory, const Layout& layout, const std::vector<protocol::StoppedThread>& threads,
                        std::vector<Span>& dead) {
   std::vector<uint64_t> in_use;
-  for (const wire::StoppedThread& thread : threads)
+  for (const protocol::StoppedThread& thread : threads)
     in_use.insert(in_use.end(), {thread.descriptor, thread.stack_pointer});
   std::ranges::sort(in_use);
   for (const uint64_t descriptor : find_descriptors(memory, touched_pages_above_guards(layout))) {
@@ -107,10 +107,11 @@ void add_ended_threads(Memory& memory, const Layout& layout, const std::vector<w
 
 }  // namespace
 
-SpanSet find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<wire::StoppedThread>& threads,
+SpanSet find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<protocol::StoppedThread>& threads,
                          uint64_t fiber_end) {
   std::vector<Span> dead;
-  for (const wire::StoppedThread& thread : threads) add_below_stack_pointer(memory, layout, thread, fiber_end, dead);
+  for (const protocol::StoppedThread& thread : threads)
+    add_below_stack_pointer(memory, layout, thread, fiber_end, dead);
   add_ended_threads(memory, layout, threads, dead);
   return SpanSet(std::move(dead));
 }

@@ -23,14 +23,14 @@ void for_each_set(Memory& memory, const SpanSet& touched, uint64_t array, uint64
   });
 }
 
-books::FlatArray<uint64_t> find_starts(Memory& memory, uint64_t live_map, const SpanSet& touched,
+track::FlatArray<uint64_t> find_starts(Memory& memory, uint64_t live_map, const SpanSet& touched,
                                        const BlockList& own) {
-  constexpr uint64_t kLeafWords = (uint64_t{1} << wire::kLiveMapLeafBits) / kAlignment / 64;
+  constexpr uint64_t kLeafWords = (uint64_t{1} << protocol::kLiveMapLeafBits) / kAlignment / 64;
   std::map<uint64_t, uint64_t> leaves;
-  for_each_set(memory, touched, live_map, wire::kLiveMapLeaves,
-               [&](uint64_t number, uint64_t leaf) { leaves[number << wire::kLiveMapLeafBits] = leaf; });
+  for_each_set(memory, touched, live_map, protocol::kLiveMapLeaves,
+               [&](uint64_t number, uint64_t leaf) { leaves[number << protocol::kLiveMapLeafBits] = leaf; });
   const BlockIndex index(own);
-  books::FlatArray<uint64_t> starts;
+  track::FlatArray<uint64_t> starts;
   for (const auto& leaf : leaves) {
     for_each_set(memory, touched, leaf.second, kLeafWords, [&](uint64_t number, uint64_t bits) {
       for (; bits != 0; bits &= bits - 1) {
@@ -53,7 +53,7 @@ uint64_t size_in(uint64_t header) {
 
 BlockList with_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet& touched, const BlockList& own) {
   constexpr uint64_t kWorthSkipping = 4096;
-  const books::FlatArray<uint64_t> starts = find_starts(memory, live_map, touched, own);
+  const track::FlatArray<uint64_t> starts = find_starts(memory, live_map, touched, own);
   BlockList all;
   uint32_t next_own = 0;
   const auto add_own_before = [&](uint64_t address) {

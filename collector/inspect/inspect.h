@@ -4,17 +4,17 @@
 #include <deque>
 #include <functional>
 
-#include "collector/os/os.h"
-#include "collector/stream/ring_stream.h"
-#include "interpose/wire/shared_memory.h"
+#include "collector/decode/ring_stream.h"
+#include "collector/platform/platform.h"
+#include "interpose/protocol/shared_memory.h"
 
 namespace tracelens::inspect {
 
 struct Subject {
-  const os::ProcessView& view;
-  const stream::Ledger& ledger;
-  const std::deque<stream::RingStream>& streams;
-  wire::ProcessHeader& header;
+  const platform::ProcessView& view;
+  const decode::ProcessState& state;
+  const std::deque<decode::RingStream>& streams;
+  protocol::ProcessHeader& header;
   // Brings the ledger up to date, and keeps other processes' rings moving.
   std::function<void()> drain;
 };

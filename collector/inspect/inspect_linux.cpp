@@ -2,7 +2,7 @@
 
 #include "collector/inspect/leak_scan.h"
 #include "collector/inspect/rss_split.h"
-#include "collector/inspect/standstill.h"
+#include "collector/inspect/stop_the_world.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -10,34 +10,34 @@ namespace {
 constexpr char kOverBudget[] = "a scan would not fit the collector's budget. Raise --max-memory";
 
 // The collector may share a container's limit with the program, and must not get it killed.
-uint64_t room_for_pointers(const stream::Ledger& ledger) {
+uint64_t room_for_pointers(const decode::ProcessState& state) {
   constexpr uint64_t kBytesPerBlock = 15;
-  const books::BlockTable& table = ledger.heap.blocks();
+  const track::BlockTable& table = state.heap.blocks();
   const uint64_t needed = table.memory() + table.count() * kBytesPerBlock;
-  if (needed > ledger.commons.max_memory) throw Undetermined{kOverBudget};
-  return (ledger.commons.max_memory - needed) / sizeof(uint32_t);
+  if (needed > state.shared.max_memory) throw Undetermined{kOverBudget};
+  return (state.shared.max_memory - needed) / sizeof(uint32_t);
 }
 
 void answer(const Subject& subject, bool with_leaks, Findings& findings) {
-  if (subject.header.stop.cpu != wire::kThisCpu) throw Undetermined{"the process runs under an emulator"};
-  const uint64_t most_pointers = room_for_pointers(subject.ledger);
-  Memory memory(subject.view, subject.ledger.pid, subject.drain);
-  std::optional<Standstill> standstill;
-  if (with_leaks && subject.ledger.heap.live_bytes() == 0 && subject.ledger.heap.blocks().count() == 0) {
+  if (subject.header.stop.cpu != protocol::kThisCpu) throw Undetermined{"the process runs under an emulator"};
+  const uint64_t most_pointers = room_for_pointers(subject.state);
+  Memory memory(subject.view, subject.state.pid, subject.drain);
+  std::optional<StopTheWorld> stopped;
+  if (with_leaks && subject.state.heap.live_bytes() == 0 && subject.state.heap.blocks().count() == 0) {
     findings.leaks.emplace();
   } else if (with_leaks) {
     try {
-      standstill.emplace(subject, memory);
+      stopped.emplace(subject, memory);
     } catch (Undetermined& undetermined) {
       findings.leaks_unknown = std::move(undetermined.reason);
     }
   }
 
-  const Layout layout(memory, subject, standstill.has_value());
+  const Layout layout(memory, subject, stopped.has_value());
   findings.rss = split_rss(memory.usage(), layout);
-  if (!standstill) return;
-  std::vector<profile::Leak> leaks = find_leaks(subject, memory, layout, standstill->threads(), most_pointers);
-  standstill->confirm();
+  if (!stopped) return;
+  std::vector<profile::Leak> leaks = find_leaks(subject, memory, layout, stopped->threads(), most_pointers);
+  stopped->confirm();
   findings.leaks = std::move(leaks);
 }
 

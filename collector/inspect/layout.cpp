@@ -52,18 +52,18 @@ void add_arena_heaps(Memory& memory, const Region& region, const SpanSet& touche
 }  // namespace
 
 Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
-    : regions(memory.regions()), blocks(subject.ledger.heap.blocks()) {
-  const stream::Ledger& ledger = subject.ledger;
+    : regions(memory.regions()), blocks(subject.state.heap.blocks()) {
+  const decode::ProcessState& state = subject.state;
   std::vector<Span> allocators;
-  for (const auto& [start, piece] : ledger.mappings.pieces()) {
+  for (const auto& [start, piece] : state.mappings.pieces()) {
     piece.is_allocators ? allocators.push_back({start, piece.end}) : mapped.append({start, piece.end});
   }
   const uint64_t live_map = subject.header.glibc_live_map;
   allocator_is_glibcs = live_map != 0;
 
   std::vector<Span> tracers;
-  for (const auto& [start, bytes] : ledger.tracer_memory) tracers.push_back({start, start + bytes});
-  for (const naming::AddressSpace::Module& module : ledger.space.modules()) {
+  for (const auto& [start, bytes] : state.tracer_memory) tracers.push_back({start, start + bytes});
+  for (const symbols::AddressSpace::Module& module : state.space.modules()) {
     if (!module.id) tracer_module = SpanSet({{module.start, module.end}});
   }
 
@@ -81,7 +81,7 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
       if (region.is_writable && is_glibc(region.name)) glibc_data.append(region.span);
     }
     // With no random gap before it, the segment may be one region with the executable's last globals.
-    if (region.name == "[heap]" && !ledger.mappings.has_lost_break()) {
+    if (region.name == "[heap]" && !state.mappings.has_lost_break()) {
       const uint64_t start = region.span.start == previous_end ? memory.first_break() : region.span.start;
       if (start != 0) allocators.push_back({std::max(start, region.span.start), region.span.end});
     }
@@ -99,9 +99,9 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
 
   // A child that only exits must not wait for its parent's whole heap to be read.
   constexpr uint64_t kQuickToRead = uint64_t{8} << 20;
-  const bool is_worth_reading = for_scan || !ledger.exit || memory.usage().anonymous_bytes < kQuickToRead;
-  knows_every_block = !ledger.inherits_blocks || (allocator_is_glibcs && is_worth_reading);
-  if (ledger.inherits_blocks && knows_every_block) blocks = with_inherited_blocks(memory, live_map, touched, blocks);
+  const bool is_worth_reading = for_scan || !state.exit || memory.usage().anonymous_bytes < kQuickToRead;
+  knows_every_block = !state.inherits_blocks || (allocator_is_glibcs && is_worth_reading);
+  if (state.inherits_blocks && knows_every_block) blocks = with_inherited_blocks(memory, live_map, touched, blocks);
 }
 
 }  // namespace tracelens::inspect

@@ -2,7 +2,7 @@
 
 #include "collector/inspect/dead_stacks.h"
 #include "collector/inspect/reachability.h"
-#include "interpose/wire/jit_folder.h"
+#include "interpose/protocol/jit_folder.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -25,25 +25,25 @@ class Scan {
     }
   }
 
-  void add_registers(const wire::StoppedThread& thread) {
+  void add_registers(const protocol::StoppedThread& thread) {
     for (const uint64_t word : registers_of(thread)) graph_.add_root(word);
   }
 
   // During a realloc, a block's contents may be at its old address or at a new one that only the thread knows.
-  void add_blocks_in_motion(const std::vector<wire::StoppedThread>& threads,
-                            const std::deque<stream::RingStream>& streams) {
+  void add_blocks_in_motion(const std::vector<protocol::StoppedThread>& threads,
+                            const std::deque<decode::RingStream>& streams) {
     constexpr uint64_t kHeaderBytes = 16;
     constexpr size_t kInnermostWords = 256;
     std::vector<Span> places;
     uint64_t longest = 0;
-    for (const stream::RingStream& stream : streams) {
+    for (const decode::RingStream& stream : streams) {
       for (const auto& [address, block] : stream.released()) {
         knows_every_block_ &= block.has_value();
         if (block) places.push_back({address, address + block->size}), longest = std::max(longest, block->size);
       }
     }
     if (places.empty()) return;
-    for (const wire::StoppedThread& thread : threads) {
+    for (const protocol::StoppedThread& thread : threads) {
       std::vector<uint64_t> words = registers_of(thread);
       const std::vector<uint64_t> frames = memory_.words(thread.stack_pointer, kInnermostWords);
       words.insert(words.end(), frames.begin(), frames.end());
@@ -82,11 +82,11 @@ class Scan {
     for (const uint64_t word : memory_.words_in_kernel()) graph_.add_root(word);
   }
 
-  std::vector<profile::Leak> leaks(const books::BlockTable& table) const {
+  std::vector<profile::Leak> leaks(const track::BlockTable& table) const {
     std::map<uint32_t, profile::Leak> by_site;
     for (uint32_t number = 0; !graph_.has_reached_all() && number < layout_.blocks.size(); ++number) {
       if (graph_.is_reached(number)) continue;
-      const std::optional<books::Block> block = table.find(layout_.blocks.start(number));
+      const std::optional<track::Block> block = table.find(layout_.blocks.start(number));
       if (!block || (!by_site.contains(block->site) && is_copy_of_our_setting(layout_.blocks[number]))) continue;
       profile::Leak& leak = by_site.try_emplace(block->site, profile::Leak{block->site}).first->second;
       ++leak.blocks;
@@ -104,10 +104,10 @@ class Scan {
     std::array<char, 64> text{};
     if (block.bytes() > text.size()) return false;
     memory_.read(block.start, text.data(), block.bytes());
-    return wire::is_jit_folder({text.data(), block.bytes()});
+    return protocol::is_jit_folder({text.data(), block.bytes()});
   }
 
-  std::vector<uint64_t> registers_of(const wire::StoppedThread& thread) {
+  std::vector<uint64_t> registers_of(const protocol::StoppedThread& thread) {
     constexpr uint64_t kMostBytes = 65536;
     std::vector<uint64_t> words{thread.signal_stack};
     for (const auto& [address, bytes] :
@@ -145,16 +145,16 @@ class Scan {
 }  // namespace
 
 std::vector<profile::Leak> find_leaks(const Subject& subject, Memory& memory, const Layout& layout,
-                                      const std::vector<wire::StoppedThread>& threads, uint64_t most_pointers) {
+                                      const std::vector<protocol::StoppedThread>& threads, uint64_t most_pointers) {
   if (layout.blocks.has_overlap()) throw Undetermined{"some blocks were freed by a function that is not traced"};
   Scan scan(memory, layout, most_pointers);
   scan.add_inherited_blocks();
-  for (const wire::StoppedThread& thread : threads) scan.add_registers(thread);
+  for (const protocol::StoppedThread& thread : threads) scan.add_registers(thread);
   scan.add_blocks_in_motion(threads, subject.streams);
   scan.add_memory_outside_heap(find_dead_stacks(memory, layout, threads, subject.header.stop.fiber_end));
   scan.add_heap();
   scan.add_words_in_kernel();
-  return scan.leaks(subject.ledger.heap.blocks());
+  return scan.leaks(subject.state.heap.blocks());
 }
 
 }  // namespace tracelens::inspect

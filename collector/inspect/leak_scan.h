@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collector/inspect/layout.h"
-#include "interpose/wire/stop.h"
+#include "interpose/protocol/stop.h"
 
 namespace tracelens::inspect {
 
@@ -9,6 +9,6 @@ namespace tracelens::inspect {
 // Whatever is in doubt counts as a root, so a leak may be missed but is not made up.
 // Throws std::length_error if it would have to keep more than `most_pointers`.
 std::vector<profile::Leak> find_leaks(const Subject& subject, Memory& memory, const Layout& layout,
-                                      const std::vector<wire::StoppedThread>& threads, uint64_t most_pointers);
+                                      const std::vector<protocol::StoppedThread>& threads, uint64_t most_pointers);
 
 }  // namespace tracelens::inspect

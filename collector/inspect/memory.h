@@ -39,7 +39,7 @@ class Memory {
   using Visit = std::function<bool(uint64_t address, std::span<const uint64_t> words)>;
 
   // `meanwhile` is called every few milliseconds of a long read.
-  Memory(const os::ProcessView& view, int64_t pid, std::function<void()> meanwhile);
+  Memory(const platform::ProcessView& view, int64_t pid, std::function<void()> meanwhile);
 
   const Usage& usage() const { return usage_; }  // As it was when this was made.
   std::vector<Region> regions() const;
@@ -57,7 +57,7 @@ class Memory {
   void confirm(uint64_t address) const;
 
  private:
-  const os::ProcessView& view_;
+  const platform::ProcessView& view_;
   int64_t pid_;
   std::function<void()> meanwhile_;
   uint64_t next_meanwhile_ns_;

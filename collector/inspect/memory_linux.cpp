@@ -17,11 +17,11 @@ constexpr uint64_t kMeanwhileNs = 2'000'000;
 
 }  // namespace
 
-Memory::Memory(const os::ProcessView& view, int64_t pid, std::function<void()> meanwhile)
+Memory::Memory(const platform::ProcessView& view, int64_t pid, std::function<void()> meanwhile)
     : view_(view),
       pid_(pid),
       meanwhile_(std::move(meanwhile)),
-      next_meanwhile_ns_(wire::monotonic_ns() + kMeanwhileNs) {
+      next_meanwhile_ns_(protocol::monotonic_ns() + kMeanwhileNs) {
   if (!view.folder || !view.memory) throw Undetermined{"the process could not open /proc/self/mem for the scan"};
   std::string status = view.read("status");
   // Once the first thread has ended, the process's own files are empty.
@@ -117,9 +117,9 @@ void Memory::for_each(const SpanSet& spans, const Visit& visit) {
       read(address, buffer_.data(), count * kWord);
       if (!visit(address, {buffer_.data(), count})) return;
       address += count * kWord;
-      if (wire::monotonic_ns() < next_meanwhile_ns_) continue;
+      if (protocol::monotonic_ns() < next_meanwhile_ns_) continue;
       meanwhile_();
-      next_meanwhile_ns_ = wire::monotonic_ns() + kMeanwhileNs;
+      next_meanwhile_ns_ = protocol::monotonic_ns() + kMeanwhileNs;
     }
   }
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collector/profile/descriptor.h"
+#include "base/descriptor.h"
 
 namespace tracelens::inspect {
 

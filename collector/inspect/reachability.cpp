@@ -53,7 +53,7 @@ void Reachability::reach(uint32_t block) {
     if (is_reached_[target]) return;
     is_reached_[target] = true;
     --unreached_;
-    if (target < links_.size()) books::prefetch(&links_[target]), to_follow_.push_back(target);
+    if (target < links_.size()) track::prefetch(&links_[target]), to_follow_.push_back(target);
   };
   to_follow_.clear();
   mark(block);
@@ -64,7 +64,7 @@ void Reachability::reach(uint32_t block) {
     }
     if (done + kAhead < to_follow_.size()) {
       if (const uint32_t link = links_[to_follow_[done + kAhead]]; link >= kList)
-        books::prefetch(&lists_[link - kList]);
+        track::prefetch(&lists_[link - kList]);
     }
     uint32_t last = links_[to_follow_[done]];
     if (last >= kList) {

@@ -46,8 +46,8 @@ class Reachability {
   BlockIndex index_;
   std::vector<bool> is_reached_;
   size_t unreached_;
-  books::FlatArray<uint32_t> links_;  // Of each block up to the last that has a target. With none, its own number.
-  books::FlatArray<uint32_t> lists_;
+  track::FlatArray<uint32_t> links_;  // Of each block up to the last that has a target. With none, its own number.
+  track::FlatArray<uint32_t> lists_;
   std::vector<Pointer> pointers_;
   std::vector<uint32_t> to_follow_;
   uint32_t next_ = 0;  // The first block that has not been read to its end.

@@ -1,5 +1,4 @@
 tracelens_sources(sources .)
 add_library(tracelens_profile STATIC ${sources})
 tracelens_hosted(tracelens_profile)
-tracelens_sees(tracelens_profile collector/profile)
-target_link_libraries(tracelens_profile PUBLIC nlohmann_json::nlohmann_json fmt::fmt tsl::robin_map)
+target_link_libraries(tracelens_profile PUBLIC tracelens_base)

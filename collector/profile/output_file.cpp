@@ -11,8 +11,8 @@
 #include <ctime>
 #include <thread>
 
-#include "collector/profile/draft.h"
-#include "collector/profile/error.h"
+#include "base/error.h"
+#include "base/temporary_file.h"
 #include "collector/profile/write.h"
 
 namespace tracelens {
@@ -152,12 +152,13 @@ OutputFile::~OutputFile() {
 }
 
 bool OutputFile::create(const std::string& path) {
-  Draft draft(fs::path(path).parent_path());
-  lock(draft.descriptor());
-  fill(draft.descriptor(), {.warnings = {"nothing is recorded yet: the collector has not made its first checkpoint."}});
-  if (!draft.publish_as_new(path)) return false;
+  TemporaryFile temporary(fs::path(path).parent_path());
+  lock(temporary.descriptor());
+  fill(temporary.descriptor(),
+       {.warnings = {"nothing is recorded yet: the collector has not made its first checkpoint."}});
+  if (!temporary.publish_as_new(path)) return false;
   path_ = path;
-  file_ = draft.release();
+  file_ = temporary.release();
   is_placeholder_ = true;
   return true;
 }
@@ -183,15 +184,15 @@ bool OutputFile::take(const std::string& path) {
 void OutputFile::replace(const profile::Profile& profile, const std::function<bool()>& is_superseded) {
   writing(path_, [&] {
     if (is_stream()) return fill(open_stream(path_).get(), profile);
-    Draft draft(fs::path(path_).parent_path());
-    lock(draft.descriptor());  // Before it has the name, so that the name is never without an owner.
+    TemporaryFile temporary(fs::path(path_).parent_path());
+    lock(temporary.descriptor());  // Before it has the name, so that the name is never without an owner.
     try {
-      fill(draft.descriptor(), profile, is_superseded);
+      fill(temporary.descriptor(), profile, is_superseded);
     } catch (const Superseded&) {
       return;
     }
-    draft.publish_over(path_);
-    replaced_ = std::exchange(file_, draft.release());
+    temporary.publish_over(path_);
+    replaced_ = std::exchange(file_, temporary.release());
     is_placeholder_ = false;
   });
 }
@@ -225,9 +226,9 @@ void write_file(const std::string& path, const std::function<void(const Sink&)>&
     if (path == "-") return write_all(STDOUT_FILENO, produce);
     const Destination destination = locate(path);
     if (destination.is_stream) return write_all(open_stream(destination.path).get(), produce);
-    Draft draft(destination.path.parent_path());
-    write_all(draft.descriptor(), produce);
-    if (!draft.publish_as_new(destination.path)) draft.publish_over(destination.path);
+    TemporaryFile temporary(destination.path.parent_path());
+    write_all(temporary.descriptor(), produce);
+    if (!temporary.publish_as_new(destination.path)) temporary.publish_over(destination.path);
   });
 }
 

@@ -6,9 +6,9 @@
 #include <functional>
 #include <string>
 
-#include "collector/profile/descriptor.h"
+#include "base/descriptor.h"
+#include "base/sink.h"
 #include "collector/profile/profile.h"
-#include "collector/profile/sink.h"
 
 namespace tracelens {
 

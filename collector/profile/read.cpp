@@ -8,9 +8,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/descriptor.h"
+#include "base/error.h"
 #include "collector/profile/decoders.h"
-#include "collector/profile/descriptor.h"
-#include "collector/profile/error.h"
 #include "collector/profile/validate.h"
 
 namespace tracelens::profile {

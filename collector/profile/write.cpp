@@ -1,6 +1,6 @@
 #include "collector/profile/write.h"
 
-#include "collector/profile/json_writer.h"
+#include "base/json_writer.h"
 #include "collector/profile/schema.h"
 
 namespace tracelens::profile {

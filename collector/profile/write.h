@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/sink.h"
 #include "collector/profile/profile.h"
-#include "collector/profile/sink.h"
 
 namespace tracelens::profile {
 

@@ -1,8 +1,10 @@
-tracelens_sources(sources .)
+tracelens_sources(sources . dotnet jit native)
 add_library(tracelens_symbols STATIC ${sources})
 tracelens_hosted(tracelens_symbols)
-tracelens_sees(tracelens_symbols collector/symbols)
-target_link_libraries(tracelens_symbols PUBLIC tracelens_profile Threads::Threads)
+target_link_libraries(tracelens_symbols PUBLIC tracelens_profile tracelens_protocol Threads::Threads)
+
+# It converts UTF-16 with <codecvt>, which newer C++ libraries deprecate without offering another way.
+set_source_files_properties(dotnet/nettrace.cpp PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   foreach(name dw elf deflate iberty)

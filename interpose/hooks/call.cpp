@@ -6,25 +6,25 @@
 
 #include "interpose/hooks/call_arguments.h"
 #include "interpose/hooks/call_effects.h"
-#include "interpose/runtime/managed.h"
+#include "interpose/runtimes/dotnet/managed.h"
 
 namespace tracelens {
 namespace {
 
-using wire::Result;
-using wire::Word;
+using protocol::Result;
+using protocol::Word;
 
-bool stream_failed(const wire::CallRecord& call, const wire::FunctionInfo& info) {
-  const int stream = wire::find_argument(info.arguments, "f");
+bool stream_failed(const protocol::CallRecord& call, const protocol::FunctionInfo& info) {
+  const int stream = protocol::find_argument(info.arguments, "f");
   return call.result < call.arguments[stream - 1] && call.arguments[stream - 2] != 0 &&
          ferror_unlocked(reinterpret_cast<FILE*>(call.arguments[stream])) != 0;
 }
 
-void decode_result(wire::CallRecord& call, const wire::FunctionInfo& info, Word result) {
+void decode_result(protocol::CallRecord& call, const protocol::FunctionInfo& info, Word result) {
   const Word as_int = Word(static_cast<int>(result));
   const auto set = [&](Word value, bool failed) {
     call.result = value;
-    if (failed) call.error = errno != 0 ? errno : wire::kUnnamedError;
+    if (failed) call.error = errno != 0 ? errno : protocol::kUnnamedError;
   };
   switch (info.result) {
     case Result::none:
@@ -36,10 +36,10 @@ void decode_result(wire::CallRecord& call, const wire::FunctionInfo& info, Word 
       call.result = call.error = as_int;
       return;
     case Result::lookup:
-      if (as_int != 0) call.error = wire::kLookupError + uint16_t(result);
+      if (as_int != 0) call.error = protocol::kLookupError + uint16_t(result);
       return set(as_int, as_int == Word(EAI_SYSTEM));
     case Result::status:
-      if (as_int != 0) call.error = wire::kUnnamedError;
+      if (as_int != 0) call.error = protocol::kUnnamedError;
       return set(as_int, false);
     case Result::items:
       call.result = result;
@@ -64,22 +64,22 @@ void decode_result(wire::CallRecord& call, const wire::FunctionInfo& info, Word 
 
 void Call::look_ahead(Word seventh_argument) {
   if (!is_traced(function())) return;
-  const os::ErrnoKeeper keeper;
+  const platform::ErrnoKeeper keeper;
   beforehand_.closed = descriptor_to_close(record_);
-  if (session.describes_events || wire::info(function()).result == Result::descriptor) {
+  if (inherited.describes_events || protocol::info(function()).result == Result::descriptor) {
     note_address_room(record_, seventh_argument, beforehand_);
   }
-  began_ = wire::now(session.settings);
+  began_ = protocol::now(inherited.settings);
 }
 
 // Apart, so that only the calls that need it use this much stack.
-[[gnu::noinline]] void Call::record_in_detail(HookScope& scope, wire::MessageType type) {
-  const os::ErrnoKeeper keeper;
-  char text[sizeof(wire::CallEffects) + kMaxArgumentText];
+[[gnu::noinline]] void Call::record_in_detail(HookScope& scope, protocol::MessageType type) {
+  const platform::ErrnoKeeper keeper;
+  char text[sizeof(protocol::CallEffects) + kMaxArgumentText];
   size_t length = 0;
-  bool wants_arguments = session.describes_events || (wire::names_socket(function()) && follows_descriptors());
-  if (wire::kHasEffects[record_.function]) {
-    wire::CallEffects effects = find_effects(record_, beforehand_, began_);
+  bool wants_arguments = inherited.describes_events || (protocol::names_socket(function()) && follows_descriptors());
+  if (protocol::kHasEffects[record_.function]) {
+    protocol::CallEffects effects = find_effects(record_, beforehand_, began_);
     effects.is_paused = scope.is_paused();
     if (effects.is_paused != 0 && effects.last_closed < 0) return;
     wants_arguments |= effects.opened[0].descriptor >= 0;
@@ -89,26 +89,26 @@ void Call::look_ahead(Word seventh_argument) {
   scope.record_call(type, record_, {text, length});
 }
 
-void Call::record(Word result, wire::MessageType type) {
-  const wire::FunctionInfo& info = wire::info(function());
-  if (info.result != Result::unseen && type != wire::MessageType::tentative_call) {
-    record_.duration_ticks = Word(wire::now(session.settings)) - Word(began_);
+void Call::record(Word result, protocol::MessageType type) {
+  const protocol::FunctionInfo& info = protocol::info(function());
+  if (info.result != Result::unseen && type != protocol::MessageType::tentative_call) {
+    record_.duration_ticks = Word(protocol::now(inherited.settings)) - Word(began_);
     record_.duration_ticks += record_.duration_ticks == 0;  // 0 is for a call whose end is not seen.
   }
   record_.began_ticks = Word(began_);
   decode_result(record_, info, result);
   record_.inside_allocator =
-      this_thread().in_allocator != 0 || (session.allocator_is_foreign && session.allocator.contains(caller_.pc));
-  if (info.group >= wire::Group::file && runtime::is_caused_by_tracing(record_)) return;
+      this_thread().in_allocator != 0 || (inherited.allocator_is_foreign && inherited.allocator.contains(caller_.pc));
+  if (info.group >= protocol::Group::file && dotnet::is_caused_by_tracing(record_)) return;
   HookScope scope{caller_};
   if (!scope) return;
   if ((function() == Function::mmap || function() == Function::mmap64) && record_.error == 0) {
     const Word* arguments = record_.arguments;
-    runtime::file_mapped(result, arguments[1], int(arguments[2]), int(arguments[4]), arguments[5]);
+    dotnet::file_mapped(result, arguments[1], int(arguments[2]), int(arguments[4]), arguments[5]);
   }
   // A mapping made during a pause may be unmapped after it, and a descriptor from before it may be closed during it.
-  if (scope.is_paused() && info.group != wire::Group::mapping && !wire::closes_descriptors(info)) return;
-  if (session.describes_events || wire::kHasEffects[record_.function] || wire::names_socket(function())) {
+  if (scope.is_paused() && info.group != protocol::Group::mapping && !protocol::closes_descriptors(info)) return;
+  if (inherited.describes_events || protocol::kHasEffects[record_.function] || protocol::names_socket(function())) {
     return record_in_detail(scope, type);
   }
   scope.record_call(type, record_, {});

@@ -3,19 +3,19 @@
 #pragma once
 
 #include "interpose/hooks/real.h"
-#include "interpose/session/hook_scope.h"
-#include "interpose/session/startup.h"
-#include "interpose/wire/clock.h"
+#include "interpose/hooks/start.h"
+#include "interpose/protocol/clock.h"
+#include "interpose/record/hook_scope.h"
 
 namespace tracelens {
 
-inline bool is_traced(Function function) { return session.settings.traced[wire::index(function)]; }
+inline bool is_traced(Function function) { return inherited.settings.traced[protocol::index(function)]; }
 
 // What only the moment before a call can tell.
 struct Beforehand {
-  int closed = -1;            // The descriptor of a stream or folder that the call closes.
-  uint32_t address_room = 0;  // The size of the buffer for a socket address,
-  wire::Word length_at = 0;   // and where the call puts the address's length.
+  int closed = -1;               // The descriptor of a stream or folder that the call closes.
+  uint32_t address_room = 0;     // The size of the buffer for a socket address,
+  protocol::Word length_at = 0;  // and where the call puts the address's length.
 };
 
 class Call {
@@ -27,9 +27,9 @@ class Call {
   // Every field of the record is given, or GCC first clears it with a string instruction, which is slow to start.
   template <class... Arguments>
   [[gnu::always_inline]] Call(const unwind::Cursor& caller, Function function, Arguments... arguments)
-      : caller_(caller), record_{wire::index(function), 0, 0, 0, 0, {wire::Word(arguments)...}, 0} {
+      : caller_(caller), record_{protocol::index(function), 0, 0, 0, 0, {protocol::Word(arguments)...}, 0} {
     start();
-    if (is_traced(function)) began_ = wire::now(session.settings);
+    if (is_traced(function)) began_ = protocol::now(inherited.settings);
   }
 
   const unwind::Cursor& caller() const { return caller_; }
@@ -37,29 +37,29 @@ class Call {
 
   // A function that destroys or overwrites what an argument points to needs look_ahead() before it runs.
   static constexpr bool must_look_ahead(Function function) {
-    return wire::find_argument(wire::info(function).arguments, "FDAM") >= 0;
+    return protocol::find_argument(protocol::info(function).arguments, "FDAM") >= 0;
   }
-  void look_ahead(wire::Word seventh_argument = 0);
+  void look_ahead(protocol::Word seventh_argument = 0);
 
   // Call this at once after the real function, while errno is still its own.
   template <class Result>
   Result returned(Result result) {
-    if (is_traced(function())) record(wire::Word(result));
+    if (is_traced(function())) record(protocol::Word(result));
     return result;
   }
 
   // For a call that returns only if it fails. The collector holds this record until it knows which happened.
   void may_not_return() {
-    if (is_traced(function())) record(0, wire::MessageType::tentative_call);
+    if (is_traced(function())) record(0, protocol::MessageType::tentative_call);
   }
 
  private:
-  void record(wire::Word result, wire::MessageType type = wire::MessageType::call);
-  void record_in_detail(HookScope& scope, wire::MessageType type);
+  void record(protocol::Word result, protocol::MessageType type = protocol::MessageType::call);
+  void record_in_detail(HookScope& scope, protocol::MessageType type);
 
   unwind::Cursor caller_;
-  wire::CallRecord record_;
-  wire::Ticks began_{};
+  protocol::CallRecord record_;
+  protocol::Ticks began_{};
   Beforehand beforehand_;
 };
 

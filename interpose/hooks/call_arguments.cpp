@@ -13,25 +13,26 @@
 namespace tracelens {
 namespace {
 
-using wire::Word;
+using protocol::Word;
 
 constexpr size_t kSmallestPage = 4096;
 
 static_assert([] {
-  for (const wire::FunctionInfo& function : wire::kFunctions) {
+  for (const protocol::FunctionInfo& function : protocol::kFunctions) {
     size_t texts = 0;
     size_t count = 0;
     for (; function.arguments[count] != '\0'; ++count) {
-      texts += wire::notation_of(function.arguments[count]) == wire::Notation::text;
+      texts += protocol::notation_of(function.arguments[count]) == protocol::Notation::text;
     }
-    if (texts * kLongestArgument > kMaxArgumentText || count > wire::kMaxArguments) return false;
+    if (texts * kLongestArgument > kMaxArgumentText || count > protocol::kMaxArguments) return false;
   }
   return true;
 }());
 
 bool copy_string(Word address, char* text) {
   for (size_t length = 0; length < kLongestArgument; ++length) {
-    if ((length == 0 || (address + length) % kSmallestPage == 0) && !os::is_readable(address + length)) return false;
+    if ((length == 0 || (address + length) % kSmallestPage == 0) && !platform::is_readable(address + length))
+      return false;
     if ((text[length] = *reinterpret_cast<const char*>(address + length)) == '\0') return true;
   }
   constexpr char kCut[] = "...";
@@ -82,12 +83,12 @@ bool spell_received_address(Word pointer, const Beforehand& beforehand, char* te
          spell_address(pointer, length < beforehand.address_room ? length : beforehand.address_room, text);
 }
 
-bool spell_argument(const wire::CallRecord& call, const Beforehand& beforehand, size_t number, char* text) {
+bool spell_argument(const protocol::CallRecord& call, const Beforehand& beforehand, size_t number, char* text) {
   const Word value = call.arguments[number];
   const bool succeeded = call.error == 0;
   msghdr message{};
   int pair[2];
-  switch (wire::kFunctions[call.function].arguments[number]) {
+  switch (protocol::kFunctions[call.function].arguments[number]) {
     case 'a':
       return spell_address(value, uint32_t(call.arguments[number + 1]), text);
     case 'A':
@@ -117,31 +118,31 @@ bool creates_file(int flags) {
 
 bool copy_from_program(Word address, void* into, size_t bytes) {
   const Word last = address + bytes - 1;
-  if (address == 0 || !os::is_readable(address)) return false;
-  if (last / kSmallestPage != address / kSmallestPage && !os::is_readable(last)) return false;
+  if (address == 0 || !platform::is_readable(address)) return false;
+  if (last / kSmallestPage != address / kSmallestPage && !platform::is_readable(last)) return false;
   memcpy(into, reinterpret_cast<const void*>(address), bytes);
   return true;
 }
 
-void note_address_room(const wire::CallRecord& call, Word seventh_argument, Beforehand& beforehand) {
-  const char* kinds = wire::kFunctions[call.function].arguments;
-  const int number = wire::find_argument(kinds, "AM");
+void note_address_room(const protocol::CallRecord& call, Word seventh_argument, Beforehand& beforehand) {
+  const char* kinds = protocol::kFunctions[call.function].arguments;
+  const int number = protocol::find_argument(kinds, "AM");
   if (number < 0 || call.arguments[number] == 0) return;
   if (kinds[number] == 'M') {
     beforehand.length_at = call.arguments[number] + offsetof(msghdr, msg_namelen);
   } else {
-    beforehand.length_at = number + 1 < int{wire::kMaxArguments} ? call.arguments[number + 1] : seventh_argument;
+    beforehand.length_at = number + 1 < int{protocol::kMaxArguments} ? call.arguments[number + 1] : seventh_argument;
   }
   copy_from_program(beforehand.length_at, &beforehand.address_room, sizeof beforehand.address_room);
 }
 
-size_t decode_arguments(wire::CallRecord& call, const Beforehand& beforehand, char* text) {
-  const char* kinds = wire::kFunctions[call.function].arguments;
+size_t decode_arguments(protocol::CallRecord& call, const Beforehand& beforehand, char* text) {
+  const char* kinds = protocol::kFunctions[call.function].arguments;
   size_t length = 0;
   for (size_t number = 0; kinds[number] != '\0'; ++number) {
     // The caller need not have passed a mode, and then this is whatever the register last held.
     if (kinds[number] == 'O' && !creates_file(int(call.arguments[number - 1]))) call.arguments[number] = 0;
-    if (wire::notation_of(kinds[number]) != wire::Notation::text) continue;
+    if (protocol::notation_of(kinds[number]) != protocol::Notation::text) continue;
     if (!spell_argument(call, beforehand, number, text + length)) {
       call.arguments[number] = 0;
       text[length] = '\0';

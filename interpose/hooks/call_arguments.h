@@ -9,12 +9,12 @@ inline constexpr size_t kLongestArgument = 512;
 inline constexpr size_t kMaxArgumentText = 2 * kLongestArgument;
 
 // False if any of it cannot be read. Clobbers errno, like all that follows.
-bool copy_from_program(wire::Word address, void* into, size_t bytes);
+bool copy_from_program(protocol::Word address, void* into, size_t bytes);
 
 // Before a call that fills in a socket address.
-void note_address_room(const wire::CallRecord& call, wire::Word seventh_argument, Beforehand& beforehand);
+void note_address_room(const protocol::CallRecord& call, protocol::Word seventh_argument, Beforehand& beforehand);
 
 // Writes each argument that travels as text, ended by a NUL, and returns their length. Zeroes those that mean nothing.
-size_t decode_arguments(wire::CallRecord& call, const Beforehand& beforehand, char* text);
+size_t decode_arguments(protocol::CallRecord& call, const Beforehand& beforehand, char* text);
 
 }  // namespace tracelens

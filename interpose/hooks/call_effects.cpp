@@ -11,14 +11,14 @@
 namespace tracelens {
 namespace {
 
-using wire::Result;
-using wire::Word;
+using protocol::Result;
+using protocol::Word;
 
 constexpr Word kOnlyMarkForExec = 4;  // CLOSE_RANGE_CLOEXEC
 
 // A receive that is told to, returns the length of a datagram that did not fit.
-uint64_t room_for_bytes(const wire::CallRecord& call, const wire::FunctionInfo& info) {
-  if (wire::find_argument(info.arguments, "M") < 0) return call.arguments[2];
+uint64_t room_for_bytes(const protocol::CallRecord& call, const protocol::FunctionInfo& info) {
+  if (protocol::find_argument(info.arguments, "M") < 0) return call.arguments[2];
   msghdr message{};
   copy_from_program(call.arguments[1], &message, sizeof message);
   uint64_t room = 0;
@@ -29,10 +29,11 @@ uint64_t room_for_bytes(const wire::CallRecord& call, const wire::FunctionInfo& 
   return room;
 }
 
-uint64_t bytes_moved(const wire::CallRecord& call, const wire::FunctionInfo& info) {
-  if (info.result == Result::items) return call.result * call.arguments[wire::find_argument(info.arguments, "f") - 2];
+uint64_t bytes_moved(const protocol::CallRecord& call, const protocol::FunctionInfo& info) {
+  if (info.result == Result::items)
+    return call.result * call.arguments[protocol::find_argument(info.arguments, "f") - 2];
   if (call.error != 0 || (info.result != Result::bytes && info.result != Result::messages)) return 0;
-  const int receive_flags = wire::find_argument(info.arguments, "k");
+  const int receive_flags = protocol::find_argument(info.arguments, "k");
   const Word flags = receive_flags >= 0 ? call.arguments[receive_flags] : 0;
   if ((flags & MSG_PEEK) != 0) return 0;
   if (info.result == Result::messages) return bytes_in_messages(call.arguments[1], call.result);
@@ -40,8 +41,9 @@ uint64_t bytes_moved(const wire::CallRecord& call, const wire::FunctionInfo& inf
   return call.result < room ? call.result : room;
 }
 
-void find_closed(const wire::CallRecord& call, const wire::FunctionInfo& info, int ahead, wire::CallEffects& effects) {
-  const int number = wire::find_argument(info.arguments, "cFDR");
+void find_closed(const protocol::CallRecord& call, const protocol::FunctionInfo& info, int ahead,
+                 protocol::CallEffects& effects) {
+  const int number = protocol::find_argument(info.arguments, "cFDR");
   if (number < 0) return;
   const char kind = info.arguments[number];
   if (kind == 'R') {
@@ -57,9 +59,9 @@ void find_closed(const wire::CallRecord& call, const wire::FunctionInfo& info, i
   effects.first_closed = effects.last_closed = kind == 'c' ? int32_t(call.arguments[number]) : ahead;
 }
 
-void find_opened(const wire::CallRecord& call, const wire::FunctionInfo& info, wire::CallEffects& effects) {
+void find_opened(const protocol::CallRecord& call, const protocol::FunctionInfo& info, protocol::CallEffects& effects) {
   // popen's descriptor has a closer of its own.
-  if (call.error != 0 || (call.function == wire::index(Function::popen) && !is_traced(Function::pclose))) return;
+  if (call.error != 0 || (call.function == protocol::index(Function::popen) && !is_traced(Function::pclose))) return;
   int opened[2] = {-1, -1};
   const int command = int(call.arguments[1]);
   if (info.result == Result::descriptor ||
@@ -69,7 +71,7 @@ void find_opened(const wire::CallRecord& call, const wire::FunctionInfo& info, w
     opened[0] = fileno(reinterpret_cast<FILE*>(call.result));
   } else if (info.result == Result::folder) {
     opened[0] = dirfd(reinterpret_cast<DIR*>(call.result));
-  } else if (const int pair = wire::find_argument(info.arguments, "P"); pair >= 0) {
+  } else if (const int pair = protocol::find_argument(info.arguments, "P"); pair >= 0) {
     copy_from_program(call.arguments[pair], opened, sizeof opened);
   }
   for (size_t end = 0; end < 2 && opened[end] >= 0; ++end) {
@@ -81,32 +83,33 @@ void find_opened(const wire::CallRecord& call, const wire::FunctionInfo& info, w
 
 bool follows_descriptors() {
   bool follows = true;
-#define TRACELENS_ROW(name, ...)                                                       \
-  if constexpr (constexpr wire::FunctionInfo kInfo = wire::info(Function::name);       \
-                kInfo.group == wire::Group::file && wire::closes_descriptors(kInfo)) { \
-    follows &= is_traced(Function::name);                                              \
+#define TRACELENS_ROW(name, ...)                                                               \
+  if constexpr (constexpr protocol::FunctionInfo kInfo = protocol::info(Function::name);       \
+                kInfo.group == protocol::Group::file && protocol::closes_descriptors(kInfo)) { \
+    follows &= is_traced(Function::name);                                                      \
   }
   TRACELENS_PLAIN_CALLS(TRACELENS_ROW)
 #undef TRACELENS_ROW
   return follows;
 }
 
-int descriptor_to_close(const wire::CallRecord& call) {
-  const char* kinds = wire::kFunctions[call.function].arguments;
-  const int number = wire::find_argument(kinds, "FD");
-  if (number < 0 || !follows_descriptors() || !os::is_readable(call.arguments[number])) return -1;
+int descriptor_to_close(const protocol::CallRecord& call) {
+  const char* kinds = protocol::kFunctions[call.function].arguments;
+  const int number = protocol::find_argument(kinds, "FD");
+  if (number < 0 || !follows_descriptors() || !platform::is_readable(call.arguments[number])) return -1;
   void* object = reinterpret_cast<void*>(call.arguments[number]);
   return kinds[number] == 'F' ? fileno(static_cast<FILE*>(object)) : dirfd(static_cast<DIR*>(object));
 }
 
-wire::CallEffects find_effects(const wire::CallRecord& call, const Beforehand& beforehand, wire::Ticks began) {
-  const wire::FunctionInfo& info = wire::kFunctions[call.function];
-  wire::CallEffects effects{bytes_moved(call, info), began, wire::Ticks{Word(began) + call.duration_ticks}};
+protocol::CallEffects find_effects(const protocol::CallRecord& call, const Beforehand& beforehand,
+                                   protocol::Ticks began) {
+  const protocol::FunctionInfo& info = protocol::kFunctions[call.function];
+  protocol::CallEffects effects{bytes_moved(call, info), began, protocol::Ticks{Word(began) + call.duration_ticks}};
   if (info.result == Result::bytes || info.result == Result::items || !follows_descriptors()) return effects;
   const bool is_onto_itself =
-      call.function == wire::index(Function::dup2) && int(call.arguments[0]) == int(call.result);
+      call.function == protocol::index(Function::dup2) && int(call.arguments[0]) == int(call.result);
   if (is_onto_itself) return effects;
-  wire::CallEffects changes = effects;
+  protocol::CallEffects changes = effects;
   find_closed(call, info, beforehand.closed, changes);
   find_opened(call, info, changes);
   // The child of a vfork writes to its parent's ring, but has descriptors of its own.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "interpose/hooks/call.h"
-#include "interpose/wire/call_effects.h"
+#include "interpose/protocol/call_effects.h"
 
 namespace tracelens {
 
@@ -10,12 +10,13 @@ namespace tracelens {
 bool follows_descriptors();
 
 // Before the call: the descriptor under the stream or folder that it will close, or -1.
-int descriptor_to_close(const wire::CallRecord& call);
+int descriptor_to_close(const protocol::CallRecord& call);
 
-wire::CallEffects find_effects(const wire::CallRecord& call, const Beforehand& beforehand, wire::Ticks began);
+protocol::CallEffects find_effects(const protocol::CallRecord& call, const Beforehand& beforehand,
+                                   protocol::Ticks began);
 
 // These two are the system's, and pass through no hook.
-wire::FileId file_of_descriptor(int descriptor);
-uint64_t bytes_in_messages(wire::Word list, wire::Word count);
+protocol::FileId file_of_descriptor(int descriptor);
+uint64_t bytes_in_messages(protocol::Word list, protocol::Word count);
 
 }  // namespace tracelens

@@ -7,14 +7,14 @@
 
 namespace tracelens {
 
-wire::FileId file_of_descriptor(int descriptor) {
+protocol::FileId file_of_descriptor(int descriptor) {
   struct stat status {};
   syscall(SYS_fstat, descriptor, &status);
   return {status.st_dev, status.st_ino};
 }
 
 // The call has just written these lengths.
-uint64_t bytes_in_messages(wire::Word list, wire::Word count) {
+uint64_t bytes_in_messages(protocol::Word list, protocol::Word count) {
   uint64_t bytes = 0;
   for (const mmsghdr& message : std::span(reinterpret_cast<const mmsghdr*>(list), count)) bytes += message.msg_len;
   return bytes;

@@ -9,21 +9,21 @@
 namespace tracelens {
 
 void expect_children(int count) {
-  if (ensure_joined()) session.shared.session().children_expected += count;
+  if (ensure_joined()) inherited.shared.session().children_expected += count;
 }
 
 void report_child_status(const unwind::Cursor& caller, pid_t child, int status) {
   if (child <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status))) return;
-  const wire::Word fields[] = {wire::Word(child), wire::Word(status)};
+  const protocol::Word fields[] = {protocol::Word(child), protocol::Word(status)};
   // The time tells which of several children with that pid is meant.
-  if (HookScope scope{caller}) scope.stamp(), scope.send(wire::MessageType::child_ended, fields);
+  if (HookScope scope{caller}) scope.stamp(), scope.send(protocol::MessageType::child_ended, fields);
 }
 
 void join_as_child() {
-  const os::ErrnoKeeper keeper;
-  if (process.status != Status::not_joined && is_vfork_child()) {
+  const platform::ErrnoKeeper keeper;
+  if (wiped_on_fork.status != Status::not_joined && is_vfork_child()) {
     // This system does not zero the state for us.
-    os::replace_with_zeros(&process, sizeof process);
+    platform::replace_with_zeros(&wiped_on_fork, sizeof wiped_on_fork);
   }
   const HookScope introduces_thread{unwind::caller_frame()};
 }
@@ -33,19 +33,19 @@ void watch_forks() {
   pthread_atfork([] { expect_children(1); }, nullptr, join_as_child);
 }
 
-void report_launch(const Call& call, pid_t pid, wire::Ticks began, const char* path, Words arguments) {
-  const os::ErrnoKeeper keeper;
+void report_launch(const Call& call, pid_t pid, protocol::Ticks began, const char* path, Words arguments) {
+  const platform::ErrnoKeeper keeper;
   HookScope scope{call.caller()};
   // The kernel answers a bad pointer with EFAULT, and so must we.
-  if (!scope || !os::is_readable(reinterpret_cast<uintptr_t>(path))) return;
+  if (!scope || !platform::is_readable(reinterpret_cast<uintptr_t>(path))) return;
   char text[1024];
   char* const program[] = {const_cast<char*>(path), nullptr};
   size_t length = join_words(program, text, sizeof text / 2);
-  if (os::is_readable(reinterpret_cast<uintptr_t>(arguments))) {
+  if (platform::is_readable(reinterpret_cast<uintptr_t>(arguments))) {
     length += join_words(arguments, text + length, sizeof text - length);
   }
-  const wire::Word fields[] = {wire::Word(pid), wire::Word(scope.stamp()) - wire::Word(began)};
-  scope.send(wire::MessageType::launch, fields, {text, length});
+  const protocol::Word fields[] = {protocol::Word(pid), protocol::Word(scope.stamp()) - protocol::Word(began)};
+  scope.send(protocol::MessageType::launch, fields, {text, length});
 }
 
 }  // namespace tracelens

@@ -8,7 +8,7 @@
 namespace tracelens {
 namespace {
 
-using wire::Word;
+using protocol::Word;
 
 enum class Shape : uint8_t { allocates, allocates_array, throws, frees, moves, resizes };
 
@@ -104,28 +104,28 @@ void* hook(Word first, Word second, Word third, Word fourth) {
 template <size_t... kNumbers>
 void hook_allocator_entries(std::index_sequence<kNumbers...> /*unused*/) {
   Original* const hooks[] = {hook<kNumbers>...};
-  os::Redirection redirections[kEntryCount];
+  platform::Redirection redirections[kEntryCount];
   size_t count = 0;
   for (size_t number = 0; number < kEntryCount; ++number) {
     const char* name = kEntries[number].name;
     const auto* to = reinterpret_cast<const void*>(hooks[number]);
-    void* from = os::redirect_definition(session.allocator, name, to);
+    void* from = platform::redirect_definition(inherited.allocator, name, to);
     originals[number] = reinterpret_cast<Original*>(from);
     if (from != nullptr) redirections[count++] = {from, to, name};
   }
-  if (count > 0) os::redirect_references(redirections, count);
+  if (count > 0) platform::redirect_references(redirections, count);
 }
 
 // An RTLD_DEEPBIND plug-in finds libc's definitions before ours. With another interposer between us and libc, its
 // RTLD_NEXT would lead back to us, so such a function is left alone.
 void hook_libc_definitions() {
-  const os::Module libc = os::libc_module();
+  const platform::Module libc = platform::libc_module();
 #define TRACELENS_ROW(name, ...) Function::name,
   for (const Function function : {TRACELENS_HEAP_FUNCTIONS(TRACELENS_ROW) Function::getpid}) {
 #undef TRACELENS_ROW
-    const char* name = wire::info(function).name;
-    if (libc.contains(word(real_functions[wire::index(function)]))) {
-      os::redirect_definition(libc, name, os::redirect_definition(session.tracer, name, nullptr));
+    const char* name = protocol::info(function).name;
+    if (libc.contains(word(real_functions[protocol::index(function)]))) {
+      platform::redirect_definition(libc, name, platform::redirect_definition(inherited.tracer, name, nullptr));
     }
   }
 }
@@ -133,7 +133,7 @@ void hook_libc_definitions() {
 }  // namespace
 
 void hook_direct_bindings() {
-  if (session.allocator_is_foreign) {
+  if (inherited.allocator_is_foreign) {
     hook_allocator_entries(std::make_index_sequence<kEntryCount>());
   } else {
     hook_libc_definitions();

@@ -102,7 +102,7 @@ TRACELENS_LIST_FORM(execlp)
 
 TRACELENS_EXPORT int fexecve(int descriptor, Words arguments, Words entries) {
   char path[256];
-  os::path_of_descriptor(descriptor, path, sizeof path);
+  platform::path_of_descriptor(descriptor, path, sizeof path);
   return exec(Call(Function::fexecve, path), {path}, arguments, entries,
               [=](Words all) { return TRACELENS_REAL(fexecve)(descriptor, arguments, all); });
 }

@@ -27,14 +27,14 @@ int run_main(int count, char** arguments, char** entries) {
 }  // namespace
 
 void tracelens::register_exit_handlers() {
-  real_exit = reinterpret_cast<decltype(real_exit)>(os::next_definition("exit"));
+  real_exit = reinterpret_cast<decltype(real_exit)>(platform::next_definition("exit"));
   at_quick_exit([] { finish_process(quick_exit_status); });
 }
 
 TRACELENS_EXPORT int __libc_start_main(Main* main, int count, char** arguments, void* first, void* last,  // NOLINT
                                        void* loaders) {
   programs_main = main;
-  auto* next = reinterpret_cast<decltype(__libc_start_main)*>(os::next_definition("__libc_start_main"));
+  auto* next = reinterpret_cast<decltype(__libc_start_main)*>(platform::next_definition("__libc_start_main"));
   return next(run_main, count, arguments, first, last, loaders);
 }
 

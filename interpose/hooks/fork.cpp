@@ -67,7 +67,7 @@ TRACELENS_EXPORT int clone(int (*function)(void*), void* stack, int flags, void*
     argument = &start;
   } else if ((flags & (CLONE_VFORK | CLONE_SETTLS | CLONE_THREAD)) == 0) {
     this_thread().shared = true;
-    process.solo = nullptr;
+    wiped_on_fork.solo = nullptr;
   }
   const pid_t child = TRACELENS_REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
   if (child < 0 && is_process) expect_children(-1);
@@ -94,9 +94,9 @@ TRACELENS_EXPORT pid_t wait4(pid_t child, int* status, int options, rusage* usag
 }
 
 TRACELENS_EXPORT int pthread_setname_np(pthread_t thread, const char* name) {
-  const wire::Word tid[] = {wire::Word(os::thread_id_of(uintptr_t(thread)))};
+  const protocol::Word tid[] = {protocol::Word(platform::thread_id_of(uintptr_t(thread)))};
   const int error = TRACELENS_REAL(pthread_setname_np)(thread, name);
   if (HookScope scope{unwind::caller_frame()}; scope && error == 0)
-    scope.send(wire::MessageType::thread_named, tid, name);
+    scope.send(protocol::MessageType::thread_named, tid, name);
   return error;
 }

@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "interpose/session/modules.h"
-#include "interpose/session/stop.h"
+#include "interpose/link/modules.h"
+#include "interpose/record/stop.h"
 
 namespace tracelens {
 
@@ -14,7 +14,7 @@ namespace {
 // These stand apart so that an allocation that is not sampled, and its free, set up no frame.
 [[gnu::noinline]] void* traced_malloc(size_t size) {
   // By a jump, here and in calloc: a leak sanitizer excuses what the loader allocates, and knows it by the caller.
-  if (session.heap_is_hidden) return TRACELENS_REAL(malloc)(size);
+  if (inherited.heap_is_hidden) return TRACELENS_REAL(malloc)(size);
   return allocate_unskipped(Function::malloc, size, {size}, [=] { return TRACELENS_REAL(malloc)(size); });
 }
 
@@ -28,13 +28,13 @@ namespace {
 }
 
 [[gnu::noinline]] void* traced_calloc(size_t count, size_t size) {
-  if (session.heap_is_hidden) return TRACELENS_REAL(calloc)(count, size);
+  if (inherited.heap_is_hidden) return TRACELENS_REAL(calloc)(count, size);
   void* block =
       allocate(Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); });
   if (is_called_by_loader()) [[unlikely]] {
     // glibc takes the signal back just before the loader allocates the first new thread's storage, whoever starts it.
     listen_for_stops();
-    note_calloc_by_loader(block, count * size);
+    if (this_thread().muted == 0 && ensure_joined()) note_calloc_by_loader(block, count * size);
   }
   return block;
 }
@@ -44,12 +44,12 @@ namespace {
 }
 
 // Another allocator may build these two on malloc, where the block would get a second chance of being sampled.
-[[gnu::always_inline]] inline bool may_skip() { return !session.allocator_is_foreign; }
+[[gnu::always_inline]] inline bool may_skip() { return !inherited.allocator_is_foreign; }
 
 // Nothing is skipped before the library has started, so the real function needs no looking up.
 template <class Hook>
 [[gnu::always_inline]] inline Hook* found(Function function, Hook* /*of_this_type*/) {
-  return reinterpret_cast<Hook*>(real_functions[wire::index(function)]);
+  return reinterpret_cast<Hook*>(real_functions[protocol::index(function)]);
 }
 
 [[gnu::always_inline]] inline void* allocate_pages(Function function, size_t size) {

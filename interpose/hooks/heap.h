@@ -2,28 +2,28 @@
 #pragma once
 
 #include "interpose/hooks/real.h"
-#include "interpose/session/hook_scope.h"
-#include "interpose/session/sampler.h"
+#include "interpose/record/hook_scope.h"
+#include "interpose/record/sampler.h"
 
 namespace tracelens {
 
 // As the program passed them, for --log and --events.
 struct HeapArguments {
-  wire::Word values[3];
+  protocol::Word values[3];
 };
 
 void describe_heap_event(const unwind::Cursor& caller, Function function, const HeapArguments& arguments,
                          const void* result);
 void look_for_unload(const unwind::Cursor& caller, const void* block);
 
-inline wire::Word word(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+inline protocol::Word word(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 // glibc's allocator never calls its own entry points, and is left unmarked so that a signal handler that interrupts
 // it is still traced.
 template <class Call>
 [[gnu::always_inline]] inline auto call_allocator(Call call) {
   struct Mark {
-    uint8_t step = session.allocator_is_foreign ? 1 : 0;
+    uint8_t step = inherited.allocator_is_foreign ? 1 : 0;
     Mark() { this_thread().in_allocator += step; }
     ~Mark() { this_thread().in_allocator -= step; }
   } const mark;
@@ -31,7 +31,7 @@ template <class Call>
 }
 
 [[gnu::always_inline]] inline bool is_watched(const void* block) {
-  return !session.skips_unknown_frees || (FreeFilter::may_matter(block) && session.live.contains(block));
+  return !inherited.skips_unknown_frees || (FreeFilter::may_matter(block) && inherited.live.contains(block));
 }
 
 // For a block that skip_allocation() did not skip.
@@ -43,7 +43,7 @@ template <class Call>
   if (block != nullptr) {
     if (HookScope scope{unwind::caller_frame()}) scope.record_allocation(function, block, size);
   }
-  if (session.describes_events) [[unlikely]] {
+  if (inherited.describes_events) [[unlikely]] {
     describe_heap_event(unwind::caller_frame(), function, arguments, block);
   }
   return block;
@@ -55,7 +55,7 @@ template <class Call>
 }
 
 [[gnu::always_inline]] inline bool is_called_by_loader() {
-  return session.loader.contains(reinterpret_cast<uintptr_t>(__builtin_return_address(0)));
+  return inherited.loader.contains(reinterpret_cast<uintptr_t>(__builtin_return_address(0)));
 }
 
 template <class Call>
@@ -66,10 +66,10 @@ template <class Call>
       look_for_unload(unwind::caller_frame(), block);
     }
     if (is_watched(block)) {
-      if (session.describes_events) [[unlikely]] {
+      if (inherited.describes_events) [[unlikely]] {
         describe_heap_event(unwind::caller_frame(), function, {word(block)}, nullptr);
       }
-      if (HookScope scope{unwind::caller_frame()}) scope.record_free(wire::Kind::free, function, block);
+      if (HookScope scope{unwind::caller_frame()}) scope.record_free(protocol::Kind::free, function, block);
     }
   }
   call_allocator(call);
@@ -82,7 +82,8 @@ template <class Call>
   if (this_thread().in_allocator != 0) return call();
   bool released = false;
   if (old != nullptr && is_watched(old)) {
-    if (HookScope scope{unwind::caller_frame()}) scope.record_free(wire::Kind::release, function, old), released = true;
+    if (HookScope scope{unwind::caller_frame()})
+      scope.record_free(protocol::Kind::release, function, old), released = true;
   }
   void* block = call_allocator(call);
   const bool recorded = block != nullptr && !skip_allocation(size) && is_recorded(size) && !is_bootstrap_block(block);
@@ -91,13 +92,13 @@ template <class Call>
       if (recorded) {
         scope.record_allocation(function, block, size);
       } else if (block != nullptr || size == 0) {
-        scope.send(wire::MessageType::realloc_freed, {});
+        scope.send(protocol::MessageType::realloc_freed, {});
       } else {
-        session.live.add(old, false);
-        scope.send(wire::MessageType::realloc_failed, {});
+        inherited.live.add(old, false);
+        scope.send(protocol::MessageType::realloc_failed, {});
       }
     }
-    if (session.describes_events) [[unlikely]] {
+    if (inherited.describes_events) [[unlikely]] {
       describe_heap_event(unwind::caller_frame(), function, arguments, block);
     }
   }

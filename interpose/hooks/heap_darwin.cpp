@@ -7,7 +7,7 @@
 #include "interpose/hooks/heap.h"
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/interpose_darwin.h"
-#include "interpose/os/loader_darwin.h"
+#include "interpose/platform/loader_darwin.h"
 
 // The typed functions came with macOS 14. They are imported weakly, and where they are missing nothing calls a hook.
 #pragma clang diagnostic ignored "-Wunguarded-availability-new"
@@ -15,7 +15,7 @@
 namespace tracelens {
 namespace {
 
-using wire::Word;
+using protocol::Word;
 
 // `kAt` is the position of the first argument that the plain function has. Each hook takes the original's arguments.
 template <Function kFunction, auto kOriginal, size_t kAt, class... Arguments>
@@ -88,8 +88,8 @@ TRACELENS_HOOK(malloc_type_zone_free, frees<::malloc_type_zone_free, 1>)
 // The table has reached every binding. What is left to do at this point of the start is of another kind.
 void hook_direct_bindings() {
   // Blocks from before the start, and from private entry points, are freed through the hooks all the same.
-  session.skips_unknown_frees = true;
-  os::on_unload = [](const void* handle) { look_for_unload(unwind::caller_frame(), handle); };
+  inherited.skips_unknown_frees = true;
+  platform::on_unload = [](const void* handle) { look_for_unload(unwind::caller_frame(), handle); };
 }
 
 }  // namespace tracelens

@@ -1,6 +1,6 @@
 // The rare work of the heap hooks.
 #include "interpose/hooks/heap.h"
-#include "interpose/session/modules.h"
+#include "interpose/link/modules.h"
 
 namespace tracelens {
 
@@ -9,15 +9,15 @@ void describe_heap_event(const unwind::Cursor& caller, Function function, const 
   HookScope scope{caller};
   if (!scope || scope.is_paused()) return;
   const auto [first, second, third] = arguments.values;
-  scope.record_call(wire::MessageType::heap_event,
-                    {wire::index(function), 0, word(result), 0, 0, {first, second, third}}, {});
+  scope.record_call(protocol::MessageType::heap_event,
+                    {protocol::index(function), 0, word(result), 0, 0, {first, second, third}}, {});
 }
 
 void look_for_unload(const unwind::Cursor& caller, const void* block) {
   if (this_thread().muted != 0 || !ensure_joined()) return;
-  const wire::Word id[] = {note_free_by_loader(block)};
+  const protocol::Word id[] = {note_free_by_loader(block)};
   if (id[0] == 0) return;
-  if (HookScope scope{caller}) scope.send(wire::MessageType::module_unloaded, id);
+  if (HookScope scope{caller}) scope.send(protocol::MessageType::module_unloaded, id);
 }
 
 }  // namespace tracelens

@@ -2,7 +2,7 @@
 // library's own references still lead to the original.
 #pragma once
 
-#include "interpose/session/startup.h"
+#include "interpose/hooks/start.h"
 
 namespace tracelens {
 

@@ -6,25 +6,25 @@
 #include <spawn.h>
 
 #include "interpose/hooks/children.h"
-#include "interpose/session/environment.h"
-#include "interpose/session/stop.h"
+#include "interpose/link/environment.h"
+#include "interpose/record/stop.h"
 
 namespace tracelens {
 
 using Words = char* const*;
 
-void report_launch(const Call& call, pid_t pid, wire::Ticks began, const char* path, Words arguments);
+void report_launch(const Call& call, pid_t pid, protocol::Ticks began, const char* path, Words arguments);
 
 template <class Exec>
 int exec(Call call, const Program& program, Words arguments, Words entries, Exec real_exec) {
   const ChildEnvironment environment(entries, program);
-  const pid_t pid = os::process_id();
-  report_launch(call, pid, wire::now(session.settings), program.path, arguments);
+  const pid_t pid = platform::process_id();
+  report_launch(call, pid, protocol::now(inherited.settings), program.path, arguments);
   call.may_not_return();
   const ExecUnderWay under_way;
   const int result = real_exec(environment.build(alloca(environment.bytes())));
-  const wire::Word fields[] = {wire::Word(pid)};
-  if (HookScope scope{call.caller()}) scope.send(wire::MessageType::launch_failed, fields);
+  const protocol::Word fields[] = {protocol::Word(pid)};
+  if (HookScope scope{call.caller()}) scope.send(protocol::MessageType::launch_failed, fields);
   return call.returned(result);
 }
 
@@ -33,7 +33,7 @@ int exec(Call call, const Program& program, Words arguments, Words entries, Exec
                                              const posix_spawnattr_t* attributes, Words arguments, Words entries) {
   Call call(function, path);
   const ChildEnvironment environment(entries, {path, function == Function::posix_spawnp});
-  const wire::Ticks began = wire::now(session.settings);
+  const protocol::Ticks began = protocol::now(inherited.settings);
   pid_t own_pid = 0;
   if (pid == nullptr) pid = &own_pid;
   const int error = call.returned(

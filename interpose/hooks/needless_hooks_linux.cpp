@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "interpose/hooks/real.h"
-#include "interpose/session/state.h"
+#include "interpose/link/state.h"
 
 // musl has no symbol versions.
 __attribute__((weak, visibility("default"))) void* find_version(void*, const char*, const char*) asm("dlvsym");
@@ -25,7 +25,7 @@ void* compatible_definition(const char* name) {
   const char* digits = strstr(name, "64");
   if (digits == nullptr || digits[2] != '\0') return nullptr;
   memcpy(twin, name, digits - name);
-  return os::next_definition(twin);
+  return platform::next_definition(twin);
 }
 
 }  // namespace
@@ -34,21 +34,22 @@ void withdraw_needless_hooks() {
 #define TRACELENS_ROW(name, ...) Function::name,
   constexpr Function kWatched[] = {TRACELENS_PLAIN_CALLS(TRACELENS_ROW) Function::_Fork, Function::execveat};
 #undef TRACELENS_ROW
-  os::Redirection withdrawn[std::size(kWatched)];
+  platform::Redirection withdrawn[std::size(kWatched)];
   size_t count = 0;
   for (const Function function : kWatched) {
-    void*& real_function = real_functions[wire::index(function)];
+    void*& real_function = real_functions[protocol::index(function)];
     // The stand-in for a missing function is our own.
-    if (!session.tracer.contains(reinterpret_cast<uintptr_t>(real_function))) continue;
-    const char* name = wire::info(function).name;
+    if (!inherited.tracer.contains(reinterpret_cast<uintptr_t>(real_function))) continue;
+    const char* name = protocol::info(function).name;
     void* compatible = compatible_definition(name);
     if (compatible != nullptr) real_function = compatible;
     if (compatible != nullptr && find_version != nullptr) continue;
     // Loaders pass over a symbol whose value is 0.
-    const void* hook = os::redirect_definition(session.tracer, name, reinterpret_cast<void*>(session.tracer.bias));
+    const void* hook =
+        platform::redirect_definition(inherited.tracer, name, reinterpret_cast<void*>(inherited.tracer.bias));
     if (compatible == nullptr && hook != nullptr) withdrawn[count++] = {hook, nullptr, name};
   }
-  if (count > 0) os::redirect_references(withdrawn, count);
+  if (count > 0) platform::redirect_references(withdrawn, count);
 }
 
 }  // namespace tracelens

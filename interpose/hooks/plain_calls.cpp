@@ -2,7 +2,7 @@
 #include "interpose/hooks/call.h"
 
 using tracelens::Function;
-using tracelens::wire::Word;
+using tracelens::protocol::Word;
 
 namespace {
 
@@ -21,7 +21,7 @@ template <Function kFunction>
 #define TRACELENS_ROW(name, ...)                                                                                  \
   TRACELENS_EXPORT Word hook_##name(Word, Word, Word, Word, Word, Word) asm(#name);                               \
   Word hook_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                                              \
-    void* next = tracelens::real_functions[tracelens::wire::index(Function::name)];                               \
+    void* next = tracelens::real_functions[tracelens::protocol::index(Function::name)];                           \
     if (next == nullptr || tracelens::is_traced(Function::name)) return traced<Function::name>(a, b, c, d, e, f); \
     return reinterpret_cast<Signature*>(next)(a, b, c, d, e, f);                                                  \
   }

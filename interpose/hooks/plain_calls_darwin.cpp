@@ -46,7 +46,7 @@ struct Plain<kFunction, kOriginal, int (*)(First, int, ...)> {
   static int hook(First first, int second, ...) {
     va_list more;
     va_start(more, second);
-    const auto third = va_arg(more, wire::Word);
+    const auto third = va_arg(more, protocol::Word);
     va_end(more);
     return watch<kFunction, kOriginal>(first, second, third);
   }
@@ -75,13 +75,13 @@ TRACELENS_ROW(mprotect)
 // No hook is exported.
 void withdraw_needless_hooks() {}
 
-wire::FileId file_of_descriptor(int descriptor) {
+protocol::FileId file_of_descriptor(int descriptor) {
   struct stat status {};
   fstat(descriptor, &status);
   return {uint64_t(status.st_dev), status.st_ino};
 }
 
 // There is no sendmmsg or recvmmsg.
-uint64_t bytes_in_messages(wire::Word /*list*/, wire::Word /*count*/) { return 0; }
+uint64_t bytes_in_messages(protocol::Word /*list*/, protocol::Word /*count*/) { return 0; }
 
 }  // namespace tracelens

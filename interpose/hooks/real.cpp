@@ -2,12 +2,12 @@
 
 #include <cstring>
 
-#include "interpose/session/free_filter.h"
-#include "interpose/session/startup.h"
+#include "interpose/hooks/start.h"
+#include "interpose/link/free_filter.h"
 
 namespace tracelens {
 
-void* real_functions[wire::kFunctionCount];
+void* real_functions[protocol::kFunctionCount];
 alignas(16) char bootstrap_heap[kBootstrapBytes];
 
 namespace {
@@ -40,20 +40,20 @@ long unsupported() {
 
 template <class Signature>
 void set(Function function, Signature* address) {
-  real_functions[wire::index(function)] = reinterpret_cast<void*>(address);
+  real_functions[protocol::index(function)] = reinterpret_cast<void*>(address);
 }
 
 void look_up(Function function) {
-  void* address = os::next_definition(wire::info(function).name);
+  void* address = platform::next_definition(protocol::info(function).name);
   address != nullptr ? set(function, address) : set(function, unsupported);
 }
 
 }  // namespace
 
 void* resolve_real_function(Function function) {
-  start(wire::info(function).group == wire::Group::heap ? Moment::may_allocate : Moment::any);
-  if (real_functions[wire::index(function)] == nullptr) look_up(function);
-  return real_functions[wire::index(function)];
+  start(protocol::info(function).group == protocol::Group::heap ? Moment::may_allocate : Moment::any);
+  if (real_functions[protocol::index(function)] == nullptr) look_up(function);
+  return real_functions[protocol::index(function)];
 }
 
 void resolve_real_functions() {

@@ -1,14 +1,14 @@
 // The functions that the hooks stand in front of.
 #pragma once
 
-#include "interpose/os/os.h"
-#include "interpose/wire/functions.h"
+#include "interpose/platform/platform.h"
+#include "interpose/protocol/functions.h"
 
 namespace tracelens {
 
-using wire::Function;
+using protocol::Function;
 
-[[gnu::visibility("hidden")]] extern void* real_functions[wire::kFunctionCount];
+[[gnu::visibility("hidden")]] extern void* real_functions[protocol::kFunctionCount];
 void* resolve_real_function(Function function);
 
 // All at once, at the start: later, dlsym could clobber a pending dlerror, or run in a signal handler.
@@ -17,7 +17,7 @@ void resolve_real_functions();
 // Starts the library if this is the first hook to run.
 template <class Signature>
 [[gnu::always_inline]] inline Signature* real(Function function) {
-  void* address = real_functions[wire::index(function)];
+  void* address = real_functions[protocol::index(function)];
   if (address == nullptr) [[unlikely]] {
     address = resolve_real_function(function);
   }

@@ -2,7 +2,7 @@
 #include "interpose/hooks/call.h"
 
 using namespace tracelens;
-using wire::Word;
+using protocol::Word;
 
 #define TRACELENS_ROW(name, ...)                                                          \
   TRACELENS_EXPORT Word hook_##name(Word, Word, Word, Word, Word, Word, Word) asm(#name); \
@@ -23,7 +23,7 @@ void* record_before_jump(Function function, void*& shortcut, const uintptr_t* fr
   const unwind::Cursor caller{Word(frame + 1), frame[1], Word(frame + 2), frame[0]};
   Call(caller, function, a, b, c).returned(0);
   void* next = real<void>(function);
-  if (session.has_joined && !is_traced(function)) shortcut = next;
+  if (inherited.has_joined && !is_traced(function)) shortcut = next;
   return next;
 }
 

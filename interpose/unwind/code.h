@@ -1,4 +1,4 @@
-// What the unwinder needs to know of the process's code. session/modules.cpp answers.
+// What the unwinder needs to know of the process's code.
 #pragma once
 
 #include <cstdint>
@@ -15,10 +15,13 @@ struct Code {
   bool is_libc = false;
 };
 
-// Takes none of the loader's locks, and does not allocate.
-Code find_code(uintptr_t address);
-
-// For a call in code that has no unwind table. The virtual machine that made it may know better than a frame pointer.
-Rule rule_without_table(uintptr_t call);
+// Given to the unwinder when the library starts.
+struct CodeLookup {
+  // Takes none of the loader's locks, and does not allocate.
+  Code (*find_code)(uintptr_t address);
+  // For a call in code that has no unwind table. The virtual machine that made it may know better than a frame pointer.
+  Rule (*rule_without_table)(uintptr_t call);
+};
+inline constinit CodeLookup code_lookup{};
 
 }  // namespace tracelens::unwind

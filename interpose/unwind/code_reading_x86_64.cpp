@@ -1,6 +1,6 @@
 // musl is built with neither unwind tables nor frame pointers. The way out of one of its frames is found by following
 // the code to a return, and adding up what that does to the stack.
-#include "interpose/os/os.h"
+#include "interpose/platform/platform.h"
 #include "interpose/unwind/instruction_x86_64.h"
 #include "interpose/unwind/no_table.h"
 
@@ -56,7 +56,7 @@ class Search {
   }
 
   bool is_readable(uintptr_t address) {
-    if (address / 4096 != readable_page_ && !os::is_readable(address)) return false;
+    if (address / 4096 != readable_page_ && !platform::is_readable(address)) return false;
     readable_page_ = address / 4096;
     return true;
   }

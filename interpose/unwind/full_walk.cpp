@@ -84,7 +84,7 @@ bool step_out(cpu::Registers& registers) {
   const ThreadStack unknown;
   ProbedMemory memory(unknown, registers.value[cpu::kStackPointer]);
   FrameInfo frame;
-  return frame.read(find_code(registers.pc - 1).unwind_index, registers.pc - 1) && !frame.is_signal_frame &&
+  return frame.read(code_lookup.find_code(registers.pc - 1).unwind_index, registers.pc - 1) && !frame.is_signal_frame &&
          step_by_table(frame, registers, memory);
 }
 
@@ -97,7 +97,7 @@ bool step_out(cpu::Registers& registers) {
   bool interrupted = true;
   while (count < most) {
     const uintptr_t instruction = interrupted ? registers.pc : registers.pc - 1;
-    const Code code = find_code(instruction);
+    const Code code = code_lookup.find_code(instruction);
     FrameInfo frame;
     const bool described = code.exists && frame.read(code.unwind_index, instruction);
     const Rule rule = described ? kFramePointerRule

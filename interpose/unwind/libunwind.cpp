@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "interpose/wire/records.h"
+#include "interpose/protocol/records.h"
 
 namespace tracelens::unwind::libunwind {
 namespace {
@@ -54,7 +54,7 @@ bool load() {
 }
 
 uint32_t walk(const Cursor& first, uintptr_t* addresses, uint32_t unloads) {
-  constexpr uint32_t kMost = wire::kMaxFrames + 1;
+  constexpr uint32_t kMost = protocol::kMaxFrames + 1;
   if (unloads_flushed.exchange(unloads) != unloads) flush_cache(*address_space, 0, 0);
   const uint32_t count = unloads == 0 ? backtrace(reinterpret_cast<void**>(addresses), kMost + kSpareFrames)
                                       : step_through(addresses, kMost + kSpareFrames);

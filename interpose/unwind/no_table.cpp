@@ -2,14 +2,14 @@
 
 #include <cstring>
 
-#include "interpose/os/os.h"
+#include "interpose/platform/platform.h"
 
 namespace tracelens::unwind {
 namespace {
 
 bool is_signal_return(uintptr_t pc) {
   constexpr size_t kBytes = sizeof cpu::kSignalReturnCode;
-  return os::is_readable(pc) && (pc % 4096 <= 4096 - kBytes || os::is_readable(pc + kBytes - 1)) &&
+  return platform::is_readable(pc) && (pc % 4096 <= 4096 - kBytes || platform::is_readable(pc + kBytes - 1)) &&
          memcmp(reinterpret_cast<const void*>(pc), &cpu::kSignalReturnCode, kBytes) == 0;
 }
 
@@ -23,7 +23,7 @@ Rule infer_rule(const Code& code, uintptr_t pc, uintptr_t sp, bool is_interrupte
     if (rule.kind() != Rule::Kind::outermost || code.is_libc) return rule;
   }
   // A runtime's rule holds at calls. An interrupted instruction may be in the middle of an epilogue.
-  return is_interrupted ? kFramePointerRule : rule_without_table(pc - 1);
+  return is_interrupted ? kFramePointerRule : code_lookup.rule_without_table(pc - 1);
 }
 
 }  // namespace tracelens::unwind

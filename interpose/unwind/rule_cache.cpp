@@ -1,6 +1,6 @@
 #include "interpose/unwind/rule_cache.h"
 
-#include "interpose/os/os.h"
+#include "interpose/platform/platform.h"
 #include "interpose/unwind/code.h"
 #include "interpose/unwind/frame_info.h"
 #include "interpose/unwind/no_table.h"
@@ -36,9 +36,9 @@ Rule compile(const FrameInfo& frame) {
 }
 
 Rule rule_for(uintptr_t return_address) {
-  const os::ErrnoKeeper keeper;
+  const platform::ErrnoKeeper keeper;
   const uintptr_t call = return_address - 1;
-  const Code code = find_code(call);
+  const Code code = code_lookup.find_code(call);
   FrameInfo frame;
   const bool described = code.exists && frame.read(code.unwind_index, call);
   return described ? compile(frame) : infer_rule(code, return_address, 0, false);

@@ -43,8 +43,8 @@ uint32_t StackMemo::remember(const Cursor& first) {
   }
   last_layout_ = guesses_[guess_] = known;
   const uint64_t value = digest(layout, first);
-  digests_[value % wire::kStackSlots] = value;
-  return value % wire::kStackSlots;
+  digests_[value % protocol::kStackSlots] = value;
+  return value % protocol::kStackSlots;
 }
 
 void StackMemo::forget() {

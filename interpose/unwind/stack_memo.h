@@ -8,8 +8,8 @@
 #include <cstring>
 #include <iterator>
 
+#include "interpose/protocol/records.h"
 #include "interpose/unwind/rule.h"
-#include "interpose/wire/records.h"
 
 namespace tracelens::unwind {
 
@@ -26,9 +26,9 @@ class StackMemo {
     // All of a layout lies in the thread's own stack, so it is safe to read whenever the stack pointer is the same.
     if (layout.sp != first.sp) return kNoSlot;
     const uint64_t value = digest(layout, first);
-    if (digests_[value % wire::kStackSlots] != value) return kNoSlot;
+    if (digests_[value % protocol::kStackSlots] != value) return kNoSlot;
     debt_ -= debt_ > 0 ? 1 : 0;
-    return value % wire::kStackSlots;
+    return value % protocol::kStackSlots;
   }
 
   // After a failed recall() and a walk: whether to describe the stack with begin(), add() and remember().
@@ -94,7 +94,7 @@ class StackMemo {
   bool is_used_;
   uint16_t guesses_[1 << kGuessBits];
   uint16_t by_identity_[1 << kGuessBits];
-  uint64_t digests_[wire::kStackSlots];
+  uint64_t digests_[protocol::kStackSlots];
   alignas(8) char arena_[kArenaUnits * 8];
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "interpose/os/os.h"
+#include "interpose/platform/platform.h"
 
 namespace tracelens::unwind {
 namespace {
@@ -17,8 +17,9 @@ uintptr_t start_of_stack_block(uintptr_t top) {
   constexpr uintptr_t kDescriptorBytes = 2048;
   constexpr uintptr_t kSmallestStack = 16 << 10;
   constexpr uintptr_t kMostAboveTop = 1 << 20;
-  if (!os::is_readable(top)) return 0;
-  const uintptr_t end = os::is_readable(top + kDescriptorBytes) ? top + kDescriptorBytes : (top / kPage + 1) * kPage;
+  if (!platform::is_readable(top)) return 0;
+  const uintptr_t end =
+      platform::is_readable(top + kDescriptorBytes) ? top + kDescriptorBytes : (top / kPage + 1) * kPage;
   for (const auto* word = reinterpret_cast<const uintptr_t*>(top); uintptr_t(word + 2) <= end; ++word) {
     const uintptr_t start = word[0];
     const uintptr_t length = word[1];
@@ -32,7 +33,7 @@ uintptr_t start_of_stack_block(uintptr_t top) {
 bool ThreadStack::extend_to(uintptr_t sp) {
   constexpr uintptr_t kLargestStep = uintptr_t{64} << 20;
   if (sp >= high_) {
-    const uintptr_t top = os::stack_top_above(sp);
+    const uintptr_t top = platform::stack_top_above(sp);
     // A fiber above the thread's stack must not make us forget that stack.
     if (top <= sp || top - sp > kLargestStep) return false;
     low_ = high_ = top;
@@ -41,7 +42,7 @@ bool ThreadStack::extend_to(uintptr_t sp) {
   if (sp < floor_ || low_ - sp > kLargestStep) return false;
   // Upwards, since a probe just below the main thread's stack would grow it.
   for (uintptr_t page = (sp / kPage + 1) * kPage; page < low_; page += kPage) {
-    if (!os::is_readable(page)) {
+    if (!platform::is_readable(page)) {
       floor_ = page + kPage;
       return false;
     }
@@ -52,7 +53,7 @@ bool ThreadStack::extend_to(uintptr_t sp) {
 
 bool ProbedMemory::is_readable(uintptr_t address) {
   if (address / kPage == last_page_ || stack_.contains(address)) return true;
-  if (!os::is_readable(address)) return false;
+  if (!platform::is_readable(address)) return false;
   last_page_ = address / kPage;
   return true;
 }

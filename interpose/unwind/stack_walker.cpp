@@ -1,12 +1,12 @@
 #include "interpose/unwind/stack_walker.h"
 
-#include "interpose/os/os.h"
+#include "interpose/platform/platform.h"
 #include "interpose/unwind/full_walk.h"
 
 namespace tracelens::unwind {
 
-using wire::kMaxFrames;
-using wire::StackDelta;
+using protocol::kMaxFrames;
+using protocol::StackDelta;
 
 // From the outside in: these loads do not depend on each other, and the loop mispredicts once.
 inline const StackWalker::Frame* StackWalker::innermost_unchanged() const {
@@ -85,7 +85,7 @@ void StackWalker::note_frame_pointers(uint32_t keep, uint32_t add) {
 }
 
 StackDelta StackWalker::walk_afresh(const Cursor& first, RuleCache& rules) {
-  const os::ErrnoKeeper keeper;
+  const platform::ErrnoKeeper keeper;
   const ThreadStack before = stack_;
   if (!stack_.contains(first.sp) && !stack_.extend_to(first.sp)) return walk_carefully(first, rules);
   if (!before.holds(0, first.sp)) forget();  // What was taken for the thread's stack was not.
@@ -103,7 +103,7 @@ StackDelta StackWalker::walk_afresh(const Cursor& first, RuleCache& rules) {
 }
 
 StackDelta StackWalker::walk_carefully(const Cursor& first, RuleCache& rules) {
-  const os::ErrnoKeeper keeper;
+  const platform::ErrnoKeeper keeper;
   ProbedMemory memory(stack_, first.slot);
   uint32_t count = 0;
   for (Cursor at = first; count <= kMaxFrames;) {
@@ -131,7 +131,7 @@ uint32_t StackWalker::describe_to_memo(const Cursor& first) {
 }
 
 StackDelta StackWalker::adopt(uint32_t count) {
-  if (count > kMaxFrames) addresses_[kMaxFrames] = wire::kCutMarker;
+  if (count > kMaxFrames) addresses_[kMaxFrames] = protocol::kCutMarker;
   uint32_t keep = 0;
   while (keep < count && keep < depth_ && frames_[keep + 1].pc == addresses_[count - 1 - keep]) ++keep;
   for (uint32_t number = keep; number < count; ++number) frames_[number + 1].pc = addresses_[count - 1 - number];

@@ -5,11 +5,11 @@
 // registers that it used are equal. A full walk would read the same words, so it would find the same frames.
 #pragma once
 
+#include "interpose/protocol/records.h"
 #include "interpose/unwind/libunwind.h"
 #include "interpose/unwind/rule_cache.h"
 #include "interpose/unwind/stack_memo.h"
 #include "interpose/unwind/stack_memory.h"
-#include "interpose/wire/records.h"
 
 namespace tracelens::unwind {
 
@@ -24,7 +24,7 @@ class StackWalker {
   };
 
   // Finds the current stack, and says how it differs from the previous one.
-  [[gnu::always_inline]] wire::StackDelta walk(const Cursor& first, RuleCache& rules) {
+  [[gnu::always_inline]] protocol::StackDelta walk(const Cursor& first, RuleCache& rules) {
     if (!reusable_ || !stack_.contains(first.sp)) [[unlikely]] {
       return walk_afresh(first, rules);
     }
@@ -38,7 +38,7 @@ class StackWalker {
   void rouse_memo() { memo_.rouse(); }
 
   // Takes a stack that another unwinder left in addresses(), innermost first.
-  wire::StackDelta adopt(uint32_t count);
+  protocol::StackDelta adopt(uint32_t count);
   uintptr_t* addresses() { return addresses_; }
 
   const Frame* frames() const { return frames_ + 1; }  // Outermost first.
@@ -63,9 +63,9 @@ class StackWalker {
     uint32_t frame;
   };
 
-  wire::StackDelta walk_to_known_frame(const Cursor& first, RuleCache& rules);
-  wire::StackDelta walk_afresh(const Cursor& first, RuleCache& rules);
-  wire::StackDelta walk_carefully(const Cursor& first, RuleCache& rules);
+  protocol::StackDelta walk_to_known_frame(const Cursor& first, RuleCache& rules);
+  protocol::StackDelta walk_afresh(const Cursor& first, RuleCache& rules);
+  protocol::StackDelta walk_carefully(const Cursor& first, RuleCache& rules);
   const Frame* innermost_unchanged() const;
   void note_frame_pointers(uint32_t keep, uint32_t add);
   void set_depth(uint32_t depth);
@@ -76,10 +76,10 @@ class StackWalker {
   uint32_t depth_;
   uint32_t check_count_;
   StackMemo memo_;
-  Frame frames_[wire::kMaxFrames + 3];  // The stack, between two sentinels.
-  Fresh fresh_[wire::kMaxFrames];       // Innermost first.
-  Check checks_[2 * wire::kMaxFrames];
-  uintptr_t addresses_[wire::kMaxFrames + 1 + libunwind::kSpareFrames];
+  Frame frames_[protocol::kMaxFrames + 3];  // The stack, between two sentinels.
+  Fresh fresh_[protocol::kMaxFrames];       // Innermost first.
+  Check checks_[2 * protocol::kMaxFrames];
+  uintptr_t addresses_[protocol::kMaxFrames + 1 + libunwind::kSpareFrames];
 };
 
 }  // namespace tracelens::unwind

@@ -79,16 +79,16 @@ def main() -> None:
             command = ["./scale", *map(str, CASES[name])]
             rounds = [(measure(command, folder, {}), measure(command, folder, tracing)) for _ in range(args.n)]
             plain, traced = (Cost._make(statistics.median(column) for column in zip(*costs)) for costs in zip(*rounds))
-            books = json.loads(profile.read_bytes())
-            [process] = books["processes"]
-            if not books["complete"] or process["totals"]["unmatched_frees"]:
-                raise SystemExit(f"{name}: events were lost: {books['warnings']}")
+            figures = json.loads(profile.read_bytes())
+            [process] = figures["processes"]
+            if not figures["complete"] or process["totals"]["unmatched_frees"]:
+                raise SystemExit(f"{name}: events were lost: {figures['warnings']}")
             events = process["totals"]["allocations"] + process["totals"]["frees"]
             added_cpu = traced.program_cpu + traced.collector_cpu - plain.program_cpu
             print(f"{name:16}{traced.seconds - plain.seconds:8.2f}{added_cpu / events * 1e9:13.0f}"
                   f"{(traced.program_bytes - plain.program_bytes) / MIB:13.1f}{traced.collector_bytes / MIB:14.1f}"
                   f"{traced.collector_peak / MIB:10.1f}{profile.stat().st_size / 1024:12.0f}"
-                  f"{len(books['nodes']['frame']):10}  "
+                  f"{len(figures['nodes']['frame']):10}  "
                   f"{'no' if process['leaks'] is None else 'yes'}", flush=True)
 
 

@@ -40,11 +40,11 @@ def main() -> None:
         _, few_kib = run_loop(tracer, few, folder)
         rounds = [(run_loop([], args.programs, folder)[0], *run_loop(tracer, args.programs, folder))
                   for _ in range(args.n)]
-        books = json.loads(subprocess.check_output([tracelens, "report", "profile.json", "--json", "--top", "1"],
-                                                   cwd=folder))
-    followed = sum(process["command"][:1] == ["/bin/echo"] for process in books["processes"])
-    if followed != args.programs or not books["complete"]:
-        sys.exit(f"the profile has {followed} of {args.programs} programs: {books['warnings']}")
+        figures = json.loads(subprocess.check_output([tracelens, "report", "profile.json", "--json", "--top", "1"],
+                                                     cwd=folder))
+    followed = sum(process["command"][:1] == ["/bin/echo"] for process in figures["processes"])
+    if followed != args.programs or not figures["complete"]:
+        sys.exit(f"the profile has {followed} of {args.programs} programs: {figures['warnings']}")
 
     untraced, traced, kib = (statistics.median(map(float, column)) for column in zip(*rounds))
     print(f"{args.programs} programs: {untraced:.2f} s untraced, {traced:.2f} s traced, "

@@ -28,7 +28,7 @@ EXPECTED = {
 }
 
 
-# A process that is killed cannot be looked at, so then the books alone must be right.
+# A process that is killed cannot be looked at, so then the figures alone must be right.
 @pytest.mark.parametrize("ending", [[], ["killed"]], ids=["exits", "killed"])
 @pytest.mark.parametrize("scenario", EXPECTED)
 def test_what_is_left_open(tmp_path, scenario, ending):

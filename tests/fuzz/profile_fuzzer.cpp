@@ -1,7 +1,7 @@
 // Whatever the reader accepts must survive a round trip and every view.
 #include <cstdlib>
 
-#include "collector/profile/error.h"
+#include "base/error.h"
 #include "collector/profile/read.h"
 #include "collector/profile/write.h"
 #include "viewer/diff/diff.h"

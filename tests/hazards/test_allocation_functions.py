@@ -1,7 +1,7 @@
 """Every way to allocate is counted once, with the size that was asked for."""
 import pytest
 
-from support.books import NOTHING, Heap, blocks, call_sites, heap, heap_sites, only_process, stacks, unchanged
+from support.figures import NOTHING, Heap, blocks, call_sites, heap, heap_sites, only_process, stacks, unchanged
 from support.product import functions, preload
 from support.zoo import SOURCES, is_glibc, program
 

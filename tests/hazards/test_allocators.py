@@ -1,7 +1,7 @@
 """operator new, under the C++ library and under allocators that replace it."""
 import pytest
 
-from support.books import NOTHING, blocks, heap, heap_sites, only_process, sound, stacks, unchanged
+from support.figures import NOTHING, blocks, heap, heap_sites, only_process, sound, stacks, unchanged
 from support.product import LIBRARY, execute, functions, preload, run
 from support.zoo import program
 

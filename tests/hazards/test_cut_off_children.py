@@ -10,7 +10,7 @@ def test_the_profile_says_that_a_child_is_missing(tmp_path, lacking):
     prefix = unshare("--net")[:-1] if lacking == "network" else []
     traced = run(tmp_path, [*prefix, program("cut_off_child.c"), lacking])
     assert traced.result.returncode == 0, traced.result.stderr
-    books = traced.report()
-    assert not books["complete"]
-    (warning,) = books["warnings"]
+    figures = traced.report()
+    assert not figures["complete"]
+    (warning,) = figures["warnings"]
     assert warning.startswith("1 forked process was not traced")

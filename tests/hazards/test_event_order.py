@@ -3,7 +3,7 @@ import platform
 
 import pytest
 
-from support.books import blocks, heap, only_process
+from support.figures import blocks, heap, only_process
 from support.product import LAUNCHER, preload
 from support.zoo import program
 

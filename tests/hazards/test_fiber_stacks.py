@@ -1,7 +1,7 @@
 """A fiber's stack is never taken for part of its thread's."""
 import pytest
 
-from support.books import blocks, heap, only_process, stacks, unchanged
+from support.figures import blocks, heap, only_process, stacks, unchanged
 from support.zoo import is_glibc, program
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support.books import (blocks, entries, eventually, final_report, heap, only_process, process_with, sound, stacks,
-                           unchanged)
+from support.figures import (blocks, entries, eventually, final_report, heap, only_process, process_with, sound, stacks,
+                             unchanged)
 from support.product import LIBRARY, TRACELENS, execute, preload, report, run
 from support.zoo import NOBODY, is_alive, needs_root, preloading, program, puppet, unshare
 
@@ -41,10 +41,10 @@ def test_a_daemon(tmp_path, variables, user):
                      env={"TRACELENS_OUTPUT": "profile.json", **variables})
     assert traced.result.returncode == 0
     eventually(lambda: len(entries(traced.profile)) == 4, "the daemon's child")
-    books = sound(final_report(traced.profile))
+    figures = sound(final_report(traced.profile))
     assert [path.read_text() for path in files.iterdir()] == ["mine\n"] * 24
     assert [entry["status"] for entry in entries(traced.profile)] == [0] * 4
-    first, _, daemon, child = books["processes"]
+    first, _, daemon, child = figures["processes"]
     assert heap(first, "before_detaching") == blocks(10, 10, kept=1)
     assert heap(daemon, "in_daemon") == blocks(200, 20, kept=2)
     assert heap(daemon, "in_daemons_thread") == blocks(300, 30, kept=3)
@@ -72,11 +72,11 @@ def test_pid_1_leaves_a_child_behind(tmp_path):
     for _ in range(10):
         result = execute([*container(), *preloading("p.json"), program("outliving_child.c"), "never"], cwd=tmp_path)
         assert (result.returncode, result.stdout) == (0, "parent ends\n")
-        books = report(tmp_path / "p.json")
-        assert not books["complete"]
-        assert books["warnings"] == ["this is a checkpoint: 1 process was still running when it was written"]
+        figures = report(tmp_path / "p.json")
+        assert not figures["complete"]
+        assert figures["warnings"] == ["this is a checkpoint: 1 process was still running when it was written"]
         assert [entry["ending"] for entry in entries(tmp_path / "p.json")] == ["exited", "running"]
-        assert heap(books["processes"][0], "in_parent") == blocks(3, 10, kept=1)
+        assert heap(figures["processes"][0], "in_parent") == blocks(3, 10, kept=1)
 
 
 def test_pid_1_waits_for_all_its_children(tmp_path):
@@ -92,17 +92,17 @@ def test_a_container_killed_whole_leaves_a_recent_checkpoint(tmp_path):
         time.sleep(5)
         os.killpg(app.process.pid, signal.SIGKILL)
         app.finish()
-    books = report(profile)
-    assert not books["complete"]
-    assert heap(books["processes"][0], "on_request") == blocks(3000, 100, kept=3)
+    figures = report(profile)
+    assert not figures["complete"]
+    assert heap(figures["processes"][0], "on_request") == blocks(3000, 100, kept=3)
 
 
 @pytest.mark.parametrize("namespace", ["--net", "--ipc", "--user"])
 def test_a_descendant_in_another_namespace_is_traced_or_missed_aloud(tmp_path, namespace):
     traced = preload(tmp_path, [*unshare(namespace), program("simple.c")])
     assert (traced.result.returncode, traced.result.stdout) == (0, "simple\n")
-    books = final_report(traced.profile)
-    assert books["warnings"] or heap(process_with(books, "load")) == blocks(10, 32, kept=2)
+    figures = final_report(traced.profile)
+    assert figures["warnings"] or heap(process_with(figures, "load")) == blocks(10, 32, kept=2)
 
 
 def test_two_runs_at_once_and_one_output_between_them(tmp_path):

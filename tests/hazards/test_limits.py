@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from support.books import blocks, eventually, final_report, heap, only_process
+from support.figures import blocks, eventually, final_report, heap, only_process
 from support.product import LIBRARY, TRACELENS, execute, preload, report
 from support.zoo import preloading, program, unshare
 
@@ -18,8 +18,8 @@ def check_whole_or_explained(traced):
     if "cannot join" in traced.result.stderr:
         # The collector did start, and nobody waits for it to write down whom it has turned away.
         eventually(lambda: traced.profile.read_text() != EARLIER, "the collector's profile")
-        books = final_report(traced.profile)
-        assert not books["complete"] and "too many open files" in books["warnings"][0]
+        figures = final_report(traced.profile)
+        assert not figures["complete"] and "too many open files" in figures["warnings"][0]
     elif traced.result.stderr:
         assert traced.profile.read_text() == EARLIER
     else:
@@ -43,8 +43,8 @@ def test_a_descendant_with_no_descriptor_to_spare_is_traced_or_missed_aloud(tmp_
     script = {"exec": 'ulimit -n 4; "$0"', "fork": 'ulimit -n 3; (echo simple); true'}[way]
     traced = preload(tmp_path, ["sh", "-c", script, program("simple.c")])
     assert (traced.result.returncode, traced.result.stdout) == (0, "simple\n")
-    books = traced.report()
-    assert len(books["processes"]) == 2 or books["warnings"] or traced.result.stderr
+    figures = traced.report()
+    assert len(figures["processes"]) == 2 or figures["warnings"] or traced.result.stderr
 
 
 @pytest.mark.parametrize("output", ["no/such/folder/p.json", ".", "/proc/p.json"])

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from support.books import blocks, call_count, heap, heap_sites, only_process, stacks, unchanged
+from support.figures import blocks, call_count, heap, heap_sites, only_process, stacks, unchanged
 from support.product import LIBRARY, functions, preload, run
 from support.zoo import library, program
 

@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from support.books import (NOTHING, blocks, call_count, entries, eventually, final_report, heap, heap_sites,
-                           process_with, sound, stacks, unchanged)
+from support.figures import (NOTHING, blocks, call_count, entries, eventually, final_report, heap, heap_sites,
+                             process_with, sound, stacks, unchanged)
 from support.product import execute, preload, report
 from support.zoo import is_glibc, preloading, program, unshare
 
@@ -56,15 +56,15 @@ def test_fork_while_other_threads_allocate(tmp_path):
 @pytest.mark.parametrize("way", ["vfork", "clone_vfork", "posix_spawn", "posix_spawnp", "system", "popen"])
 def test_a_spawned_program(tmp_path, way, environment):
     traced = unchanged(tmp_path, [program("spawn.c"), way, program("simple.c"), *environment])
-    books = sound(traced.report())
-    parent, child = books["processes"][0], process_with(books, "load")
+    figures = sound(traced.report())
+    parent, child = figures["processes"][0], process_with(figures, "load")
     assert heap(parent, "before_spawn") == blocks(5, 10, kept=1)
     assert heap(parent, "after_spawn") == blocks(5, 20, kept=1)
     assert stacks(parent, "after_spawn", 2) == {("after_spawn", "main")}
     assert (child["command"], heap(child)) == ([str(program("simple.c")), "5"], blocks(10, 32, kept=2))
     assert [entries(traced.profile)[0][field] for field in ("ending", "status")] == ["exited", 0]
     if way not in ("system", "popen"):
-        assert len(books["processes"]) == 2
+        assert len(figures["processes"]) == 2
         assert (child["parent_pid"], entries(traced.profile)[1]["parent"]) == (parent["pid"], 0)
     if "vfork" in way:
         assert call_count(parent, "getpid", "in_shared_memory") == 2
@@ -118,6 +118,6 @@ def test_a_pid_is_not_an_identity(tmp_path):
 
 def test_a_descendant_in_a_pid_namespace_of_its_own(tmp_path):
     traced = unchanged(tmp_path, [*unshare("--pid", "--fork", "--mount-proc"), program("fork.c"), "fork"])
-    books = sound(traced.report())
-    assert heap(process_with(books, "after_fork"), "after_fork") == blocks(5, 20, kept=1)
-    assert heap(process_with(books, "in_grandchild")) == blocks(7, 40, kept=3)
+    figures = sound(traced.report())
+    assert heap(process_with(figures, "after_fork"), "after_fork") == blocks(5, 20, kept=1)
+    assert heap(process_with(figures, "in_grandchild")) == blocks(7, 40, kept=3)

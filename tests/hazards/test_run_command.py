@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from support.books import blocks, heap, only_process, process_with, sound
+from support.figures import blocks, heap, only_process, process_with, sound
 from support.product import LIBRARY, execute, preload, report, run, tracelens
 from support.zoo import program
 

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from support.books import (blocks, call_count, call_sites, final_report, heap, heap_sites, only_process, sound, stacks,
-                           unchanged)
+from support.figures import (blocks, call_count, call_sites, final_report, heap, heap_sites, only_process, sound,
+                             stacks, unchanged)
 from support.compiler import CACHE
 from support.product import execute, functions, preload
 from support.zoo import SOURCES, is_glibc, program

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from support.books import blocks, entries, eventually, final_report, heap, only_process, process_with, sound, unchanged
+from support.figures import (blocks, entries, eventually, final_report, heap, only_process, process_with, sound,
+                             unchanged)
 from support.product import TRACELENS, report, run
 from support.zoo import is_alive, preloading, program, puppet
 
@@ -81,9 +82,9 @@ def test_checkpoints_and_then_a_killed_collector(tmp_path):
         os.kill(app.collector, signal.SIGKILL)
         app.batch(2000, GOES_ON_WITHIN)
         assert app.finish(GOES_ON_WITHIN)[0] == 0
-    books = report(profile)
-    assert not books["complete"] and books["warnings"]
-    assert heap(books["processes"][0], "on_request") == blocks(2000, 100, kept=2)
+    figures = report(profile)
+    assert not figures["complete"] and figures["warnings"]
+    assert heap(figures["processes"][0], "on_request") == blocks(2000, 100, kept=2)
     assert os.listdir(tmp_path) == ["profile.json"]
 
 
@@ -100,10 +101,10 @@ def test_a_stopped_collector(tmp_path, batches):
         finally:
             os.kill(app.collector, signal.SIGCONT)
     eventually(lambda: not is_alive(app.collector), "the collector to end")
-    books = report(profile)
-    counted = heap(books["processes"][0], "on_request").count
+    figures = report(profile)
+    counted = heap(figures["processes"][0], "on_request").count
     assert 1000 <= counted <= 1000 * (batches + 1)
-    assert counted == 1000 * (batches + 1) if books["complete"] else books["warnings"]
+    assert counted == 1000 * (batches + 1) if figures["complete"] else figures["warnings"]
 
 
 def test_run_says_when_its_collector_was_killed(tmp_path):
@@ -123,7 +124,7 @@ def test_children_start_after_the_collector_was_killed(tmp_path):
 
 @pytest.mark.parametrize("pattern", ["255", "0", "1", "random"])
 def test_a_program_that_scribbles_over_its_rings(tmp_path, pattern):
-    books = unchanged(tmp_path, [program("scribble.c"), pattern], timeout=30).report()
-    assert not books["complete"] and books["warnings"]
-    assert heap(process_with(books, "in_parent"), "in_parent") == blocks(200, 10, kept=2)
-    assert heap(process_with(books, "before_scribbling"), "before_scribbling") == blocks(100, 20, kept=2)
+    figures = unchanged(tmp_path, [program("scribble.c"), pattern], timeout=30).report()
+    assert not figures["complete"] and figures["warnings"]
+    assert heap(process_with(figures, "in_parent"), "in_parent") == blocks(200, 10, kept=2)
+    assert heap(process_with(figures, "before_scribbling"), "before_scribbling") == blocks(100, 20, kept=2)

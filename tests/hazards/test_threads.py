@@ -1,5 +1,5 @@
 """Many threads, small stacks, and the last moments of a thread."""
-from support.books import blocks, entries, heap, only_process, stacks, unchanged
+from support.figures import blocks, entries, heap, only_process, stacks, unchanged
 from support.zoo import program
 
 

@@ -5,8 +5,7 @@ import signal
 
 import pytest
 
-from support.books import (blocks, entries, final_report, heap, only_process, process_with, sound, stacks,
-                           unchanged)
+from support.figures import (blocks, entries, final_report, heap, only_process, process_with, sound, stacks, unchanged)
 from support.product import LIBRARY, TRACELENS, execute, preload, run
 from support.zoo import is_glibc, library, preloading, program
 
@@ -82,9 +81,9 @@ def test_pipes_end_with_the_program_and_descendants_update_the_profile(tmp_path,
         assert [entry["ending"] for entry in entries(profile)] == ["exited", "running"]
     finally:
         signal_file.touch()
-    books = sound(final_report(profile))
-    assert heap(process_with(books, "in_parent"), "in_parent") == blocks(3, 10, kept=1)
-    assert heap(process_with(books, "after_parent")) == blocks(4, 20, kept=2)
+    figures = sound(final_report(profile))
+    assert heap(process_with(figures, "in_parent"), "in_parent") == blocks(3, 10, kept=1)
+    assert heap(process_with(figures, "after_parent")) == blocks(4, 20, kept=2)
 
 
 def test_the_library_needs_only_libc_and_little_static_tls():

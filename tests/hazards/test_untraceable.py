@@ -1,7 +1,7 @@
 """A program that cannot be traced still runs, and the profile says why it is empty."""
 import pytest
 
-from support.books import blocks, entries, final_report, heap, heap_sites
+from support.figures import blocks, entries, final_report, heap, heap_sites
 from support.product import preload, run
 from support.zoo import program
 

@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-#include "collector/books/heap_books.h"
+#include "collector/track/heap_tracker.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -90,11 +90,11 @@ TEST(BlockIndex, FindsWhatALinearSearchFinds) {
 TEST(BlockList, ListsATableInOrder) {
   Random random(3);
   for (const uint64_t range : {10'000, 1'000'000, 1'000'000'000}) {
-    books::BlockTable table;
-    std::map<uint64_t, books::Block> blocks;
+    track::BlockTable table;
+    std::map<uint64_t, track::Block> blocks;
     while (blocks.size() < 5000) {
       const uint64_t start = 16 + random() % range;
-      const uint32_t site = random() % 4 == 0 ? books::HeapBooks::kUnrecorded : 0;
+      const uint32_t site = random() % 4 == 0 ? track::HeapTracker::kUnrecorded : 0;
       table.put(start, blocks[start] = {random() % (uint64_t{1} << random() % 40), site});
     }
     const BlockList list(table);
@@ -104,7 +104,7 @@ TEST(BlockList, ListsATableInOrder) {
       ASSERT_EQ(list[number].start, start);
       ASSERT_EQ(list[number].bytes(), block.size);
       ASSERT_EQ(list.is_unrecorded(number++), block.site != 0);
-      ASSERT_EQ(table.find(start).value_or(books::Block{UINT64_MAX}).size, block.size);
+      ASSERT_EQ(table.find(start).value_or(track::Block{UINT64_MAX}).size, block.size);
       ASSERT_EQ(table.find(start + 1).has_value(), blocks.contains(start + 1));
     }
   }

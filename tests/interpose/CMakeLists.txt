@@ -1,5 +1,4 @@
-tracelens_unit_test(interpose_test tracelens_wire Threads::Threads)
-tracelens_sees(interpose_test interpose)
+tracelens_unit_test(interpose_test tracelens_protocol Threads::Threads)
 # The ring's memory ordering is what this program tests.
 if(NOT TRACELENS_SANITIZE)
   target_compile_options(interpose_test PRIVATE -fsanitize=thread -g)

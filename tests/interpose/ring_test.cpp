@@ -1,4 +1,4 @@
-#include "interpose/wire/ring.h"
+#include "interpose/protocol/ring.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-namespace tracelens::wire {
+namespace tracelens::protocol {
 namespace {
 
 struct SmallRing {
@@ -94,4 +94,4 @@ TEST(Ring, PositionsRunPast32Bits) {
 }
 
 }  // namespace
-}  // namespace tracelens::wire
+}  // namespace tracelens::protocol

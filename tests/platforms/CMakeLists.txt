@@ -13,12 +13,11 @@ endif()
 
 if(TRACELENS_CPU STREQUAL "x86_64")
   tracelens_platform_tool(read_rules read_rules_x86_64.cpp
-    "$<FILTER:$<TARGET_OBJECTS:trace>,INCLUDE,/(code_reading_x86_64|frame_info|os/linux)\\.cpp>")
-  tracelens_sees(read_rules interpose)
+    "$<FILTER:$<TARGET_OBJECTS:trace>,INCLUDE,/(code_reading_x86_64|frame_info|platform/linux)\\.cpp>")
 endif()
 
 # The product once more, in posix/, linked with the transport that macOS uses.
-add_library(trace_posix SHARED ${PROJECT_SOURCE_DIR}/interpose/os/transport_posix.cpp
+add_library(trace_posix SHARED ${PROJECT_SOURCE_DIR}/interpose/platform/transport_posix.cpp
   "$<FILTER:$<TARGET_OBJECTS:trace>,EXCLUDE,transport_linux>")
 foreach(property IN ITEMS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_LIBRARIES LINK_OPTIONS)
   get_target_property(value trace ${property})
@@ -27,7 +26,7 @@ endforeach()
 set_target_properties(trace_posix PROPERTIES OUTPUT_NAME trace LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/posix/lib)
 
 # The linker then has no reason to take sharing_linux.cpp from the collector's archive.
-add_executable(tracelens_posix ${PROJECT_SOURCE_DIR}/collector/os/sharing_posix.cpp $<TARGET_OBJECTS:tracelens>)
+add_executable(tracelens_posix ${PROJECT_SOURCE_DIR}/collector/platform/sharing_posix.cpp $<TARGET_OBJECTS:tracelens>)
 tracelens_hosted(tracelens_posix)
 get_target_property(libraries tracelens LINK_LIBRARIES)
 target_link_libraries(tracelens_posix PRIVATE ${libraries})

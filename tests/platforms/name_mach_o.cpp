@@ -1,7 +1,7 @@
 // usage: name_mach_o FILE UUID. Prints the function at each hexadecimal address on stdin, or "?".
 #include <iostream>
 
-#include "collector/symbols/mach_o.h"
+#include "collector/symbols/native/mach_o.h"
 
 // NOLINTNEXTLINE(bugprone-exception-escape)
 int main(int count, char** words) {

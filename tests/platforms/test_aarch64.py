@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support.books import blocks, call_sites, heap, heap_sites, only_process, process_with, sound
+from support.figures import blocks, call_sites, heap, heap_sites, only_process, process_with, sound
 from support.compiler import compile_program
 from support.platforms import (AARCH64_CC, PROGRAMS, built, check_stacks_through_libc, run_hazards, trace_with,
                                with_aarch64)
@@ -32,11 +32,11 @@ def test_hazards(tmp_path):
 @pytest.mark.parametrize("way", ["vfork", "clone_vfork", "posix_spawn", "posix_spawnp", "system", "popen"])
 def test_a_spawned_program(tmp_path, way, environment):
     parent, child = (compile_program(SOURCES / name, compiler=AARCH64_CC) for name in ("spawn.c", "simple.c"))
-    books = sound(trace(tmp_path, parent, way, child, *environment).report(), warnings=True)
-    assert heap(process_with(books, "before_spawn"), "after_spawn") == blocks(5, 20, kept=1)
-    assert heap(process_with(books, "load")) == blocks(10, 32, kept=2)
+    figures = sound(trace(tmp_path, parent, way, child, *environment).report(), warnings=True)
+    assert heap(process_with(figures, "before_spawn"), "after_spawn") == blocks(5, 20, kept=1)
+    assert heap(process_with(figures, "load")) == blocks(10, 32, kept=2)
     # The emulated posix_spawn cannot tell that its child found no program.
-    assert all("/no/such/program" in warning for warning in books["warnings"])
+    assert all("/no/such/program" in warning for warning in figures["warnings"])
 
 
 def test_a_hook_in_assembly(tmp_path):
@@ -57,9 +57,9 @@ def test_hazards_with_the_aarch64_collector_and_its_clock(tmp_path, page):
 @pytest.mark.parametrize("source", [PROGRAMS / "through_libc.c", SOURCES / "lookalike_stacks.c"], ids=lambda x: x.stem)
 def test_the_unwinder_agrees_with_libunwind(tmp_path, source, flag):
     traced = trace(tmp_path, compile_program(source, flag, compiler=AARCH64_CC), env={"TRACELENS_UNWINDER": "verify"})
-    books = sound(traced.report(), warnings=True)
-    (verdict,) = books["warnings"]
-    assert int(re.match(r"verified (\d+) stacks", verdict)[1]) >= books["processes"][0]["totals"]["allocations"] > 10
+    figures = sound(traced.report(), warnings=True)
+    (verdict,) = figures["warnings"]
+    assert int(re.match(r"verified (\d+) stacks", verdict)[1]) >= figures["processes"][0]["totals"]["allocations"] > 10
 
 
 @pytest.mark.parametrize("flag", ["-O2", "-mbranch-protection=pac-ret"])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support.books import blocks, heap, process_with, sound
+from support.figures import blocks, heap, process_with, sound
 from support.platforms import output_of
 from support.product import BUILD, ROOT, TRACELENS, report
 from support.zoo import NOBODY, needs_root, program, unshare

@@ -22,7 +22,7 @@ def objdump(file, *options):
 
 
 def posix_calls():
-    table = (ROOT / "interpose/wire/plain_calls.h").read_text().partition("TRACELENS_POSIX_CALLS")[2]
+    table = (ROOT / "interpose/protocol/plain_calls.h").read_text().partition("TRACELENS_POSIX_CALLS")[2]
     return set(re.findall(r"X\((\w+),", table.partition("\n\n")[0]))
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from support.books import entries, only_process, sound
+from support.figures import entries, only_process, sound
 from support.compiler import compile_program
 from support.platforms import MUSL_CC, PROGRAMS, built, check_stacks_through_libc, output_of, run_hazards, trace_with
 from support.product import BUILD, ROOT, report

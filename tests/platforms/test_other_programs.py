@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.books import blocks, entries, final_report, heap, process_with, sound
+from support.figures import blocks, entries, final_report, heap, process_with, sound
 from support.compiler import compile_program
 from support.platforms import AARCH64_CC, MUSL_CC, PROGRAMS, built, trace_with, with_aarch64
 from support.product import LIBRARY, TRACELENS, execute, report, run

@@ -2,7 +2,7 @@
 import stat
 from pathlib import Path
 
-from support.books import eventually
+from support.figures import eventually
 from support.platforms import run_hazards, trace_with
 from support.product import BUILD, execute
 

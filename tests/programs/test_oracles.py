@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.books import only_process, sound
+from support.figures import only_process, sound
 from support.compiler import compile_program
 from support.product import execute, preload, run
 from support.zoo import program
@@ -39,7 +39,7 @@ def test_totals_equal_valgrinds(tmp_path, name):
 def test_the_fast_unwinder_agrees_with_libunwind_on_every_allocation(tmp_path, name):
     traced = run(tmp_path, COMMANDS[name](), "--unwinder", "verify", env={"PYTHONMALLOC": "malloc"})
     assert traced.result.returncode == 0, traced.result.stderr
-    books = sound(traced.report(), warnings=True)
-    assert [warning for warning in books["warnings"] if warning.startswith("unwinders differ")] == []
-    (verified,) = re.findall(r"verified (\d+) stacks", "\n".join(books["warnings"]))
-    assert int(verified) >= books["processes"][0]["totals"]["allocations"] > 0
+    figures = sound(traced.report(), warnings=True)
+    assert [warning for warning in figures["warnings"] if warning.startswith("unwinders differ")] == []
+    (verified,) = re.findall(r"verified (\d+) stacks", "\n".join(figures["warnings"]))
+    assert int(verified) >= figures["processes"][0]["totals"]["allocations"] > 0

@@ -1,4 +1,4 @@
-"""Real programs give the same output and status when traced, and their books balance."""
+"""Real programs give the same output and status when traced, and their figures balance."""
 import os
 import shutil
 import socket
@@ -7,24 +7,24 @@ from pathlib import Path
 
 import pytest
 
-from support.books import blocks, eventually, final_report, heap, heap_sites, sound, unchanged
+from support.figures import blocks, eventually, final_report, heap, heap_sites, sound, unchanged
 from support.compiler import compile_library
 from support.product import ROOT, TRACELENS, execute, report, run
 
 INPUTS = Path(__file__).parent / "inputs"
 
 
-def programs_that_allocated(books):
-    return {Path(process["command"][0]).name for process in books["processes"] if process["totals"]["allocations"]}
+def programs_that_allocated(figures):
+    return {Path(process["command"][0]).name for process in figures["processes"] if process["totals"]["allocations"]}
 
 
 def test_a_shell_pipeline(tmp_path):
     script = """seq 50000 | sort -r | awk '{sum[$1 % 7] += $1} END {for (k in sum) print k, sum[k]}' | sort | gzip |
                 gunzip | while read -r key sum; do echo "$key $(expr "$sum" / 2)"; done
                 yes | head -n 2; echo "${PIPESTATUS[@]}"; diff <(echo a) <(echo b); exit 3"""
-    books = sound(unchanged(tmp_path, ["bash", "-c", script], status=3).report())
-    assert programs_that_allocated(books) >= {"bash", "seq", "sort", "awk", "expr", "diff"}
-    assert [process["command"][0] for process in books["processes"]].count("expr") == 7
+    figures = sound(unchanged(tmp_path, ["bash", "-c", script], status=3).report())
+    assert programs_that_allocated(figures) >= {"bash", "seq", "sort", "awk", "expr", "diff"}
+    assert [process["command"][0] for process in figures["processes"]].count("expr") == 7
 
 
 def test_git(tmp_path):
@@ -52,9 +52,9 @@ def test_python_with_multiprocessing_and_a_c_extension(tmp_path, method):
 @pytest.mark.parametrize("command", [["node", INPUTS / "workers.js"], ["java", INPUTS / "Workers.java"]],
                          ids=["node", "java"])
 def test_a_virtual_machine(tmp_path, command):
-    books = sound(unchanged(tmp_path, command).report())
-    assert programs_that_allocated(books) >= {command[0], "echo"}
-    assert max(process["totals"]["allocations"] for process in books["processes"]) > 20_000
+    figures = sound(unchanged(tmp_path, command).report())
+    assert programs_that_allocated(figures) >= {command[0], "echo"}
+    assert max(process["totals"]["allocations"] for process in figures["processes"]) > 20_000
 
 
 def test_a_parallel_make(tmp_path):
@@ -102,7 +102,7 @@ def test_a_parallel_build_of_this_project(tmp_path):
     plain = execute(["sh", "-ec", script, ROOT], cwd=tmp_path, timeout=3600)
     traced = run(tmp_path, ["sh", "-ec", script, ROOT], timeout=3600)
     assert (traced.result.returncode, traced.result.stdout) == (0, plain.stdout)
-    books = report(traced.profile, "--match", "^no such frame$")
-    assert books["complete"] and books["lost_events"] == 0
-    assert [process["command"] for process in books["processes"] if process["totals"]["unmatched_frees"]] == []
-    assert programs_that_allocated(books) >= {"cmake", "ninja", "cc1plus", "ld"}
+    figures = report(traced.profile, "--match", "^no such frame$")
+    assert figures["complete"] and figures["lost_events"] == 0
+    assert [process["command"] for process in figures["processes"] if process["totals"]["unmatched_frees"]] == []
+    assert programs_that_allocated(figures) >= {"cmake", "ninja", "cc1plus", "ld"}

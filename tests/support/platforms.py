@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.books import heap_sites, outcome
+from support.figures import heap_sites, outcome
 from support.compiler import compile_program
 from support.product import BUILD, ROOT, Traced, execute, functions
 

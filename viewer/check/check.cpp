@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "collector/profile/error.h"
-#include "collector/profile/units.h"
+#include "base/error.h"
+#include "base/units.h"
 #include "viewer/check/suppressions.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/names.h"

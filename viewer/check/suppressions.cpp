@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "collector/profile/descriptor.h"
-#include "collector/profile/error.h"
+#include "base/descriptor.h"
+#include "base/error.h"
 
 namespace tracelens::viewer {
 namespace {

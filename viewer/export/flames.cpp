@@ -1,6 +1,6 @@
 #include "viewer/export/flames.h"
 
-#include "collector/profile/error.h"
+#include "base/error.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/names.h"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "collector/profile/text.h"
+#include "base/text.h"
 #include "viewer/export/export.h"
 #include "viewer/export/flames.h"
 

@@ -1,7 +1,7 @@
 // The JSON trace event format, which Perfetto and chrome://tracing open.
 #include <fmt/core.h>
 
-#include "collector/profile/json_writer.h"
+#include "base/json_writer.h"
 #include "collector/profile/schema.h"
 #include "viewer/export/export.h"
 #include "viewer/query/caveats.h"

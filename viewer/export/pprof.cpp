@@ -3,7 +3,7 @@
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
-#include "collector/profile/text.h"
+#include "base/text.h"
 #include "viewer/export/export.h"
 #include "viewer/query/caveats.h"
 

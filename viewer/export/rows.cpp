@@ -1,8 +1,8 @@
 // JSON Lines, one a site. Every row has every column, and none is nested, which any engine can load.
 #include <fmt/core.h>
 
-#include "collector/profile/error.h"
-#include "collector/profile/json_writer.h"
+#include "base/error.h"
+#include "base/json_writer.h"
 #include "viewer/export/export.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/lead.h"

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "collector/profile/json_writer.h"
+#include "base/json_writer.h"
 #include "viewer/export/export.h"
 #include "viewer/export/flames.h"
 #include "viewer/query/names.h"

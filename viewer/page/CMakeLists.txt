@@ -31,5 +31,4 @@ add_custom_command(
 tracelens_sources(sources .)
 add_library(tracelens_page STATIC ${sources} ${bundle})
 tracelens_hosted(tracelens_page)
-tracelens_sees(tracelens_page viewer/page)
 target_link_libraries(tracelens_page PUBLIC tracelens_profile)

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "collector/profile/error.h"
+#include "base/error.h"
 
 namespace tracelens::page {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "collector/profile/units.h"
+#include "base/units.h"
 #include "viewer/query/names.h"
 
 namespace tracelens::viewer {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "collector/profile/error.h"
-#include "collector/profile/units.h"
+#include "base/error.h"
+#include "base/units.h"
 
 namespace tracelens::viewer {
 

@@ -1,6 +1,6 @@
 #include "viewer/query/overview.h"
 
-#include "collector/profile/units.h"
+#include "base/units.h"
 
 namespace tracelens::viewer {
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "collector/profile/error.h"
+#include "base/error.h"
 
 namespace tracelens::viewer {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "collector/profile/error.h"
+#include "base/error.h"
 #include "viewer/query/names.h"
 #include "viewer/query/pattern.h"
 

@@ -1,7 +1,7 @@
 // What the JSON outputs have in common.
 #pragma once
 
-#include "collector/profile/json_writer.h"
+#include "base/json_writer.h"
 #include "viewer/query/sites.h"
 #include "viewer/query/stacks.h"
 

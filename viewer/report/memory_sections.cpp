@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "collector/profile/units.h"
+#include "base/units.h"
 #include "viewer/query/caveats.h"
 #include "viewer/report/sections.h"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <ctime>
 
-#include "collector/profile/units.h"
+#include "base/units.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/names.h"
 #include "viewer/report/sections.h"

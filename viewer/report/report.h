@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "collector/profile/sink.h"
+#include "base/sink.h"
 #include "viewer/query/query.h"
 
 namespace tracelens::viewer {

@@ -1,7 +1,7 @@
 // The parts of the text report. Each prints nothing if it has nothing to say.
 #pragma once
 
-#include "collector/profile/units.h"
+#include "base/units.h"
 #include "viewer/query/overview.h"
 #include "viewer/query/owners.h"
 #include "viewer/report/report.h"

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "collector/profile/units.h"
+#include "base/units.h"
 #include "viewer/query/lead.h"
 #include "viewer/query/names.h"
 

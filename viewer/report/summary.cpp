@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "collector/profile/text.h"
-#include "collector/profile/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/overview.h"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "collector/profile/text.h"
+#include "base/text.h"
 
 namespace tracelens::viewer {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "collector/profile/sink.h"
+#include "base/sink.h"
 
 namespace tracelens::viewer {
 

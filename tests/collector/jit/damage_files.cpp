@@ -5,10 +5,10 @@
 #include <cstdio>
 #include <random>
 
-#include "collector/jit/dotnet/assembly.h"
-#include "collector/jit/dotnet/gc_events.h"
-#include "collector/symbols/module_symbols.h"
-#include "collector/symbols/tail_jumps.h"
+#include "collector/symbols/dotnet/assembly.h"
+#include "collector/symbols/dotnet/gc_events.h"
+#include "collector/symbols/native/module_symbols.h"
+#include "collector/symbols/native/tail_jumps.h"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "collector/jit/generated_code.h"
+#include "collector/symbols/jit/generated_code.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -21,7 +21,7 @@ class GeneratedCodeTest : public testing::Test {
   void append(const char* file, std::string_view bytes) const { std::ofstream(folder / file, std::ios::app) << bytes; }
 
   GeneratedCode watch(bool made_for_tracing = false) const {
-    return {ProcessView(getpid()), 7, std::time(nullptr), {{folder, made_for_tracing}}};
+    return {ProcessInfo(getpid()), 7, std::time(nullptr), {{folder, made_for_tracing}}};
   }
 
   const fs::path folder = testing::TempDir() + "generated-code-" + std::to_string(getpid());

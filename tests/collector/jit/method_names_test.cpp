@@ -1,8 +1,8 @@
-#include "collector/jit/dotnet/method_names.h"
+#include "collector/symbols/dotnet/method_names.h"
 
 #include <gtest/gtest.h>
 
-#include "collector/jit/script_names.h"
+#include "collector/symbols/jit/script_names.h"
 
 namespace tracelens::jit::dotnet {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "collector/profile/error.h"
+#include "base/error.h"
 #include "collector/profile/read.h"
 #include "collector/profile/schema.h"
 #include "collector/profile/write.h"

@@ -11,7 +11,7 @@
 #include <optional>
 #include <thread>
 
-#include "collector/profile/error.h"
+#include "base/error.h"
 #include "collector/profile/read.h"
 
 namespace tracelens {

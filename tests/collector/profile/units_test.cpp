@@ -1,9 +1,9 @@
-#include "collector/profile/units.h"
+#include "base/units.h"
 
 #include <gtest/gtest.h>
 
-#include "collector/profile/error.h"
-#include "collector/profile/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace tracelens {
 namespace {

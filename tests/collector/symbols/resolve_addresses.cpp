@@ -2,7 +2,7 @@
 // "function<TAB>file<TAB>line<TAB>origin", then an empty line.
 #include <iostream>
 
-#include "collector/symbols/module_symbols.h"
+#include "collector/symbols/native/module_symbols.h"
 
 int main(int count, char** arguments) {
   if (count < 2) return 2;

@@ -1,0 +1,28 @@
+// Asking the collector of a running process for something. Every failure is a UserError.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "collector/profile/profile.h"
+
+namespace tracelens::launch {
+
+// How a traced process is known to its collector, whatever the asker's pid namespace.
+struct TracedProcess {
+  int64_t pid = 0;
+  int64_t own_pid = 0;
+  uint64_t rings_inode = 0;
+  std::string session_name;
+};
+
+TracedProcess find_traced_process(int64_t pid);
+// From a word that the user typed.
+int64_t parse_pid(const std::string& text);
+
+// A profile of that process alone, as it stands.
+profile::Profile take_snapshot(const TracedProcess& process, bool with_leaks);
+// For all the processes that share its profile. Returns how many there are.
+uint64_t set_paused(const TracedProcess& process, bool paused);
+
+}  // namespace tracelens::launch

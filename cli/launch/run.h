@@ -1,0 +1,21 @@
+// Starts a program under a collector, and stands in for it towards our own parent.
+#pragma once
+
+#include "collector/server/collect.h"
+
+namespace tracelens::launch {
+
+using server::Summarize;
+
+struct Outcome {
+  int exit_status = 0;  // As a shell would report it.
+  std::string path;     // Of the profile.
+  std::string summary;
+  std::string failure;  // Why there is no profile, or why the program did not start.
+};
+
+// Runs a program traced, with options from the environment, and returns once its profile is written.
+// `on_wait` is called if that takes long after the program's end. Throws UserError.
+Outcome run(const std::vector<std::string>& command, const Summarize& summarize, const std::function<void()>& on_wait);
+
+}  // namespace tracelens::launch

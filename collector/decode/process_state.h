@@ -1,0 +1,83 @@
+// All that is known of one process from its records.
+#pragma once
+
+#include <map>
+
+#include "collector/decode/clock.h"
+#include "collector/decode/event_log.h"
+#include "collector/decode/stack_decoder.h"
+#include "collector/track/call_tracker.h"
+#include "collector/track/heap_tracker.h"
+#include "collector/track/mapping_tracker.h"
+#include "collector/track/timeline.h"
+
+namespace tracelens::decode {
+
+// What the processes of a session have in common.
+struct SharedState {
+  SharedState(const protocol::Settings& given, bool use_os_clock);
+
+  Clock clock;
+  protocol::Settings settings;
+  track::StackTree tree;
+  StackDecoder stacks{tree};
+  symbols::Locations locations;
+  profile::StringTable strings;
+  std::optional<EventLog> events;
+  uint64_t max_memory = UINT64_MAX;
+};
+
+// What a process says that concerns more than its own books. Pids are in its own namespace.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+  virtual symbols::ModuleId module_loaded(symbols::ModuleFile file, uint64_t address) = 0;
+  virtual void assembly_mapped(const jit::FileMapping& mapping) = 0;
+  virtual void launched(int64_t pid, uint64_t time_ns, std::string path, std::vector<std::string> command) = 0;
+  virtual void launch_failed(int64_t pid) = 0;
+  virtual void child_ended(int64_t pid, int wait_status, uint64_t time_ns) = 0;
+  virtual void warn(std::string text) = 0;
+};
+
+// A thread is in exit, and waits for an answer.
+struct ExitNotice {
+  int status = 0;
+  uint64_t thread = 0;  // The address of its protocol::StoppedThread.
+};
+
+struct ProcessState {
+  static constexpr size_t kMaxThreads = 1000;
+
+  ProcessState(SharedState& shared, Listener& listener, int64_t pid, uint64_t start_ns,
+               std::shared_ptr<jit::RuntimeWatcher> runtime);
+
+  // The index of a thread that has just started, or of the entry that stands for all past the limit.
+  uint32_t add_thread(int64_t tid, std::string name);
+  void name_thread(int64_t tid, std::string name);
+  void add_call(int64_t tid, const track::CallEvent& call);
+  void add_bad_free(track::SiteKey key, uint64_t address);
+  void add_managed_sample(const jit::ManagedSample& sample);
+  void describe(profile::Process& process);
+
+  SharedState& shared;
+  Listener& listener;
+  int64_t pid;
+  bool inherits_blocks = false;  // Some live blocks were never recorded: a parent's, or libunwind's.
+  StackDecoder::Era era;
+  symbols::AddressSpace space;
+  track::HeapTracker heap;
+  track::Timeline timeline;
+  track::CallTracker calls;
+  track::MappingTracker mappings;
+  std::vector<profile::Thread> threads;
+  std::map<int64_t, uint32_t> thread_of_tid;
+  std::map<track::SiteKey, profile::BadFree> bad_frees;
+  std::map<std::pair<profile::StringId, StackId>, profile::ManagedSite> managed_sites;
+  std::map<uint64_t, uint64_t> tracer_memory;  // Start and length of the library's private mappings.
+  std::optional<ExitNotice> exit;
+  std::string untraced;
+};
+
+std::vector<std::string> split_texts(std::string_view texts);
+
+}  // namespace tracelens::decode

@@ -1,0 +1,183 @@
+#include "collector/decode/ring_stream.h"
+
+#include "interpose/protocol/sleep.h"
+
+namespace tracelens::decode {
+namespace {
+
+using protocol::Function;
+using protocol::Kind;
+using protocol::Word;
+
+[[gnu::always_inline]] inline void expect(bool condition) {
+  if (!condition) [[unlikely]] {
+    throw DamagedRing();
+  }
+}
+
+[[gnu::always_inline]] inline Function heap_function(Word first) {
+  const Function function = protocol::function_of(first);
+  expect(function <= Function::dallocx);
+  return function;
+}
+
+[[gnu::always_inline]] inline bool resizes(Function function) {
+  return function == Function::realloc || function == Function::reallocarray || function == Function::rallocx ||
+         function == Function::xallocx;
+}
+
+}  // namespace
+
+void RingStream::refresh() { expect(reader_.refresh()); }
+
+bool RingStream::has_late_records(protocol::Ticks horizon) const {
+  // Pairs with the store in RingWriter::publish().
+  if (reader_.ring().control->head.load(std::memory_order_acquire) == reader_.position() + available()) return false;
+  const Word next = reader_.peek(available());
+  return protocol::kind_of(next) != Kind::stamp || protocol::ticks_of(next) <= horizon;
+}
+
+void RingStream::release() {
+  if (std::exchange(released_to_, reader_.position()) == reader_.position()) return;
+  if (reader_.release()) protocol::wake(reader_.ring().control->writer_waits);
+}
+
+track::SiteKey RingStream::key(Function function, StackId stack) const {
+  expect(thread_ != kNoThread);
+  return {function, stack, thread_};
+}
+
+// `offset` is where the frames start in the record.
+[[gnu::always_inline]] inline StackId decode_stack(RingStack& stack, protocol::StackDelta delta,
+                                                   const protocol::RingReader& reader, uint64_t offset,
+                                                   ProcessState& state) {
+  expect(delta.keep <= stack.depth && delta.keep + delta.add <= protocol::kMaxFrames + 1 &&
+         offset + delta.add <= reader.available());
+  return state.shared.stacks.apply(stack, delta, reader.ring(), reader.position() + offset, state.space, state.era);
+}
+
+[[gnu::always_inline]] inline RingStream::Filed& RingStream::filed(uint64_t slot) {
+  expect(slot < filed_.size());
+  return filed_[slot];
+}
+
+StackId RingStream::read_stack(protocol::StackDelta delta, uint64_t offset) {
+  if (delta.is_recalled()) return state_.shared.stacks.pin(filed(delta.add).stack);
+  return state_.shared.stacks.pin(decode_stack(stack_, delta, reader_, offset, state_));
+}
+
+void RingStream::follow(track::Folding& folding, const std::vector<uint32_t>& merged_into) {
+  for (uint32_t level = 0; level <= stack_.depth; ++level)
+    stack_.levels[level].node = folding.move(stack_.levels[level].node);
+  for (Filed& entry : filed_) entry = {folding.move(entry.stack)};
+  for (auto& [address, block] : released_) {
+    if (block && block->site != track::HeapTracker::kUnrecorded) block->site = merged_into[block->site];
+  }
+}
+
+[[gnu::always_inline]] inline uint64_t RingStream::read_allocation(Word first) {
+  const Function function = heap_function(first);
+  const Word second = reader_.peek(1);
+  const protocol::StackDelta delta = protocol::StackDelta::unpack(second);
+  uint64_t size = second >> protocol::StackDelta::kBits;
+  uint64_t header_words = 2;
+  if (size == protocol::kSizeFollows) [[unlikely]] {
+    size = reader_.peek(header_words++);
+    expect(size >> 56 == 0);
+  }
+  uint32_t site = 0;
+  if (delta.is_recalled()) {
+    expect(header_words <= reader_.available());
+    Filed& entry = filed(delta.add);
+    site = entry.site;
+    if (entry.function != protocol::index(function)) {
+      entry.site = site = state_.heap.site_for(key(function, entry.stack), state_.shared.tree);
+      entry.function = entry.site == site ? protocol::index(function) : kNoFunction;
+    }
+  } else {
+    site = state_.heap.site_for(key(function, decode_stack(stack_, delta, reader_, header_words, state_)),
+                                state_.shared.tree);
+  }
+  if (!released_.empty() && resizes(function)) finish_realloc(true);
+  state_.heap.allocate(site, protocol::address_of(first), size);
+  return header_words + delta.frames();
+}
+
+[[gnu::always_inline]] inline void RingStream::read_free(Word first) {
+  if (!state_.heap.free(protocol::address_of(first))) [[unlikely]] {
+    note_unknown_block(heap_function(first), protocol::address_of(first), StackId::empty, true);
+  }
+}
+
+uint64_t RingStream::read_unrecorded(Word first) {
+  expect(reader_.available() >= 2);
+  if (resizes(heap_function(first))) finish_realloc(true);
+  state_.heap.put(protocol::address_of(first),
+                  {reader_.peek(1) % (uint64_t{1} << 56), track::HeapTracker::kUnrecorded});
+  return 2;
+}
+
+void RingStream::note_unknown_block(Function function, uint64_t address, StackId stack, bool looked_live) {
+  if (!looked_live || !state_.inherits_blocks) state_.add_bad_free(key(function, stack), address);
+}
+
+void RingStream::release_block(Function function, uint64_t address, StackId stack, bool looked_live) {
+  // One for each signal handler that interrupts a realloc, and those that left by longjmp.
+  constexpr size_t kMostAtOnce = 64;
+  if (released_.size() == kMostAtOnce) finish_realloc(false);
+  const Released& released = released_.emplace_back(Released{address, state_.heap.take(address)});
+  if (!released.block) note_unknown_block(function, address, stack, looked_live);
+}
+
+void RingStream::finish_realloc(bool was_freed) {
+  if (released_.empty()) return;
+  const auto& [address, block] = released_.back();
+  if (block) was_freed ? state_.heap.settle_free(address, *block) : state_.heap.put(address, *block);
+  released_.pop_back();
+}
+
+bool RingStream::peek() {
+  for (; reader_.available() > 0; reader_.advance(1)) {
+    const Word first = reader_.peek();
+    if (protocol::kind_of(first) != Kind::stamp) return true;
+    time_ = protocol::ticks_of(first);
+  }
+  return false;
+}
+
+bool RingStream::run_until(protocol::Ticks limit) {
+  while (reader_.available() > 0) {
+    const Word first = reader_.peek();
+    track::prefetch(&reader_.ring()[reader_.position() + 64]);
+    uint64_t words = 1;
+    const Kind kind = protocol::kind_of(first);
+    if (kind == Kind::allocation) {
+      words = read_allocation(first);
+    } else if (kind == Kind::free) {
+      read_free(first);
+    } else if (kind == Kind::stamp) {
+      // A writer that waits for room can go on while the rest is read.
+      if (reader_.position() - released_to_ > capacity() / 4) release();
+      time_ = protocol::ticks_of(first);
+      if (time_ > limit) {
+        reader_.advance(1);
+        return reader_.available() > 0;
+      }
+      state_.timeline.advance(state_.shared.clock.to_ns(time_), state_.heap);
+    } else if (kind == Kind::remember) {
+      if (filed_.empty()) filed_.resize(protocol::kStackSlots);
+      filed(protocol::slot_of(first)) = {current_stack()};
+    } else if (kind == Kind::release) {
+      release_block(heap_function(first), protocol::address_of(first), StackId::empty, true);
+    } else if (kind == Kind::unrecorded) {
+      words = read_unrecorded(first);
+    } else {
+      expect(kind == Kind::message);
+      words = read_message(first);
+    }
+    reader_.advance(words);
+  }
+  return false;
+}
+
+}  // namespace tracelens::decode

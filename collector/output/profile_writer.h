@@ -1,0 +1,37 @@
+// The thread that names addresses and writes profiles, so that neither holds up the rings.
+#pragma once
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "collector/symbols/symbolizer.h"
+
+namespace tracelens::output {
+
+// Does its jobs in the order given.
+class ProfileWriter {
+ public:
+  ProfileWriter();   // Throws UserError.
+  ~ProfileWriter();  // Finishes the jobs.
+
+  void learn(symbols::NewLocations news);
+  // Names the draft, whose locations must all have been given to learn(), and hands the profile to `use`.
+  void finish(symbols::UnnamedProfile draft, std::function<void(profile::Profile&)> use);
+  void then(std::function<void()> job);
+  void wait();
+
+ private:
+  void work();
+
+  symbols::Symbolizer symbolizer_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> jobs_;  // The first may be running. An empty one ends the thread.
+  pthread_t thread_{};
+};
+
+}  // namespace tracelens::output

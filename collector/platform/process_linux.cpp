@@ -1,0 +1,125 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <filesystem>
+#include <sstream>
+
+#include "collector/platform/platform.h"
+
+namespace tracelens::platform {
+namespace {
+
+std::string read_file(int folder, const std::string& name) {
+  const Descriptor file(openat(folder, name.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  char buffer[16384];
+  for (ssize_t got = 0; file && (got = read(file.get(), buffer, sizeof buffer)) > 0;) text.append(buffer, got);
+  return text;
+}
+
+// The field with this number in proc(5), from the third on. The second is a name that may hold anything.
+std::string stat_field(const std::string& stat, int number) {
+  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+  std::string field;
+  for (int at = 3; at <= number; ++at) {
+    if (!(fields >> field)) return "";
+  }
+  return field;
+}
+
+// A process whose first thread has ended also shows as a zombie.
+bool is_zombie(const std::string& stat) { return stat_field(stat, 3) == "Z" && stat_field(stat, 20) == "1"; }
+
+// Under an emulator the first mapping is the program's, but the executable is the emulator.
+bool is_mapped_first(const Descriptor& file, uint64_t address, const std::string& maps) {
+  struct stat status {};
+  fstat(file.get(), &status);
+  return maps.starts_with(fmt::format("{:08x}-", address)) &&
+         maps.find(fmt::format(" {} ", status.st_ino)) < maps.find('\n');
+}
+
+// PIDFD_GET_INFO, from Linux 6.15.
+struct PidfdInfo {
+  static constexpr uint64_t kExit = 1 << 3;
+  uint64_t mask = kExit;
+  uint64_t control_group = 0;
+  uint32_t ids[11] = {};
+  int32_t exit_code = 0;
+};
+
+}  // namespace
+
+ProcessHandle::ProcessHandle(int64_t pid) : pid_(pid), descriptor_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {
+  was_gone_ = !descriptor_ && (errno == ESRCH || errno == EINVAL);
+}
+
+bool ProcessHandle::has_ended() const {
+  if (descriptor_) {
+    pollfd ended{descriptor_.get(), POLLIN, 0};
+    return poll(&ended, 1, 0) > 0;
+  }
+  return was_gone_ || (kill(static_cast<pid_t>(pid_), 0) != 0 && errno == ESRCH) ||
+         is_zombie(read_file(AT_FDCWD, fmt::format("/proc/{}/stat", pid_)));
+}
+
+std::optional<int> ProcessHandle::wait_status() const {
+  // A zombie shows 0 to those who may not look at it.
+  const std::string stat = read_file(AT_FDCWD, fmt::format("/proc/{}/stat", pid_));
+  if (const int status = std::atoi(stat_field(stat, 52).c_str()); is_zombie(stat) && status != 0) return status;
+  PidfdInfo info;
+  if (ioctl(descriptor_.get(), _IOWR(0xff, 11, PidfdInfo), &info) != 0 || (info.mask & PidfdInfo::kExit) == 0) {
+    return std::nullopt;
+  }
+  return info.exit_code;
+}
+
+std::string ProcessView::read(const std::string& name) const { return folder ? read_file(folder.get(), name) : ""; }
+
+int64_t ProcessView::parent_pid() const { return std::atoll(stat_field(read("stat"), 4).c_str()); }
+
+uint64_t ProcessView::rss_bytes() const {
+  const std::string pages = read("statm");
+  return std::strtoull(pages.c_str() + (pages.find(' ') + 1), nullptr, 10) * sysconf(_SC_PAGESIZE);
+}
+
+std::string ProcessView::thread_name(int64_t tid) const {
+  std::string name = read(fmt::format("task/{}/comm", tid));
+  if (!name.empty()) name.pop_back();
+  return name;
+}
+
+std::string ProcessView::working_folder() const {
+  char path[PATH_MAX];
+  const ssize_t length = readlinkat(folder.get(), "cwd", path, sizeof path);
+  return {path, static_cast<size_t>(std::max<ssize_t>(length, 0))};
+}
+
+Descriptor ProcessView::open_module(std::string& path, bool is_executable, uint64_t address) const {
+  const auto open_at = [&](const std::string& name) {
+    return Descriptor(openat(folder.get(), name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  };
+  // The process may have changed folder since it loaded the module. A name with no slash is the vDSO's.
+  if (!path.starts_with('/') && (is_executable || path.find('/') != std::string::npos)) {
+    const std::string maps = "\n" + read("maps");
+    const size_t line = maps.find(fmt::format("\n{:08x}-", address));
+    const size_t start = maps.find_first_of("/\n", line == std::string::npos ? maps.size() : line + 1);
+    std::error_code ignored;
+    path = start < maps.size() && maps[start] == '/'
+               ? maps.substr(start, maps.find('\n', start) - start)
+               : std::filesystem::absolute(path, ignored).lexically_normal().string();
+  }
+  // This finds even a deleted program. The process waits while its modules are opened, so it has not become another.
+  if (is_executable) {
+    if (Descriptor file = open_at("exe"); file && is_mapped_first(file, address, read("maps"))) return file;
+  }
+  if (!path.starts_with('/')) return Descriptor();
+  Descriptor file = open_at("root" + path);
+  return file ? std::move(file) : open_at(path);
+}
+
+}  // namespace tracelens::platform

@@ -1,0 +1,49 @@
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "collector/platform/platform.h"
+
+namespace tracelens::platform {
+
+void fail(const char* what) { throw UserError(fmt::format("cannot {}: {}.", what, describe_error(errno))); }
+
+std::string host_name() {
+  char name[256] = {};
+  gethostname(name, sizeof name - 1);
+  return name;
+}
+
+void fill_randomly(void* bytes, size_t count) {
+  if (getentropy(bytes, count) != 0) fail("get random bytes");
+}
+
+void detach_from_parent() {
+  close_from(STDERR_FILENO + 1);
+  for (const auto resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU}) {
+    rlimit limit{};
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+  }
+}
+
+std::string describe_file_version(const Descriptor& file) {
+  struct stat status {};
+  fstat(file.get(), &status);
+  const timespec time = modification_time(status);
+  return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size, time.tv_sec, time.tv_nsec);
+}
+
+Mapping::Mapping(const SharedFile& file, size_t offset, size_t bytes) : bytes_(bytes) {
+  if (offset + bytes > file.size)
+    throw UserError("cannot create shared memory: the limit on file size is too low. Raise `ulimit -f`.");
+  start_ = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor.get(), static_cast<off_t>(offset));
+  if (start_ == MAP_FAILED) fail("map shared memory");
+}
+
+Mapping::~Mapping() { munmap(start_, bytes_); }
+
+}  // namespace tracelens::platform

@@ -1,0 +1,213 @@
+#include "collector/server/acceptor.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include "base/error.h"
+#include "collector/decode/process_state.h"
+#include "interpose/protocol/sleep.h"
+#include "interpose/protocol/socket.h"
+
+namespace tracelens::server {
+namespace {
+
+constexpr int kHeartbeatMs = 100;
+constexpr uint64_t kHelloPatienceNs = 5'000'000'000;
+
+std::string random_text(size_t length) {
+  std::vector<uint8_t> bytes(length / 2);
+  platform::fill_randomly(bytes.data(), bytes.size());
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
+bool send_welcome(const Descriptor& socket, protocol::Welcome& welcome, std::initializer_list<int> descriptors) {
+  iovec part{&welcome, sizeof welcome};
+  protocol::DescriptorMessage message(&part, 1);
+  message.attach(descriptors.begin(), descriptors.size());
+  return sendmsg(socket.get(), &message.header, MSG_DONTWAIT) == sizeof welcome;
+}
+
+void refuse(const Descriptor& socket, std::string reason) {
+  protocol::Welcome welcome{};
+  if (reason.ends_with('.')) reason.pop_back();
+  reason.copy(welcome.refusal, sizeof welcome.refusal - 1);
+  send_welcome(socket, welcome, {});
+}
+
+}  // namespace
+
+// The label shows in the process's mappings, which is how `snapshot` finds its collector.
+ProcessMemory::ProcessMemory(const std::string& session_name)
+    : page(getpagesize()),
+      file("tracelens-rings:" + session_name, protocol::ring_offset(protocol::kMaxRings, page) + page),
+      first_page(file, 0, page) {
+  while (max_rings > 0 && protocol::ring_offset(max_rings, page) + page > file.size) --max_rings;
+  if (max_rings < 2) throw UserError("the limit on file size leaves no room for shared memory. Raise `ulimit -f`.");
+  header().magic = protocol::kHeaderMagic;
+}
+
+void Request::reply(std::string_view answer) const {
+  for (ssize_t sent = 0; !answer.empty() && sent >= 0; answer.remove_prefix(std::max<ssize_t>(sent, 0))) {
+    sent = retry([&] { return write(socket->get(), answer.data(), answer.size()); });
+  }
+  shutdown(socket->get(), SHUT_WR);
+}
+
+Acceptor::Acceptor(const protocol::Settings& settings, const decode::Clock& clock, bool paused)
+    : settings_(settings),
+      clock_(clock),
+      name_(random_text(protocol::kNameLength)),
+      token_(random_text(protocol::kTokenLength)),
+      listener_(platform::listen_for_processes(name_)),
+      page_file_("tracelens-session", getpagesize()),
+      page_(page_file_, 0, getpagesize()),
+      paused_(paused) {
+  int ends[2];
+  if (pipe(ends) != 0) throw UserError(fmt::format("cannot start the collector: {}.", describe_error(errno)));
+  stop_read_ = Descriptor(ends[0]), stop_write_ = Descriptor(ends[1]);
+}
+
+Acceptor::~Acceptor() {
+  stop_write_ = Descriptor();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Acceptor::start(Descriptor starter) {
+  connections_.push_back({.peer = {std::move(starter)}, .is_starter = true});
+  thread_ = std::thread([this] { serve(); });
+}
+
+std::string Acceptor::session_value() const { return fmt::format("{}:{}:{}:{}", getpid(), geteuid(), name_, token_); }
+
+std::vector<AcceptorEvent> Acceptor::take_news() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(news_, {});
+}
+
+void Acceptor::post(AcceptorEvent news) {
+  {
+    const std::lock_guard lock(mutex_);
+    news_.push_back(std::move(news));
+  }
+  protocol::ring_doorbell(page());
+}
+
+void Acceptor::serve() {
+  std::vector<pollfd> watched;
+  for (;; ++page().heartbeat) {
+    watched = {{stop_read_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+    bool must_ask = false;
+    for (const auto& [pid, handle] : living_) {
+      watched.push_back({handle->descriptor(), POLLIN, 0});
+      must_ask |= handle->descriptor() < 0;
+    }
+    for (const Connection& connection : connections_) watched.push_back({connection.peer.socket.get(), POLLIN, 0});
+    poll(watched.data(), watched.size(), must_ask ? 10 : kHeartbeatMs);
+    if (watched[0].revents != 0) return;
+
+    auto result = watched.begin() + 2;
+    std::erase_if(living_, [&](const auto& entry) {
+      const pollfd& state = *result++;
+      const bool has_ended = state.fd >= 0 ? state.revents != 0 : entry.second->has_ended();
+      if (has_ended) post(Departure{entry.second});
+      return has_ended;
+    });
+    connections_.remove_if([&](Connection& connection) {
+      const bool is_done = result++->revents != 0
+                               ? receive(connection)
+                               : !connection.is_starter && clock_.elapsed_ns() > connection.since_ns + kHelloPatienceNs;
+      if (is_done && !connection.is_starter) --knocking_;
+      return is_done;
+    });
+    if (watched[1].revents == 0) continue;
+    if (std::optional<platform::Peer> peer = platform::accept_peer(listener_)) {
+      ++knocking_;
+      connections_.push_back({std::move(*peer), clock_.elapsed_ns()});
+    } else if (errno == EMFILE || errno == ENFILE) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  }
+}
+
+// Returns whether the connection is finished with.
+bool Acceptor::receive(Connection& connection) {
+  char buffer[16384];
+  iovec part{buffer, sizeof buffer};
+  protocol::DescriptorMessage message(&part, 1);
+  const ssize_t got = recvmsg(connection.peer.socket.get(), &message.header, MSG_DONTWAIT);
+  if (got > 0) connection.bytes.append(buffer, got);
+  if (got > 0 && message.received(0) >= 0)
+    connection.view = {Descriptor(message.received(0)), Descriptor(message.received(1))};
+
+  if (connection.is_starter) {
+    if (got > 0 && !connection.bytes.ends_with('\n')) return false;
+    post(Request{connection.bytes, std::make_shared<Descriptor>(std::move(connection.peer.socket)), true});
+    return true;
+  }
+  protocol::Hello hello{};
+  if (got <= 0 || connection.bytes.size() < sizeof hello.version + sizeof hello.token) return got <= 0;
+  std::memcpy(&hello, connection.bytes.data(), std::min(sizeof hello, connection.bytes.size()));
+  if (const std::string_view version(hello.version, strnlen(hello.version, sizeof hello.version));
+      version != protocol::kVersion) {
+    const std::string reason =
+        fmt::format("the collector is version {} and the library is {}. Install both from one release",
+                    protocol::kVersion, version);
+    refuse(connection.peer.socket, reason);
+    if (knows_token(hello)) post(Refusal{connection.peer.pid, reason});
+    return true;
+  }
+  if (connection.bytes.size() < sizeof hello) return false;
+  if (hello.text_bytes > protocol::kMaxCommandBytes) return true;
+  if (connection.bytes.size() < sizeof hello + hello.text_bytes) return false;
+  greet(connection, hello, std::string_view(connection.bytes).substr(sizeof hello, hello.text_bytes));
+  return true;
+}
+
+bool Acceptor::knows_token(const protocol::Hello& hello) const {
+  unsigned difference = 0;
+  for (size_t at = 0; at < protocol::kTokenLength; ++at)
+    difference |= static_cast<uint8_t>(hello.token[at] ^ token_[at]);
+  return difference == 0;
+}
+
+void Acceptor::greet(Connection& connection, const protocol::Hello& hello, std::string_view text) {
+  if (hello.purpose == protocol::Purpose::control) {
+    if (connection.peer.uid != geteuid() && connection.peer.uid != 0) return;
+    return post(Request{std::string(text), std::make_shared<Descriptor>(std::move(connection.peer.socket))});
+  }
+  if (!knows_token(hello)) return;
+  try {
+    admit(connection, hello, text);
+  } catch (const UserError& error) {
+    refuse(connection.peer.socket, error.what());
+    post(Refusal{connection.peer.pid, error.what()});
+  }
+}
+
+void Acceptor::admit(Connection& connection, const protocol::Hello& hello, std::string_view command) {
+  Arrival arrival{.entry = next_entry_, .own_pid = hello.pid, .time_ns = clock_.elapsed_ns()};
+  arrival.memory = std::make_unique<ProcessMemory>(name_);
+  arrival.memory->header().paused = paused_ ? 1 : 0;
+  // The process waits for our answer, so its pid is still its own.
+  Handle& handle = living_[connection.peer.pid];
+  arrival.by_exec = handle && !handle->has_ended();
+  if (handle && !arrival.by_exec) post(Departure{handle});
+  if (!arrival.by_exec) handle = std::make_shared<platform::ProcessHandle>(connection.peer.pid);
+  arrival.handle = handle;
+  connection.view.pid = connection.peer.pid;
+  arrival.parent_pid = connection.view.parent_pid();
+  if (hello.purpose == protocol::Purpose::forked && hello.forked_from < next_entry_)
+    arrival.forked_from = hello.forked_from;
+  arrival.command = decode::split_texts(command);
+  arrival.view = std::move(connection.view);
+
+  // In the news first: the process may end as soon as it has its answer.
+  protocol::Welcome welcome{{}, next_entry_++, arrival.memory->max_rings, settings_};
+  const std::lock_guard lock(mutex_);
+  const ProcessMemory& memory = *std::get<Arrival>(news_.emplace_back(std::move(arrival))).memory;
+  if (!send_welcome(connection.peer.socket, welcome, {page_file_.descriptor.get(), memory.file.descriptor.get()})) {
+    memory.header().abandoned = 1;
+  }
+}
+
+}  // namespace tracelens::server

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "collector/symbols/dotnet/metadata.h"
+#include "collector/symbols/dotnet/ready_to_run.h"
+
+namespace tracelens::jit::dotnet {
+
+// What an assembly's file says. All of it is copied out at once, so the file may then change.
+class Assembly {
+ public:
+  // Null if the file is no assembly, or is damaged.
+  static std::unique_ptr<Assembly> read(symbols::InputFile file);
+
+  std::string name() const { return assembly_name(tables_); }
+  std::vector<NativeImport> imports() const { return native_imports(tables_); }
+
+  // The name of the precompiled method whose code is at that place in the file. Empty if there is none.
+  std::string method_at(uint64_t file_offset) const;
+
+ private:
+  Assembly(const PeImage& image, MetadataTables tables)
+      : layout_(image.layout()), tables_(std::move(tables)), code_(image) {}
+
+  PeLayout layout_;
+  MetadataTables tables_;
+  ReadyToRun code_;
+};
+
+}  // namespace tracelens::jit::dotnet

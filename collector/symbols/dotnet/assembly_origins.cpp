@@ -1,0 +1,88 @@
+#include "collector/symbols/dotnet/assembly_origins.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+namespace tracelens::jit::dotnet {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+using nlohmann::json;
+using profile::Origin;
+
+constexpr uint64_t kLargestList = uint64_t{16} << 20;
+
+// Each stands for the assembly of that name and those below it.
+constexpr std::array kFramework = {"System"sv,
+                                   "Microsoft.AspNetCore"sv,
+                                   "Microsoft.Extensions"sv,
+                                   "Microsoft.CSharp"sv,
+                                   "Microsoft.VisualBasic"sv,
+                                   "Microsoft.JSInterop"sv,
+                                   "Microsoft.Net"sv,
+                                   "Microsoft.Win32"sv,
+                                   "mscorlib"sv,
+                                   "netstandard"sv,
+                                   "Anonymously Hosted DynamicMethods Assembly"sv};
+
+bool is_framework(std::string_view assembly) {
+  return std::ranges::any_of(kFramework, [&](std::string_view root) {
+    return assembly.starts_with(root) && (assembly.size() == root.size() || assembly[root.size()] == '.');
+  });
+}
+
+const json& member(const json& object, const std::string& key) {
+  static const json kAbsent;
+  auto found = object.find(key);
+  return found != object.end() ? *found : kAbsent;
+}
+
+// The build writes APP.deps.json, which says of each assembly whether a project or a package supplied it.
+void add_list(const json& list, std::map<std::string, Origin>& origins) {
+  for (const json& target : member(list, "targets")) {
+    for (const auto& library : target.items()) {
+      bool is_package = member(member(member(list, "libraries"), library.key()), "type") == "package";
+      for (const char* group : {"runtime", "runtimeTargets"}) {
+        for (const auto& file : member(library.value(), group).items()) {
+          origins.try_emplace(std::string(assembly_stem(file.key())),
+                              is_package ? Origin::library : Origin::application);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Origin AssemblyOrigins::of(const std::string& assembly) {
+  auto [entry, fresh] = known_.try_emplace(assembly);
+  if (fresh) entry->second = work_out(assembly);
+  return entry->second;
+}
+
+Origin AssemblyOrigins::work_out(const std::string& assembly) {
+  if (is_framework(assembly)) return Origin::runtime;
+  if (!files_.find_assembly(assembly)) files_.refresh();
+  // A package's assembly can lie far from the list that names it: in runtimes/, or in NuGet's cache.
+  for (const FileMapping& mapping : files_.assemblies()) {
+    if (!is_framework(assembly_stem(mapping.path))) read_dependency_lists(fs::path(mapping.path).parent_path());
+  }
+  auto listed = listed_.find(assembly);
+  return listed != listed_.end() ? listed->second : Origin::application;
+}
+
+void AssemblyOrigins::read_dependency_lists(const std::string& folder) {
+  if (!folders_read_.insert(folder).second) return;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    if (!entry->path().native().ends_with(".deps.json")) continue;
+    std::optional<symbols::InputFile> file = symbols::InputFile::open(entry->path());
+    if (!file || file->size() > kLargestList) continue;
+    add_list(json::parse(file->read(0, file->size()), nullptr, false, true), listed_);
+  }
+}
+
+}  // namespace tracelens::jit::dotnet

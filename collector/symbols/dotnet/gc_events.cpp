@@ -1,0 +1,67 @@
+#include "collector/symbols/dotnet/gc_events.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "interpose/protocol/records.h"
+
+namespace tracelens::jit::dotnet {
+namespace {
+
+constexpr uint32_t kHeapStats = 4;
+constexpr uint32_t kAllocationTick = 10;
+constexpr size_t kMostFrames = 100;  // The runtime cuts a stack there, and does not say so.
+// The runtime sends all that it has every 100 ms, so after this silence nothing older is on its way.
+constexpr auto kSilence = std::chrono::milliseconds(250);
+
+}  // namespace
+
+void GcEvents::add(const Event& event) {
+  if (event.provider == kProvider && event.id == kHeapStats) add_heap_stats(event);
+  if (event.provider == kProvider && event.id == kAllocationTick) add_allocation_tick(event);
+  if (event.is_sorted) apply_changes(event.time);
+  last_arrival_ = std::chrono::steady_clock::now();
+}
+
+void GcEvents::apply_changes(uint64_t until) {
+  for (auto next = changes_.begin(); next != changes_.end() && next->first <= until; next = changes_.erase(next)) {
+    heap_bytes_ = next->second.bytes + (next->second.is_collection ? 0 : heap_bytes_);
+    highest_bytes_ = std::max(highest_bytes_, heap_bytes_);
+  }
+}
+
+void GcEvents::add_heap_stats(const Event& event) {
+  ByteReader payload(event.payload);
+  uint64_t bytes = 0;
+  for (int part = 0; part < 4; ++part) {  // Three generations and the large objects.
+    bytes += payload.u64();
+    payload.skip(8);
+  }
+  if (!payload.ok()) return;
+  payload.skip(30);
+  changes_.emplace(event.time, Change{bytes + payload.u64(), true});  // With the pinned objects.
+}
+
+void GcEvents::add_allocation_tick(const Event& event) {
+  ByteReader payload(event.payload);
+  ByteReader stack(event.stack);
+  ManagedSample sample;
+  payload.skip(10);
+  sample.bytes = payload.u64();
+  payload.skip(8);
+  sample.type = read_event_text(payload);
+  if (!payload.ok()) return;
+  while (stack.remaining() >= sizeof(uint64_t)) sample.return_addresses.push_back(stack.u64());
+  if (sample.return_addresses.size() >= kMostFrames) sample.return_addresses.push_back(protocol::kCutMarker);
+  changes_.emplace(event.time, Change{sample.bytes, false});
+  samples_.push_back(std::move(sample));
+}
+
+RuntimeUpdate GcEvents::take_news(bool has_ended) {
+  if (has_ended || std::chrono::steady_clock::now() - last_arrival_ > kSilence) apply_changes(UINT64_MAX);
+  RuntimeUpdate news{.samples = std::exchange(samples_, {})};
+  if (highest_bytes_ != 0) news.gc_heap_bytes = std::exchange(highest_bytes_, heap_bytes_);
+  return news;
+}
+
+}  // namespace tracelens::jit::dotnet

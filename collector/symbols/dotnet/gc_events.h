@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string_view>
+
+#include "collector/symbols/dotnet/nettrace.h"
+#include "collector/symbols/jit/runtime_watcher.h"
+
+namespace tracelens::jit::dotnet {
+
+// Turns the garbage collector's events into news.
+class GcEvents {
+ public:
+  // What to subscribe to. The AllocationSampled events of .NET 10 would be less biased, but asking for them turns
+  // AllocationTick off in every other session of the process.
+  static constexpr std::string_view kProvider = "Microsoft-Windows-DotNETRuntime";
+  static constexpr uint64_t kGcKeyword = 1;
+  static constexpr uint32_t kVerboseLevel = 5;
+
+  void add(const Event& event);
+  // The latest events are held back while older ones may still come.
+  RuntimeUpdate take_news(bool has_ended);
+
+ private:
+  struct Change {
+    uint64_t bytes;
+    bool is_collection;  // Then `bytes` is the heap's size, and else what was added to it.
+  };
+
+  void add_heap_stats(const Event& event);
+  void add_allocation_tick(const Event& event);
+  void apply_changes(uint64_t until);
+
+  std::multimap<uint64_t, Change> changes_;  // By time.
+  std::chrono::steady_clock::time_point last_arrival_;
+  uint64_t heap_bytes_ = 0;     // As the last collection measured it, plus what was allocated since.
+  uint64_t highest_bytes_ = 0;  // Since the last news.
+  std::vector<ManagedSample> samples_;
+};
+
+}  // namespace tracelens::jit::dotnet

@@ -1,0 +1,67 @@
+#include "collector/symbols/dotnet/metadata.h"
+
+#include "collector/symbols/dotnet/method_names.h"
+
+namespace tracelens::jit::dotnet {
+namespace {
+
+constexpr Column kAssemblyName{Table::assembly, 7};
+constexpr Column kTypeName{Table::type_def, 1};
+constexpr Column kTypeNamespace{Table::type_def, 2};
+constexpr Column kFirstMethodOfType{Table::type_def, 5};
+constexpr Column kMethodName{Table::method_def, 3};
+constexpr Column kNestedType{Table::nested_class, 0};
+constexpr Column kEnclosingType{Table::nested_class, 1};
+constexpr Column kImportingMember{Table::impl_map, 1};
+constexpr Column kImportedFunction{Table::impl_map, 2};
+constexpr Column kImportedLibrary{Table::impl_map, 3};
+constexpr Column kLibraryName{Table::module_ref, 0};
+
+constexpr int kDeepestNesting = 32;
+
+// The last row whose value in a sorted column is at most `value`, or 0.
+uint32_t last_row_up_to(const MetadataTables& tables, Column column, uint32_t value) {
+  uint32_t low = 0;
+  for (uint32_t high = tables.rows(column.table); low < high;) {
+    uint32_t middle = low + (high - low + 1) / 2;
+    if (tables.number(column, middle) <= value) {
+      low = middle;
+    } else {
+      high = middle - 1;
+    }
+  }
+  return low;
+}
+
+// "Namespace.Outer+Inner", as the runtime writes it.
+std::string type_name(const MetadataTables& tables, uint32_t type, int depth = 0) {
+  std::string outer;
+  uint32_t nesting = last_row_up_to(tables, kNestedType, type);
+  if (nesting != 0 && tables.number(kNestedType, nesting) == type && depth < kDeepestNesting) {
+    outer = type_name(tables, tables.number(kEnclosingType, nesting), depth + 1) + '+';
+  }
+  if (std::string_view space = tables.text(kTypeNamespace, type); !space.empty()) outer.append(space).append(".");
+  return outer.append(tables.text(kTypeName, type));
+}
+
+}  // namespace
+
+std::string assembly_name(const MetadataTables& tables) { return std::string(tables.text(kAssemblyName, 1)); }
+
+std::string method_name(const MetadataTables& tables, uint32_t method) {
+  std::string_view name = tables.text(kMethodName, method);
+  if (name.empty()) return {};
+  return source_name(type_name(tables, last_row_up_to(tables, kFirstMethodOfType, method)), name);
+}
+
+std::vector<NativeImport> native_imports(const MetadataTables& tables) {
+  std::vector<NativeImport> imports;
+  for (uint32_t row = 1; row <= tables.rows(Table::impl_map); ++row) {
+    imports.push_back({method_name(tables, tables.number(kImportingMember, row) >> 1),
+                       std::string(tables.text(kLibraryName, tables.number(kImportedLibrary, row))),
+                       std::string(tables.text(kImportedFunction, row))});
+  }
+  return imports;
+}
+
+}  // namespace tracelens::jit::dotnet

@@ -1,0 +1,110 @@
+#include "collector/symbols/dotnet/ready_to_run.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "collector/symbols/dotnet/native_format.h"
+#include "collector/symbols/dotnet/signatures.h"
+
+namespace tracelens::jit::dotnet {
+namespace {
+
+constexpr uint32_t kSignature = 0x00525452;
+constexpr uint32_t kUnclaimed = UINT32_MAX;
+
+enum class Section : uint8_t { functions = 102, method_entries = 103, instance_entries = 109, cold_code = 120 };
+
+using Code = ReadyToRun::Code;
+
+// Nothing if it is listed but cannot be read.
+std::optional<std::string> read_section(const PeImage& image, std::string_view header, Section wanted) {
+  ByteReader reader(header, 12);
+  for (uint32_t left = reader.u32(); left > 0 && reader.ok(); --left) {
+    uint32_t kind = reader.u32();
+    Extent extent{reader.u32(), reader.u32()};
+    if (kind != static_cast<uint32_t>(wanted)) continue;
+    std::string bytes = image.read(extent);
+    return bytes.size() == extent.size ? std::optional(std::move(bytes)) : std::nullopt;
+  }
+  return reader.ok() ? std::optional(std::string()) : std::nullopt;
+}
+
+// An image's machine is the CPU's number XORed with one for the operating system.
+bool is_x86_64(uint16_t machine) {
+  constexpr uint16_t kAmd64 = 0x8664;
+  constexpr uint16_t kLinux = 0x7B79;
+  constexpr uint16_t kApple = 0x4644;
+  return machine == (kAmd64 ^ kLinux) || machine == (kAmd64 ^ kApple);
+}
+
+std::vector<Code> read_functions(const PeImage& image, std::string_view table) {
+  constexpr uint32_t kArmLengthMask = 0x3FFFF;
+  bool lists_ends = is_x86_64(image.machine());
+  std::vector<Code> code;
+  for (ByteReader reader(table); reader.remaining() >= (lists_ends ? 12 : 8);) {
+    Code& function = code.emplace_back(Code{.begin = reader.u32(), .method = kUnclaimed});
+    if (lists_ends) function.end = reader.u32();
+    uint32_t unwind_data = reader.u32();
+    if (lists_ends) continue;
+    // On Arm a function reaches to the next. Only the last needs its length, in instructions, from its unwind data.
+    if (code.size() > 1) code[code.size() - 2].end = function.begin;
+    if (reader.remaining() < 8) {
+      function.end = function.begin + 4 * (ByteReader(image.read({unwind_data, 4})).u32() & kArmLengthMask);
+    }
+  }
+  return code;
+}
+
+void claim(std::vector<Code>& code, ByteReader& entry, uint32_t method) {
+  uint32_t packed = read_packed(entry);
+  uint32_t function = (packed & 1) != 0 ? packed >> 2 : packed >> 1;  // The low bits say whether fix-ups follow.
+  if (function < code.size()) {
+    code[function].method = method;
+  } else {
+    entry.fail();
+  }
+}
+
+std::vector<Code> read_code(const PeImage& image) {
+  std::string header = image.read(image.native_header());
+  if (ByteReader(header).u32() != kSignature) return {};
+  auto functions = read_section(image, header, Section::functions);
+  auto methods = read_section(image, header, Section::method_entries);
+  auto instances = read_section(image, header, Section::instance_entries);
+  auto cold = read_section(image, header, Section::cold_code);
+  if (!functions || !methods || !instances || !cold) return {};
+
+  // An entry point that went unnoticed would lend its code to the method before it, so it is all or nothing.
+  std::vector<Code> code = read_functions(image, *functions);
+  auto claim_method = [&](uint32_t index, ByteReader& entry) { claim(code, entry, index + 1); };
+  auto claim_instance = [&](uint32_t, ByteReader& entry) { claim(code, entry, read_instance_signature(entry)); };
+  if (!visit_sparse_array(*methods, claim_method)) return {};
+  if (!instances->empty() && !visit_hash_table(*instances, claim_instance)) return {};
+  for (ByteReader pairs(*cold); pairs.remaining() > 0;) {
+    uint32_t cold_part = pairs.u32();
+    uint32_t hot_part = pairs.u32();
+    if (std::max(cold_part, hot_part) >= code.size()) return {};
+    code[cold_part].method = code[hot_part].method;
+  }
+
+  // What no entry point claims is an exception handler of the method before it.
+  uint32_t method = 0;
+  for (Code& function : code) {
+    if (function.method == kUnclaimed) function.method = method;
+    method = function.method;
+  }
+  // The table may end in a marker.
+  while (!code.empty() && code.back().begin >= code.back().end) code.pop_back();
+  return std::ranges::is_sorted(code, {}, &Code::begin) ? code : std::vector<Code>();
+}
+
+}  // namespace
+
+ReadyToRun::ReadyToRun(const PeImage& image) : code_(read_code(image)) {}
+
+uint32_t ReadyToRun::method_at(uint32_t rva) const {
+  auto after = std::ranges::upper_bound(code_, rva, {}, &Code::begin);
+  return after != code_.begin() && rva < std::prev(after)->end ? std::prev(after)->method : 0;
+}
+
+}  // namespace tracelens::jit::dotnet

@@ -1,0 +1,140 @@
+#include "collector/symbols/dotnet/signatures.h"
+
+namespace tracelens::jit::dotnet {
+namespace {
+
+constexpr uint32_t kHasTypeArguments = 0x04;
+constexpr uint32_t kBySlot = 0x08;
+constexpr uint32_t kByReference = 0x10;
+constexpr uint32_t kConstrained = 0x20;
+constexpr uint32_t kHasOwner = 0x40;
+constexpr uint32_t kInOtherModule = 0x80;
+constexpr uint8_t kGenericConvention = 0x10;
+
+// A real signature is far smaller. The bound keeps a damaged image's cost in proportion to its size.
+constexpr int kMostTypes = 2000;
+
+enum class Element : uint8_t {
+  first_primitive = 0x01,
+  last_primitive = 0x0E,
+  pointer = 0x0F,
+  by_reference = 0x10,
+  value_type = 0x11,
+  class_type = 0x12,
+  type_variable = 0x13,
+  array = 0x14,
+  generic_instance = 0x15,
+  typed_reference = 0x16,
+  native_int = 0x18,
+  native_unsigned = 0x19,
+  function_pointer = 0x1B,
+  object = 0x1C,
+  vector = 0x1D,
+  method_variable = 0x1E,
+  required_modifier = 0x1F,
+  optional_modifier = 0x20,
+  variable_by_row = 0x3B,
+  native_value_type = 0x3D,
+  canonical = 0x3E,
+  other_module = 0x3F,
+};
+
+class SignatureReader {
+ public:
+  explicit SignatureReader(ByteReader& bytes) : bytes_(bytes) {}
+
+  // ECMA-335's compressed integer: big-endian, in 1, 2 or 4 bytes.
+  uint32_t number() {
+    uint32_t value = bytes_.u8();
+    int more = value < 0x80 ? 0 : value < 0xC0 ? 1 : 3;
+    if (more > 0) value &= 0x3F;
+    for (; more > 0; --more) value = value << 8 | bytes_.u8();
+    return value;
+  }
+
+  void skip_types(uint32_t count) {
+    for (; count > 0 && bytes_.ok(); --count) skip_type();
+  }
+
+  // Returns whether the type, its arguments aside, is defined in another module.
+  bool skip_type() {
+    if (++types_ > kMostTypes) bytes_.fail();
+    using enum Element;
+    auto element = static_cast<Element>(bytes_.u8());
+    switch (element) {
+      case other_module:
+        number();
+        skip_type();
+        return true;
+      case generic_instance: {
+        bool foreign = skip_type();
+        skip_types(number());
+        return foreign;
+      }
+      case value_type:
+      case class_type:
+      case type_variable:
+      case method_variable:
+      case variable_by_row:
+        number();
+        return false;
+      case required_modifier:
+      case optional_modifier:
+        number();
+        return skip_type();
+      case pointer:
+      case by_reference:
+      case vector:
+      case native_value_type:
+        return skip_type();
+      case array:
+        skip_type();
+        if (number() != 0) {  // The rank, then the sizes and the lower bounds.
+          skip_numbers();
+          skip_numbers();
+        }
+        return false;
+      case function_pointer:
+        if ((bytes_.u8() & kGenericConvention) != 0) number();
+        skip_types(number() + 1);
+        return false;
+      case typed_reference:
+      case native_int:
+      case native_unsigned:
+      case object:
+      case canonical:
+        return false;
+      default:
+        if (element < first_primitive || element > last_primitive) bytes_.fail();
+        return false;
+    }
+  }
+
+ private:
+  void skip_numbers() {
+    constexpr uint32_t kHighestRank = 32;
+    uint32_t count = number();
+    if (count > kHighestRank) bytes_.fail();
+    for (; count > 0 && bytes_.ok(); --count) number();
+  }
+
+  ByteReader& bytes_;
+  int types_ = 0;
+};
+
+}  // namespace
+
+uint32_t read_instance_signature(ByteReader& reader) {
+  SignatureReader signature(reader);
+  uint32_t flags = signature.number();
+  if (flags > UINT8_MAX) reader.fail();
+  bool foreign = (flags & (kInOtherModule | kByReference | kBySlot)) != 0;
+  if ((flags & kInOtherModule) != 0) signature.number();
+  if ((flags & kHasOwner) != 0) foreign |= signature.skip_type();
+  uint32_t row = signature.number();
+  if ((flags & kHasTypeArguments) != 0) signature.skip_types(signature.number());
+  if ((flags & kConstrained) != 0) signature.skip_type();
+  return foreign ? 0 : row;
+}
+
+}  // namespace tracelens::jit::dotnet

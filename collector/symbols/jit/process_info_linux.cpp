@@ -1,0 +1,104 @@
+#include "collector/symbols/jit/process_info.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <climits>
+
+namespace tracelens::jit {
+namespace {
+
+std::string read_entry(int folder, const char* name) {
+  std::string text;
+  int file = openat(folder, name, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return text;
+  std::array<char, 16384> buffer;
+  for (ssize_t got = 0; (got = read(file, buffer.data(), buffer.size())) > 0;) text.append(buffer.data(), got);
+  close(file);
+  return text;
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+  std::string_view part = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return part;
+}
+
+uint64_t number(std::string_view digits, int base) {
+  uint64_t value = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
+  return value;
+}
+
+}  // namespace
+
+ProcessInfo::ProcessInfo(int64_t pid)
+    : pid_(pid), handle_(open(("/proc/" + std::to_string(pid)).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  struct stat status {};
+  if (fstat(handle_, &status) == 0) user_ = status.st_uid;
+}
+
+ProcessInfo::~ProcessInfo() {
+  if (handle_ >= 0) close(handle_);
+}
+
+std::optional<std::string> ProcessInfo::variable(std::string_view name) const {
+  std::string all = read_entry(handle_, "environ");
+  for (std::string_view rest = all; !rest.empty();) {
+    std::string_view entry = take_until(rest, '\0');
+    if (take_until(entry, '=') == name) return std::string(entry);
+  }
+  return std::nullopt;
+}
+
+std::string ProcessInfo::absolute(const std::string& path) const {
+  std::array<char, PATH_MAX> folder;
+  ssize_t size = path.starts_with('/') ? 0 : readlinkat(handle_, "cwd", folder.data(), folder.size());
+  return size > 0 ? std::string(folder.data(), size) + '/' + path : path;
+}
+
+std::vector<FileMapping> ProcessInfo::file_mappings() const {
+  std::vector<FileMapping> mappings;
+  std::string all = read_entry(handle_, "maps");
+  for (std::string_view rest = all; !rest.empty();) {
+    std::string_view line = take_until(rest, '\n');
+    size_t path = line.find('/');
+    if (path == std::string_view::npos || line.substr(path).starts_with("/memfd:")) continue;
+    FileMapping& mapping = mappings.emplace_back();
+    mapping.path = line.substr(path);
+    mapping.start = number(take_until(line, '-'), 16);
+    mapping.end = number(take_until(line, ' '), 16);
+    mapping.executable = take_until(line, ' ').find('x') != std::string_view::npos;
+    mapping.offset = number(take_until(line, ' '), 16);
+    take_until(line, ' ');
+    mapping.inode = number(take_until(line, ' '), 10);
+  }
+  return mappings;
+}
+
+std::string ProcessInfo::code_fingerprint() const {
+  std::string status = read_entry(handle_, "status");
+  std::string_view rest = std::string_view(status).substr(std::min(status.rfind("VmLib:"), status.size()));
+  return std::string(take_until(rest, '\n'));
+}
+
+std::string ProcessInfo::start_stamp() const {
+  constexpr int kFieldsAfterName = 20;
+  std::string stat = read_entry(handle_, "stat");
+  std::string_view rest = std::string_view(stat).substr(stat.rfind(')') + 1);
+  for (int field = 0; field < kFieldsAfterName; ++field) take_until(rest, ' ');
+  return std::string(take_until(rest, ' '));
+}
+
+bool ProcessInfo::is_peer_of(int socket) const {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == pid_;
+}
+
+}  // namespace tracelens::jit

@@ -1,0 +1,58 @@
+#include "collector/symbols/native/input_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+namespace tracelens::symbols {
+
+std::optional<InputFile> InputFile::open(const std::string& path) {
+  // Merely opening a device can have effects.
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return adopt(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+}
+
+std::optional<InputFile> InputFile::adopt(int descriptor) {
+  InputFile file(descriptor);
+  struct stat status {};
+  if (descriptor < 0 || fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  file.size_ = status.st_size;
+  return file;
+}
+
+InputFile::InputFile(InputFile&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), size_(other.size_) {}
+
+InputFile& InputFile::operator=(InputFile&& other) noexcept {
+  std::swap(descriptor_, other.descriptor_);
+  std::swap(size_, other.size_);
+  return *this;
+}
+
+InputFile::~InputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+size_t InputFile::read(uint64_t offset, std::span<char> into) const {
+  size_t done = 0;
+  while (done < into.size()) {
+    ssize_t got = pread(descriptor_, into.data() + done, into.size() - done, static_cast<off_t>(offset + done));
+    if (got < 0 && errno == EINTR) continue;
+    if (got <= 0) break;
+    done += got;
+  }
+  return done;
+}
+
+std::string InputFile::read(uint64_t offset, uint64_t bytes) const {
+  if (!holds(offset, bytes)) return {};
+  std::string content(bytes, '\0');
+  if (read(offset, content) != bytes) return {};
+  return content;
+}
+
+}  // namespace tracelens::symbols

@@ -1,0 +1,70 @@
+#include "collector/symbols/watchers.h"
+
+#include <atomic>
+
+#include "collector/symbols/dotnet/runtime.h"
+#include "collector/symbols/jit/generated_code.h"
+#include "collector/symbols/jit/script_names.h"
+#include "collector/symbols/native/origin.h"
+#include "interpose/protocol/jit_folder.h"
+
+namespace tracelens::symbols {
+namespace {
+
+using namespace jit;
+
+// Any runtime but .NET: the user has to ask it for a perf map, which is then the user's to keep.
+class OtherRuntime {
+ public:
+  OtherRuntime(const Target& target, std::time_t seen)
+      : code_(ProcessInfo(target.pid), target.own_pid, seen, {{.path = protocol::kDefaultJitFolder}}) {}
+
+  std::optional<Symbol> resolve(uint64_t address) {
+    std::optional<std::string> entry = code_.find(address);
+    return entry ? std::optional(script_symbol(*entry)) : std::nullopt;
+  }
+
+ private:
+  GeneratedCode code_;
+};
+
+class Watcher final : public RuntimeWatcher {
+ public:
+  explicit Watcher(Target target) : target_(std::move(target)) {}
+
+  void module_seen(const std::string& path) override {
+    if (owned_dotnet_ || !base_name(path).starts_with("libcoreclr.")) return;
+    owned_dotnet_ = std::make_unique<jit::dotnet::Runtime>(target_, seen_, path);
+    dotnet_ = owned_dotnet_.get();
+  }
+
+  void assembly_mapped(const FileMapping& mapping) override {
+    if (owned_dotnet_) owned_dotnet_->assembly_mapped(mapping);
+  }
+
+  RuntimeUpdate poll() override { return owned_dotnet_ ? owned_dotnet_->poll() : RuntimeUpdate{}; }
+
+  std::optional<Symbol> resolve(uint64_t address) override {
+    if (jit::dotnet::Runtime* dotnet = dotnet_) return dotnet->resolve(address);
+    if (!other_) other_ = std::make_unique<OtherRuntime>(target_, seen_);
+    return other_->resolve(address);
+  }
+
+  std::optional<Symbol> tail_caller(const Symbol& caller, std::string_view function) override {
+    jit::dotnet::Runtime* dotnet = dotnet_;
+    return dotnet != nullptr && caller.managed ? dotnet->tail_caller(caller, function) : std::nullopt;
+  }
+
+ private:
+  const Target target_;
+  const std::time_t seen_ = std::time(nullptr);
+  std::unique_ptr<jit::dotnet::Runtime> owned_dotnet_;
+  std::atomic<jit::dotnet::Runtime*> dotnet_ = nullptr;  // The same, for the thread that names addresses.
+  std::unique_ptr<OtherRuntime> other_;
+};
+
+}  // namespace
+
+std::unique_ptr<RuntimeWatcher> watch_runtime(Target target) { return std::make_unique<Watcher>(std::move(target)); }
+
+}  // namespace tracelens::symbols

@@ -1,0 +1,105 @@
+#include "collector/track/heap_tracker.h"
+
+#include <algorithm>
+#include <cmath>
+#include <queue>
+
+namespace tracelens::track {
+
+HeapTracker::Weight HeapTracker::weigh_sample(uint64_t size) const {
+  const auto bytes = static_cast<double>(size);
+  const double chance = -std::expm1(-(bytes + 1) / static_cast<double>(sample_bytes_));
+  return {static_cast<uint64_t>(std::round((1 << kFractionBits) / chance)),
+          static_cast<uint64_t>(std::round(bytes / chance))};
+}
+
+uint64_t HeapTracker::whole(uint64_t count) const {
+  return sample_bytes_ == 0 ? count : (count + (1 << (kFractionBits - 1))) >> kFractionBits;
+}
+
+uint32_t HeapTracker::later_site_for(SiteKey key) {
+  const uint32_t hash = IdIndex::hash(key.bits());
+  uint32_t number = index_.find(hash, [&](uint32_t other) { return sites_[other].key == key; });
+  if (number == IdIndex::kNone) index_.add(hash, number = sites_.add({key}));
+  return number;
+}
+
+void HeapTracker::settle_unseen_free(uint64_t address, Block block) {
+  ++unseen_frees_;
+  settle_free(address, block);
+}
+
+void HeapTracker::warm(Folding& folding) const {
+  for (const Site& site : sites_) {
+    folding.warm(site.key.stack(), whole(site.count), site.bytes, bytes_at_peak(site) + site.live_bytes);
+  }
+}
+
+std::vector<uint32_t> HeapTracker::fold(Folding& folding) {
+  const FlatArray<Site> old_sites = std::move(sites_);
+  sites_ = {}, index_ = {};
+  std::vector<uint32_t> merged_into;
+  merged_into.reserve(old_sites.size());
+  for (const Site& old : old_sites) {
+    merged_into.push_back(
+        site_for({old.key.function(), folding.move(old.key.stack()), old.key.thread()}, folding.new_tree()));
+    Site& site = settled(sites_[merged_into.back()]);
+    site.count += old.count, site.bytes += old.bytes, site.temporary += old.temporary;
+    site.live_count += old.live_count, site.live_bytes += old.live_bytes, site.bytes_at_peak += bytes_at_peak(old);
+  }
+  blocks_.renumber([&](uint32_t site) { return site != kUnrecorded ? merged_into[site] : site; });
+  return merged_into;
+}
+
+profile::HeapSample HeapTracker::largest_sites() const {
+  constexpr size_t kListed = 48;
+  using Entry = std::pair<uint64_t, uint32_t>;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> largest;
+  uint64_t threshold = 0;
+  for (uint32_t number = 0; number < sites_.size(); ++number) {
+    if (sites_[number].live_bytes <= threshold) continue;
+    largest.emplace(sites_[number].live_bytes, number);
+    if (largest.size() > kListed) threshold = largest.top().first, largest.pop();
+  }
+  profile::HeapSample sample{.heap_bytes = live_bytes_};
+  for (; !largest.empty(); largest.pop()) {
+    sample.bytes.insert(sample.bytes.begin(), largest.top().first);
+    sample.sites.insert(sample.sites.begin(), largest.top().second);
+  }
+  return sample;
+}
+
+void HeapTracker::describe(profile::Process& process) const {
+  profile::Totals& totals = process.totals;
+  // Estimates are rounded as running sums, so that the errors of many small sites do not add up.
+  uint64_t count = 0;
+  uint64_t live_count = 0;
+  process.heap_sites.reserve(sites_.size());
+  for (const Site& site : sites_) {
+    const uint64_t allocations = whole(count += site.count) - totals.allocations;
+    live_count += site.live_count;
+    const uint64_t unfreed =
+        site.live_count == 0 ? 0 : std::min(allocations, whole(live_count) - totals.unfreed_blocks);
+    process.heap_sites.push_back(
+        {site.key.describe(), allocations, site.bytes, bytes_at_peak(site), unfreed, site.live_bytes, site.temporary});
+    totals.allocations += allocations;
+    totals.unfreed_blocks += unfreed;
+    totals.bytes += site.bytes;
+    totals.temporary += site.temporary;
+  }
+  totals.frees = totals.allocations - totals.unfreed_blocks;
+  totals.peak_bytes = peak_bytes_;
+  totals.unfreed_bytes = live_bytes_;
+
+  for (uint32_t number = 0; number < threads_.size(); ++number) {
+    const Weight* by_size = threads_[number].by_size;
+    size_t used = std::size(threads_[number].by_size);
+    while (used > 0 && by_size[used - 1].count == 0) --used;
+    for (size_t bits = 0; bits < used; ++bits) {
+      process.threads[number].size_counts.push_back(whole(by_size[bits].count));
+      process.threads[number].size_bytes.push_back(by_size[bits].bytes);
+    }
+  }
+}
+
+}  // namespace tracelens::track

@@ -1,0 +1,149 @@
+// The heap of one process: exact figures by site, kept up to date in constant time for each event.
+#pragma once
+
+#include <bit>
+#include <vector>
+
+#include "collector/track/block_table.h"
+#include "collector/track/flat_array.h"
+#include "collector/track/folding.h"
+#include "collector/track/id_index.h"
+#include "collector/track/site_key.h"
+
+namespace tracelens::track {
+
+class HeapTracker {
+ public:
+  // The site of a block from a pause. It counts for nothing, but its free is no surprise.
+  static constexpr uint32_t kUnrecorded = UINT32_MAX - 1;
+
+  // What a block counts for. When sampling, that is the inverse of its chance, and `count` is in 1,024ths.
+  struct Weight {
+    uint64_t count;
+    uint64_t bytes;
+  };
+
+  explicit HeapTracker(uint64_t sample_bytes = 0) : sample_bytes_(sample_bytes) {}
+
+  uint32_t add_thread() { return threads_.add({}); }
+
+  // The number of a site, whose stack is in `tree`.
+  [[gnu::always_inline]] uint32_t site_for(SiteKey key, StackTree& tree) {
+    uint32_t& first = tree.first_site(key.stack());
+    if (first == IdIndex::kNone) return first = sites_.add({key});
+    return first < sites_.size() && sites_[first].key == key ? first : later_site_for(key);
+  }
+
+  [[gnu::always_inline]] void allocate(uint32_t number, uint64_t address, uint64_t size) {
+    put(address, {size, number});
+    const Weight weight = weigh(size);
+    Site& site = settled(sites_[number]);
+    site.count += weight.count, site.bytes += weight.bytes;
+    site.live_count += weight.count, site.live_bytes += weight.bytes;
+
+    Thread& thread = threads_[site.key.thread()];
+    thread.latest_block = address;
+    Weight& of_size = thread.by_size[std::bit_width(size)];
+    of_size.count += weight.count, of_size.bytes += weight.bytes;
+
+    allocations_ += weight.count;
+    live_bytes_ += weight.bytes;
+    if (live_bytes_ > highest_lately_) {
+      highest_lately_ = live_bytes_;
+      if (live_bytes_ > peak_bytes_) peak_bytes_ = live_bytes_, ++peak_number_;
+    }
+  }
+
+  // False if no such block is live.
+  [[gnu::always_inline]] bool free(uint64_t address) {
+    const std::optional<Block> block = take(address);
+    if (block) settle_free(address, *block);
+    return block.has_value();
+  }
+
+  // During a realloc the address may be reused at once, while the block still counts. It leaves the table first, and
+  // is then either settled as freed or put back.
+  [[gnu::always_inline]] std::optional<Block> take(uint64_t address) { return blocks_.take(address); }
+
+  [[gnu::always_inline]] void put(uint64_t address, Block block) {
+    if (const std::optional<Block> stale = blocks_.put(address, block)) [[unlikely]] {
+      settle_unseen_free(address, *stale);
+    }
+  }
+
+  [[gnu::always_inline]] void settle_free(uint64_t address, Block block) {
+    if (block.site == kUnrecorded) return;
+    const Weight weight = weigh(block.size);
+    Site& site = settled(sites_[block.site]);
+    site.live_count -= weight.count, site.live_bytes -= weight.bytes;
+    live_bytes_ -= weight.bytes;
+    // Samples cannot tell what the thread's next allocation was.
+    site.temporary += threads_[site.key.thread()].latest_block == address && sample_bytes_ == 0 ? 1 : 0;
+  }
+
+  uint64_t live_bytes() const { return live_bytes_; }
+  uint64_t peak_bytes() const { return peak_bytes_; }
+  uint64_t allocations() const { return whole(allocations_); }
+  uint64_t unseen_frees() const { return unseen_frees_; }
+  // The most that was live since the last call.
+  uint64_t take_highest() { return std::exchange(highest_lately_, live_bytes_); }
+
+  const BlockTable& blocks() const { return blocks_; }
+  uint32_t site_count() const { return sites_.size(); }
+  size_t site_memory() const { return sites_.size() * sizeof(Site) + index_.memory(); }
+
+  void warm(Folding& folding) const;
+  // Merges the sites whose stacks have become one. Returns the new number of each old site.
+  std::vector<uint32_t> fold(Folding& folding);
+
+  profile::HeapSample largest_sites() const;
+  // Fills the heap's totals and sites, and the sizes of `process.threads`.
+  void describe(profile::Process& process) const;
+
+ private:
+  static constexpr int kFractionBits = 10;
+
+  // A site's share of the peak is what it held when the peak was last raised. Copying that for every site at every
+  // new peak would be quadratic, so a site does it on its first change afterwards.
+  struct Site {
+    SiteKey key;
+    uint64_t count, bytes, live_count, live_bytes, temporary;
+    uint64_t bytes_at_peak, peak_number;
+  };
+
+  struct Thread {
+    uint64_t latest_block;
+    Weight by_size[65];
+  };
+
+  uint64_t bytes_at_peak(const Site& site) const {
+    return site.peak_number == peak_number_ ? site.bytes_at_peak : site.live_bytes;
+  }
+  [[gnu::always_inline]] Site& settled(Site& site) const {
+    // No branch: it would wait for the site to arrive from memory.
+    const uint64_t is_stale = -static_cast<uint64_t>(site.peak_number != peak_number_);
+    site.bytes_at_peak ^= (site.bytes_at_peak ^ site.live_bytes) & is_stale;
+    site.peak_number = peak_number_;
+    return site;
+  }
+
+  Weight weigh(uint64_t size) const { return sample_bytes_ == 0 ? Weight{1, size} : weigh_sample(size); }
+  Weight weigh_sample(uint64_t size) const;
+  uint64_t whole(uint64_t count) const;
+  uint32_t later_site_for(SiteKey key);
+  void settle_unseen_free(uint64_t address, Block block);
+
+  uint64_t sample_bytes_;
+  uint64_t allocations_ = 0;
+  uint64_t live_bytes_ = 0;
+  uint64_t highest_lately_ = 0;
+  uint64_t peak_bytes_ = 0;
+  uint64_t peak_number_ = 0;
+  uint64_t unseen_frees_ = 0;
+  FlatArray<Site> sites_;
+  FlatArray<Thread> threads_;
+  IdIndex index_;  // Of the sites that are not the first at their stack.
+  BlockTable blocks_;
+};
+
+}  // namespace tracelens::track

@@ -1,5 +1,0 @@
-tracelens_sources(sources .)
-add_library(tracelens_which STATIC ${sources})
-tracelens_hosted(tracelens_which)
-tracelens_sees(tracelens_which collector/which)
-target_link_libraries(tracelens_which PUBLIC tracelens_collector tracelens_symbols)

@@ -1,0 +1,113 @@
+#include "interpose/hooks/start.h"
+
+#include <dlfcn.h>
+
+#include <utility>
+
+#include "interpose/hooks/hooks.h"
+#include "interpose/hooks/needless_hooks.h"
+#include "interpose/hooks/real.h"
+#include "interpose/link/environment.h"
+#include "interpose/link/log.h"
+#include "interpose/link/modules.h"
+#include "interpose/record/hook_scope.h"
+#include "interpose/runtimes/dotnet/managed.h"
+
+namespace tracelens {
+
+std::atomic<bool> has_started;
+
+namespace {
+
+bool has_own_allocator() {
+  static bool has_looked = false;
+  static bool found = false;
+  if (!std::exchange(has_looked, true)) {
+    platform::for_each_module([](const platform::Module& module) {
+      found |= module.path[0] == '\0' && platform::redirect_definition(module, "malloc", nullptr) != nullptr;
+    });
+  }
+  return found;
+}
+
+bool has_sanitizer() {
+  for (const char* marker : {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init"}) {
+    if (platform::is_defined(marker)) return true;
+  }
+  return false;
+}
+
+void study_allocator() {
+  platform::find_module(reinterpret_cast<uintptr_t>(&start_once), inherited.tracer);
+  platform::find_module(reinterpret_cast<uintptr_t>(platform::next_definition("malloc")), inherited.allocator);
+  inherited.loader = platform::loader_module();
+  inherited.libc = platform::libc_module();
+  // musl, whose loader is its libc, calls its own malloc through the same symbol as the program.
+  inherited.allocator_is_foreign =
+      inherited.allocator.start != inherited.libc.start || inherited.allocator.start == inherited.loader.start;
+
+  inherited.heap_is_hidden = has_sanitizer();
+}
+
+void introduce_process() {
+  {
+    const Muted muted;
+    prepare_lanes();
+    watch_forks();
+    watch_exit();
+  }
+  wiped_on_fork.status = Status::not_joined;
+  inherited.may_join = true;
+  if (!ensure_joined()) return;
+  announce_loaded_modules();
+  // The collector withdraws the second of these if that malloc turns out to pass its calls on to us.
+  if (HookScope scope{unwind::caller_frame()}; scope && (inherited.heap_is_hidden || has_own_allocator())) {
+    scope.send(protocol::MessageType::untraced, {},
+               inherited.heap_is_hidden ? "it was built with a sanitizer, such as AddressSanitizer, which must own the "
+                                          "heap. Trace a build without -fsanitize"
+                                        : "an allocator is linked into it, and a program's own malloc cannot be "
+                                          "interposed. Link the allocator as a shared library");
+  }
+}
+
+__attribute__((constructor)) void on_load() {
+  start(Moment::may_allocate);
+  const platform::ErrnoKeeper keeper;
+  if (inherited.heap_is_hidden) introduce_process();
+  publish_session();
+}
+
+}  // namespace
+
+// No second thread can be here: starting one allocates.
+void start_once(Moment moment) {
+  const platform::ErrnoKeeper keeper;
+  wiped_on_fork.status = Status::off;
+  // Starting makes libc allocate. A program's own allocator does not know our bootstrap heap, and may be our caller.
+  if (moment == Moment::any && has_own_allocator()) return;
+  has_started = true;
+  use_bootstrap_heap();
+  {
+    const Muted muted;
+    remember_standard_error();
+    resolve_real_functions();
+    study_allocator();
+    unwind::code_lookup = {find_code, rule_without_table};
+    inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code};
+    withdraw_needless_hooks();
+    platform::zero_in_forked_children(&wiped_on_fork, sizeof wiped_on_fork);
+    inherited.is_emulated = platform::is_emulated();
+  }
+  // A sanitizer gets here in the middle of its own start, when it cannot yet serve libc's functions.
+  if (!inherited.heap_is_hidden) introduce_process();
+  const Muted muted;
+  // Failed lookups leave a message, which the program must not find. The second call frees it.
+  dlerror(), dlerror();
+  use_real_heap();
+  if (wiped_on_fork.status == Status::tracing) hook_direct_bindings();
+}
+
+}  // namespace tracelens
+
+// AddressSanitizer aborts when another library is preloaded ahead of it, unless told that this is intended.
+TRACELENS_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }  // NOLINT

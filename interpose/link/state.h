@@ -1,0 +1,102 @@
+// The library's state. All of it is valid before any constructor has run.
+#pragma once
+
+#include <atomic>
+
+#include "interpose/link/live_map.h"
+#include "interpose/platform/loader.h"
+#include "interpose/platform/platform.h"
+#include "interpose/platform/thread_storage.h"
+#include "interpose/platform/transport.h"
+#include "interpose/unwind/rule_cache.h"
+
+namespace tracelens {
+
+struct Lane;
+
+struct ThreadState {
+  Lane* lane;
+  uint64_t bytes_until_sample;  // Always 0 when every allocation is recorded.
+  uint64_t random;
+  const void* module_record;  // Of a module that this thread may be loading.
+  uint32_t generation;        // Of `lane`. An older one is from before a fork.
+  uint8_t in_allocator;       // So a hook that the allocator itself reaches does not count the block again.
+  uint8_t muted;              // The tracer is calling code that may reach a hook.
+  bool shared;                // A process made by clone uses this same storage, at the same time.
+};
+
+[[gnu::always_inline]] inline ThreadState& this_thread() { return platform::thread_storage<ThreadState>(); }
+
+class Muted {
+ public:
+  Muted() : lane_(this_thread().lane) { this_thread().lane = nullptr, ++this_thread().muted; }
+  Muted(const Muted&) = delete;
+  ~Muted() { this_thread().lane = lane_, --this_thread().muted; }
+
+ private:
+  Lane* lane_;
+};
+
+enum class Status : uint8_t { not_joined, joining, tracing, off };
+
+// What a forked child must not inherit. The system zeroes it there, however the child was made, and the next hook
+// then joins the collector anew.
+struct alignas(cpu::kLargestPage) WipedOnForkState {
+  // The lane that may skip its stamps, since no other has been active since it said so.
+  alignas(128) std::atomic<Lane*> solo;
+  alignas(128) std::atomic<Status> status;
+  std::atomic<uint32_t> unloads;
+  std::atomic<bool> locked;
+  alignas(128) unwind::RuleCache rules;
+};
+
+// What runtimes/ wants to hear from the layers below it. They are set when the library starts.
+struct RuntimeObserver {
+  void (*module_seen)(const char* path);
+  void (*thread_started)();
+  unwind::Rule (*rule_for_generated_code)(uintptr_t call);
+};
+
+// What a forked child inherits.
+struct InheritedState {
+  LiveMap live;
+  bool skips_unknown_frees;  // Not every block is recorded.
+  bool describes_events;     // --log or --events.
+  bool allocator_is_foreign;
+  bool heap_is_hidden;
+  bool may_join;  // The library has started.
+  bool has_joined;
+  bool is_emulated;  // Only its pid tells a child from its parent, so each event asks.
+  platform::Module loader;
+  platform::Module libc;
+  platform::Module allocator;
+  platform::Module tracer;
+  RuntimeObserver runtime;
+  protocol::Settings settings;
+  platform::CollectorAddress collector;
+  platform::SharedMemory shared;
+  int pid;
+  uint32_t entry;
+  uint32_t generation;
+  uint32_t max_rings;
+};
+
+// Hidden, or each use would load the address first.
+[[gnu::visibility("hidden")]] extern WipedOnForkState wiped_on_fork;
+[[gnu::visibility("hidden")]] extern InheritedState inherited;
+
+// For the rare work that threads share. Signals wait, so a handler never finds its own thread holding it.
+class ProcessLock {
+ public:
+  ProcessLock() {
+    while (wiped_on_fork.locked.exchange(true, std::memory_order_acquire)) platform::yield();
+  }
+  ProcessLock(const ProcessLock&) = delete;
+  // Pairs with the exchange above.
+  ~ProcessLock() { wiped_on_fork.locked.store(false, std::memory_order_release); }
+
+ private:
+  platform::SignalsBlocked blocked_;
+};
+
+}  // namespace tracelens

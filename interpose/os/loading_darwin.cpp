@@ -1,9 +1,0 @@
-#include "interpose/os/loading.h"
-
-namespace tracelens::os {
-
-// dyld has an allocator of its own.
-bool may_be_module_record(size_t /*bytes*/) { return false; }
-bool describe_module_record(const void* /*record*/, Module& /*module*/) { return false; }
-
-}  // namespace tracelens::os

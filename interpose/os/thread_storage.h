@@ -1,8 +1,0 @@
-// thread_storage<T>(): the calling thread's own T, which starts as zeros. It never allocates.
-#pragma once
-
-#if defined(__linux__)
-#include "interpose/os/thread_storage_linux.h"
-#else
-#include "interpose/os/thread_storage_darwin.h"
-#endif

@@ -1,0 +1,43 @@
+// The modules that the dynamic loader has mapped.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace tracelens::platform {
+
+struct Module {
+  const void* handle = nullptr;  // The loader's own record of it, which it frees when it unloads the module.
+  uintptr_t bias = 0;
+  uintptr_t start = 0;
+  uintptr_t end = 0;
+  const char* path = "";  // Empty for the executable.
+  const uint8_t* unwind_index = nullptr;
+
+  bool contains(uintptr_t address) const { return address - start < end - start; }
+};
+
+// Takes no lock where the loader offers a way without one.
+bool find_module(uintptr_t address, Module& module);
+void for_each_module(void (*visit)(const Module&));
+bool is_code(const Module& module, uintptr_t address);
+std::string_view build_id(const Module& module);
+
+const char* executable_path();
+Module loader_module();
+Module libc_module();
+
+bool is_defined(const char* name);
+
+// Makes lookups that find `name` in `module` yield `hook` (if not null). Returns what they yielded before, or null.
+void* redirect_definition(const Module& module, const char* name, const void* hook);
+
+struct Redirection {
+  const void* from;
+  const void* to;
+  const char* name;
+};
+// Moves the references that loaded modules have bound already.
+void redirect_references(const Redirection* redirections, size_t count);
+
+}  // namespace tracelens::platform

@@ -1,0 +1,120 @@
+// Hooks for calls that preloading does not catch, made by editing the loader's tables in memory.
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "interpose/platform/elf_linux.h"
+#include "interpose/platform/platform.h"
+
+namespace tracelens::platform {
+namespace {
+
+class DynamicSection {
+ public:
+  explicit DynamicSection(const Module& module) : module_(module) {
+    for (const Segment& segment : segments(module)) {
+      if (segment.p_type == PT_DYNAMIC) entries_ = reinterpret_cast<const ElfW(Dyn)*>(module.bias + segment.p_vaddr);
+    }
+  }
+
+  uintptr_t value(int64_t tag) const {
+    for (const auto* entry = entries_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == tag) return entry->d_un.d_val;
+    }
+    return 0;
+  }
+
+  // Some loaders add the bias to these entries, and some leave them as they are in the file.
+  template <class T>
+  T* table(int64_t tag) const {
+    const uintptr_t address = value(tag);
+    return reinterpret_cast<T*>(address == 0 || module_.contains(address) ? address : address + module_.bias);
+  }
+
+ private:
+  const Module& module_;
+  const ElfW(Dyn) * entries_ = nullptr;
+};
+
+ElfW(Sym) * find_definition(const Module& module, const char* name) {
+  const DynamicSection dynamic(module);
+  const auto* hashes = dynamic.table<const uint32_t>(DT_GNU_HASH);
+  if (hashes == nullptr || hashes[0] == 0) return nullptr;
+  uint32_t hash = 5381;
+  for (const char* letter = name; *letter != '\0'; ++letter) hash = hash * 33 + static_cast<uint8_t>(*letter);
+  const uint32_t* buckets = hashes + 4 + hashes[2] * (sizeof(ElfW(Addr)) / 4);
+  const uint32_t* chain = buckets + hashes[0] - hashes[1];
+  auto* symbols = dynamic.table<ElfW(Sym)>(DT_SYMTAB);
+  for (uint32_t number = buckets[hash % hashes[0]]; number != 0; number = (chain[number] & 1) != 0 ? 0 : number + 1) {
+    ElfW(Sym)& symbol = symbols[number];
+    if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+        strcmp(dynamic.table<const char>(DT_STRTAB) + symbol.st_name, name) == 0) {
+      return &symbol;
+    }
+  }
+  return nullptr;
+}
+
+int protection_at(const Module& module, uintptr_t address) {
+  int protection = PROT_READ;
+  for (const Segment& segment : segments(module)) {
+    const uintptr_t start = module.bias + segment.p_vaddr;
+    if (address - start >= segment.p_memsz) continue;
+    if (segment.p_type == PT_GNU_RELRO && address < ((start + segment.p_memsz) & ~(page_size() - 1))) return PROT_READ;
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0) protection |= PROT_WRITE;
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) protection |= PROT_EXEC;
+  }
+  return protection;
+}
+
+void overwrite(const Module& module, ElfW(Addr) * word, uintptr_t value) {
+  const auto address = reinterpret_cast<uintptr_t>(word);
+  const uintptr_t page = address & ~(page_size() - 1);
+  const int protection = protection_at(module, address);
+  if (syscall(SYS_mprotect, page, page_size(), protection | PROT_WRITE) != 0) return;
+  *word = value;
+  syscall(SYS_mprotect, page, page_size(), protection);
+}
+
+std::span<const Redirection> wanted;
+
+void redirect_references_in(const Module& module) {
+  const DynamicSection dynamic(module);
+  const auto* symbols = dynamic.table<const ElfW(Sym)>(DT_SYMTAB);
+  const auto* names = dynamic.table<const char>(DT_STRTAB);
+  const auto redirect = [&](int64_t table, int64_t bytes) {
+    for (const auto& entry :
+         std::span(dynamic.table<const ElfW(Rela)>(table), dynamic.value(bytes) / sizeof(ElfW(Rela)))) {
+      const size_t symbol = ELF64_R_SYM(entry.r_info);
+      auto* word = reinterpret_cast<ElfW(Addr)*>(module.bias + entry.r_offset);
+      if (symbol == 0 || entry.r_offset % sizeof *word != 0) continue;
+      for (const Redirection& redirection : wanted) {
+        if (*word == reinterpret_cast<uintptr_t>(redirection.from) &&
+            strcmp(names + symbols[symbol].st_name, redirection.name) == 0) {
+          overwrite(module, word, reinterpret_cast<uintptr_t>(redirection.to));
+        }
+      }
+    }
+  };
+  redirect(DT_RELA, DT_RELASZ);
+  redirect(DT_JMPREL, DT_PLTRELSZ);
+}
+
+}  // namespace
+
+void* redirect_definition(const Module& module, const char* name, const void* hook) {
+  ElfW(Sym)* symbol = find_definition(module, name);
+  if (symbol == nullptr) return nullptr;
+  const uintptr_t original = module.bias + symbol->st_value;
+  if (hook != nullptr) overwrite(module, &symbol->st_value, reinterpret_cast<uintptr_t>(hook) - module.bias);
+  return reinterpret_cast<void*>(original);
+}
+
+void redirect_references(const Redirection* redirections, size_t count) {
+  wanted = {redirections, count};
+  for_each_module(redirect_references_in);
+}
+
+}  // namespace tracelens::platform

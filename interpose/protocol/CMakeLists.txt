@@ -1,0 +1,13 @@
+add_library(tracelens_protocol INTERFACE)
+
+file(GLOB headers CONFIGURE_DEPENDS *.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+set(digests)
+foreach(header IN LISTS headers)
+  file(SHA1 ${header} digest)
+  string(APPEND digests ${digest})
+endforeach()
+string(SHA1 digest "${digests}")
+string(SUBSTRING ${digest} 0 8 digest)
+file(CONFIGURE OUTPUT generated/protocol_version.h CONTENT "#define TRACELENS_PROTOCOL_VERSION \"${PROJECT_VERSION}+${digest}\"\n")
+target_include_directories(tracelens_protocol INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,0 +1,60 @@
+// How a process finds its collector and joins it.
+//
+// The first process runs `tracelens collect` with a socket as its descriptor 0, and reads one line: "ok " and the
+// value of TRACELENS_SESSION, or "error " and the reason. That value is PID:UID:NAME:TOKEN: the collector's process and
+// user, the public name of its socket, and the secret that only descendants inherit.
+#pragma once
+
+#include <cstdint>
+
+#include "interpose/protocol/functions.h"
+#include "protocol_version.h"
+
+namespace tracelens::protocol {
+
+inline constexpr char kSessionVariable[] = "TRACELENS_SESSION";
+inline constexpr char kSocketPrefix[] = "tracelens-";
+inline constexpr size_t kNameLength = 16;
+inline constexpr size_t kTokenLength = 32;
+inline constexpr size_t kMaxCommandBytes = 65536;
+
+// The release, and a digest of this folder: two builds agree only if they lay out every record alike.
+inline constexpr char kVersion[] = TRACELENS_PROTOCOL_VERSION;
+
+enum class Purpose : uint32_t { started, forked, control };
+enum class Unwinder : uint8_t { fast, libunwind, verify };
+
+// Followed by `text_bytes` of text: the command, each word ended by a NUL, or a control request.
+struct Hello {
+  char version[32];
+  char token[kTokenLength];
+  Purpose purpose;
+  uint32_t forked_from;  // The parent's entry.
+  int32_t pid;           // In the process's own namespace.
+  uint32_t text_bytes;
+};
+
+struct Settings {
+  uint64_t sample_bytes;
+  uint64_t seed;
+  uint64_t origin_ticks;
+  bool use_os_clock;  // The CPU's counter does not agree between cores.
+  Unwinder unwinder;
+  bool log;
+  bool events;
+  bool traced[kFunctionCount];
+};
+
+// The answer. It comes with two descriptors: the SessionPage, and the ProcessHeader with its rings.
+struct Welcome {
+  char refusal[160];  // If not empty, the rest means nothing.
+  uint32_t entry;
+  uint32_t max_rings;
+  Settings settings;
+};
+
+// Every version starts its messages alike, so that any two can tell that they differ.
+static_assert(offsetof(Hello, version) == 0 && offsetof(Hello, token) == 32 && offsetof(Hello, purpose) == 64);
+static_assert(offsetof(Welcome, refusal) == 0 && offsetof(Welcome, entry) == 160);
+
+}  // namespace tracelens::protocol

@@ -1,0 +1,180 @@
+#include "interpose/record/hook_scope.h"
+
+#include <cinttypes>
+#include <cstdio>
+
+#include "interpose/link/log.h"
+#include "interpose/protocol/clock.h"
+#include "interpose/unwind/code.h"
+#include "interpose/unwind/libunwind.h"
+
+namespace tracelens {
+namespace {
+
+constexpr uint32_t kStampsBeforeSolo = 256;
+constexpr int32_t kSoloEventsPerStamp = 128;  // For the timeline.
+
+// How the fast unwinder's stack differs from libunwind's, which is in addresses(). False if it does not.
+bool describe_difference(unwind::StackWalker& walker, uint32_t count, char* text, size_t capacity) {
+  const uint32_t depth = walker.depth();
+  for (uint32_t level = 0; level < depth || level < count; ++level) {
+    const uintptr_t ours = level < depth ? cpu::code_address(walker.frames()[depth - 1 - level].pc) : 0;
+    const uintptr_t theirs = level < count ? walker.addresses()[level] : 0;
+    // libunwind does not add one to an instruction that a signal interrupted.
+    if (ours - theirs <= 1 || (ours == protocol::kCutMarker && theirs != 0)) continue;
+    // Where there is no table, libunwind guesses on.
+    if (ours == 0 && !unwind::code_lookup.find_code(theirs - 1).exists) return false;
+    snprintf(text, capacity, "unwinders differ at frame %u: fast 0x%" PRIxPTR ", libunwind 0x%" PRIxPTR, level, ours,
+             theirs);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Lane* HookScope::enter_and_stamp(uintptr_t sp) {
+  const ThreadState& thread = this_thread();
+  if (thread.muted != 0) return nullptr;
+  const bool has_joined =
+      wiped_on_fork.status.load(std::memory_order_acquire) == Status::tracing && !inherited.is_emulated;
+  if (!has_joined && !ensure_joined()) return nullptr;
+  Lane* lane = idle_lane(sp);
+  if (lane == nullptr) {
+    ++inherited.shared.header().lost_events;
+    return nullptr;
+  }
+  lane->busy = sp;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  write_stamp(*lane);
+  if (!lane->is_introduced) [[unlikely]] {
+    const platform::ErrnoKeeper keeper;
+    const protocol::Word fields[] = {static_cast<protocol::Word>(platform::thread_id()), lane != thread.lane};
+    write_message(*lane, protocol::MessageType::thread_started, fields, platform::thread_name().text, {});
+    lane->is_introduced = true;
+    inherited.runtime.thread_started();
+  }
+  return lane;
+}
+
+protocol::Ticks HookScope::write_stamp(Lane& lane) {
+  // Samples are too few to be worth it, and their bits in the live map must never be lost to a race.
+  const bool may_be_solo =
+      !inherited.describes_events && !inherited.skips_unknown_frees && !this_thread().shared && !inherited.is_emulated;
+  if (++lane.stamps_in_a_row >= kStampsBeforeSolo && may_be_solo) {
+    lane.stamps_in_a_row = 0;
+    // A full barrier: the stamp below is later than that of any event which missed this store.
+    if (wiped_on_fork.solo.load(std::memory_order_relaxed) != &lane) wiped_on_fork.solo.exchange(&lane);
+  }
+  protocol::RingWriter& writer = reserve(lane, 1);
+  const protocol::Ticks stamp = protocol::unique_stamp(inherited.settings);
+  writer.put(protocol::stamp_word(stamp));
+  const Lane* solo = wiped_on_fork.solo.load(std::memory_order_relaxed);
+  if (solo != nullptr && solo != &lane) wiped_on_fork.solo.store(nullptr);
+  lane.is_alone = solo == &lane;
+  lane.events_until_stamp = kSoloEventsPerStamp;
+  return stamp;
+}
+
+protocol::Ticks HookScope::stamp() { return write_stamp(*lane_); }
+
+void HookScope::record_without_stack(Lane& lane, protocol::Function function, uintptr_t address, size_t size) {
+  protocol::RingWriter& writer = reserve(lane, 2);
+  writer.put(protocol::block_word(protocol::Kind::unrecorded, function, address));
+  writer.put(size);
+  writer.publish();
+}
+
+void HookScope::record_call(protocol::MessageType type, const protocol::CallRecord& call, std::string_view texts) {
+  if (type != protocol::MessageType::heap_event || inherited.settings.events) {
+    send_with_stack(type, {reinterpret_cast<const protocol::Word*>(&call), sizeof call / sizeof(protocol::Word)},
+                    texts);
+  }
+  if (inherited.settings.log) log_call(call, texts, type != protocol::MessageType::tentative_call);
+}
+
+[[gnu::always_inline]] inline SentStack HookScope::walk(Lane& lane, const unwind::Cursor& caller) {
+  if (inherited.settings.unwinder != protocol::Unwinder::fast) [[unlikely]] {
+    return walk_with_libunwind(lane, caller);
+  }
+  const protocol::StackDelta delta = lane.walker.walk(caller, wiped_on_fork.rules);
+  return {delta, lane.walker.remember(caller)};
+}
+
+// The caller has made room for the frames, and one word more.
+[[gnu::always_inline]] inline void HookScope::finish_with_stack(Lane& lane, SentStack stack) {
+  const protocol::Ring ring = lane.writer.ring();
+  const uint64_t head = lane.writer.head();
+  const uint32_t count = stack.delta.frames();
+  for (uint32_t number = 0; number < count; ++number) {
+    ring[head + number] = cpu::code_address(lane.walker.frames()[stack.delta.keep + number].pc);
+  }
+  __builtin_prefetch(&ring[head + 64], 1);
+  lane.writer.skip(count);
+  if (stack.new_slot != unwind::StackMemo::kNoSlot) lane.writer.put(protocol::remember_word(stack.new_slot));
+  lane.writer.publish();
+}
+
+void HookScope::record_with_walk(Lane& lane, unwind::Cursor caller, protocol::Word first, size_t size) {
+  const SentStack stack = walk(lane, caller);
+  protocol::RingWriter& writer = reserve(lane, 4 + stack.delta.frames());
+  writer.put(first, (size < protocol::kSizeFollows ? size : protocol::kSizeFollows) << protocol::StackDelta::kBits |
+                        stack.delta.pack());
+  if (size >= protocol::kSizeFollows) writer.put(size);
+  finish_with_stack(lane, stack);
+}
+
+void HookScope::write_message_with_stack(Lane& lane, unwind::Cursor caller, protocol::MessageType type,
+                                         std::span<const protocol::Word> fields, std::string_view text) {
+  const uint32_t slot = recall(lane, caller);
+  write_message(
+      lane, type, fields, text,
+      slot != unwind::StackMemo::kNoSlot ? SentStack{{protocol::StackDelta::kRecalled, slot}} : walk(lane, caller));
+}
+
+void HookScope::write_message(Lane& lane, protocol::MessageType type, std::span<const protocol::Word> fields,
+                              std::string_view text, SentStack stack) {
+  if (text.size() > protocol::kMaxTextBytes) text.remove_suffix(text.size() - protocol::kMaxTextBytes);
+  const protocol::MessageHeader header{type, static_cast<uint32_t>(fields.size()), static_cast<uint32_t>(text.size()),
+                                       stack.delta};
+  protocol::RingWriter& writer = reserve(lane, header.words() + 1);
+  // A call's record is longer than a line of the cache, and finish_with_stack() fetches only one.
+  __builtin_prefetch(&writer.ring()[writer.head() + 64 + 4], 1);
+  writer.put(header.pack());
+  for (const protocol::Word field : fields) writer.put(field);
+  writer.put_text(text);
+  finish_with_stack(lane, stack);
+}
+
+SentStack HookScope::walk_with_libunwind(Lane& lane, const unwind::Cursor& caller) {
+  const platform::ErrnoKeeper keeper;
+  const platform::SignalsBlocked blocked;
+  const Muted muted;
+  unwind::StackWalker& walker = lane.walker;
+  if (inherited.settings.unwinder == protocol::Unwinder::libunwind) {
+    const uint32_t count = unwind::libunwind::walk(caller, walker.addresses(), wiped_on_fork.unloads);
+    // Looking each address up announces its module.
+    uint32_t valid = 0;
+    while (valid < count && wiped_on_fork.rules.find(walker.addresses()[valid]).kind() != unwind::Rule::Kind::not_code)
+      ++valid;
+    return {walker.adopt(valid)};
+  }
+
+  // The memo is right if the stack that it recalls is filed in that same slot after a walk.
+  walker.rouse_memo();
+  const uint32_t recalled = walker.recall(caller);
+  const protocol::StackDelta delta = walker.walk(caller, wiped_on_fork.rules);
+  const SentStack stack{delta, walker.remember(caller)};
+  ++inherited.shared.header().verified_stacks;
+  char text[128] = "unwinders differ: the memo recalls another stack than the walk finds";
+  const bool memo_is_wrong = recalled != unwind::StackMemo::kNoSlot && stack.new_slot != unwind::StackMemo::kNoSlot &&
+                             recalled != stack.new_slot;
+  if (memo_is_wrong ||
+      describe_difference(walker, unwind::libunwind::walk(caller, walker.addresses(), wiped_on_fork.unloads), text,
+                          sizeof text)) {
+    write_message(lane, protocol::MessageType::warning, {}, text, {});
+  }
+  return stack;
+}
+
+}  // namespace tracelens

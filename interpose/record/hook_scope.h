@@ -1,0 +1,127 @@
+// The only way to write to a thread's ring. It handles re-entry, ordering and errno, so hooks need not.
+//
+// Events of different threads are ordered by stamps, which are costly. A lane that has had the process to itself for a
+// while becomes `solo`, and its events share its latest stamp. Any other lane revokes that before its own event can
+// be seen, so whatever follows from that event is stamped afresh.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "interpose/record/join.h"
+#include "interpose/record/lanes.h"
+
+namespace tracelens {
+
+// A stack as a record carries it.
+struct SentStack {
+  protocol::StackDelta delta = protocol::kNoStack;
+  uint32_t new_slot = unwind::StackMemo::kNoSlot;
+};
+
+class HookScope {
+ public:
+  [[gnu::always_inline]] explicit HookScope(const unwind::Cursor& caller) : caller_(caller), lane_(this_thread().lane) {
+    // The first test fails in a forked child, where the lane may no longer exist.
+    if (lane_ == wiped_on_fork.solo.load(std::memory_order_relaxed) && lane_ != nullptr && lane_->busy == 0 &&
+        --lane_->events_until_stamp > 0) [[likely]] {
+      lane_->busy = caller.sp;
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+    } else {
+      lane_ = enter_and_stamp(caller.sp);
+    }
+  }
+  HookScope(const HookScope&) = delete;
+  [[gnu::always_inline]] ~HookScope() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (lane_ != nullptr) lane_->busy = 0;
+  }
+
+  explicit operator bool() const { return lane_ != nullptr; }
+  bool is_paused() const { return lane_->paused->load(std::memory_order_relaxed) != 0; }
+
+  // After the real call.
+  [[gnu::always_inline]] void record_allocation(protocol::Function function, const void* block, size_t size) {
+    inherited.live.add(block, lane_->is_alone);
+    const auto address = reinterpret_cast<uintptr_t>(block);
+    if (is_paused()) [[unlikely]] {
+      return record_without_stack(*lane_, function, address, size);
+    }
+    const protocol::Word first = protocol::block_word(protocol::Kind::allocation, function, address);
+    const uint32_t slot = recall(*lane_, caller_);
+    if (slot == unwind::StackMemo::kNoSlot || size >= protocol::kSizeFollows)
+      return record_with_walk(*lane_, caller_, first, size);
+    protocol::RingWriter& writer = reserve(*lane_, 2);
+    writer.put(first, size << protocol::StackDelta::kBits |
+                          protocol::StackDelta{protocol::StackDelta::kRecalled, slot}.pack());
+    writer.publish();
+  }
+
+  // Before the real call. `kind` is free, or release for a realloc.
+  [[gnu::always_inline]] void record_free(protocol::Kind kind, protocol::Function function, const void* block) {
+    const auto address = reinterpret_cast<uintptr_t>(block);
+    if (!inherited.live.remove(block, lane_->is_alone)) [[unlikely]] {
+      const protocol::Word fields[] = {protocol::index(function), address, kind == protocol::Kind::release};
+      return send_with_stack(protocol::MessageType::doubtful_free, fields);
+    }
+    protocol::RingWriter& writer = reserve(*lane_, 1);
+    writer.put(protocol::block_word(kind, function, address));
+    writer.publish();
+  }
+
+  // `texts` holds the call's string arguments, each ended by a NUL.
+  void record_call(protocol::MessageType type, const protocol::CallRecord& call, std::string_view texts);
+
+  [[gnu::always_inline]] void send(protocol::MessageType type, std::span<const protocol::Word> fields,
+                                   std::string_view text = {}) {
+    write_message(*lane_, type, fields, text, {});
+  }
+
+  // The moment of this event, for a hook that times a call.
+  protocol::Ticks stamp();
+
+ private:
+  [[gnu::always_inline]] static protocol::RingWriter& reserve(Lane& lane, size_t words) {
+    if (!lane.writer.has_claimed(words)) [[unlikely]] {
+      make_room(lane.writer, words);
+    }
+    return lane.writer;
+  }
+
+  [[gnu::always_inline]] static uint32_t recall(Lane& lane, const unwind::Cursor& caller) {
+    // The same addresses may now be another module's.
+    if (const uint32_t unloads = wiped_on_fork.unloads.load(std::memory_order_relaxed); lane.unloads_seen != unloads)
+        [[unlikely]] {
+      lane.unloads_seen = unloads;
+      lane.walker.forget();
+    }
+    if (inherited.settings.unwinder != protocol::Unwinder::fast) [[unlikely]] {
+      return unwind::StackMemo::kNoSlot;
+    }
+    return lane.walker.recall(caller);
+  }
+
+  // After recall() has failed.
+  static SentStack walk(Lane& lane, const unwind::Cursor& caller);
+  static void finish_with_stack(Lane& lane, SentStack stack);
+
+  [[gnu::always_inline]] void send_with_stack(protocol::MessageType type, std::span<const protocol::Word> fields,
+                                              std::string_view text = {}) {
+    write_message_with_stack(*lane_, caller_, type, fields, text);
+  }
+
+  static void record_with_walk(Lane& lane, unwind::Cursor caller, protocol::Word first, size_t size);
+  static void write_message_with_stack(Lane& lane, unwind::Cursor caller, protocol::MessageType type,
+                                       std::span<const protocol::Word> fields, std::string_view text);
+  static Lane* enter_and_stamp(uintptr_t sp);
+  static protocol::Ticks write_stamp(Lane& lane);
+  static void record_without_stack(Lane& lane, protocol::Function function, uintptr_t address, size_t size);
+  static SentStack walk_with_libunwind(Lane& lane, const unwind::Cursor& caller);
+  static void write_message(Lane& lane, protocol::MessageType type, std::span<const protocol::Word> fields,
+                            std::string_view text, SentStack stack);
+
+  const unwind::Cursor caller_;
+  Lane* lane_;
+};
+
+}  // namespace tracelens

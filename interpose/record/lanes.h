@@ -1,0 +1,35 @@
+// A lane is a ring with the unwinder that feeds it. A thread has one, and passes it on when it ends.
+#pragma once
+
+#include "interpose/link/state.h"
+#include "interpose/unwind/stack_walker.h"
+
+namespace tracelens {
+
+// Valid when all its bytes are zero, but for `writer`.
+struct Lane {
+  uintptr_t busy;  // The stack pointer of the hook that is writing, or 0.
+  int32_t events_until_stamp;
+  uint32_t stamps_in_a_row;
+  uint32_t unloads_seen;
+  bool is_alone;
+  bool is_introduced;  // The collector knows which thread writes here.
+  protocol::RingWriter writer;
+  const std::atomic<uint32_t>* paused;
+
+  Lane* for_handler;  // A signal handler that interrupts a hook is a second writer.
+  Lane* next;         // In the list of all lanes that threads own directly.
+  int owner;
+  std::atomic<bool> owner_is_ending;
+  unwind::StackWalker walker;
+};
+
+void prepare_lanes();
+
+// The calling thread's lane that no hook is using. Null if there is no more room.
+Lane* idle_lane(uintptr_t sp);
+
+// In a forked child, whose lanes are its parent's.
+void close_lanes();
+
+}  // namespace tracelens

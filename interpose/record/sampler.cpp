@@ -1,0 +1,46 @@
+#include "interpose/record/sampler.h"
+
+namespace tracelens {
+namespace {
+
+std::atomic<uint64_t> threads_seeded;
+
+// SplitMix64.
+uint64_t next_random(uint64_t& state) {
+  uint64_t bits = state += 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+// -ln(bits / 2^64) to six digits, without libm.
+double negative_log(uint64_t bits) {
+  const int halvings = __builtin_clzll(bits | 1);
+  const double fraction = static_cast<double>((bits | 1) << halvings) * 0x1p-64;
+  const double ratio = (1 - fraction) / (1 + fraction);
+  double series = 0;
+  for (int power = 11; power > 0; power -= 2) series = series * ratio * ratio + 1.0 / power;
+  return halvings * 0.6931471805599453 + 2 * ratio * series;
+}
+
+void draw_gap(ThreadState& thread) {
+  const double mean = static_cast<double>(inherited.settings.sample_bytes);
+  thread.bytes_until_sample = static_cast<uint64_t>(negative_log(next_random(thread.random)) * mean);
+}
+
+}  // namespace
+
+bool draw_sample(size_t size) {
+  if (inherited.heap_is_hidden) return false;
+  ThreadState& thread = this_thread();
+  if (thread.random == 0) {
+    uint64_t seed = inherited.settings.seed ^ uint64_t { inherited.entry } << 32 ^ threads_seeded++;
+    thread.random = next_random(seed);
+    draw_gap(thread);
+    if (skip_allocation(size)) return false;
+  }
+  draw_gap(thread);
+  return true;
+}
+
+}  // namespace tracelens

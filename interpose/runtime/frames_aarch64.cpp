@@ -1,8 +1,0 @@
-#include "interpose/runtime/managed.h"
-
-namespace tracelens::runtime {
-
-// On Arm every managed method that makes a call keeps a frame record.
-unwind::Rule rule_for_generated_code(uintptr_t) { return unwind::kFramePointerRule; }
-
-}  // namespace tracelens::runtime

@@ -1,8 +1,0 @@
-#pragma once
-
-namespace tracelens::runtime {
-
-// The process at the other end of a local socket. -1 for any other descriptor.
-int peer_process(int descriptor);
-
-}  // namespace tracelens::runtime

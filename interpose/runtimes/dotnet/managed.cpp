@@ -1,0 +1,69 @@
+// Has the .NET runtime write a perf map, in a folder that the collector removes as soon as it has opened the file.
+// A child inherits the settings. If it is traced it replaces them; if not, it finds no folder and writes nothing.
+#include "interpose/runtimes/dotnet/managed.h"
+
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+
+#include "interpose/link/environment.h"
+#include "interpose/link/state.h"
+#include "interpose/protocol/jit_folder.h"
+
+namespace tracelens::dotnet {
+namespace {
+
+// 3 is the map alone: the jitdump costs several times as much. The zero tells our setting from a user's.
+constexpr char kOwnSetting[] = "DOTNET_PerfMapEnabled=03";
+constexpr char kFolderVariable[] = "DOTNET_PerfMapJitDumpPath";
+
+constinit std::atomic<bool> has_seen_dotnet = false;
+
+void set_variable(const char* entry) {
+  if (add_variable(entry)) return;
+  const size_t prefix = strcspn(entry, "=") + 1;
+  for (char** slot = platform::current_environment(); *slot != nullptr; ++slot) {
+    if (strncmp(*slot, entry, prefix) == 0) *slot = const_cast<char*>(entry);
+  }
+}
+
+bool user_asked_for_map() {
+  const char* setting = getenv("DOTNET_PerfMapEnabled");
+  if (setting != nullptr && strcmp(setting, strchr(kOwnSetting, '=') + 1) == 0) return false;
+  if (setting == nullptr) setting = getenv("COMPlus_PerfMapEnabled");
+  return setting != nullptr && strtoul(setting, nullptr, 16) != 0;
+}
+
+void ask_for_map() {
+  static char entry[128];
+  if (user_asked_for_map()) {
+    const char* folder = getenv(kFolderVariable);
+    if (folder == nullptr || !protocol::is_jit_folder(folder)) return;
+    snprintf(entry, sizeof entry, "%s=%s", kFolderVariable, protocol::kDefaultJitFolder);
+    return set_variable(entry);
+  }
+  for (const char* prefix : protocol::kJitFolderPrefixes) {
+    snprintf(entry, sizeof entry, "%s=%s%s-%d", kFolderVariable, prefix, session_name(), inherited.pid);
+    if (mkdir(entry + sizeof kFolderVariable, S_IRWXU) != 0) continue;
+    set_variable(entry);
+    return set_variable(kOwnSetting);
+  }
+}
+
+}  // namespace
+
+bool hosts_dotnet() { return has_seen_dotnet.load(std::memory_order_relaxed); }
+
+void module_seen(const char* path) {
+  std::string_view name = path;
+  name.remove_prefix(name.rfind('/') + 1);
+  if (!name.starts_with("libcoreclr.") || has_seen_dotnet.exchange(true)) return;
+  const platform::ErrnoKeeper keeper;
+  ask_for_map();
+}
+
+}  // namespace tracelens::dotnet

@@ -1,1 +1,0 @@
-tracelens_unit_test(books_test tracelens_collector)

@@ -1,0 +1,1 @@
+tracelens_unit_test(decode_test tracelens_collector)

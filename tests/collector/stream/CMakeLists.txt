@@ -1,1 +1,0 @@
-tracelens_unit_test(stream_test tracelens_collector)

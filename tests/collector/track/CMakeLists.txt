@@ -1,0 +1,1 @@
+tracelens_unit_test(track_test tracelens_collector)
