@@ -2,14 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <csignal>
 #include <filesystem>
 
 #include "base/error.h"
+#include "cli/launch/channel.h"
+#include "cli/launch/collector_link.h"
 #include "collector/platform/platform.h"
 #include "collector/platform/program_path.h"
 #include "interpose/protocol/handshake.h"
@@ -21,33 +21,6 @@ namespace {
 using platform::fail;
 
 volatile pid_t forward_to = 0;
-
-struct Channel {
-  Channel() {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) fail("create a socket");
-    // Above the standard three, which the program must find closed if we did.
-    near = Descriptor(fcntl(Descriptor(ends[0]).get(), F_DUPFD_CLOEXEC, 3));
-    far = Descriptor(fcntl(Descriptor(ends[1]).get(), F_DUPFD_CLOEXEC, 3));
-    if (!near || !far) fail("create a socket");
-  }
-  Descriptor near, far;
-};
-
-std::string receive(const Descriptor& socket, bool one_line = false) {
-  std::string text;
-  char buffer[4096];
-  for (ssize_t got = 0; !(one_line && text.ends_with('\n')) &&
-                        (got = retry([&] { return read(socket.get(), buffer, sizeof buffer); })) > 0;) {
-    text.append(buffer, got);
-  }
-  if (one_line && text.ends_with('\n')) text.pop_back();
-  return text;
-}
-
-void transmit(const Descriptor& socket, const std::string& text) {
-  send(socket.get(), text.data(), text.size(), MSG_NOSIGNAL);
-}
 
 void execute(const std::vector<std::string>& command) {
   std::vector<char*> words;
@@ -104,19 +77,6 @@ void preload(std::filesystem::path library) {
   _exit(127);
 }
 
-// With no exec, which would take a quarter of the time that a short run costs.
-Descriptor start_collector(pid_t program, const std::vector<std::string>& command, const Summarize& summarize) {
-  Channel channel;
-  const pid_t collector = fork();
-  if (collector < 0) fail("start the collector");
-  if (collector == 0) {
-    setsid();
-    dup2(channel.far.get(), STDIN_FILENO);
-    server::collect(program, command, summarize);
-  }
-  return std::move(channel.near);
-}
-
 // The terminal sends its signals to the program as well. Any other sender meant the program, and knew only our pid.
 void forward_signals(pid_t program) {
   forward_to = program;
@@ -140,17 +100,6 @@ int wait_for(pid_t program) {
   return status;
 }
 
-// Waits for as long as the collector works, but not for one that is stopped.
-std::string await_reply(const Descriptor& collector, pid_t collector_pid, const std::function<void()>& on_wait) {
-  pollfd reply{collector.get(), POLLIN, 0};
-  for (int waits = 0; poll(&reply, 1, 500) <= 0; ++waits) {
-    siginfo_t stopped{};
-    if (waitid(P_PID, collector_pid, &stopped, WSTOPPED | WNOHANG) == 0 && stopped.si_pid != 0) return "";
-    if (waits == 2) on_wait();
-  }
-  return receive(collector);
-}
-
 }  // namespace
 
 Outcome run(const std::vector<std::string>& command, const Summarize& summarize, const std::function<void()>& on_wait) {
@@ -167,38 +116,19 @@ Outcome run(const std::vector<std::string>& command, const Summarize& summarize,
   }
   to_program.far = Descriptor();
 
-  const Descriptor collector = start_collector(program, command, summarize);
-  const std::string greeting = receive(collector, true);
-  if (!greeting.starts_with("ok ")) {
-    throw UserError(greeting.starts_with("error ") ? greeting.substr(6)
-                                                   : "cannot start the collector: it ended at once.");
-  }
+  const CollectorLink collector(program, command, summarize);
   forward_signals(program);
-  transmit(to_program.near, greeting.substr(3) + "\n");
+  transmit(to_program.near, collector.session() + "\n");
   const std::string start_error = receive(to_program.near);
   const int status = wait_for(program);
-  const pid_t collector_pid = std::stoi(greeting.substr(3));
   if (!start_error.empty()) {
-    transmit(collector, "cancel\n");
-    waitpid(collector_pid, nullptr, 0);
+    collector.cancel();
     const int error = std::stoi(start_error);
     return {.exit_status = error == ENOENT ? 127 : 126,
             .failure = fmt::format("cannot run {}: {}. Check its name and its permissions.", command.front(),
                                    describe_error(error))};
   }
-
-  transmit(collector, fmt::format("ended {}\n", status));
-  const std::string reply = await_reply(collector, collector_pid, on_wait);
-  Outcome outcome{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)};
-  if (reply.starts_with("ok ")) {
-    outcome.path = reply.c_str() + 3;
-    outcome.summary = reply.substr(std::min(reply.size(), outcome.path.size() + 4));
-  } else if (reply.starts_with("error ")) {
-    outcome = {.exit_status = 125, .failure = reply.substr(6)};
-  } else {
-    outcome.failure = "the collector was killed or stopped, so the profile is its last checkpoint, and incomplete.";
-  }
-  return outcome;
+  return collector.finish(status, on_wait);
 }
 
 }  // namespace tracelens::launch

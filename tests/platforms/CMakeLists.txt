@@ -18,7 +18,7 @@ endif()
 
 # The product once more, in posix/, linked with the transport that macOS uses.
 add_library(trace_posix SHARED ${PROJECT_SOURCE_DIR}/interpose/platform/transport_posix.cpp
-  "$<FILTER:$<TARGET_OBJECTS:trace>,EXCLUDE,transport_linux>")
+  "$<FILTER:$<TARGET_OBJECTS:trace>,EXCLUDE,(transport|start_collector)_linux>")
 foreach(property IN ITEMS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_LIBRARIES LINK_OPTIONS)
   get_target_property(value trace ${property})
   set_property(TARGET trace_posix PROPERTY ${property} ${value})
