@@ -26,11 +26,14 @@ constexpr Setting kSettings[] = {
     {"--delay", "TRACELENS_DELAY", "TIME", "Start recording later"},
     {"--unwinder", "TRACELENS_UNWINDER", "NAME", "fast (default), libunwind, or verify, which compares the two"},
     {"--max-memory", "TRACELENS_MAX_MEMORY", "SIZE", "The collector's budget (default: a quarter of the memory limit)"},
+    {"--exit-wait", "TRACELENS_EXIT_WAIT", "TIME",
+     "Hold an exiting process this long at most for its leak scan (default 5s; 0: no limit)"},
 };
 
 struct Arguments {
   std::string values[std::size(kSettings)];
   bool log = false;
+  bool no_scan = false;
   std::vector<std::string> command;
 };
 
@@ -50,6 +53,7 @@ int run(const Arguments& arguments) {
   refuse_dash("TRACELENS_OUTPUT", "-o");
   refuse_dash("TRACELENS_EVENTS", "--events");
   if (arguments.log) setenv("TRACELENS_LOG", "1", 1);
+  if (arguments.no_scan) setenv("TRACELENS_NO_SCAN", "1", 1);
   const launch::Outcome outcome =
       launch::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
   std::fputs(outcome.summary.c_str(), stderr);
@@ -73,6 +77,7 @@ const Registration kRun(0, [] {
     command.options.push_back({setting.option, &arguments->values[number], setting.help, setting.value_name});
   }
   command.options.push_back({"--log", &arguments->log, "Also print a line on stderr at each call"});
+  command.options.push_back({"--no-scan", &arguments->no_scan, "Do not look for leaks when a process exits"});
   command.options.push_back({"COMMAND", &arguments->command, "The program and its arguments", nullptr, true});
   return command;
 });

@@ -155,7 +155,8 @@ bool OutputFile::create(const std::string& path) {
   TemporaryFile temporary(fs::path(path).parent_path());
   lock(temporary.descriptor());
   fill(temporary.descriptor(),
-       {.warnings = {"nothing is recorded yet: the collector has not made its first checkpoint."}});
+       {.notices = {{profile::notice::kCheckpoint,
+                     "nothing is recorded yet: the collector has not made its first checkpoint."}}});
   if (!temporary.publish_as_new(path)) return false;
   path_ = path;
   file_ = temporary.release();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collector/profile/figures.h"
+#include "collector/profile/notices.h"
 
 namespace tracelens::profile {
 
@@ -87,6 +88,23 @@ struct Leak {
   uint32_t site = 0;  // Index into Process::heap_sites.
   uint64_t blocks = 0;
   uint64_t bytes = 0;
+};
+
+// A part of a site's Leak that is indirectly lost: only other lost blocks point to it. The rest of the Leak is direct.
+// In a lost cycle that nothing else holds, one block is direct.
+struct HeldLeak {
+  uint32_t site = 0;  // Index into Process::heap_sites, like each of `holders`.
+  uint64_t blocks = 0;
+  uint64_t bytes = 0;
+  std::vector<uint32_t> holders;  // The sites of the lost blocks that point to these blocks.
+};
+
+// Something that a reader of the figures should know.
+struct Notice {
+  std::string code;  // For programs: see notices.h.
+  std::string text;  // For people.
+
+  bool operator==(const Notice&) const = default;
 };
 
 struct CallSite {
@@ -193,7 +211,13 @@ struct Process {
   std::vector<Thread> threads;
   HeapSites heap_sites;
   std::optional<std::vector<Leak>> leaks;  // Absent where no scan could be trusted,
-  std::string leaks_unknown;               // and then this says why.
+  std::string leaks_unknown;               // and then this says why,
+  std::string leaks_unknown_code;          // as does this, with one of the codes in notices.h.
+  std::vector<HeldLeak> held_leaks;
+  bool tells_direct_leaks = false;   // False in older profiles, where it is unknown which leaks are held by others.
+  bool is_partly_recorded = false;   // Recording was paused or delayed, so `leaks` covers only the recorded blocks.
+  std::string suppressions;          // What the program's __lsan_default_suppressions returned.
+  std::vector<Notice> hidden_heaps;  // Allocators that are not traced. Each text names one, and gives the cure.
   std::vector<CallSite> call_sites;
   std::vector<MappingSite> mapping_sites;
   std::vector<BadFree> bad_frees;
@@ -202,6 +226,7 @@ struct Process {
   std::vector<TimePoint> timeline;
   std::vector<HeapSample> heap_samples;
   std::optional<RssSplit> rss;
+  std::optional<uint64_t> peak_rss_bytes;  // The kernel's high-water mark.
 };
 
 // Strings are the traced program's bytes: they need not be UTF-8, and may hold markup or terminal escapes.
@@ -212,7 +237,7 @@ struct Profile {
   bool snapshot = false;
   uint64_t sample_bytes = 0;  // The mean gap between samples, which makes heap figures estimates. 0: exact.
   uint64_t lost_events = 0;
-  std::vector<std::string> warnings;
+  std::vector<Notice> notices;
   std::vector<std::string> strings{""};
   std::vector<Frame> frames{Frame{}};
   std::vector<Node> nodes{Node{}};

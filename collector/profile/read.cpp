@@ -11,6 +11,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "collector/profile/decoders.h"
+#include "collector/profile/upgrade.h"
 #include "collector/profile/validate.h"
 
 namespace tracelens::profile {
@@ -53,6 +54,8 @@ class Handler {
     level.key = name;
     if (levels_.size() == 1 && (name == "format" || name == "version")) {
       next_ = name == "format" ? slot_for(format_) : slot_for(version_);
+    } else if (levels_.size() == 1 && name == "warnings") {
+      next_ = slot_for(warnings_);
     } else {
       next_ = fault_.empty() ? level.slot.decoder->member(level.slot, name) : Slot{};
     }
@@ -84,6 +87,7 @@ class Handler {
     if (fault_.empty()) fault_ = link_nodes();
     if (fault_.empty()) fault_ = find_fault(profile_);
     if (!fault_.empty()) throw refuse(fmt::format("it is damaged: {}. {}", fault_, kAdvice));
+    upgrade(profile_, warnings_);
     return std::move(profile_);
   }
 
@@ -154,6 +158,7 @@ class Handler {
   }
 
   Profile profile_;
+  std::vector<std::string> warnings_;
   std::string format_;
   int64_t version_ = 0;
   Slot next_ = slot_for(profile_);

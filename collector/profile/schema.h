@@ -38,6 +38,7 @@ inline constexpr std::tuple<> kFields{};
 
 // clang-format off
 #define FIELD(Type, member) Field<&Type::member>{#member}  // NOLINT(bugprone-macro-parentheses)
+#define LATER_FIELD(Type, member) Field<&Type::member>{#member, true}  // NOLINT(bugprone-macro-parentheses)
 
 template <> inline constexpr auto kColumns<Frame> = std::tuple{
     FIELD(Frame, function), FIELD(Frame, module), FIELD(Frame, file), FIELD(Frame, line), FIELD(Frame, inlined_into),
@@ -46,6 +47,8 @@ template <> inline constexpr auto kColumns<Node> = std::tuple{
     ParentField{"parent_distance"}, FIELD(Node, frame)};
 template <> inline constexpr auto kColumns<Leak> = std::tuple{
     FIELD(Leak, site), FIELD(Leak, blocks), FIELD(Leak, bytes)};
+template <> inline constexpr auto kColumns<HeldLeak> = std::tuple{
+    FIELD(HeldLeak, site), FIELD(HeldLeak, blocks), FIELD(HeldLeak, bytes), FIELD(HeldLeak, holders)};
 template <> inline constexpr auto kColumns<CallSite> = site_fields<CallSite>(
     FIELD(CallSite, count), FIELD(CallSite, total_ns), FIELD(CallSite, longest_ns), FIELD(CallSite, bytes),
     FIELD(CallSite, errors));
@@ -66,6 +69,8 @@ template <> inline constexpr auto kFields<HeapSites> = std::tuple{
     FIELD(HeapSites, function), FIELD(HeapSites, stack), FIELD(HeapSites, thread), FIELD(HeapSites, count),
     FIELD(HeapSites, bytes), FIELD(HeapSites, peak_bytes), FIELD(HeapSites, unfreed_blocks),
     FIELD(HeapSites, unfreed_bytes), FIELD(HeapSites, temporary)};
+template <> inline constexpr auto kFields<Notice> = std::tuple{
+    FIELD(Notice, code), FIELD(Notice, text)};
 template <> inline constexpr auto kFields<Totals> = std::tuple{
     FIELD(Totals, allocations), FIELD(Totals, frees), FIELD(Totals, bytes), FIELD(Totals, peak_bytes),
     FIELD(Totals, unfreed_blocks), FIELD(Totals, unfreed_bytes), FIELD(Totals, temporary),
@@ -83,13 +88,17 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     FIELD(Process, status), FIELD(Process, untraced), FIELD(Process, totals), FIELD(Process, threads),
     FIELD(Process, heap_sites), FIELD(Process, leaks), FIELD(Process, leaks_unknown), FIELD(Process, call_sites),
     FIELD(Process, mapping_sites), FIELD(Process, bad_frees), FIELD(Process, open_descriptors),
-    FIELD(Process, managed_sites), FIELD(Process, timeline), FIELD(Process, heap_samples), FIELD(Process, rss)};
+    FIELD(Process, managed_sites), FIELD(Process, timeline), FIELD(Process, heap_samples), FIELD(Process, rss),
+    LATER_FIELD(Process, leaks_unknown_code), LATER_FIELD(Process, held_leaks),
+    LATER_FIELD(Process, tells_direct_leaks), LATER_FIELD(Process, is_partly_recorded),
+    LATER_FIELD(Process, suppressions), LATER_FIELD(Process, hidden_heaps), LATER_FIELD(Process, peak_rss_bytes)};
 template <> inline constexpr auto kFields<Profile> = std::tuple{
     FIELD(Profile, host), FIELD(Profile, start_unix_ms), FIELD(Profile, complete), FIELD(Profile, snapshot),
-    FIELD(Profile, sample_bytes), FIELD(Profile, lost_events), FIELD(Profile, warnings), FIELD(Profile, strings),
+    FIELD(Profile, sample_bytes), FIELD(Profile, lost_events), LATER_FIELD(Profile, notices), FIELD(Profile, strings),
     FIELD(Profile, frames), FIELD(Profile, nodes), FIELD(Profile, processes)};
 
 #undef FIELD
+#undef LATER_FIELD
 // clang-format on
 
 template <class T>

@@ -55,6 +55,10 @@ class Checker {
       }
     }
     if (process.leaks && !std::ranges::all_of(*process.leaks, is_site, &Leak::site)) fault_ = ".leaks.site[]";
+    for (const HeldLeak& held : process.held_leaks) {
+      if (!is_site(held.site)) fault_ = ".held_leaks.site[]";
+      if (!std::ranges::all_of(held.holders, is_site)) fault_ = ".held_leaks.holders[]";
+    }
   }
 
   void check_table(std::string_view /*name*/, const auto& /*not_a_table*/) {}

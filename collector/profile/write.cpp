@@ -14,6 +14,8 @@ class Writer {
     json_.object([&] {
       json_.field("format", kFormatName);
       json_.field("version", kFormatVersion);
+      // The notices again, for readers that know only this list.
+      json_.key("warnings").array(profile.notices, [&](const Notice& notice) { json_.value(notice.text); });
       write_fields(profile);
     });
     json_.end_line();

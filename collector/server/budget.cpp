@@ -27,6 +27,7 @@ void Server::keep_to_budget() {
   const uint64_t budget = options_.max_memory;
   if (block_bytes > budget && !std::exchange(has_warned_of_blocks_, true)) {
     processes_.warn(
+        profile::notice::kBudget,
         fmt::format("the live blocks alone took more than the collector's budget of {}. Raise --max-memory, "
                     "or use --sample",
                     format_size(budget)));
@@ -36,6 +37,7 @@ void Server::keep_to_budget() {
   if (stack_bytes <= std::max(room, stack_bytes_after_folding_ / 4 * 5)) return;
   if (stack_bytes_after_folding_ == 0) {
     processes_.warn(
+        profile::notice::kBudget,
         fmt::format("the collector reached its budget of {}, and merged its coldest stacks into their callers "
                     "as {}. Totals are exact. Raise --max-memory to keep every stack",
                     format_size(budget), profile::kFoldedFrame));

@@ -53,7 +53,8 @@ decode::RingMerger::Progress LiveProcess::drain(protocol::Ticks horizon) {
 void LiveProcess::give_up(const std::string& reason) {
   is_damaged_ = true;
   memory_->header().closed = 1;
-  processes_.note_gap(fmt::format("tracing of process {} stopped early: {}", state_.pid, reason));
+  processes_.note_gap(profile::notice::kStoppedEarly,
+                      fmt::format("tracing of process {} stopped early: {}", state_.pid, reason));
 }
 
 void LiveProcess::read_rss() {
@@ -129,8 +130,8 @@ std::function<void(const std::string&)> LiveProcess::exit_answerer() const {
 void LiveProcess::report_once() {
   if (std::exchange(has_reported_, true) || is_damaged_) return;
   if (state_.shared.settings.unwinder == protocol::Unwinder::verify) {
-    processes_.warn(fmt::format("verified {} stacks of process {} against libunwind",
-                                memory_->header().verified_stacks.load(), state_.pid));
+    processes_.warn(profile::notice::kOther, fmt::format("verified {} stacks of process {} against libunwind",
+                                                         memory_->header().verified_stacks.load(), state_.pid));
   }
   if (const uint64_t unseen = state_.heap.unseen_frees(); unseen != 0) {
     warn(
@@ -203,6 +204,8 @@ void LiveProcess::child_ended(int64_t pid, int wait_status, uint64_t time_ns) {
   if (const auto seen = translate(pid)) processes_.note_status(*seen, wait_status, entry(), time_ns);
 }
 
-void LiveProcess::warn(std::string text) { processes_.warn(fmt::format("{} (process {})", text, state_.pid)); }
+void LiveProcess::warn(std::string text) {
+  processes_.warn(profile::notice::kProcess, fmt::format("{} (process {})", text, state_.pid));
+}
 
 }  // namespace tracelens::server

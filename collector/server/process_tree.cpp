@@ -171,15 +171,15 @@ void ProcessTree::add_untraced(const Launch& launch, std::optional<int> wait_sta
   has_changed_ = true;
 }
 
-void ProcessTree::warn(const std::string& text) {
+void ProcessTree::warn(const char* code, const std::string& text) {
   has_changed_ = true;
-  if (warnings_.size() < kMaxWarnings) return warnings_.push_back(text);
+  if (warnings_.size() < kMaxWarnings) return warnings_.push_back({code, text});
   ++dropped_warnings_;
 }
 
-void ProcessTree::note_gap(const std::string& text) {
+void ProcessTree::note_gap(const char* code, const std::string& text) {
   has_gap_ = true;
-  warn(text);
+  warn(code, text);
 }
 
 std::map<uint32_t, uint32_t> ProcessTree::describe(profile::Profile& profile) const {
@@ -196,13 +196,16 @@ std::map<uint32_t, uint32_t> ProcessTree::describe(profile::Profile& profile) co
     position[entry] = profile.processes.size() - 1;
   }
   profile.complete = !has_gap_ && forgotten_ == 0;
-  profile.warnings = warnings_;
-  if (dropped_warnings_ > 0) profile.warnings.push_back(fmt::format("and {} more warnings", dropped_warnings_));
+  profile.notices = warnings_;
+  if (dropped_warnings_ > 0) {
+    profile.notices.push_back({profile::notice::kOther, fmt::format("and {} more warnings", dropped_warnings_)});
+  }
   if (forgotten_ > 0) {
-    profile.warnings.push_back(
-        fmt::format("the collector reached its budget, and left out {} ended processes, which made {} allocations. "
-                    "Raise --max-memory to keep every process",
-                    forgotten_, forgotten_allocations_));
+    profile.notices.push_back(
+        {profile::notice::kBudget,
+         fmt::format("the collector reached its budget, and left out {} ended processes, which made {} allocations. "
+                     "Raise --max-memory to keep every process",
+                     forgotten_, forgotten_allocations_)});
   }
   return position;
 }

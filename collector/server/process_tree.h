@@ -48,9 +48,9 @@ class ProcessTree {
   size_t pending_launches() const;
   bool is_pending(int64_t pid) const { return launches_.contains(pid); }
 
-  void warn(const std::string& text);
+  void warn(const char* code, const std::string& text);
   // Some of what the program did is missing.
-  void note_gap(const std::string& text);
+  void note_gap(const char* code, const std::string& text);
 
   // Whether anything here has changed since the last call.
   bool take_changed() { return std::exchange(has_changed_, false); }
@@ -86,7 +86,7 @@ class ProcessTree {
   std::map<int64_t, uint32_t> first_of_pid_;  // The entry with which that process began, before any exec.
   std::map<int64_t, Pending> launches_;
   std::map<int64_t, int> early_statuses_;
-  std::vector<std::string> warnings_;
+  std::vector<profile::Notice> warnings_;
   size_t dropped_warnings_ = 0;
   bool has_gap_ = false;
   bool has_changed_ = true;

@@ -38,14 +38,14 @@ void Server::serve_snapshot(const Request& request, LiveProcess& process, bool w
   const uint32_t position = processes_.describe(processes)[process.entry()];
   const uint64_t lost_events = process.lost_events();
   // The whole tree is named, since the draft hands over news that the next profile needs too.
-  writer_.finish(draft(), [=, warnings = std::move(processes.warnings)](profile::Profile& profile) {
+  writer_.finish(draft(), [=, notices = std::move(processes.notices)](profile::Profile& profile) {
     profile.processes = {std::move(profile.processes[position])};
     profile.processes.front().parent.reset();
     findings.describe(profile.processes.front());
     profile.snapshot = true;
     profile.lost_events = lost_events;
     profile.complete = lost_events == 0;
-    profile.warnings = warnings;
+    profile.notices = notices;
     std::string answer = "ok ";
     profile::write_profile(profile, [&](std::string_view piece) { answer += piece; });
     // An asker that does not read must not keep the profile from being written.
@@ -65,7 +65,8 @@ void Server::set_paused(bool paused) {
 
 void Server::warn_of_pause() {
   if (std::exchange(has_warned_of_pause_, true)) return;
-  processes_.warn("recording was paused or delayed, and what happened in that time is not counted");
+  processes_.warn(profile::notice::kPaused,
+                  "recording was paused or delayed, and what happened in that time is not counted");
 }
 
 // The library just hangs up. `run` says "cancel", or "ended" and the program's wait status, and is told the profile's

@@ -42,7 +42,7 @@ Server::Server(const Options& options, const Launch& first, Summarize summarize)
   }
   // Fails now, and not in each process, if the limits are too low.
   const ProcessMemory probe(acceptor_.name());
-  if (!output_.warning().empty()) processes_.warn(output_.warning());
+  if (!output_.warning().empty()) processes_.warn(profile::notice::kOutput, output_.warning());
   if (is_delayed_) warn_of_pause();
   Launch launch = first;
   if (launch.path.find('/') != std::string::npos) launch.path = std::filesystem::absolute(launch.path);
@@ -91,6 +91,7 @@ bool Server::drain() {
 void Server::take_news() {
   if (const uint32_t lost = acceptor_.page().children_lost.exchange(0); lost != 0) {
     processes_.note_gap(
+        profile::notice::kRefused,
         fmt::format("{} not traced: out of descriptors, or in another network namespace or a sandbox, or "
                     "the collector was stopped",
                     format_count(lost, "forked process was", "forked processes were")));
@@ -101,7 +102,8 @@ void Server::take_news() {
     } else if (const auto* departure = std::get_if<Departure>(&news)) {
       end(departure->handle, false);
     } else if (const auto* refusal = std::get_if<Refusal>(&news)) {
-      processes_.note_gap(fmt::format("process {} was not traced: {}", refusal->pid, refusal->reason));
+      processes_.note_gap(profile::notice::kRefused,
+                          fmt::format("process {} was not traced: {}", refusal->pid, refusal->reason));
     } else {
       requests_.push_back(std::get<Request>(std::move(news)));
     }

@@ -20,11 +20,13 @@ void warn_of_untraced(profile::Profile& profile) {
     if (process.untraced.empty()) continue;
     const std::string program = process.command.empty() ? "a program" : process.command.front();
     if (seen[{program, process.untraced}]++ == 0 && seen.size() <= kMostNamed) {
-      profile.warnings.push_back(fmt::format("{} was not traced: {}", program, process.untraced));
+      profile.notices.push_back(
+          {profile::notice::kUntraced, fmt::format("{} was not traced: {}", program, process.untraced)});
     }
   }
   if (seen.size() > kMostNamed)
-    profile.warnings.push_back(fmt::format("{} more programs were not traced", seen.size() - kMostNamed));
+    profile.notices.push_back(
+        {profile::notice::kUntraced, fmt::format("{} more programs were not traced", seen.size() - kMostNamed)});
 }
 
 // The two trees share their root.
@@ -71,15 +73,19 @@ symbols::UnnamedProfile Server::draft() {
   warn_of_untraced(profile);
   if (const size_t running = count_running(); running > 0) {
     profile.complete = false;
-    profile.warnings.push_back(fmt::format("this is a checkpoint: {} still running when it was written",
-                                           format_count(running, "process was", "processes were")));
+    profile.notices.push_back(
+        {profile::notice::kCheckpoint, fmt::format("this is a checkpoint: {} still running when it was written",
+                                                   format_count(running, "process was", "processes were"))});
   }
   if (profile.lost_events > 0) {
     profile.complete = false;
-    profile.warnings.push_back(fmt::format("{} lost, as there was no room for another thread's ring",
-                                           format_count(profile.lost_events, "event was", "events were")));
+    profile.notices.push_back(
+        {profile::notice::kLostEvents, fmt::format("{} lost, as there was no room for another thread's ring",
+                                                   format_count(profile.lost_events, "event was", "events were"))});
   }
-  if (shared_.events && !shared_.events->failure().empty()) profile.warnings.push_back(shared_.events->failure());
+  if (shared_.events && !shared_.events->failure().empty()) {
+    profile.notices.push_back({profile::notice::kOutput, shared_.events->failure()});
+  }
 
   profile.strings = shared_.strings.all();
   add_nodes(shared_.stacks.pinned_tree(), shared_.tree, profile);

@@ -31,7 +31,7 @@ TEST(Summary, StaysShortForThousandsOfProcesses) {
   profile::Profile profile{.sample_bytes = 4096, .processes = std::vector(2000, finished())};
   for (int i = 0; i < 2000; ++i) {
     profile.processes.push_back({.command = {std::to_string(i)}, .ending = Ending::exited, .untraced = "static"});
-    profile.warnings.push_back(std::to_string(i));
+    profile.notices.push_back({"other", std::to_string(i)});
   }
   const std::string text = run_summary(profile);
   EXPECT_THAT(text, HasSubstr("24,000 allocations (7.81 MiB) in 2,000 processes, highest peak 2.00 KiB"));

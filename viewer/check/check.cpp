@@ -21,7 +21,7 @@ std::vector<uint32_t> checkable_processes(const Query& query, const std::vector<
     if (why.ends_with('.')) why.pop_back();
     return UserError(fmt::format("cannot check: {}. {}", why, advice));
   };
-  const std::string warning = profile.warnings.empty() ? "" : ": " + profile.warnings[0];
+  const std::string warning = profile.notices.empty() ? "" : ": " + profile.notices[0].text;
   if (is_incomplete(profile)) {
     throw refuse("the profile is incomplete" + warning, "Wait for every process to end, or record it again.");
   }

@@ -46,7 +46,8 @@ std::vector<std::string> caveats(const profile::Profile& profile) {
                                 format_size(profile.sample_bytes)));
   }
   // The collector warns of some things that the fields say too. Its wording is part of the profiles already written.
-  std::vector<std::string> warnings = profile.warnings;
+  std::vector<std::string> warnings;
+  for (const profile::Notice& notice : profile.notices) warnings.push_back(notice.text);
   if (is_incomplete(profile)) {
     constexpr std::string_view kCheckpoint = "this is a checkpoint: ";
     const std::string warning = take(warnings, kCheckpoint);

@@ -31,7 +31,13 @@ void write_heap(JsonWriter& json, const Heap& heap, bool knows_leaks, std::strin
 void write_provenance(JsonWriter& json, const Profile& profile) {
   json.field("complete", profile.complete);
   json.field("lost_events", profile.lost_events);
-  json.key("warnings").array(profile.warnings);
+  json.key("warnings").array(profile.notices, [&](const profile::Notice& notice) { json.value(notice.text); });
+  json.key("notices").array(profile.notices, [&](const profile::Notice& notice) {
+    json.object([&] {
+      json.field("code", notice.code);
+      json.field("text", notice.text);
+    });
+  });
   json.field("snapshot", profile.snapshot);
   json.field("estimated", profile.sample_bytes > 0);
   json.field("sample_bytes", profile.sample_bytes);

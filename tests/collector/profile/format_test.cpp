@@ -29,13 +29,14 @@ std::string refusal(std::string_view json) {
 
 Profile every_table() {
   const SiteKey key{StringId{1}, StackId{2}, 0};
-  Profile profile{"host", -5, true, true, 7, 8, {"careful"}, {"", "malloc", "main"}};
+  Profile profile{"host", -5, true, true, 7, 8, {{"paused", "careful"}}, {"", "malloc", "main"}};
   profile.frames.push_back({StringId{2}, StringId{1}, StringId{1}, 21, FrameId::none, Origin::runtime, true, false});
   profile.frames.push_back({StringId{1}, StringId{2}, StringId{2}, 22, FrameId{1}, Origin::application, false, true});
   profile.nodes = {{}, {StackId{0}, FrameId{1}}, {StackId{1}, FrameId{2}}, {StackId{1}, FrameId{1}}};
   HeapSites heap_sites;
   heap_sites.push_back({key, 1, 2, 3, 4, 5, 6});
   profile.processes.resize(2);
+  profile.processes[0].leaks_unknown_code = unscanned::kTimeout;
   profile.processes[1] = {.pid = INT64_MAX,
                           .parent_pid = INT64_MIN,
                           .parent = 0,
@@ -46,6 +47,11 @@ Profile every_table() {
                           .threads = {{3, "worker", {1, 2}, {3, 4}}},
                           .heap_sites = heap_sites,
                           .leaks = {{{0, 1, 2}}},
+                          .held_leaks = {{0, 1, 1, {0}}},
+                          .tells_direct_leaks = true,
+                          .is_partly_recorded = true,
+                          .suppressions = "leak:a\n",
+                          .hidden_heaps = {{"linked", "a heap"}},
                           .call_sites = {{key, 1, 2, 3, 4, {{"ENOENT", 2}}}},
                           .mapping_sites = {{key, 1, 2, 3, 4, 5}},
                           .bad_frees = {{key, 1, 2}},
@@ -53,7 +59,8 @@ Profile every_table() {
                           .managed_sites = {{StringId{2}, StackId{3}, 1, 2}},
                           .timeline = {{1, 2, 3, 4, 5}},
                           .heap_samples = {{1, 2, {0}, {3}}},
-                          .rss = RssSplit{15, 1, 2, 3, 4, 5}};
+                          .rss = RssSplit{15, 1, 2, 3, 4, 5},
+                          .peak_rss_bytes = 16};
   return profile;
 }
 
@@ -83,9 +90,10 @@ constexpr bool all_members_are_stored() {
   return ((count_members<T>() == stored(static_cast<T*>(nullptr))) && ...);
 }
 
-static_assert(all_members_are_stored<Profile, Process, Frame, Node, HeapSites, Leak, CallSite, MappingSite, BadFree,
-                                     OpenDescriptor, ManagedSite, Thread, TimePoint, HeapSample, RssSplit, Totals>(),
-              "a member of profile.h is missing from schema.h");
+static_assert(
+    all_members_are_stored<Profile, Process, Frame, Node, HeapSites, Leak, HeldLeak, Notice, CallSite, MappingSite,
+                           BadFree, OpenDescriptor, ManagedSite, Thread, TimePoint, HeapSample, RssSplit, Totals>(),
+    "a member of profile.h is missing from schema.h");
 
 TEST(Format, KeepsEveryField) {
   const std::string json = to_json(every_table());
@@ -108,9 +116,26 @@ TEST(Format, TellsNoLeaksFromNoScan) {
 
 TEST(Format, WritesAnyBytesAsValidText) {
   Profile profile;
-  profile.warnings = {"a\xff\xc3", std::string("\"\\\n\x1b\0é", 7), std::string(1 << 20, 'x')};
-  EXPECT_THAT(parse_profile(to_json(profile), "p.json").warnings,
-              testing::ElementsAre("a\ufffd\ufffd", profile.warnings[1], profile.warnings[2]));
+  profile.strings = {"", "a\xff\xc3", std::string("\"\\\n\x1b\0é", 7), std::string(1 << 20, 'x')};
+  EXPECT_THAT(parse_profile(to_json(profile), "p.json").strings,
+              testing::ElementsAre("", "a\ufffd\ufffd", profile.strings[2], profile.strings[3]));
+}
+
+TEST(Format, GivesCodesToAnOlderProfile) {
+  Profile profile = every_table();
+  profile.sample_bytes = 0;
+  profile.processes[1].leaks.reset();
+  profile.notices = {
+      {notice::kCheckpoint, "this is a checkpoint: 1 process was still running when it was written"},
+      {notice::kUntraced, "./static was not traced: it is statically linked"},
+      {notice::kRefused, "process 7 was not traced: too many open files"},
+      {notice::kPaused, "recording was paused or delayed, and what happened in that time is not counted"},
+      {notice::kOther, "anything else"}};
+  std::string json = to_json(profile);
+  json.replace(json.find("\"notices\""), 9, "\"ignored\"");
+  const Profile read = parse_profile(json, "p.json");
+  EXPECT_EQ(read.notices, profile.notices);
+  EXPECT_EQ(read.processes[1].leaks_unknown_code, unscanned::kKilled);
 }
 
 TEST(Format, KeepsNumbersOfEveryLengthAcrossBuffers) {

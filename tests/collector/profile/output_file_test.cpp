@@ -59,7 +59,8 @@ TEST_F(Output, ASupersededProfileLeavesTheEarlierOne) {
   OutputFile output = OutputFile::claim(path, 1);
   output.replace({"first"});
   int pieces = 0;
-  output.replace({.host = "second", .warnings = {1000, std::string(1000, 'x')}}, [&] { return ++pieces > 1; });
+  output.replace({.host = "second", .notices = {1000, {"other", std::string(1000, 'x')}}},
+                 [&] { return ++pieces > 1; });
   EXPECT_THAT(files(), ElementsAre("out.json"));
   EXPECT_EQ(host_in(path), "first");
   output.replace({"third"}, [] { return false; });

@@ -1,0 +1,34 @@
+// The codes of notices, and of the reasons why leaks are unknown. Programs decide by these, never by a text's wording.
+// docs/profile-format.md lists them. A reader must allow for codes that it does not know.
+#pragma once
+
+namespace tracelens::profile {
+
+// Notice::code, in Profile::notices.
+namespace notice {
+inline constexpr const char* kCheckpoint = "checkpoint";       // Processes were still running at the write.
+inline constexpr const char* kLostEvents = "lost_events";      // Explains Profile::lost_events.
+inline constexpr const char* kUntraced = "untraced";           // Repeats Process::untraced.
+inline constexpr const char* kRefused = "refused";             // A process could not join, and has no entry.
+inline constexpr const char* kStoppedEarly = "stopped_early";  // Tracing of a process ended before it did.
+inline constexpr const char* kPaused = "paused";               // Recording was paused or delayed.
+inline constexpr const char* kBudget = "budget";               // The collector reached --max-memory.
+inline constexpr const char* kOutput = "output";               // Trouble with the profile's file or the event log.
+inline constexpr const char* kProcess = "process";             // Something about one process's records.
+inline constexpr const char* kOther = "other";
+}  // namespace notice
+
+// Process::leaks_unknown_code.
+namespace unscanned {
+inline constexpr const char* kKilled = "killed";  // Or it ended without passing through libc's exit.
+inline constexpr const char* kExec = "exec";
+inline constexpr const char* kRunning = "running";
+inline constexpr const char* kSampled = "sampled";
+inline constexpr const char* kUntraced = "untraced";
+inline constexpr const char* kNoScan = "no_scan";  // No scan was asked for.
+inline constexpr const char* kTimeout = "timeout";
+inline constexpr const char* kSandbox = "sandbox";
+inline constexpr const char* kOther = "other";
+}  // namespace unscanned
+
+}  // namespace tracelens::profile
