@@ -1,6 +1,6 @@
 #include "viewer/export/export.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <memory>

@@ -28,6 +28,14 @@ set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 # On macOS, keeps the build folder out of the library's own name.
 set_target_properties(trace PROPERTIES INSTALL_NAME_DIR @rpath BUILD_WITH_INSTALL_NAME_DIR ON)
 if(LINUX)
+  # Only libunwind's headers are needed: the library is loaded on request. A build for another libc may use those of
+  # the build machine, but not the rest of their folder. The prefix keeps them apart from LLVM's libunwind.h.
+  find_path(TRACELENS_INCLUDE_unwind libunwind-${TRACELENS_CPU}.h PATHS /usr/include
+            PATH_SUFFIXES ${TRACELENS_CPU}-linux-gnu REQUIRED)
+  file(GLOB unwind_headers ${TRACELENS_INCLUDE_unwind}/libunwind*.h)
+  file(COPY ${unwind_headers} DESTINATION third_party/nongnu)
+  set_source_files_properties(unwind/libunwind_linux.cpp PROPERTIES
+                              COMPILE_OPTIONS -isystem${CMAKE_CURRENT_BINARY_DIR}/third_party)
   target_link_options(trace PRIVATE -Wl,-z,defs,-z,now,-z,nodelete,-Bsymbolic,--hash-style=gnu)
 endif()
 if("musl" IN_LIST TRACELENS_PLATFORM)

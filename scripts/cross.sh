@@ -32,7 +32,7 @@ unpack_arm64_packages() {
   local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)"
     -o Dir::State::Lists="$root/apt/lists" -o Dir::Cache="$root/apt/cache" -o Dir::State::Status=/dev/null)
   "${apt[@]}" update
-  (cd "$root/apt" && "${apt[@]}" download dash libc6 libgcc-s1 libstdc++6 libunwind8 libdw1 libdw-dev libelf1 libelf-dev \
+  (cd "$root/apt" && "${apt[@]}" download dash libc6 libgcc-s1 libstdc++6 libunwind8 libunwind-dev libdw1 libdw-dev libelf1 libelf-dev \
     libdeflate0 libdeflate-dev libiberty-dev liblzma5 libbz2-1.0 zlib1g)
   for package in "$root"/apt/*.deb; do dpkg -x "$package" "$root"; done
   rm -r "$root/apt"
@@ -44,6 +44,7 @@ compile() {
   local folder=$build/$1
   shift
   cmake -B "$folder" -G Ninja --log-level=WARNING --no-warn-unused-cli -DTRACELENS_TESTS=OFF \
+    ${CI:+-DCMAKE_COMPILE_WARNING_AS_ERROR=ON} \
     -DCMAKE_BUILD_TYPE="${CROSS_BUILD_TYPE:-None}" -DTRACELENS_PAGE_BUNDLE="$build/viewer/page/bundle.cpp" "$@"
   cmake --build "$folder"
 }

@@ -1,7 +1,7 @@
 // A request is a verb, the inode of the process's rings and its own pid. session/requests.cpp answers.
 #include "cli/launch/control.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <charconv>

@@ -1,7 +1,7 @@
 #include "cli/which/load_order.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 

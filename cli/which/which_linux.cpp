@@ -1,6 +1,6 @@
 #include "cli/which/which.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include "base/error.h"

@@ -1,7 +1,7 @@
 #include "collector/inspect/stop_the_world.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 
 #include <csignal>

@@ -1,6 +1,6 @@
 #include "collector/profile/validate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

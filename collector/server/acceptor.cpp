@@ -1,6 +1,7 @@
 #include "collector/server/acceptor.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 
 #include "base/error.h"

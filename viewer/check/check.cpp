@@ -1,6 +1,6 @@
 #include "viewer/check/check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/units.h"

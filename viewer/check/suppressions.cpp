@@ -1,7 +1,7 @@
 #include "viewer/check/suppressions.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "viewer/diff/diff.h"
 #include "viewer/report/json_parts.h"

@@ -1,5 +1,5 @@
 // The JSON trace event format, which Perfetto and chrome://tracing open.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/json_writer.h"
 #include "collector/profile/schema.h"

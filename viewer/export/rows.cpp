@@ -1,5 +1,5 @@
 // JSON Lines, one a site. Every row has every column, and none is nested, which any engine can load.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/json_writer.h"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/json_writer.h"
 #include "viewer/export/export.h"

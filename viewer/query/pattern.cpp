@@ -1,6 +1,6 @@
 #include "viewer/query/pattern.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "viewer/query/selection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

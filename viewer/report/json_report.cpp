@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collector/profile/schema.h"
 #include "viewer/query/owners.h"

@@ -1,6 +1,6 @@
 #include "viewer/report/site_printer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

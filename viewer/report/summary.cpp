@@ -1,6 +1,6 @@
 #include "viewer/report/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "base/units.h"

@@ -1,6 +1,7 @@
 // Lines and tables for a terminal. All text passes through printable() on its way in.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -34,7 +34,7 @@ bool is_framework(std::string_view assembly) {
   });
 }
 
-const json& member(const json& object, const std::string& key) {
+const json& member(const json& object, std::string_view key) {
   static const json kAbsent;
   auto found = object.find(key);
   return found != object.end() ? *found : kAbsent;

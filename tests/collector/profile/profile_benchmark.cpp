@@ -1,6 +1,6 @@
 // Writes and reads a profile the size of a long Python run, and prints the CPU time of each.
 // usage: profile_benchmark FILE [SCALE]
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 #include <filesystem>
