@@ -13,6 +13,7 @@ inline constexpr const char* kRefused = "refused";             // A process coul
 inline constexpr const char* kStoppedEarly = "stopped_early";  // Tracing of a process ended before it did.
 inline constexpr const char* kPaused = "paused";               // Recording was paused or delayed.
 inline constexpr const char* kBudget = "budget";               // The collector reached --max-memory.
+inline constexpr const char* kLeftOut = "left_out";            // Ended processes were dropped to keep to --max-memory.
 inline constexpr const char* kOutput = "output";               // Trouble with the profile's file or the event log.
 inline constexpr const char* kProcess = "process";             // Something about one process's records.
 inline constexpr const char* kOther = "other";

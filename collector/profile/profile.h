@@ -180,6 +180,8 @@ struct RssSplit {
   uint64_t anonymous_bytes = 0;
   uint64_t file_bytes = 0;
   uint64_t tracer_bytes = 0;
+  // The part of `retained_bytes` that lies in gaps of up to 1 MiB between live blocks. Absent in older profiles.
+  std::optional<uint64_t> scattered_bytes;
 };
 
 struct Totals {
@@ -214,6 +216,9 @@ struct Process {
   std::string leaks_unknown;               // and then this says why,
   std::string leaks_unknown_code;          // as does this, with one of the codes in notices.h.
   std::vector<HeldLeak> held_leaks;
+  // The blocks that count as direct only because each stands for a lost cycle. `holders` lists the sites of all the
+  // blocks in that cycle: suppressing any of them covers the whole of it.
+  std::vector<HeldLeak> cycle_leaks;
   bool tells_direct_leaks = false;   // False in older profiles, where it is unknown which leaks are held by others.
   bool is_partly_recorded = false;   // Recording was paused or delayed, so `leaks` covers only the recorded blocks.
   std::string suppressions;          // What the program's __lsan_default_suppressions returned.

@@ -81,7 +81,8 @@ template <> inline constexpr auto kFields<HeapSample> = std::tuple{
     FIELD(HeapSample, time_ns), FIELD(HeapSample, heap_bytes), FIELD(HeapSample, sites), FIELD(HeapSample, bytes)};
 template <> inline constexpr auto kFields<RssSplit> = std::tuple{
     FIELD(RssSplit, total_bytes), FIELD(RssSplit, live_heap_bytes), FIELD(RssSplit, retained_bytes),
-    FIELD(RssSplit, anonymous_bytes), FIELD(RssSplit, file_bytes), FIELD(RssSplit, tracer_bytes)};
+    FIELD(RssSplit, anonymous_bytes), FIELD(RssSplit, file_bytes), FIELD(RssSplit, tracer_bytes),
+    LATER_FIELD(RssSplit, scattered_bytes)};
 template <> inline constexpr auto kFields<Process> = std::tuple{
     FIELD(Process, pid), FIELD(Process, parent_pid), FIELD(Process, parent), FIELD(Process, command),
     FIELD(Process, start_ns), FIELD(Process, end_ns), FIELD(Process, peak_ns), FIELD(Process, ending),
@@ -89,7 +90,7 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     FIELD(Process, heap_sites), FIELD(Process, leaks), FIELD(Process, leaks_unknown), FIELD(Process, call_sites),
     FIELD(Process, mapping_sites), FIELD(Process, bad_frees), FIELD(Process, open_descriptors),
     FIELD(Process, managed_sites), FIELD(Process, timeline), FIELD(Process, heap_samples), FIELD(Process, rss),
-    LATER_FIELD(Process, leaks_unknown_code), LATER_FIELD(Process, held_leaks),
+    LATER_FIELD(Process, leaks_unknown_code), LATER_FIELD(Process, held_leaks), LATER_FIELD(Process, cycle_leaks),
     LATER_FIELD(Process, tells_direct_leaks), LATER_FIELD(Process, is_partly_recorded),
     LATER_FIELD(Process, suppressions), LATER_FIELD(Process, hidden_heaps), LATER_FIELD(Process, peak_rss_bytes)};
 template <> inline constexpr auto kFields<Profile> = std::tuple{

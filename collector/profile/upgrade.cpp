@@ -17,6 +17,7 @@ const char* code_of_warning(std::string_view text) {
   if (has(" was not traced: ")) return text.starts_with("process ") ? notice::kRefused : notice::kUntraced;
   if (text.ends_with(" more programs were not traced")) return notice::kUntraced;
   if (has(" lost, as there was no room")) return notice::kLostEvents;
+  if (has("Raise --max-memory to keep every process")) return notice::kLeftOut;
   if (has("Raise --max-memory")) return notice::kBudget;
   return notice::kOther;
 }

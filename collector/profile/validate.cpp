@@ -55,10 +55,11 @@ class Checker {
       }
     }
     if (process.leaks && !std::ranges::all_of(*process.leaks, is_site, &Leak::site)) fault_ = ".leaks.site[]";
-    for (const HeldLeak& held : process.held_leaks) {
-      if (!is_site(held.site)) fault_ = ".held_leaks.site[]";
-      if (!std::ranges::all_of(held.holders, is_site)) fault_ = ".held_leaks.holders[]";
-    }
+    const auto has_sites = [&](const HeldLeak& row) {
+      return is_site(row.site) && std::ranges::all_of(row.holders, is_site);
+    };
+    if (!std::ranges::all_of(process.held_leaks, has_sites)) fault_ = ".held_leaks";
+    if (!std::ranges::all_of(process.cycle_leaks, has_sites)) fault_ = ".cycle_leaks";
   }
 
   void check_table(std::string_view /*name*/, const auto& /*not_a_table*/) {}

@@ -158,8 +158,10 @@ class ProcessWriter {
     if (!process_.rss) return json_.key("rss").null();
     const profile::RssSplit& rss = *process_.rss;
     json_.key("rss").object([&] {
-      profile::for_each_field(profile::kFields<profile::RssSplit>,
-                              [&](const auto& field) { json_.field(field.name, field.of(rss)); });
+      profile::for_each_field(profile::kFields<profile::RssSplit>, [&](const auto& field) {
+        const std::optional<uint64_t> bytes = field.of(rss);
+        if (bytes) json_.field(field.name, *bytes);
+      });
       json_.field("retention", shows_retention(rss));
     });
   }
