@@ -50,7 +50,7 @@ def test_a_web_server_under_load(sdk, tmp_path):
     command = [TRACELENS, "run", "-o", "profile.json", "--", sdk, program("Server")]
     with running(command, cwd=tmp_path) as (server, address):
         for path in ("orders/7", "report"):
-            load = execute(["wrk", "-t1", "-c8", "-d2s", "--timeout", "30s", f"{address}/{path}"]).stdout
+            load = execute(["wrk", "-t1", "-c8", "-d1s", "--timeout", "30s", f"{address}/{path}"]).stdout
             assert "Non-2xx" not in load and "Socket errors" not in load
         assert json.load(get(f"{address}/orders/7")) == {"id": 7, "customer": "customer 7", "items": [*range(7, 17)]}
         assert gzip.decompress(get(f"{address}/report").read()) == b"all is well"

@@ -121,9 +121,10 @@ def test_names_survive_a_kill_just_after_an_assembly_is_loaded(sdk, short_folder
     assert [frame for frame in frames if frame["function"].startswith("0x")] == []
 
 
-@pytest.mark.parametrize("options", [["--sample", "4KiB", "--calls", "loader"], ["--delay", "300ms"]])
-def test_names_when_not_all_is_recorded(sdk, tmp_path, options):
-    (process,) = trace(tmp_path, [sdk, program("Scenarios"), "tiers", "leak"], *options).report()["processes"]
+@pytest.mark.parametrize("options, first", [(["--sample", "4KiB", "--calls", "loader"], "tiers"),
+                                            (["--delay", "100ms"], "sleep=700")])
+def test_names_when_not_all_is_recorded(sdk, tmp_path, options, first):
+    (process,) = trace(tmp_path, [sdk, program("Scenarios"), first, "leak"], *options).report()["processes"]
     assert any(has_chain(site, "Shop.Leaks.Thumbnails", "SystemNative_Malloc") for site in process["sites"])
     assert leftovers(process) == []
 

@@ -6,7 +6,7 @@ namespace tracelens::jit::dotnet {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
-constexpr int kDeepestNesting = 16;
+constexpr int kDeepestGeneratedName = 16;
 
 // The C# compiler calls what it generates "<Source>kind".
 struct Generated {
@@ -26,7 +26,7 @@ Generated split_generated(std::string_view name) {
 
 std::string plain_method(std::string_view name, int depth = 0) {
   auto [source, kind] = split_generated(name);
-  if (source.empty() || kind.empty() || depth == kDeepestNesting) return std::string(name);
+  if (source.empty() || kind.empty() || depth == kDeepestGeneratedName) return std::string(name);
   std::string outer = plain_method(source, depth + 1);
   if (kind == "$") return outer;  // Top-level statements.
   if (kind.starts_with("b__")) return outer.append(".{lambda#").append(kind.substr(kind.rfind('_') + 1)).append("}");

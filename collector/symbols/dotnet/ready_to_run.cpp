@@ -9,7 +9,7 @@
 namespace tracelens::jit::dotnet {
 namespace {
 
-constexpr uint32_t kSignature = 0x00525452;
+constexpr uint32_t kReadyToRunSignature = 0x00525452;
 constexpr uint32_t kUnclaimed = UINT32_MAX;
 
 enum class Section : uint8_t { functions = 102, method_entries = 103, instance_entries = 109, cold_code = 120 };
@@ -67,7 +67,7 @@ void claim(std::vector<Code>& code, ByteReader& entry, uint32_t method) {
 
 std::vector<Code> read_code(const PeImage& image) {
   std::string header = image.read(image.native_header());
-  if (ByteReader(header).u32() != kSignature) return {};
+  if (ByteReader(header).u32() != kReadyToRunSignature) return {};
   auto functions = read_section(image, header, Section::functions);
   auto methods = read_section(image, header, Section::method_entries);
   auto instances = read_section(image, header, Section::instance_entries);

@@ -35,6 +35,17 @@ static class Garbage
         foreach (Thread thread in threads) thread.Join();
     }
 
+    // Each allocates enough for the runtime to send an event.
+    public static void OnShortThreads(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            var thread = new Thread(() => GC.KeepAlive(new byte[120_000]));
+            thread.Start();
+            thread.Join();
+        }
+    }
+
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static int Descend(int depth)
     {

@@ -1,3 +1,4 @@
+using System.Diagnostics;
 using System.IO.Compression;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
@@ -18,6 +19,14 @@ static class Leaks
     {
         await Task.Delay(20);
         for (int i = 0; i < 7; i++) Marshal.AllocHGlobal(54_321);
+    }
+
+    // The framework makes the call, on a thread that has no frame of the application.
+    public static void WithoutOwnFrame()
+    {
+        var results = new[] { 70_012 }.Select(Marshal.AllocHGlobal);
+        using var enumerator = results.GetEnumerator();
+        Task.Run(enumerator.MoveNext).Wait();
     }
 
     public static void Compress()
@@ -94,18 +103,21 @@ static class Leaks
         InHandler();
     }
 
-    // Long enough for the runtime to compile Hot again, optimised.
+    // Leaks before and after the runtime has compiled Hot again.
     public static void AcrossTiers()
     {
-        for (int round = 0; round < 12; round++)
-        {
-            for (int i = 0; i < 100; i++) Hot();
-            Thread.Sleep(60);
-        }
+        int first = Hot(leaks: 600);
+        while (Hot(leaks: 0) == first) Thread.Sleep(1);
+        Hot(leaks: 600);
     }
 
+    // Returns an offset in its own machine code, which differs between tiers.
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static bool Hot() => Marshal.AllocHGlobal(1_001) != 0;
+    static int Hot(int leaks)
+    {
+        for (int i = 0; i < leaks; i++) Marshal.AllocHGlobal(1_001);
+        return new StackFrame().GetNativeOffset();
+    }
 
     [DllImport("libc", EntryPoint = "strdup")]
     static extern nint Duplicate(byte[] text);

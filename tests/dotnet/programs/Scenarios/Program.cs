@@ -1,5 +1,6 @@
 using System.Diagnostics;
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 
 namespace Shop;
 
@@ -27,12 +28,18 @@ static class Program
                 case "direct": Leaks.StraightFromLibc(); break;
                 case "hops": Hops.Leak(); break;
                 case "crowd": Garbage.OnThreads(int.Parse(words[1])); break;
+                case "threads": Garbage.OnShortThreads(int.Parse(words[1])); break;
+                case "drop": Dropped.AndCollect(words[1]); break;
+                case "churn": Dropped.Churn(); break;
+                case "indirect": Leaks.WithoutOwnFrame(); break;
+                case "load": NativeLibrary.Load(words[1]); break;
                 case "deep": Garbage.Descend(150); break;
                 case "garbage": Garbage.Make(); break;
                 case "create": CreateFile(words[1]); break;
                 case "get": Fetch(words[1]); break;
                 case "start": Start(words[1].Split(' ')); break;
                 case "wait": Console.WriteLine("waiting"); Console.In.ReadLine(); break;
+                case "sleep": Thread.Sleep(int.Parse(words[1])); break;
                 case "kill": Process.GetCurrentProcess().Kill(); break;
                 default: throw new ArgumentException($"no scenario {words[0]}");
             }
