@@ -1,0 +1,73 @@
+#include "collector/inspect/dotnet_scan.h"
+
+#include "collector/inspect/dotnet_session_blocks.h"
+#include "collector/inspect/gc_heap.h"
+#include "collector/profile/dotnet_modules.h"
+
+namespace tracelens::inspect {
+namespace {
+
+// The runtime's writable segments, and the anonymous memory right after them, where its zeroed globals go on.
+SpanSet globals_of_coreclr(const std::vector<Region>& regions) {
+  SpanSet globals;
+  uint64_t segment_end = 0;
+  for (const Region& region : regions) {
+    if (!region.is_writable) continue;
+    if (profile::is_coreclr(region.name)) {
+      globals.append(region.span);
+      segment_end = region.span.end;
+    } else if (region.is_anonymous() && region.span.start == segment_end) {
+      // The kernel joins this with any anonymous neighbour.
+      constexpr uint64_t kMostGlobalBytes = 4 << 20;
+      globals.append({segment_end, std::min(region.span.end, segment_end + kMostGlobalBytes)});
+    }
+  }
+  return globals;
+}
+
+std::vector<uint64_t> words_in_use(Memory& memory, const std::vector<protocol::StoppedThread>& threads) {
+  constexpr uint64_t kInnermostWords = 256;
+  std::vector<uint64_t> words;
+  const auto add = [&](uint64_t address, uint64_t count) {
+    const std::vector<uint64_t> more = memory.words(address, std::min(count, kInnermostWords));
+    words.insert(words.end(), more.begin(), more.end());
+  };
+  for (const protocol::StoppedThread& thread : threads) {
+    add(thread.registers, thread.register_bytes / sizeof(uint64_t));
+    add(thread.stack_pointer, kInnermostWords);
+  }
+  return words;
+}
+
+}  // namespace
+
+DotnetScan::DotnetScan(Memory& memory, const Layout& layout, const std::vector<protocol::StoppedThread>& threads)
+    : memory_(memory),
+      layout_(layout),
+      runtime_data_(globals_of_coreclr(layout.regions)),
+      regions_(find_gc_regions(memory, runtime_data_)) {
+  if (!regions_.empty()) dead_memory_ = find_dead_gc_memory(memory, regions_, words_in_use(memory, threads));
+}
+
+std::vector<uint64_t> DotnetScan::unaligned_pointers(const IsLost& is_lost) const {
+  std::vector<uint64_t> lost;
+  for (uint32_t number = 0; !regions_.empty() && number < layout_.blocks.size(); ++number) {
+    if (is_lost(number)) lost.push_back(layout_.blocks.start(number));
+  }
+  std::vector<Span> objects;
+  objects.reserve(regions_.size());
+  for (const GcRegion& region : regions_) objects.push_back(region.objects);
+  const SpanSet written = layout_.pages.anonymous | layout_.pages.swapped;
+  return find_unaligned_words(memory_, (SpanSet(std::move(objects)) & written) - dead_memory_, lost);
+}
+
+SpanSet DotnetScan::lost_for_tracing(const IsLost& is_lost) const {
+  std::vector<Span> found;
+  SessionBlocks session(memory_);
+  for (uint32_t number = 0; !runtime_data_.empty() && number < layout_.blocks.size(); ++number) {
+    if (is_lost(number)) session.recognise(layout_.blocks[number], found);
+  }
+  return SpanSet(std::move(found));
+}
+
+}  // namespace tracelens::inspect
