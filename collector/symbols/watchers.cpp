@@ -2,10 +2,10 @@
 
 #include <atomic>
 
+#include "collector/profile/dotnet_modules.h"
 #include "collector/symbols/dotnet/runtime.h"
 #include "collector/symbols/jit/generated_code.h"
 #include "collector/symbols/jit/script_names.h"
-#include "collector/symbols/native/origin.h"
 #include "interpose/protocol/jit_folder.h"
 
 namespace tracelens::symbols {
@@ -33,7 +33,7 @@ class Watcher final : public RuntimeWatcher {
   explicit Watcher(Target target) : target_(std::move(target)) {}
 
   void module_seen(const std::string& path) override {
-    if (owned_dotnet_ || !base_name(path).starts_with("libcoreclr.")) return;
+    if (owned_dotnet_ || !profile::is_coreclr(path)) return;
     owned_dotnet_ = std::make_unique<jit::dotnet::Runtime>(target_, seen_, path);
     dotnet_ = owned_dotnet_.get();
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collector/profile/dotnet_modules.h"
 #include "viewer/query/names.h"
 
 namespace tracelens::viewer {
@@ -9,54 +10,89 @@ namespace {
 
 using profile::Origin;
 
-// Neutral code, such as libc, allocates for whoever called it.
-enum class Code : uint8_t { neutral, machine, framework, own_method, nameless, library, executable };
+// What a frame says about the owner of the memory that is allocated below it.
+enum class Role : uint8_t {
+  neutral,        // Such as libc. It allocates for whoever called it.
+  machine,        // The virtual machine's native code.
+  dispatcher,     // The loader and exit, which run other modules' constructors and destructors.
+  framework,      // Its managed code.
+  manual_memory,  // The framework's functions for memory that their caller must free.
+  own_method,     // Any other managed code.
+  nameless,       // Code that may be the application's: it has no name, or is missing from the stack.
+  library,
+  executable
+};
 
-Code classify(const Profile& profile, const Frame& frame) {
-  if (frame.managed) return frame.origin == Origin::runtime ? Code::framework : Code::own_method;
+bool is_manual_memory(std::string_view function) {
+  constexpr std::array<std::string_view, 5> kShims = {"SystemNative_Malloc", "SystemNative_Calloc",
+                                                      "SystemNative_Realloc", "SystemNative_AlignedAlloc",
+                                                      "SystemNative_AlignedRealloc"};
+  return function.starts_with("System.Runtime.InteropServices.NativeMemory.") ||
+         std::ranges::find(kShims, function) != kShims.end();
+}
+
+Role role_of(const Profile& profile, const Frame& frame) {
+  const std::string_view function = profile[frame.function];
+  if (is_manual_memory(function)) return Role::manual_memory;
+  if (frame.managed) return frame.origin == Origin::runtime ? Role::framework : Role::own_method;
   const std::string_view module = base_name(profile[frame.module]);
-  if (module.empty() && is_unnamed(profile[frame.function])) return Code::nameless;
-  if (module.starts_with("libcoreclr") || module.starts_with("libclr") || module.starts_with("libhostfxr") ||
-      module.starts_with("libhostpolicy")) {
-    return Code::machine;
+  if (module.empty()) {
+    const bool is_missing = function == profile::kCutFrame || function == profile::kFoldedFrame;
+    return is_missing || is_unnamed(function) ? Role::nameless : Role::neutral;
   }
-  // libSystem.Native is how managed code calls libc: Marshal.AllocHGlobal is the application's own doing.
-  if (frame.origin == Origin::runtime || module.empty() || module.starts_with("libSystem.Native.")) {
-    return Code::neutral;
-  }
-  return frame.origin == Origin::library ? Code::library : Code::executable;
+  if (profile::is_dotnet_runtime(module)) return Role::machine;
+  if (module.starts_with("ld-linux") || function == "dlopen" || function == "exit") return Role::dispatcher;
+  // libSystem.Native is how managed code calls libc.
+  if (frame.origin == Origin::runtime || module.starts_with("libSystem.Native.")) return Role::neutral;
+  return frame.origin == Origin::library ? Role::library : Role::executable;
 }
 
 }  // namespace
 
 Owners::Owners(const Profile& profile) {
-  std::vector<Code> codes(profile.frames.size());
-  for (size_t i = 1; i < codes.size(); ++i) {
-    const Code own = classify(profile, profile.frames[i]);
-    const Code outer = codes[index(profile.frames[i].inlined_into)];
-    codes[i] = own == Code::neutral || outer == Code::own_method ? outer : own;
+  std::vector<Role> roles(profile.frames.size());
+  for (size_t i = 1; i < roles.size(); ++i) {
+    const Role own = role_of(profile, profile.frames[i]);
+    const Role outer = roles[index(profile.frames[i].inlined_into)];
+    roles[i] = own == Role::neutral || outer == Role::own_method ? outer : own;
   }
-  if (std::ranges::find(codes, Code::machine) == codes.end()) return;
+  if (std::ranges::find(roles, Role::machine) == roles.end()) return;
 
   states_.resize(profile.nodes.size());
   for (size_t i = 1; i < states_.size(); ++i) {
     State state = states_[index(profile.nodes[i].parent)];
-    const Code code = codes[index(profile.nodes[i].frame)];
-    if (code == Code::machine) {
-      state.owner = Owner::runtime;
-      state.in_machine = state.under_machine = true;
-    } else if (code == Code::framework || code == Code::own_method || code == Code::nameless) {
-      state.under_application |= code == Code::own_method;
-      state.under_nameless |= code == Code::nameless;
-      state.owner = state.under_application ? Owner::application
-                    : state.under_nameless  ? Owner::unknown
-                                            : Owner::runtime;
-      state.in_machine = false;
-    } else if (code != Code::neutral && !state.in_machine) {
-      state.owner = code == Code::library ? Owner::native_library : Owner::application;
+    switch (const Role role = roles[index(profile.nodes[i].frame)]) {
+      case Role::neutral:
+        break;
+      case Role::machine:
+        state.owner = Owner::runtime;
+        state.in_machine = true;
+        state.under_machine = true;
+        break;
+      case Role::dispatcher:
+        state.in_machine = false;
+        break;
+      // Manual memory is the application's even with no method of its own on the stack: a script, reflection or a
+      // delegate on the thread pool can have made the call.
+      case Role::manual_memory:
+      case Role::own_method:
+      case Role::framework:
+      case Role::nameless:
+        state.under_application |= role == Role::own_method || role == Role::manual_memory;
+        state.under_nameless |= role == Role::nameless;
+        state.owner = state.under_application ? Owner::application
+                      : state.under_nameless  ? Owner::unknown
+                                              : Owner::runtime;
+        state.in_machine = false;
+        break;
+      case Role::library:
+      case Role::executable:
+        if (!state.in_machine) state.owner = role == Role::library ? Owner::native_library : Owner::application;
+        break;
     }
     states_[i] = state;
   }
+  states_[0].owner = Owner::unknown;  // The empty stack.
 }
 
 bool Owners::is_dotnet(const Process& process) const {

@@ -8,7 +8,9 @@
 
 namespace tracelens::viewer {
 
-// Unknown: the framework allocated it, for a caller that has no name and may be the application.
+// The innermost code that decides to allocate is the owner. The framework's managed code works for the application
+// wherever that is among its callers. Unknown: a caller that may be the application has no name, or is not on the
+// stack.
 enum class Owner : uint8_t { application, native_library, runtime, unknown };
 inline constexpr std::array kOwnerKeys{"application", "native_libraries", "runtime", "unknown"};
 
@@ -23,7 +25,7 @@ class Owners {
  private:
   struct State {
     Owner owner = Owner::runtime;
-    bool in_machine = false;         // The last code with a say was the virtual machine's.
+    bool in_machine = false;  // A library that is called now, such as an allocator, works for the virtual machine.
     bool under_application = false;  // Some managed caller is not the framework's.
     bool under_machine = false;
     bool under_nameless = false;

@@ -15,7 +15,7 @@ using profile::Origin;
 
 constexpr uint64_t kLargestList = uint64_t{16} << 20;
 
-// Each stands for the assembly of that name and those below it.
+// For an assembly that no list names. Each stands for the assembly of that name and those below it.
 constexpr std::array kFramework = {"System"sv,
                                    "Microsoft.AspNetCore"sv,
                                    "Microsoft.Extensions"sv,
@@ -34,21 +34,30 @@ bool is_framework(std::string_view assembly) {
   });
 }
 
+// As in /usr/lib/dotnet/shared/Microsoft.NETCore.App/10.0.0/System.Linq.dll.
+bool is_in_shared_framework(const fs::path& file) {
+  const std::string product = file.parent_path().parent_path().filename();
+  return product.starts_with("Microsoft.") && product.ends_with(".App");
+}
+
 const json& member(const json& object, std::string_view key) {
   static const json kAbsent;
   auto found = object.find(key);
   return found != object.end() ? *found : kAbsent;
 }
 
-// The build writes APP.deps.json, which says of each assembly whether a project or a package supplied it.
+// The build writes APP.deps.json, which says of each assembly whether a project or a package supplied it, or the
+// runtime pack of a self-contained application.
 void add_list(const json& list, std::map<std::string, Origin>& origins) {
   for (const json& target : member(list, "targets")) {
     for (const auto& library : target.items()) {
-      bool is_package = member(member(member(list, "libraries"), library.key()), "type") == "package";
+      const json& type = member(member(member(list, "libraries"), library.key()), "type");
+      const Origin origin = type == "runtimepack" ? Origin::runtime
+                            : type == "package"   ? Origin::library
+                                                  : Origin::application;
       for (const char* group : {"runtime", "runtimeTargets"}) {
         for (const auto& file : member(library.value(), group).items()) {
-          origins.try_emplace(std::string(assembly_stem(file.key())),
-                              is_package ? Origin::library : Origin::application);
+          origins.try_emplace(std::string(assembly_stem(file.key())), origin);
         }
       }
     }
@@ -64,14 +73,16 @@ Origin AssemblyOrigins::of(const std::string& assembly) {
 }
 
 Origin AssemblyOrigins::work_out(const std::string& assembly) {
-  if (is_framework(assembly)) return Origin::runtime;
   if (!files_.find_assembly(assembly)) files_.refresh();
+  const std::optional<FileMapping> file = files_.find_assembly(assembly);
+  if (file && is_in_shared_framework(file->path)) return Origin::runtime;
   // A package's assembly can lie far from the list that names it: in runtimes/, or in NuGet's cache.
   for (const FileMapping& mapping : files_.assemblies()) {
-    if (!is_framework(assembly_stem(mapping.path))) read_dependency_lists(fs::path(mapping.path).parent_path());
+    if (!is_in_shared_framework(mapping.path)) read_dependency_lists(fs::path(mapping.path).parent_path());
   }
   auto listed = listed_.find(assembly);
-  return listed != listed_.end() ? listed->second : Origin::application;
+  if (listed != listed_.end()) return listed->second;
+  return is_framework(assembly) ? Origin::runtime : Origin::application;
 }
 
 void AssemblyOrigins::read_dependency_lists(const std::string& folder) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "collector/profile/dotnet_modules.h"
+
 namespace tracelens::symbols {
 namespace {
 
@@ -15,9 +17,6 @@ constexpr std::array kSystemLibraries = {
     "libresolv."sv, "ld-linux"sv,   "ld-musl"sv,    "linux-vdso"sv,   "[vdso]"sv,   "libgcc_s."sv,     "libstdc++."sv,
     "libc++."sv,    "libc++abi."sv, "libsystem_"sv, "libSystem.B."sv, "libdyld."sv, "libobjc."sv,      "libjvm."sv};
 
-// The libSystem.*.Native shims are absent: the framework calls them through P/Invoke, for the application.
-constexpr std::array kDotnetLibraries = {"libcoreclr"sv,  "libclrjit."sv,     "libclrgc"sv,
-                                         "libhostfxr."sv, "libhostpolicy."sv, "libclrinterpreter."sv};
 constexpr std::array kRuntimeExecutables = {"dotnet"sv, "corerun"sv, "dyld"sv};
 
 bool starts_with_any(std::string_view text, const auto& prefixes) {
@@ -28,7 +27,7 @@ bool starts_with_any(std::string_view text, const auto& prefixes) {
 
 profile::Origin module_origin(std::string_view path, bool is_executable) {
   std::string_view name = base_name(path);
-  if (starts_with_any(name, kSystemLibraries) || starts_with_any(name, kDotnetLibraries) ||
+  if (starts_with_any(name, kSystemLibraries) || profile::is_dotnet_runtime(name) ||
       std::ranges::find(kRuntimeExecutables, name) != kRuntimeExecutables.end()) {
     return profile::Origin::runtime;
   }
