@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 
@@ -20,19 +21,34 @@ class EventSession {
   EventSession& operator=(const EventSession&) = delete;
   ~EventSession();
 
+  // The runtime has loaded its first assembly, so it listens by now if it ever will.
+  void runtime_started();
+
   // Covers all that the runtime has sent so far.
   RuntimeUpdate take_news();
 
  private:
-  void run(int64_t own_pid);
-  bool connect_when_listening(const std::string& path);
+  using Clock = std::chrono::steady_clock;
+
+  void run();
+  bool connect_when_listening();
   bool read_available();
+  bool costs_too_much() const;
+  std::optional<std::string> why_no_figures() const;
 
   const ProcessInfo& process_;
+  const Clock::time_point created_ = Clock::now();
+  const std::string folder_;
+  const std::string path_;
+  const std::optional<std::string> obstacle_;  // Why the runtime will not listen, if that is plain from the start.
 
   std::mutex mutex_;  // Guards all below. The thread alone sets socket_.
-  std::condition_variable stop_requested_;
+  std::condition_variable wake_;
   bool stopping_ = false;
+  bool has_runtime_started_ = false;
+  bool has_given_up_ = false;                 // On connecting.
+  std::optional<Clock::time_point> left_at_;  // When we ended the session, for its cost.
+  bool has_given_notice_ = false;
   int socket_ = -1;
   size_t reply_left_;
   GcEvents events_;

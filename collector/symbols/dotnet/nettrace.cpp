@@ -1,5 +1,6 @@
 #include "collector/symbols/dotnet/nettrace.h"
 
+#include <algorithm>
 #include <codecvt>
 #include <locale>
 #include <utility>
@@ -132,6 +133,7 @@ bool NettraceReader::read_events(std::string_view block, bool are_descriptions) 
       kind.id = description.u32();
     } else if (auto kind = kinds_.find(header.kind); kind != kinds_.end()) {
       has_gap_ |= header.number > std::exchange(last_numbers_[header.thread], header.number) + 1;
+      if (header.number == 1) ++threads_;
       auto stack = stacks_.find(header.stack);
       on_event_({kind->second.provider, kind->second.id, header.time, header.is_sorted, payload,
                  stack != stacks_.end() ? std::string_view(stack->second) : std::string_view()});
@@ -147,11 +149,13 @@ bool NettraceReader::read_stacks(std::string_view block) {
   return reader.ok();
 }
 
-// It has each thread's count so far, which shows a gap at the end of a thread's events.
+// It has each live thread's count so far, which shows a gap at the end of a thread's events.
 bool NettraceReader::read_sequence_point(std::string_view block) {
   stacks_.clear();  // No later event refers to an earlier stack.
   ByteReader reader(block, sizeof(uint64_t));
-  for (uint32_t left = reader.u32(); left > 0 && reader.ok(); --left) {
+  const uint32_t live_threads = reader.u32();
+  ended_threads_ = threads_ - std::min<uint64_t>(threads_, live_threads);
+  for (uint32_t left = live_threads; left > 0 && reader.ok(); --left) {
     const uint32_t last = last_numbers_[reader.u64()];
     has_gap_ |= reader.u32() > last;
   }

@@ -35,6 +35,9 @@ class NettraceReader {
   // Whether the runtime has dropped events, for want of room.
   bool has_gap() const { return has_gap_; }
 
+  // Of the threads that have sent an event. It lags by about a hundred.
+  uint64_t ended_threads() const { return ended_threads_; }
+
  private:
   enum class Step : uint8_t { done, needs_more, over };
 
@@ -54,6 +57,8 @@ class NettraceReader {
   uint64_t consumed_ = 0;
   bool over_ = false;
   bool has_gap_ = false;
+  uint64_t threads_ = 0;
+  uint64_t ended_threads_ = 0;
   std::unordered_map<uint64_t, uint32_t> last_numbers_;  // By thread.
   std::unordered_map<uint32_t, Kind> kinds_;
   std::unordered_map<uint32_t, std::string> stacks_;

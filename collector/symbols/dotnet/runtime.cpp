@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "collector/symbols/dotnet/method_names.h"
 #include "collector/symbols/native/origin.h"
 #include "interpose/protocol/jit_folder.h"
@@ -33,10 +35,23 @@ Runtime::Runtime(const Target& target, std::time_t seen, const std::string& core
   if (struct stat status{}; stat(shims.c_str(), &status) == 0) files_.add({.inode = status.st_ino, .path = shims});
 }
 
+// The runtime opens its perf map and its diagnostics socket before it loads its first assembly.
+void Runtime::assembly_mapped(const FileMapping& mapping) {
+  files_.add(mapping);
+  if (!std::exchange(has_started_, true)) events_.runtime_started();
+}
+
 RuntimeUpdate Runtime::poll() {
-  code_.look_for_files();
+  const bool lacks_map = !code_.look_for_files() && has_started_;
   files_.refresh_if_code_changed();
-  return events_.take_news();
+  RuntimeUpdate update = events_.take_news();
+  if (lacks_map && !std::exchange(has_missed_map_, true)) {
+    update.notices.push_back(
+        {"managed_names",
+         "methods that .NET compiled at run time have no names: it wrote no perf map. Make /tmp or /dev/shm "
+         "writable, or set DOTNET_PerfMapEnabled=3 and DOTNET_PerfMapJitDumpPath to a writable folder"});
+  }
+  return update;
 }
 
 std::optional<symbols::Symbol> Runtime::resolve(uint64_t address) {

@@ -16,7 +16,7 @@ class Runtime {
  public:
   Runtime(const Target& target, std::time_t seen, const std::string& coreclr_path);
 
-  void assembly_mapped(const FileMapping& mapping) { files_.add(mapping); }
+  void assembly_mapped(const FileMapping& mapping);
   RuntimeUpdate poll();
   std::optional<symbols::Symbol> resolve(uint64_t address);
   std::optional<symbols::Symbol> tail_caller(const symbols::Symbol& caller, std::string_view function) {
@@ -33,6 +33,8 @@ class Runtime {
   AssemblyOrigins origins_{files_};
   Shims shims_{files_, origins_};
   EventSession events_;
+  bool has_started_ = false;
+  bool has_missed_map_ = false;
 };
 
 }  // namespace tracelens::jit::dotnet

@@ -62,8 +62,11 @@ void GeneratedCode::open_files() {
   }
 }
 
-void GeneratedCode::look_for_files() {
-  if (std::unique_lock lock{mutex_, std::try_to_lock}) open_files();
+bool GeneratedCode::look_for_files() {
+  const std::unique_lock lock{mutex_, std::try_to_lock};
+  if (!lock) return true;
+  open_files();
+  return map_ || dump_;
 }
 
 std::optional<std::string> GeneratedCode::find(uint64_t address) {

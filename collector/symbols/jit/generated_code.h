@@ -27,8 +27,8 @@ class GeneratedCode {
   GeneratedCode& operator=(const GeneratedCode&) = delete;
   ~GeneratedCode();
 
-  // Opens the files if they have appeared. Never waits for another thread.
-  void look_for_files();
+  // Opens the files if they have appeared. Never waits for another thread. Returns false if there surely are none.
+  bool look_for_files();
 
   // The name as the compiler wrote it.
   std::optional<std::string> find(uint64_t address);

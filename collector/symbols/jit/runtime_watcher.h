@@ -28,7 +28,8 @@ struct ManagedSample {
 struct RuntimeUpdate {
   std::optional<uint64_t> gc_heap_bytes;
   std::vector<ManagedSample> samples;
-  bool has_gap = false;  // The runtime has dropped events, now or earlier.
+  bool has_gap = false;                  // The runtime has dropped events, now or earlier.
+  std::vector<profile::Notice> notices;  // Each is given once.
 };
 
 // Knows the virtual machine in one process, if it has one. Every process gets one, so it costs nothing until it is

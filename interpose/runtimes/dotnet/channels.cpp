@@ -1,4 +1,5 @@
-// The two descriptors that the .NET runtime has only because it is traced: the perf map, and the socket for its events.
+// The descriptors that the .NET runtime has only because it is traced: the perf map, the list of assemblies that .NET 8
+// writes beside it, and the socket for its events.
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
@@ -18,6 +19,7 @@ constexpr timeval kLongestWait = {5, 0};
 constexpr int kDescriptorsToSearch = 256;  // The collector connects while the runtime starts.
 
 constinit std::atomic<int> perf_map = -1;
+constinit std::atomic<int> perf_info = -1;
 constinit std::atomic<int> event_socket = -1;
 
 bool is_our_event_socket(int descriptor) {
@@ -39,10 +41,12 @@ bool adopt_event_socket(int descriptor) {
   return true;
 }
 
-bool names_perf_map(const protocol::CallRecord& call, const protocol::FunctionInfo& info) {
-  const int path = protocol::find_argument(info.arguments, "s");
-  return info.group == protocol::Group::file && path >= 0 && (call.error == 0 || call.error == ENOENT) &&
-         call.arguments[path] != 0 && protocol::is_jit_folder(reinterpret_cast<const char*>(call.arguments[path]));
+// The call's path if that is in the perf map's folder, or else null.
+const char* path_in_jit_folder(const protocol::CallRecord& call, const protocol::FunctionInfo& info) {
+  const int argument = protocol::find_argument(info.arguments, "s");
+  if (info.group != protocol::Group::file || argument < 0 || (call.error != 0 && call.error != ENOENT)) return nullptr;
+  const auto* path = reinterpret_cast<const char*>(call.arguments[argument]);
+  return path != nullptr && protocol::is_jit_folder(path) ? path : nullptr;
 }
 
 }  // namespace
@@ -58,8 +62,8 @@ bool is_caused_by_tracing(const protocol::CallRecord& call) {
   const protocol::FunctionInfo& info = protocol::info(function);
   if (!hosts_dotnet() || (info.group != protocol::Group::file && info.group != protocol::Group::network)) return false;
   const bool has_opened = info.result == protocol::Result::descriptor && call.error == 0;
-  if (names_perf_map(call, info)) {
-    if (has_opened) perf_map = int(call.result);
+  if (const char* path = path_in_jit_folder(call, info)) {
+    if (has_opened) (strstr(path, "/perfinfo-") != nullptr ? perf_info : perf_map) = int(call.result);
     return true;
   }
   if (has_opened && info.group == protocol::Group::network)
@@ -70,7 +74,9 @@ bool is_caused_by_tracing(const protocol::CallRecord& call) {
   if (descriptor < 0 || (function != Function::write && function != Function::send && function != Function::recv &&
                          function != Function::close))
     return false;
-  for (std::atomic<int>* own : {&perf_map, &event_socket}) {
+  // The session can end early, and its close is not seen unless file calls are recorded.
+  if (descriptor == event_socket && function != Function::close && !is_our_event_socket(descriptor)) return false;
+  for (std::atomic<int>* own : {&perf_map, &perf_info, &event_socket}) {
     if (*own != descriptor) continue;
     if (function == Function::close) *own = -1;
     return true;
