@@ -14,7 +14,8 @@ class DotnetScan {
   // The process stands still for as long as this is used.
   DotnetScan(Memory& memory, const Layout& layout, const std::vector<protocol::StoppedThread>& threads);
 
-  // The remains of collected objects. They are no roots.
+  // The remains of collected objects, and the JIT compiler's spare memory, which lies in heap blocks.
+  // No word there counts as a pointer.
   const SpanSet& dead_memory() const { return dead_memory_; }
 
   // The lost blocks that a managed object points to from an unaligned place, as a packed struct can. They are roots.

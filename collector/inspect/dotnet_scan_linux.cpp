@@ -1,5 +1,7 @@
 #include "collector/inspect/dotnet_scan.h"
 
+#include <map>
+
 #include "collector/inspect/dotnet_session_blocks.h"
 #include "collector/inspect/gc_heap.h"
 #include "collector/profile/dotnet_modules.h"
@@ -25,6 +27,30 @@ SpanSet globals_of_coreclr(const std::vector<Region>& regions) {
   return globals;
 }
 
+// The runtime keeps the JIT compiler's working memory for the next method, in lists that start at its globals. The
+// half-overwritten pointers left there can lead into any large block. A spare slab starts with its link and its size.
+SpanSet spare_jit_memory(Memory& memory, const BlockList& blocks, const SpanSet& globals) {
+  constexpr uint64_t kSlabUnit = 64 << 10;
+  std::map<uint64_t, Span> candidates;
+  for (uint32_t number = 0; number < blocks.size(); ++number) {
+    const Span block = blocks[number];
+    if (block.bytes() >= kSlabUnit && block.bytes() % kSlabUnit == 0) candidates[block.start] = block;
+  }
+  std::vector<Span> spare;
+  memory.for_each(globals, [&](uint64_t /*address*/, std::span<const uint64_t> words) {
+    for (uint64_t link : words) {
+      while (const auto slab = candidates.extract(link)) {
+        const std::vector<uint64_t> header = memory.words(link, 2);
+        if (header[1] != slab.mapped().bytes()) break;
+        spare.push_back({link + header.size() * sizeof link, slab.mapped().end});
+        link = header[0];
+      }
+    }
+    return !candidates.empty();
+  });
+  return SpanSet(std::move(spare));
+}
+
 std::vector<uint64_t> words_in_use(Memory& memory, const std::vector<protocol::StoppedThread>& threads) {
   constexpr uint64_t kInnermostWords = 256;
   std::vector<uint64_t> words;
@@ -46,7 +72,9 @@ DotnetScan::DotnetScan(Memory& memory, const Layout& layout, const std::vector<p
       layout_(layout),
       runtime_data_(globals_of_coreclr(layout.regions)),
       regions_(find_gc_regions(memory, runtime_data_)) {
-  if (!regions_.empty()) dead_memory_ = find_dead_gc_memory(memory, regions_, words_in_use(memory, threads));
+  if (runtime_data_.empty()) return;
+  dead_memory_ = find_dead_gc_memory(memory, regions_, words_in_use(memory, threads)) |
+                 spare_jit_memory(memory, layout.blocks, runtime_data_);
 }
 
 std::vector<uint64_t> DotnetScan::unaligned_pointers(const IsLost& is_lost) const {
