@@ -2,7 +2,9 @@ cmake_minimum_required(VERSION 3.25)
 project(tracelens VERSION 0.1.0 LANGUAGES C CXX ASM)
 
 option(TRACELENS_TESTS "Build the tests" ON)
+option(TRACELENS_RACE_TESTS "With the tests, build the collector once more under ThreadSanitizer" OFF)
 option(TRACELENS_LIBRARY_ONLY "Build libtrace alone, as for a libc other than the collector's" OFF)
+option(TRACELENS_UNITY "Compile each folder outside the library as one unit, which makes a full build much shorter" OFF)
 set(TRACELENS_STATIC_WITH_LIBRARY "" CACHE FILEPATH "Link the command statically, to go with this ready-made libtrace")
 set(TRACELENS_SANITIZE "" CACHE STRING "Value of -fsanitize= for all but the preloaded library")
 

@@ -4,6 +4,8 @@ add_subdirectory(symbols)
 tracelens_sources(sources server output inspect decode track platform)
 add_library(tracelens_collector STATIC ${sources})
 tracelens_hosted(tracelens_collector)
+# An object of its own, so that the tests can link the transport of macOS in its place.
+set_source_files_properties(platform/sharing_linux.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(tracelens_collector PUBLIC
   TRACELENS_LIBRARY_FROM_COMMAND="../lib/libtrace${CMAKE_SHARED_LIBRARY_SUFFIX}")
 target_link_libraries(tracelens_collector PUBLIC tracelens_symbols)

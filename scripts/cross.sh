@@ -27,16 +27,25 @@ find_zig() {
 
 # Unpacks Debian's arm64 packages, with package lists of its own, so that the system's apt is left as it is.
 unpack_arm64_packages() {
-  [ ! -e "$root/done" ] || return 0
+  local packages=(dash libc6 libgcc-s1 libstdc++6 libunwind8 libunwind-dev libdw1 libdw-dev libelf1 libelf-dev
+    libdeflate0 libdeflate-dev libiberty-dev liblzma5 libbz2-1.0 zlib1g)
+  if grep -qsxF "${packages[*]}" "$root/done"; then return 0; fi
+  # Debian 13 renamed these two.
+  local names=("${packages[@]}")
+  if apt-cache show libdw1t64 >/dev/null 2>&1; then
+    names=("${names[@]/%libdw1/libdw1t64}")
+    names=("${names[@]/%libelf1/libelf1t64}")
+  fi
   mkdir -p "$root"/apt/{lists/partial,cache}
   local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)"
     -o Dir::State::Lists="$root/apt/lists" -o Dir::Cache="$root/apt/cache" -o Dir::State::Status=/dev/null)
   "${apt[@]}" update
-  (cd "$root/apt" && "${apt[@]}" download dash libc6 libgcc-s1 libstdc++6 libunwind8 libunwind-dev libdw1 libdw-dev libelf1 libelf-dev \
-    libdeflate0 libdeflate-dev libiberty-dev liblzma5 libbz2-1.0 zlib1g)
+  (cd "$root/apt" && "${apt[@]}" download "${names[@]}")
   for package in "$root"/apt/*.deb; do dpkg -x "$package" "$root"; done
   rm -r "$root/apt"
-  touch "$root/done"
+  # From Debian 13 on, packages put nothing in /lib, where programs still look for the loader.
+  [ -e "$root/lib" ] || ln -s usr/lib "$root/lib"
+  echo "${packages[*]}" >"$root/done"
 }
 
 # compile TARGET CMAKE_OPTION...
@@ -44,7 +53,7 @@ compile() {
   local folder=$build/$1
   shift
   cmake -B "$folder" -G Ninja --log-level=WARNING --no-warn-unused-cli -DTRACELENS_TESTS=OFF \
-    ${CI:+-DCMAKE_COMPILE_WARNING_AS_ERROR=ON} \
+    -DTRACELENS_UNITY=ON ${CI:+-DCMAKE_COMPILE_WARNING_AS_ERROR=ON} \
     -DCMAKE_BUILD_TYPE="${CROSS_BUILD_TYPE:-None}" -DTRACELENS_PAGE_BUNDLE="$build/viewer/page/bundle.cpp" "$@"
   cmake --build "$folder"
 }

@@ -30,15 +30,24 @@ check() {
   tr '\n' '\0' <<<"$files" | xargs -0 "$@" || failed+=("$name")
 }
 
-# Files for another OS or CPU, and the programs that tests compile themselves, have no compile command.
-compiled() {
-  local file
-  while IFS= read -r file; do
-    if grep -qF "\"file\": \"$root/$file\"" build/compile_commands.json; then echo "$file"; fi
+# The translation units that hold the files named on stdin. In the build of the tests most units are a whole folder,
+# whose headers are then parsed once. Files for another OS or CPU, and the programs that tests compile, are in none.
+units() {
+  local files unit
+  files=$(while IFS= read -r file; do echo "$root/$file"; done)
+  jq -r '.[].file' build/compile_commands.json | sort -u | while IFS= read -r unit; do
+    case $unit in
+      */Unity/*) if grep -qF "$files" "$unit"; then echo "$unit"; fi ;;
+      *) if grep -qxF "$unit" <<<"$files"; then echo "$unit"; fi ;;
+    esac
   done
 }
 
 check clang-format clang-format --dry-run -Werror < <(matching '\.(c|cpp|h)$')
+if [ -n "$(matching '\.(cpp|h)$')" ]; then
+  echo "== layers"
+  scripts/check_layers.py || failed+=(layers)
+fi
 check shellcheck shellcheck < <(matching '\.sh$|^\.ci/run$')
 check flake8 flake8 < <(matching '\.py$')
 check mypy mypy < <(matching '\.py$' | grep -v '^tests/')
@@ -55,7 +64,7 @@ if [ -n "$(matching '\.cpp$')" ]; then
   [ -f build/compile_commands.json ] || { echo "lint.sh: clang-tidy needs a build. Run scripts/test.sh." >&2; exit 2; }
   check clang-tidy -n 1 -P "$(getconf _NPROCESSORS_ONLN)" clang-tidy -p build --quiet \
     --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
-    --extra-arg=-fno-caret-diagnostics < <(matching '\.cpp$' | compiled)
+    --extra-arg=-fno-caret-diagnostics < <(matching '\.cpp$' | units)
 fi
 
 if [ ${#failed[@]} -gt 0 ]; then

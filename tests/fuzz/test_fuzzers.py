@@ -17,11 +17,13 @@ def succeed(command, **options):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.stem for path in HERE.glob("*_fuzzer.cpp")))
 def test_fuzzer_finds_nothing(name, tmp_path):
     # Without optimisation the build is much shorter, and for so few runs the build is most of the time.
     succeed(["cmake", "-S", ROOT, "-B", FOLDER, "-G", "Ninja", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_C_COMPILER=clang",
-             "-DCMAKE_CXX_COMPILER=clang++", "-DTRACELENS_SANITIZE=fuzzer-no-link,address,undefined"])
+             "-DCMAKE_CXX_COMPILER=clang++", "-DTRACELENS_SANITIZE=fuzzer-no-link,address,undefined",
+             "-DTRACELENS_UNITY=ON"])
     succeed(["cmake", "--build", FOLDER, "--target", name, "--parallel", os.cpu_count()])
     seeds = HERE / "seeds" / name.removesuffix("_fuzzer")
     result = succeed([FOLDER / "bin" / name, "-seed=1", f"-runs={RUNS}", "-timeout=30", f"-artifact_prefix={FOLDER}/",

@@ -5,7 +5,6 @@ import signal
 import socket
 import stat
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,8 @@ import pytest
 from support.figures import (blocks, entries, eventually, final_report, heap, only_process, process_with, sound, stacks,
                              unchanged)
 from support.product import LIBRARY, TRACELENS, execute, preload, report, run
-from support.zoo import NOBODY, is_alive, needs_root, preloading, program, puppet, unshare
+from support.zoo import (GOES_ON_WITHIN, NOBODY, checkpointed_batches, is_alive, needs_root, preloading, program,
+                         puppet, unshare)
 
 AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 
@@ -89,7 +89,7 @@ def test_a_container_killed_whole_leaves_a_recent_checkpoint(tmp_path):
     profile = tmp_path / "profile.json"
     with puppet(tmp_path, [*container(), *preloading(profile)]) as app:
         app.batch(3)
-        time.sleep(5)
+        eventually(lambda: checkpointed_batches(profile) == 3, "a checkpoint", GOES_ON_WITHIN)
         os.killpg(app.process.pid, signal.SIGKILL)
         app.finish()
     figures = report(profile)

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from support.figures import blocks, call_count, heap, heap_sites, only_process, stacks, unchanged
-from support.product import LIBRARY, functions, preload, run
+from support.product import TRACELENS, LIBRARY, functions, preload, run
 from support.zoo import library, program
 
 ONE_VISIT = blocks(4, 70, kept=1)
@@ -80,8 +80,10 @@ def test_loading_and_unloading_are_seen_when_no_block_is_sampled(tmp_path):
 def test_a_library_with_no_build_id_overwritten_within_a_second(tmp_path):
     one, two = (library("plugin.c", f"-DNAME={name}", "-Wl,--build-id=none") for name in ("in_one", "in_two"))
     assert one.stat().st_size == two.stat().st_size
-    # The sleep is for the first file's names to be read.
-    script = 'for file; do cp "$file" lib.so; touch -d "@1.$((n += 1))" lib.so; "$0" ./lib.so; sleep 0.5; done'
+    # A snapshot returns once every address so far has its name.
+    script = f'''for file; do
+        cp "$file" lib.so; touch -d "@1.$((n += 1))" lib.so; "$0" ./lib.so; "{TRACELENS}" snapshot $$ -o snapshot.json
+    done'''
     processes = run(tmp_path, ["sh", "-c", script, program("host.c"), one, two]).report()["processes"]
     first, second = (process for process in processes if heap_sites(process, "run_plugin"))
     check_visits(first, "in_one")

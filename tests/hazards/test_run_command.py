@@ -4,7 +4,7 @@ import os
 import re
 import socket
 import stat
-import threading
+import subprocess
 
 import pytest
 
@@ -102,9 +102,15 @@ def test_an_output_that_is_no_plain_file_is_never_replaced(tmp_path):
     """A named pipe stands for /dev/null and /dev/stdout, which root could otherwise destroy."""
     pipe = tmp_path / "profile.json"
     os.mkfifo(pipe)
-    reader = threading.Thread(target=pipe.read_bytes, daemon=True)
-    reader.start()
-    assert run(tmp_path, [program("simple.c")], timeout=20).result.returncode in (0, 125)
+    with subprocess.Popen(["cat", pipe], stdout=subprocess.PIPE) as reader:
+        try:
+            result = run(tmp_path, [program("simple.c")], timeout=20).result
+            assert (result.returncode, result.stdout) == (0, "simple\n"), result.stderr
+            (tmp_path / "copy.json").write_bytes(reader.communicate(timeout=20)[0])
+        finally:
+            reader.kill()
+    (process,) = sound(report(tmp_path / "copy.json"))["processes"]
+    assert heap(process) == SIMPLE
     assert stat.S_ISFIFO(pipe.lstat().st_mode)
 
 

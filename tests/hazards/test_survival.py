@@ -8,21 +8,14 @@ import pytest
 from support.figures import (blocks, entries, eventually, final_report, heap, only_process, process_with, sound,
                              unchanged)
 from support.product import TRACELENS, report, run
-from support.zoo import is_alive, preloading, program, puppet
+from support.zoo import GOES_ON_WITHIN, checkpointed_batches, is_alive, preloading, program, puppet
 
 SIGNALS = {"kill": signal.SIGKILL, "segv": signal.SIGSEGV, "abort": signal.SIGABRT}
-# The promise is 3 s. The rest is for a busy machine.
-GOES_ON_WITHIN = 8
 
 
 def check_last_words(process):
     assert heap(process, "in_thread") == blocks(3000, 24, kept=5)
     assert heap(process, "last_words") == blocks(50_000, 32, kept=7)
-
-
-def checkpointed_batches(profile):
-    processes = report(profile)["processes"] if profile.exists() else []
-    return processes and heap(processes[0], "on_request").unfreed_blocks
 
 
 @pytest.mark.parametrize("way", SIGNALS)

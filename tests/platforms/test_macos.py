@@ -8,7 +8,7 @@ import pytest
 from support.platforms import built, output_of
 from support.product import BUILD, ROOT
 
-pytestmark = pytest.mark.parametrize("target", ["macos-arm64", "macos-x86_64"])
+pytestmark = pytest.mark.parametrize("target", ["macos-arm64", pytest.param("macos-x86_64", marks=pytest.mark.slow)])
 
 HEAP = "malloc calloc realloc valloc free".split()
 INTERPOSED = {*HEAP, "aligned_alloc", "posix_memalign", "malloc_type_aligned_alloc", "malloc_type_posix_memalign",

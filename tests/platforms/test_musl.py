@@ -18,27 +18,32 @@ def library():
     return built("lib/libtrace-musl.so")
 
 
+@pytest.mark.slow
 def test_hazards(tmp_path, library):
     selection = "not operator_new and not own_unwinder"  # musl-tools has no C++ library.
     run_hazards(tmp_path, {"TEST_CC": "musl-gcc", "TEST_LIBRARY": library}, selection, at_least=60)
 
 
+@pytest.mark.slow
 def test_the_library_needs_only_musl(library):
     assert re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", library)) == ["libc.so"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_stacks_pass_through_a_libc_with_no_unwind_tables(tmp_path, library, flag):
     program = compile_program(PROGRAMS / "through_libc.c", flag, compiler=MUSL_CC)
     check_stacks_through_libc(only_process(trace_with(library, tmp_path, [program])))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["return", "exit", "err", "errx"])
 def test_the_exit_status(tmp_path, library, way):
     traced = trace_with(library, tmp_path, [compile_program(PROGRAMS / "ending.c", compiler=MUSL_CC), way], status=7)
     assert [(entry["ending"], entry["status"]) for entry in entries(traced.profile)] == [("exited", 7)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario, leaked", [("globals", 0), ("lost_list", 4800), ("waiting_threads", 1200),
                                               ("ended_thread", 700), ("by_exit", 400)])
 def test_leaks(tmp_path, library, scenario, leaked):

@@ -33,6 +33,7 @@ def explanation(profile):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source, way, status", WAYS)
 @pytest.mark.parametrize("parent_is_musl", [False, True])
 def test_each_libc_gets_its_own_library(tmp_path, source, way, status, parent_is_musl):
@@ -43,6 +44,7 @@ def test_each_libc_gets_its_own_library(tmp_path, source, way, status, parent_is
     assert heap(process_with(sound(traced.report()), "load"), "load") == blocks(10, 32, kept=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["direct", "on_path", "loader"])
 def test_run_picks_the_library(tmp_path, way):
     built("lib/libtrace-musl.so")

@@ -19,7 +19,7 @@ AARCH64_CC = ["aarch64-linux-gnu-gcc"]
 def built(path):
     """A file that scripts/cross.sh makes. Skips the test without it."""
     if not (BUILD / path).exists():
-        pytest.skip(f"there is no {path}: run scripts/cross.sh")
+        pytest.skip(f"there is no {path}: run scripts/build_tests.sh, with --slow for a slow test")
     return BUILD / path
 
 

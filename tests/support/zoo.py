@@ -9,10 +9,13 @@ from pathlib import Path
 import pytest
 
 from support.compiler import CC, compile_library, compile_program
-from support.product import LIBRARY, ROOT, execute
+from support.figures import heap
+from support.product import LIBRARY, ROOT, execute, report
 
 SOURCES = ROOT / "tests/hazards/programs"
 NOBODY = 65534
+# The promise is 3 s. The rest is for a busy machine.
+GOES_ON_WITHIN = 8
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changing user needs root")
 is_glibc = "musl" not in " ".join(CC)
 
@@ -43,6 +46,12 @@ def is_alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def checkpointed_batches(profile):
+    """How many of a puppet's batches the file holds by now."""
+    processes = report(profile)["processes"] if profile.exists() else []
+    return processes and heap(processes[0], "on_request").unfreed_blocks
 
 
 class Puppet:
