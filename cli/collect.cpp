@@ -7,13 +7,13 @@
 namespace tracelens::cli {
 namespace {
 
-struct Arguments {
+struct CollectArguments {
   int64_t pid = 0;
   std::vector<std::string> command;
 };
 
 const Registration kCollect(100, [] {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<CollectArguments>();
   return Command{"collect",
                  "",
                  "",

@@ -28,6 +28,9 @@ struct Command {
   int failure_status = 2;    // For bad usage and UserError.
 };
 
+// Prints one line on stderr, after "tracelens: ".
+void say(std::string_view message);
+
 // Each subcommand's file defines one of these at namespace scope. Help lists commands by `rank`.
 struct Registration {
   Registration(int rank, Command (*describe)());

@@ -10,7 +10,7 @@
 namespace tracelens::cli {
 namespace {
 
-struct Arguments {
+struct DiffArguments {
   std::string old_path;
   std::string new_path;
   std::string page;
@@ -18,7 +18,7 @@ struct Arguments {
   ViewOptions view;
 };
 
-int diff(const Arguments& arguments) {
+int diff(const DiffArguments& arguments) {
   const viewer::Listing listing = arguments.view.listing();
   if (arguments.json && arguments.page == "-") throw UserError("--json and '-o -' would share one stream. Drop one.");
   const profile::Profile old_profile = load_profile(arguments.old_path);
@@ -35,8 +35,8 @@ int diff(const Arguments& arguments) {
   return 0;
 }
 
-Command describe() {
-  const auto arguments = std::make_shared<Arguments>();
+Command describe_diff() {
+  const auto arguments = std::make_shared<DiffArguments>();
   Command command{"diff",
                   "Say what grew and what shrank between two profiles or snapshots",
                   "tracelens diff monday.json tuesday.json\n"
@@ -51,7 +51,7 @@ Command describe() {
   return command;
 }
 
-const Registration kRegistration(40, describe);
+const Registration kDiff(40, describe_diff);
 
 }  // namespace
 }  // namespace tracelens::cli

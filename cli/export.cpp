@@ -6,7 +6,6 @@
 #include <memory>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/viewing.h"
 #include "collector/profile/output_file.h"
@@ -31,7 +30,7 @@ constexpr std::array kFormats{Format{.name = "pprof", .write = viewer::export_pp
                               Format{.name = "rows", .write = viewer::export_rows, .takes_labels = true}};
 constexpr const char* kFormatNames = "pprof, folded, speedscope, perfetto or rows";
 
-struct Arguments {
+struct ExportArguments {
   std::string path;
   std::string format;
   std::string output;
@@ -39,7 +38,7 @@ struct Arguments {
   ViewOptions view;
 };
 
-const Format& choose_format(const Arguments& given) {
+const Format& choose_format(const ExportArguments& given) {
   const auto* format = std::ranges::find(kFormats, given.format, &Format::name);
   if (format == kFormats.end()) throw UserError(fmt::format("--format: '{}' is not {}.", given.format, kFormatNames));
   const auto refuse_if = [&](bool is_useless, std::string_view option) {
@@ -65,7 +64,7 @@ std::string leak_gap(const profile::Profile& profile, viewer::Narrowing narrowin
   return all.leak_gap();
 }
 
-int export_profile(const Arguments& arguments) {
+int export_profile(const ExportArguments& arguments) {
   const Format& format = choose_format(arguments);
   const viewer::ExportOptions options{arguments.view.listing().by, viewer::parse_labels(arguments.labels)};
   refuse_to_overwrite(arguments.path, arguments.output);
@@ -82,16 +81,16 @@ int export_profile(const Arguments& arguments) {
   });
   std::vector<std::string> notes = viewer::caveats(profile);
   // The other formats have no leaks, or say of each process whether it knows them.
-  if (options.by ? options.by == viewer::kLeaked : format.name == "speedscope") {
+  if (options.by ? options.by->is_leak() : format.name == "speedscope") {
     const std::string gap = leak_gap(profile, arguments.view.narrowing);
     if (!gap.empty()) notes.push_back("leaks may be missing, as " + gap);
   }
-  for (const std::string& note : notes) fmt::print(stderr, "tracelens: {}\n", printable(note));
+  for (const std::string& note : notes) say(note);
   return 0;
 }
 
-Command describe() {
-  const auto arguments = std::make_shared<Arguments>();
+Command describe_export() {
+  const auto arguments = std::make_shared<ExportArguments>();
   Command command{
       "export",
       "Write a profile for pprof, a flame graph tool, Perfetto or a database",
@@ -107,7 +106,7 @@ Command describe() {
   return command;
 }
 
-const Registration kRegistration(60, describe);
+const Registration kExport(60, describe_export);
 
 }  // namespace
 }  // namespace tracelens::cli

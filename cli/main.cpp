@@ -91,7 +91,7 @@ void take_program(const Command& command, const CLI::App& app, Words& words, Wor
 }
 
 int fail(int status, std::string_view message) {
-  std::fputs(fmt::format("tracelens: {}\n", printable(message)).c_str(), stderr);
+  say(message);
   return status;
 }
 
@@ -155,6 +155,8 @@ int run(Words words) {
 }
 
 }  // namespace
+
+void say(std::string_view message) { std::fputs(fmt::format("tracelens: {}\n", printable(message)).c_str(), stderr); }
 
 Registration::Registration(int rank, Command (*describe)()) { registry().emplace(rank, describe); }
 

@@ -6,13 +6,13 @@
 namespace tracelens::cli {
 namespace {
 
-struct Arguments {
+struct ReportArguments {
   std::string path;
   bool json = false;
   ViewOptions view;
 };
 
-int report(const Arguments& arguments) {
+int report(const ReportArguments& arguments) {
   const viewer::Listing listing = arguments.view.listing();
   const profile::Profile profile = load_profile(arguments.path);
   const viewer::Query query(profile, arguments.view.narrowing);
@@ -21,8 +21,8 @@ int report(const Arguments& arguments) {
   return 0;
 }
 
-Command describe() {
-  const auto arguments = std::make_shared<Arguments>();
+Command describe_report() {
+  const auto arguments = std::make_shared<ReportArguments>();
   Command command{"report",
                   "Say which code allocated what, and who made which calls",
                   "tracelens report app.json\n"
@@ -36,7 +36,7 @@ Command describe() {
   return command;
 }
 
-const Registration kRegistration(20, describe);
+const Registration kReport(20, describe_report);
 
 }  // namespace
 }  // namespace tracelens::cli

@@ -1,10 +1,10 @@
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "cli/command.h"
+#include "cli/checking.h"
 #include "cli/launch/run.h"
 #include "viewer/report/summary.h"
 
@@ -30,14 +30,15 @@ constexpr Setting kSettings[] = {
      "Hold an exiting process this long at most for its leak scan (default 5s; 0: no limit)"},
 };
 
-struct Arguments {
+struct RunArguments {
   std::string values[std::size(kSettings)];
   bool log = false;
   bool no_scan = false;
+  bool check = false;
+  CheckOptions check_options;
+  std::vector<Option> declared_check_options;
   std::vector<std::string> command;
 };
-
-void say(const std::string& line) { std::fprintf(stderr, "tracelens: %s\n", printable(line).c_str()); }
 
 void refuse_dash(const char* variable, const std::string& option) {
   const char* path = std::getenv(variable);
@@ -46,7 +47,38 @@ void refuse_dash(const char* variable, const std::string& option) {
       option + ": cannot write to '-', as standard output is the program's. Name a file, or /dev/stdout to share it.");
 }
 
-int run(const Arguments& arguments) {
+bool was_given(const Option& option) {
+  if (const auto* flag = std::get_if<bool*>(&option.target)) return **flag;
+  if (const auto* number = std::get_if<int64_t*>(&option.target)) return **number >= 0;
+  if (const auto* text = std::get_if<std::string*>(&option.target)) return !(*text)->empty();
+  return !std::get<std::vector<std::string>*>(option.target)->empty();
+}
+
+// A limit that was quietly ignored would pass every build.
+void refuse_idle_check_options(const RunArguments& arguments) {
+  const auto& options = arguments.declared_check_options;
+  const auto given = std::ranges::find_if(options, was_given);
+  if (given != options.end()) throw UserError(std::string(given->name) + " needs --check. Add that, or leave it out.");
+}
+
+// As `check` would exit. Its text goes to stderr, since standard output is the program's.
+int check_outcome(const Check& check, const launch::Outcome& outcome) {
+  constexpr int kNoVerdict = 2;
+  if (!outcome.failure.empty()) return kNoVerdict;
+  try {
+    if (!std::filesystem::is_regular_file(outcome.path)) {
+      throw UserError("cannot check: " + outcome.path + " cannot be read back. Give -o a file.");
+    }
+    return check.run(outcome.path, stderr);
+  } catch (const UserError& error) {
+    say(error.what());
+    return kNoVerdict;
+  }
+}
+
+int run_program(const RunArguments& arguments) {
+  if (!arguments.check) refuse_idle_check_options(arguments);
+  const Check check(arguments.check_options);
   for (size_t number = 0; number < std::size(kSettings); ++number) {
     if (!arguments.values[number].empty()) setenv(kSettings[number].variable, arguments.values[number].c_str(), 1);
   }
@@ -58,19 +90,21 @@ int run(const Arguments& arguments) {
       launch::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
   std::fputs(outcome.summary.c_str(), stderr);
   say(outcome.failure.empty() ? "wrote " + outcome.path : outcome.failure);
-  return outcome.exit_status;
+  const int verdict = arguments.check ? check_outcome(check, outcome) : 0;
+  return outcome.exit_status != 0 ? outcome.exit_status : verdict;
 }
 
 const Registration kRun(0, [] {
-  auto arguments = std::make_shared<Arguments>();
+  auto arguments = std::make_shared<RunArguments>();
   Command command{"run",
                   "Trace a program and all that it starts, and write a profile",
                   "tracelens run -- ./app --its-option\n"
                   "tracelens run -o build.json -- make -j8\n"
+                  "tracelens run --check --suppress lsan.supp -- ./unit_tests\n"
                   "tracelens run --calls file,network --log -- curl localhost\n"
                   "tracelens run --sample 512KiB --delay 30s -- ./server",
                   {},
-                  [arguments] { return run(*arguments); },
+                  [arguments] { return run_program(*arguments); },
                   125};
   for (size_t number = 0; number < std::size(kSettings); ++number) {
     const Setting& setting = kSettings[number];
@@ -78,6 +112,9 @@ const Registration kRun(0, [] {
   }
   command.options.push_back({"--log", &arguments->log, "Also print a line on stderr at each call"});
   command.options.push_back({"--no-scan", &arguments->no_scan, "Do not look for leaks when a process exits"});
+  command.options.push_back({"--check", &arguments->check,
+                             "If the program exits 0, exit as 'tracelens check' would, with the options below"});
+  arguments->declared_check_options = arguments->check_options.declare(command);
   command.options.push_back({"COMMAND", &arguments->command, "The program and its arguments", nullptr, true});
   return command;
 });

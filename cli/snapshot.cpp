@@ -2,7 +2,6 @@
 #include <filesystem>
 #include <memory>
 
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/launch/control.h"
 #include "collector/profile/output_file.h"
@@ -12,20 +11,18 @@
 namespace tracelens::cli {
 namespace {
 
-struct Arguments {
+struct SnapshotArguments {
   std::string pid;
   std::string output;
   bool leaks = false;
 };
-
-void say(const std::string& line) { std::fprintf(stderr, "tracelens: %s\n", printable(line).c_str()); }
 
 std::string program_of(const profile::Profile& snapshot) {
   if (snapshot.processes.empty() || snapshot.processes.front().command.empty()) return "";
   return std::filesystem::path(snapshot.processes.front().command.front()).filename();
 }
 
-int write_snapshot(const Arguments& arguments) {
+int write_snapshot(const SnapshotArguments& arguments) {
   const launch::TracedProcess process = launch::find_traced_process(launch::parse_pid(arguments.pid));
   if (arguments.output == "-") {
     const profile::Profile snapshot = launch::take_snapshot(process, arguments.leaks);
@@ -46,7 +43,7 @@ int write_snapshot(const Arguments& arguments) {
 }
 
 const Registration kSnapshot(80, [] {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto arguments = std::make_shared<SnapshotArguments>();
   return Command{"snapshot",
                  "Write a profile of a running traced process as it is now",
                  "tracelens snapshot 4711 -o before.json\n"

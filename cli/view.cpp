@@ -9,12 +9,12 @@
 namespace tracelens::cli {
 namespace {
 
-struct Arguments {
+struct ViewArguments {
   std::string profile;
   std::string output;
 };
 
-int view(const Arguments& arguments) {
+int view(const ViewArguments& arguments) {
   const auto deliver = [&](const std::function<void(const std::string&)>& write) {
     arguments.output.empty() ? page::show_page(write) : write(arguments.output);
   };
@@ -28,8 +28,8 @@ int view(const Arguments& arguments) {
   return 0;
 }
 
-Command describe() {
-  const auto arguments = std::make_shared<Arguments>();
+Command describe_view() {
+  const auto arguments = std::make_shared<ViewArguments>();
   return {"view",
           "Explore a profile in a self-contained web page",
           "tracelens view profile.json                 open it in the browser, or print the page's path\n"
@@ -40,7 +40,7 @@ Command describe() {
           [arguments] { return view(*arguments); }};
 }
 
-const Registration kRegistration(30, describe);
+const Registration kView(30, describe_view);
 
 }  // namespace
 }  // namespace tracelens::cli

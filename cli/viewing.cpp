@@ -44,21 +44,21 @@ profile::Profile load_profile(const std::string& path) {
 }
 
 void ViewOptions::declare(Command& command, std::initializer_list<std::string_view> names) {
-  const std::vector<Option> all{{"--by", &by, "peak, unfreed, leaked, count, bytes, temporary or calls", "FIGURE"},
-                                {"--top", &top, "How many sites to list; 0 for all", "N"},
-                                {"--match", &narrowing.match, "Only sites with a matching frame", "REGEX"},
-                                {"--pid", &narrowing.pid, "Only this process", "PID"},
-                                {"--program", &narrowing.program, "Only the processes of this program", "NAME"},
-                                {"--thread", &narrowing.thread, "Only the threads of this id or name", "THREAD"},
-                                {"--full", &full, "Show every frame, with whole names and paths"}};
+  const std::vector<Option> all{
+      {"--by", &by, "peak, unfreed, leaked, direct, count, bytes, temporary or calls", "FIGURE"},
+      {"--top", &top, "How many sites to list; 0 for all", "N"},
+      {"--match", &narrowing.match, "Only sites with a matching frame", "REGEX"},
+      {"--pid", &narrowing.pid, "Only this process", "PID"},
+      {"--program", &narrowing.program, "Only the processes of this program", "NAME"},
+      {"--thread", &narrowing.thread, "Only the threads of this id or name", "THREAD"},
+      {"--full", &full, "Show every frame, with whole names and paths"}};
   for (const Option& option : all) {
     if (std::ranges::find(names, option.name) != names.end()) command.options.push_back(option);
   }
 }
 
-viewer::Listing ViewOptions::listing() const {
-  viewer::Listing listing{.full = full,
-                          .colour = is_capable_terminal(STDOUT_FILENO) && environment("NO_COLOR").empty()};
+viewer::Listing ViewOptions::listing(int descriptor) const {
+  viewer::Listing listing{.full = full, .colour = is_capable_terminal(descriptor) && environment("NO_COLOR").empty()};
   if (!by.empty()) listing.by = viewer::parse_measure(by);
   if (top >= 0) listing.top = static_cast<size_t>(top);
   return listing;

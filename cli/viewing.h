@@ -1,6 +1,8 @@
 // What the commands that read a profile have in common.
 #pragma once
 
+#include <unistd.h>
+
 #include <chrono>
 #include <string>
 #include <vector>
@@ -38,7 +40,8 @@ struct ViewOptions {
 
   // Adds the options of those names to a command.
   void declare(Command& command, std::initializer_list<std::string_view> names);
-  viewer::Listing listing() const;
+  // For text that goes to that descriptor.
+  viewer::Listing listing(int descriptor = STDOUT_FILENO) const;
 };
 
 }  // namespace tracelens::cli

@@ -8,19 +8,19 @@
 namespace tracelens::cli {
 namespace {
 
-struct Arguments {
+struct WhichArguments {
   std::string function;
   std::vector<std::string> program;
 };
 
-int print_answer(const Arguments& arguments) {
+int print_answer(const WhichArguments& arguments) {
   const which::Answer answer = which::look_up(arguments.function, arguments.program.front());
   std::fputs(which::explain(answer).c_str(), stdout);
   return answer.definitions.empty() && !answer.is_static ? 1 : 0;
 }
 
-Command describe() {
-  const auto arguments = std::make_shared<Arguments>();
+Command describe_which() {
+  const auto arguments = std::make_shared<WhichArguments>();
   return {"which",
           "Show the library that defines a function for a program, and what interposes it",
           "tracelens which getpid -- dotnet app.dll\n"
@@ -30,7 +30,7 @@ Command describe() {
           [arguments] { return print_answer(*arguments); }};
 }
 
-const Registration kRegistration(70, describe);
+const Registration kWhich(70, describe_which);
 
 }  // namespace
 }  // namespace tracelens::cli

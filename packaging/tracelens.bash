@@ -20,10 +20,11 @@ _tracelens() {
     choices=$("$1" "$command" --help 2>/dev/null | sed -n 's/^  \(-[^ ]*\).*/\1/p' | tr , ' ')
   else
     case $previous in
-      --by) choices='peak unfreed leaked count bytes temporary calls' ;;
+      --by) choices='peak unfreed leaked direct count bytes temporary calls' ;;
       --calls) choices='identity process file network loader all none' ;;
       --format) choices='pprof folded speedscope perfetto rows' ;;
       --unwinder) choices='fast libunwind verify' ;;
+      --owner) choices='application native_libraries unknown runtime all' ;;
       snapshot | pause | resume) choices=$(ps -o pid= -U "$UID") ;;
     esac
   fi

@@ -22,10 +22,11 @@ elif [[ $PREFIX == -* ]]; then
   _describe option choices
 else
   case $words[CURRENT-1] in
-    --by) compadd peak unfreed leaked count bytes temporary calls ;;
+    --by) compadd peak unfreed leaked direct count bytes temporary calls ;;
     --calls) _sequence compadd - identity process file network loader all none ;;
     --format) compadd pprof folded speedscope perfetto rows ;;
     --unwinder) compadd fast libunwind verify ;;
+    --owner) _sequence compadd - application native_libraries unknown runtime all ;;
     snapshot|pause|resume) _pids ;;
     *) _files ;;
   esac

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from support.locks import exclusive
 from support.product import BUILD, execute
 
 TOOLS = BUILD / "test-tools"
@@ -26,15 +27,17 @@ def pprof(*arguments):
 def duckdb(query):
     """The rows of the result."""
     program = shutil.which("duckdb") or TOOLS / "duckdb/bin/duckdb"
-    if not shutil.which(program):
-        output_of([required("micromamba", "or duckdb itself"), "create", "-y", "-q", "-p", TOOLS / "duckdb",
-                   "-c", "conda-forge", "duckdb-cli"])
+    with exclusive("duckdb"):
+        if not shutil.which(program):
+            output_of([required("micromamba", "or duckdb itself"), "create", "-y", "-q", "-p", TOOLS / "duckdb",
+                       "-c", "conda-forge", "duckdb-cli"])
     return json.loads(output_of([program, "-json", "-c", query]))
 
 
 def speedscope_schema():
     schema = TOOLS / "node_modules/speedscope/dist/release/file-format-schema.json"
-    if not schema.exists():
-        output_of([required("npm", "to fetch speedscope"), "install", "--prefix", TOOLS, "--ignore-scripts",
-                   "--no-audit", "--no-fund", "speedscope@1.25.0"])
+    with exclusive("speedscope"):
+        if not schema.exists():
+            output_of([required("npm", "to fetch speedscope"), "install", "--prefix", TOOLS, "--ignore-scripts",
+                       "--no-audit", "--no-fund", "speedscope@1.25.0"])
     return json.loads(schema.read_text())

@@ -73,6 +73,15 @@ class Builder:
             append(self.last["leaks"], site=site, blocks=leaked, bytes=leaked * size)
         return self
 
+    def held(self, site, holders, blocks, size, table="held_leaks"):
+        """Says of some leaked blocks of a site, counted from 0, which sites' lost blocks point to them."""
+        self.last["tells_direct_leaks"] = True
+        append(self.last.setdefault(table, {}), site=site, blocks=blocks, bytes=blocks * size, holders=holders)
+        return self
+
+    def leak(self, frames, size, count=1, **options):
+        return self.allocate(frames, count, size, unfreed=count, leaked=count, **options)
+
     def call(self, frames, function, count, errors=None, **figures):
         self.row("call_sites", function, frames, count=count, errors=errors or {}, **figures)
         return self

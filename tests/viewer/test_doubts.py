@@ -90,3 +90,14 @@ def test_a_checkpoint_and_lost_events_are_noted_once(tmp_path):
         "2 events were lost, as there was no room for another thread's ring"]).process(200, ending="running")
     output = text("report", builder.save(tmp_path / "profile.json"))
     assert [output.count(words) for words in ("incomplete", "still running", "were lost", "no room")] == [1] * 4
+
+
+def test_every_view_names_a_hidden_heap(tmp_path):
+    cure = "Set G_SLICE=always-malloc"
+    path = small_service().process(2, ["gedit"], hidden_heaps=[dict(code="glib_slices", text=cure)]).save(
+        tmp_path / "profile.json")
+    for options in ([], ["--json"]):
+        assert cure in text("report", path, *options) and cure in text("diff", path, path, *options)
+    for kind in ("pprof", "folded", "speedscope", "perfetto", "rows"):
+        assert cure in export(path, kind).stderr
+    assert [notice["code"] for notice in json.loads(text("report", path, "--json"))["notices"]] == ["hidden_heap"]

@@ -120,6 +120,34 @@ def test_retention_is_diagnosed(path, live, retained, diagnosed):
     assert report(path)["processes"][0]["rss"]["retention"] == diagnosed
 
 
+def emptied_heap(seconds_after=0, allocations_after=0, scattered=0):
+    """A heap of 90 MiB that is freed one second into the run."""
+    rss = dict(total_bytes=100 << 20, live_heap_bytes=1 << 20, retained_bytes=90 << 20, anonymous_bytes=9 << 20,
+               file_bytes=0, tracer_bytes=0, scattered_bytes=scattered << 20)
+    timeline = dict(time_ns=[0, 10**9], heap_bytes=[90 << 20, 0], rss_bytes=[0, 0], gc_bytes=[0, 0],
+                    allocations=[100, allocations_after])
+    builder = Builder().process(rss=rss, timeline=timeline, end_ns=(1 + seconds_after) * 10**9)
+    return builder.allocate(["main"], 100 + allocations_after, 1)
+
+
+@pytest.mark.parametrize("evidence", [{}, dict(seconds_after=2), dict(allocations_after=50), dict(scattered=80)])
+def test_memory_that_is_freed_on_the_way_out_is_not_retention(path, evidence):
+    output = text("report", emptied_heap(**evidence).save(path))
+    assert ("fragmentation" in output, "freed only as the program ended" in output) == (bool(evidence), not evidence)
+
+
+def test_retention_does_not_deny_a_leak(path):
+    output = text("report", emptied_heap(scattered=80).leak(["main"], 1 << 20).save(path))
+    assert "fragmentation. Besides that, 1.00 MiB leaked." in output and "not a leak" not in output
+
+
+def test_totals_show_peak_rss(path):
+    assert re.search("Peak RSS +2.00 KiB", text("report", Builder().process(peak_rss_bytes=2048).save(path)))
+    assert report(path)["processes"][0]["totals"]["peak_rss_bytes"] == 2048
+    assert re.search("Peak RSS +≥ 100 MiB", text("report", emptied_heap().save(path)))
+    assert re.search("Peak RSS +unknown", text("report", Builder().process().save(path)))
+
+
 def test_calls_descriptors_mappings_and_bad_frees(path):
     builder = Builder().process()
     builder.call(["main", "probe"], "open", 3, {"ENOENT": 2}, total_ns=5000, longest_ns=4000)
@@ -156,7 +184,7 @@ def test_dotnet_memory_has_owners_and_calls_have_chains(path):
     builder.allocate([*main, framework("Marshal.AllocHGlobal"), shim("SystemNative_Malloc")], 1, 1, peak=1)
     builder.allocate([*main, framework("Deflater.Init"), frame("init", "/x/libz.so", "z.c", origin=LIBRARY)], 1, 20, 1)
     builder.allocate([*main, frame("compile", "/x/libclrjit.so", origin=RUNTIME)], 1, 300, peak=1)
-    builder.allocate([*start, framework("Startup"), shim("SystemNative_Malloc")], 1, 4000, peak=1)
+    builder.allocate([*start, framework("Startup"), shim("SystemNative_OpenDir")], 1, 4000, peak=1)
     builder.allocate([*start, frame("0x7f00", "", origin=LIBRARY), framework("Marshal.AllocHGlobal")], 5, 1, peak=5)
     builder.call([*main, framework("System.Environment.get_ProcessId"), shim("SystemNative_GetPid")], "getpid", 1)
     builder.call([*start, framework("EventSource.Start"), shim("SystemNative_GetPid")], "getpid", 10)

@@ -1,12 +1,13 @@
 """`tracelens view`, and the browser tests beside this file, which `npm test` in viewer/web also runs."""
 import os
 import stat
-import time
 from pathlib import Path
 
 import pytest
 
 from support import dotnet
+from support.figures import eventually
+from support.locks import exclusive
 from support.product import BUILD, ROOT, execute, run, tracelens
 
 WEB = ROOT / "viewer/web"
@@ -21,9 +22,10 @@ def run_node(script, **env):
 @pytest.fixture(scope="session")
 def packages():
     installed = WEB / "node_modules/.package-lock.json"
-    if not installed.exists() or installed.stat().st_mtime < (WEB / "package-lock.json").stat().st_mtime:
-        result = execute(["npm", "ci", "--no-audit", "--no-fund"], cwd=WEB, timeout=600)
-        assert result.returncode == 0, result.stderr
+    with exclusive("web-packages"):
+        if not installed.exists() or installed.stat().st_mtime < (WEB / "package-lock.json").stat().st_mtime:
+            result = execute(["npm", "ci", "--no-audit", "--no-fund"], cwd=WEB, timeout=600)
+            assert result.returncode == 0, result.stderr
 
 
 @pytest.fixture
@@ -59,10 +61,7 @@ def test_on_a_desktop_it_opens_the_page_and_does_not_wait(tmp_path, profile):
     opener.write_text(f'#!/bin/sh\necho "$1" > {opened}\nread -r line < {release}\n')
     opener.chmod(0o755)
     result = tracelens("view", profile, env={"TMPDIR": str(tmp_path), "DISPLAY": ":99", "PATH": str(tmp_path)})
-    deadline = time.monotonic() + 30
-    while not opened.exists() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert opened.exists()
+    eventually(opened.exists, "the opener")
     release.write_text("\n")
     assert opened.read_text() == result.stdout
 

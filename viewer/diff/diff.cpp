@@ -49,7 +49,8 @@ Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowi
       for (const auto& row : query.process(process).mapping_sites) totals.mapped_bytes += row.anonymous_bytes;
     }
     totals.heap = overview.heap;
-    knows_leaks_ = knows_leaks_ && overview.knows_leaks();
+    if (!overview.tells_direct_leaks) leak_detail_ = std::min(leak_detail_, LeakDetail::total);
+    if (!overview.knows_leaks()) leak_detail_ = LeakDetail::none;
   };
   add(new_, &Change::after);
   add(old_, &Change::before);
@@ -57,11 +58,18 @@ Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowi
   // What only one side could have found is no change.
   for (SiteChange& change : sites_) {
     for (Heap* heap : {&change.before.heap, &change.after.heap}) {
-      if (!knows_leaks_) heap->leaked_blocks = heap->leaked_bytes = 0;
+      for (const HeapField& field : kHeapFields) {
+        if (field.needs > leak_detail_) heap->*field.member = 0;
+      }
       if (!knows_temporary()) heap->temporary = 0;
     }
   }
   std::erase_if(sites_, [](const Change& change) { return change.before == change.after; });
+}
+
+bool Diff::knows(const Measure& by) const {
+  if (by == kTemporary) return knows_temporary();
+  return !by.is_leak() || leak_detail_ >= (by == kDirect ? LeakDetail::direct : LeakDetail::total);
 }
 
 }  // namespace tracelens::viewer

@@ -44,7 +44,9 @@ class Diff {
   const Query& new_query() const { return new_; }
   const Change& totals() const { return totals_; }
   const std::vector<SiteChange>& changed_sites() const { return sites_; }
-  bool knows_leaks() const { return knows_leaks_; }
+  // What both sides know.
+  LeakDetail leak_detail() const { return leak_detail_; }
+  bool knows(const Measure& by) const;
   bool knows_temporary() const { return saw_every_block(old_.profile()) && saw_every_block(new_.profile()); }
   // What a snapshot holds is its unfreed memory. For a whole run the peak says more.
   Measure natural_measure() const { return old_.profile().snapshot || new_.profile().snapshot ? kUnfreed : kPeak; }
@@ -57,7 +59,7 @@ class Diff {
   Query new_;
   Change totals_;
   std::vector<SiteChange> sites_;
-  bool knows_leaks_ = true;
+  LeakDetail leak_detail_ = LeakDetail::direct;
 };
 
 void write_text_diff(const Diff& diff, const Listing& listing, const Sink& sink);

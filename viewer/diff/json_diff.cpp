@@ -1,32 +1,28 @@
-#include <fmt/format.h>
-
 #include "viewer/diff/diff.h"
 #include "viewer/report/json_parts.h"
 
 namespace tracelens::viewer {
 namespace {
 
-// The objects "old", "new" and "delta", which have the same fields.
-void write_change(JsonWriter& json, const Change& change, bool knows_leaks, std::string_view count_name) {
-  const auto write = [&](std::string_view side, auto write_value) {
-    json.key(side).object([&] {
-      const auto field = [&](std::string_view name, uint64_t before, uint64_t after) {
-        json.key(name);
-        write_value(before, after);
-      };
-      for (const auto& [name, member, needs_scan] : kHeapFields) {
-        if (needs_scan && !knows_leaks) continue;
-        field(member == &Heap::count ? count_name : name, change.before.heap.*member, change.after.heap.*member);
-      }
-      field("mapped_bytes", change.before.mapped_bytes, change.after.mapped_bytes);
-      field("calls", change.before.calls, change.after.calls);
-    });
-  };
-  write("old", [&](uint64_t before, uint64_t /*after*/) { json.value(before); });
-  write("new", [&](uint64_t /*before*/, uint64_t after) { json.value(after); });
-  write("delta", [&](uint64_t before, uint64_t after) {
-    after >= before ? json.value(after - before) : json.literal(fmt::format("-{}", before - after));
-  });
+Json amounts_json(const Amounts& amounts, LeakDetail leaks, std::string_view count_name) {
+  Json object = heap_json(amounts.heap, leaks, count_name);
+  object["mapped_bytes"] = amounts.mapped_bytes;
+  object["calls"] = amounts.calls;
+  return object;
+}
+
+// The objects "old", "new" and "delta", which have the same members.
+Json change_json(const Change& change, LeakDetail leaks, std::string_view count_name) {
+  const Json before = amounts_json(change.before, leaks, count_name);
+  const Json after = amounts_json(change.after, leaks, count_name);
+  Json delta;
+  for (const auto& member : after.items()) {
+    const uint64_t from = before[member.key()];
+    const uint64_t to = member.value();
+    const auto fall = static_cast<int64_t>(std::min<uint64_t>(from - to, INT64_MAX));
+    delta[member.key()] = to >= from ? Json(to - from) : Json(-fall);
+  }
+  return {{"old", before}, {"new", after}, {"delta", delta}};
 }
 
 }  // namespace
@@ -40,20 +36,21 @@ void write_json_diff(const Diff& diff, const Listing& listing, const Sink& sink)
     totals.before.heap.temporary = totals.after.heap.temporary = 0;
     undetermined.emplace_back("temporary");
   }
+  StackWriter old_stacks(diff.old_query().profile());
+  StackWriter new_stacks(diff.new_query().profile());
   JsonWriter json(sink);
   json.object([&] {
-    json.key("old").object([&] { write_provenance(json, diff.old_query().profile()); });
-    json.key("new").object([&] { write_provenance(json, diff.new_query().profile()); });
-    json.field("by", by.name);
-    json.key("undetermined").array(undetermined);
-    json.key("totals").object([&] { write_change(json, totals, diff.knows_leaks(), "allocations"); });
-    json.field("site_count", diff.changed_sites().size());
+    write_members(json, {{"old", provenance_json(diff.old_query().profile())},
+                         {"new", provenance_json(diff.new_query().profile())},
+                         {"by", by.name},
+                         {"undetermined", undetermined},
+                         {"totals", change_json(totals, diff.leak_detail(), "allocations")},
+                         {"site_count", diff.changed_sites().size()}});
     json.key("sites").array(ranked, [&](const SiteChange* change) {
-      const Profile& profile = change->query->profile();
       json.object([&] {
-        json.field("function", profile[change->site.function]);
-        write_change(json, *change, diff.knows_leaks(), "count");
-        write_stack(json, profile, change->site.stack);
+        json.field("function", change->query->profile()[change->site.function]);
+        write_members(json, change_json(*change, diff.leak_detail(), "count"));
+        (change->query == &diff.old_query() ? old_stacks : new_stacks).write(json, change->site.stack);
       });
     });
   });

@@ -34,12 +34,18 @@ void print_side(Terminal& out, std::string_view name, const Query& query) {
   for (const std::string& note : caveats(query.profile())) out.line({"     ", {"Note: " + note, Style::notice}});
 }
 
+PeakRss highest_rss(const Query& query) {
+  Overview all;
+  for (const uint32_t process : query.processes()) all.add(query.process(process), {});
+  return all.highest_rss;
+}
+
 void print_totals(Terminal& out, const Diff& diff) {
   const Change& totals = diff.totals();
   std::vector<Line> rows{captions({"", "old", "new", "change"})};
   for (const Measure& by : {kPeak, kUnfreed, kLeaked, kCount, kBytes, kTemporary, kMapped, kCalls}) {
     const bool is_absent = by.member == nullptr && totals.before[by] == 0 && totals.after[by] == 0;
-    if (is_absent || (by == kLeaked && !diff.knows_leaks())) continue;
+    if (is_absent || (by == kLeaked && !diff.knows(by))) continue;
     if (by == kTemporary && !diff.knows_temporary()) {
       const auto side = [&](const Query& query, const Amounts& amounts) {
         return saw_every_block(query.profile()) ? Span(by.format(amounts[by])) : Span("unknown", Style::faint);
@@ -53,6 +59,7 @@ void print_totals(Terminal& out, const Diff& diff) {
                     signed_change(totals, by),
                     {relative_change(totals, by), Style::faint}});
   }
+  rows.push_back({"Peak RSS", highest_rss(diff.old_query()).format(), highest_rss(diff.new_query()).format()});
   out.line();
   out.table("<>>>>", rows);
 }
@@ -114,7 +121,8 @@ void write_text_diff(const Diff& diff, const Listing& listing, const Sink& sink)
   }
   if (!shown.empty()) return;
   out.line();
-  if (listing.by == kLeaked && !diff.knows_leaks()) return out.line({"Leaks are not known in both profiles."});
+  if (listing.by && listing.by->is_leak() && !diff.knows(*listing.by))
+    return out.line({"Leaks are not known in both profiles."});
   if (listing.by == kTemporary && !diff.knows_temporary())
     return out.line({"Temporary allocations are not known in both profiles."});
   out.line({"No site changed."});

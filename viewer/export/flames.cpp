@@ -20,13 +20,15 @@ Flames::Flames(const Profile& profile, const Narrowing& narrowing) : saw_every_b
 
 bool Flames::knows(const Measure& measure) const {
   if (measure == kTemporary) return saw_every_block_;
-  return measure != kLeaked || overview_.scanned > 0;
+  return overview_.has_figure(measure);
 }
 
 void Flames::require(const Measure& measure) const {
   if (knows(measure)) return;
   if (measure == kTemporary)
     throw UserError("the profile's temporary allocations are unknown. Record it without --sample, or try --by count.");
+  if (overview_.scanned > 0)
+    throw UserError("the profile is too old to tell direct leaks from others. Try --by leaked.");
   throw UserError("the profile's leaks are unknown: 'tracelens report' says why. Try --by unfreed.");
 }
 

@@ -16,7 +16,7 @@ class Flames {
   // Throws UserError unless it does.
   void require(const Measure& measure) const;
   // What the figure lacks, or nothing.
-  std::string gap(const Measure& measure) const { return measure == kLeaked ? overview_.leak_gap() : ""; }
+  std::string gap(const Measure& measure) const { return measure.is_leak() ? overview_.leak_gap() : ""; }
 
   // Passes each site whose weight is not zero. `program` is empty if there is only one.
   using Visit = std::function<void(std::string_view program, const Site& site, uint64_t weight)>;

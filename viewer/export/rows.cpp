@@ -6,6 +6,7 @@
 #include "viewer/export/export.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/lead.h"
+#include "viewer/query/leaks.h"
 #include "viewer/query/names.h"
 
 namespace tracelens::viewer {
@@ -37,7 +38,7 @@ class RowWriter {
       json_.field("caller", frames.empty() ? "" : function(frames[lead_frame(profile_, frames)]));
       for (const HeapField& field : kHeapFields) {
         json_.key(field.name);
-        field.needs_scan && !process.leaks ? json_.null() : json_.value(figures.heap.*field.member);
+        field.needs > leak_detail(process) ? json_.null() : json_.value(figures.heap.*field.member);
       }
       json_.field("mapped_bytes", figures.mapped_bytes);
       const bool is_unknown = figures.calls.count > 0 && !figures.calls.knows_outcome();

@@ -22,22 +22,40 @@ void add_some(std::vector<std::string>& notes, const std::vector<std::string>& m
   notes.push_back(fmt::format("{} more {}: see 'tracelens report --json'", seen.size() - kMostOfAKind, kind));
 }
 
-// Removes the first warning that starts so, and returns it. Or returns nothing.
-std::string take(std::vector<std::string>& warnings, std::string_view start) {
-  const auto found = std::ranges::find_if(warnings, [&](const std::string& text) { return text.starts_with(start); });
-  if (found == warnings.end()) return "";
-  std::string warning = std::move(*found);
-  warnings.erase(found);
-  return warning;
+const profile::Notice* find_notice(const profile::Profile& profile, std::string_view code) {
+  const auto found = std::ranges::find(profile.notices, code, &profile::Notice::code);
+  return found != profile.notices.end() ? &*found : nullptr;
+}
+
+// The notice that says why the profile is incomplete, if one does.
+const profile::Notice* find_gap(const profile::Profile& profile) {
+  using namespace profile::notice;
+  for (const char* code : {kStoppedEarly, kRefused, kLeftOut, kCheckpoint, kLostEvents}) {
+    if (const profile::Notice* notice = find_notice(profile, code)) return notice;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::vector<profile::Notice> hidden_heap_notices(const profile::Profile& profile) {
+  std::vector<profile::Notice> notices;
+  std::set<std::string> seen;
+  for (const profile::Process& process : profile.processes) {
+    for (const profile::Notice& heap : process.hidden_heaps) {
+      const std::string text = fmt::format("the figures of {} miss a heap: {}", program_name(process), heap.text);
+      if (seen.insert(text).second) notices.push_back({profile::notice::kHiddenHeap, text});
+    }
+  }
+  return notices;
 }
 
 std::string why_incomplete(const profile::Profile& profile) {
+  if (const profile::Notice* gap = find_gap(profile)) return gap->text;
   const auto running = std::ranges::count(profile.processes, profile::Ending::running, &profile::Process::ending);
   if (running == 0) return "tracing stopped before the program did";
   return format_count(running, "process was", "processes were") + " still running when it was written";
 }
-
-}  // namespace
 
 std::vector<std::string> caveats(const profile::Profile& profile) {
   std::vector<std::string> notes;
@@ -45,32 +63,26 @@ std::vector<std::string> caveats(const profile::Profile& profile) {
     notes.push_back(fmt::format("these are estimates: one allocation in every {} was recorded, on average",
                                 format_size(profile.sample_bytes)));
   }
-  // The collector warns of some things that the fields say too. Its wording is part of the profiles already written.
-  std::vector<std::string> warnings;
-  for (const profile::Notice& notice : profile.notices) warnings.push_back(notice.text);
-  if (is_incomplete(profile)) {
-    constexpr std::string_view kCheckpoint = "this is a checkpoint: ";
-    const std::string warning = take(warnings, kCheckpoint);
-    notes.push_back("the profile is incomplete: " +
-                    (warning.empty() ? why_incomplete(profile) : warning.substr(kCheckpoint.size())));
+  if (is_incomplete(profile)) notes.push_back("the profile is incomplete: " + why_incomplete(profile));
+  if (profile.lost_events > 0 && find_notice(profile, profile::notice::kLostEvents) == nullptr) {
+    notes.push_back(format_count(profile.lost_events, "event was", "events were") + " lost");
   }
-  if (profile.lost_events > 0) {
-    const std::string lost = format_count(profile.lost_events, "event was", "events were") + " lost";
-    const std::string warning = take(warnings, lost);
-    notes.push_back(warning.empty() ? lost : warning);
-  }
+  std::vector<std::string> hidden;
+  for (const profile::Notice& notice : hidden_heap_notices(profile)) hidden.push_back(notice.text);
   std::vector<std::string> untraced;
   for (const profile::Process& process : profile.processes) {
     if (process.untraced.empty()) continue;
     untraced.push_back(fmt::format("{} was not traced: {}", program_name(process), process.untraced));
-    std::erase(warnings, fmt::format("{} was not traced: {}",
-                                     process.command.empty() ? "a program" : process.command[0], process.untraced));
   }
-  if (!untraced.empty()) {
-    std::erase_if(warnings, [](const std::string& text) { return text.ends_with(" more programs were not traced"); });
+  const profile::Notice* already_said = is_incomplete(profile) ? find_gap(profile) : nullptr;
+  std::vector<std::string> others;
+  for (const profile::Notice& notice : profile.notices) {
+    const bool repeats_untraced = notice.code == profile::notice::kUntraced && !untraced.empty();
+    if (&notice != already_said && !repeats_untraced) others.push_back(notice.text);
   }
+  add_some(notes, hidden, "heaps were not traced");
   add_some(notes, untraced, "programs were not traced");
-  add_some(notes, warnings, "warnings");
+  add_some(notes, others, "warnings");
   return notes;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "viewer/query/leaks.h"
 
 namespace tracelens::viewer {
 
@@ -26,18 +27,20 @@ Measure parse_measure(std::string_view name) {
 Heap heap_totals(const profile::Process& process) {
   const profile::Totals& own = process.totals;
   Heap heap{own.allocations, own.bytes, own.peak_bytes, own.unfreed_blocks, own.unfreed_bytes, own.temporary};
-  if (!process.leaks) return heap;
-  for (const profile::Leak& leak : *process.leaks) {
-    heap.leaked_blocks += leak.blocks;
-    heap.leaked_bytes += leak.bytes;
-  }
+  for (const auto& [site, leaks] : leaks_by_site(process)) heap += leaks;
   return heap;
 }
 
-bool shows_retention(const profile::RssSplit& rss) {
-  constexpr uint64_t kWorthSaying = uint64_t{4} << 20;
-  return rss.retained_bytes >= kWorthSaying && rss.retained_bytes > rss.live_heap_bytes &&
-         rss.retained_bytes >= rss.total_bytes / 3;
+std::string PeakRss::format() const {
+  if (bytes == 0) return "unknown";
+  return (is_exact ? "" : "≥ ") + format_size(bytes);
+}
+
+PeakRss peak_rss(const profile::Process& process) {
+  if (process.peak_rss_bytes) return {*process.peak_rss_bytes, true};
+  uint64_t highest = process.rss ? process.rss->total_bytes : 0;
+  for (const profile::TimePoint& bucket : process.timeline) highest = std::max(highest, bucket.rss_bytes);
+  return {highest, false};
 }
 
 }  // namespace tracelens::viewer

@@ -22,25 +22,33 @@ struct Heap {
   uint64_t temporary = 0;
   uint64_t leaked_blocks = 0;
   uint64_t leaked_bytes = 0;
+  uint64_t direct_blocks = 0;  // The leaked blocks that no other leaked block points to. The rest are indirect.
+  uint64_t direct_bytes = 0;
 
   Heap& operator+=(const Heap& other);
   bool operator==(const Heap&) const = default;
 };
 
+// How much is known of a process's leaks. Older profiles do not say which are direct.
+enum class LeakDetail : uint8_t { none, total, direct };
+
 struct HeapField {
   std::string_view name;
   uint64_t Heap::*member;
-  bool needs_scan = false;
+  LeakDetail needs = LeakDetail::none;
 };
 
-inline constexpr auto kHeapFields = std::to_array<HeapField>({{"count", &Heap::count},
-                                                              {"bytes", &Heap::bytes},
-                                                              {"peak_bytes", &Heap::peak_bytes},
-                                                              {"unfreed_blocks", &Heap::unfreed_blocks},
-                                                              {"unfreed_bytes", &Heap::unfreed_bytes},
-                                                              {"temporary", &Heap::temporary},
-                                                              {"leaked_blocks", &Heap::leaked_blocks, true},
-                                                              {"leaked_bytes", &Heap::leaked_bytes, true}});
+inline constexpr auto kHeapFields =
+    std::to_array<HeapField>({{"count", &Heap::count},
+                              {"bytes", &Heap::bytes},
+                              {"peak_bytes", &Heap::peak_bytes},
+                              {"unfreed_blocks", &Heap::unfreed_blocks},
+                              {"unfreed_bytes", &Heap::unfreed_bytes},
+                              {"temporary", &Heap::temporary},
+                              {"leaked_blocks", &Heap::leaked_blocks, LeakDetail::total},
+                              {"leaked_bytes", &Heap::leaked_bytes, LeakDetail::total},
+                              {"direct_leaked_blocks", &Heap::direct_blocks, LeakDetail::direct},
+                              {"direct_leaked_bytes", &Heap::direct_bytes, LeakDetail::direct}});
 
 // A value of --by.
 struct Measure {
@@ -48,19 +56,22 @@ struct Measure {
   std::string_view title;
   uint64_t Heap::*member;  // Null for calls.
   bool is_size;
+  uint64_t Heap::*blocks = nullptr;  // For a figure of leaks, which has sites even where it has no bytes.
 
+  bool is_leak() const { return blocks != nullptr; }
   std::string format(uint64_t amount) const;
   bool operator==(const Measure& other) const { return name == other.name; }
 };
 
 inline constexpr Measure kPeak{"peak", "Held at the peak", &Heap::peak_bytes, true};
 inline constexpr Measure kUnfreed{"unfreed", "Unfreed", &Heap::unfreed_bytes, true};
-inline constexpr Measure kLeaked{"leaked", "Leaked", &Heap::leaked_bytes, true};
+inline constexpr Measure kLeaked{"leaked", "Leaked", &Heap::leaked_bytes, true, &Heap::leaked_blocks};
+inline constexpr Measure kDirect{"direct", "Leaked directly", &Heap::direct_bytes, true, &Heap::direct_blocks};
 inline constexpr Measure kCount{"count", "Allocations", &Heap::count, false};
 inline constexpr Measure kBytes{"bytes", "Bytes allocated", &Heap::bytes, true};
 inline constexpr Measure kTemporary{"temporary", "Temporary allocations", &Heap::temporary, false};
 inline constexpr Measure kCalls{"calls", "Calls", nullptr, false};
-inline constexpr std::array kMeasures{kPeak, kUnfreed, kLeaked, kCount, kBytes, kTemporary, kCalls};
+inline constexpr std::array kMeasures{kPeak, kUnfreed, kLeaked, kDirect, kCount, kBytes, kTemporary, kCalls};
 
 // Throws UserError.
 Measure parse_measure(std::string_view name);
@@ -68,8 +79,15 @@ Measure parse_measure(std::string_view name);
 // A process's own totals, with its leaks.
 Heap heap_totals(const profile::Process& process);
 
-// Whether the resident memory is explained above all by what the allocator keeps after the program has freed it.
-bool shows_retention(const profile::RssSplit& rss);
+// The most memory that a process had resident, tracelens's share included.
+struct PeakRss {
+  uint64_t bytes = 0;     // 0: unknown.
+  bool is_exact = false;  // Otherwise the highest of the readings that were taken, so the true peak may be higher.
+
+  std::string format() const;
+};
+
+PeakRss peak_rss(const profile::Process& process);
 
 // The `limit` items (0: all) with the highest keys, highest first. Equal ones keep their order.
 template <class Item, class Key>

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "viewer/query/leaks.h"
+
 namespace tracelens::viewer {
 namespace {
 
@@ -20,10 +22,7 @@ template <class Visit>
 void for_each_heap_figure(const Process& process, Visit visit) {
   const profile::HeapSites& sites = process.heap_sites;
   for (size_t row = 0; row < sites.size(); ++row) visit(sites.key(row), figures_of(sites[row]));
-  if (!process.leaks) return;
-  for (const profile::Leak& leak : *process.leaks) {
-    visit(sites.key(leak.site), Heap{.leaked_blocks = leak.blocks, .leaked_bytes = leak.bytes});
-  }
+  for (const auto& [site, leaks] : leaks_by_site(process)) visit(sites.key(site), leaks);
 }
 
 // Finds a site's `process` and `processes`. Expects the amounts of one process together.
@@ -177,8 +176,7 @@ void Query::attribute(const std::vector<Site*>& sites, const Measure& by) const 
   for (const uint32_t process : processes()) {
     for_each_heap_figure(profile_.processes[process], [&](const profile::SiteKey& key, const Heap& figures) {
       // A leaked block can have no bytes.
-      const uint64_t amount =
-          std::max<uint64_t>(figures.*by.member, by == kLeaked && figures.leaked_blocks > 0 ? 1 : 0);
+      const uint64_t amount = std::max<uint64_t>(figures.*by.member, by.is_leak() && figures.*by.blocks > 0 ? 1 : 0);
       if (amount == 0 || !keeps(process, key)) return;
       auto found = wanted.find(identity({key.function, key.stack}));
       if (found != wanted.end()) found.value().second.add(*found->second.first, process, amount);

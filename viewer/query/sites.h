@@ -16,9 +16,11 @@ struct Site {
 };
 
 struct HeapSite : Site, Heap {
+  // Direct leaks come before indirect ones, which go away with them.
   // Equal figures are ranked by the others, so that the order does not depend on the collector's.
   auto rank(const Measure& by) const {
-    return std::array{by.member != nullptr ? this->*by.member : 0, peak_bytes, bytes, count};
+    const uint64_t leads = by.is_leak() && direct_blocks > 0 ? 1 : 0;
+    return std::array{leads, by.member != nullptr ? this->*by.member : 0, peak_bytes, bytes, count};
   }
 };
 

@@ -4,49 +4,68 @@
 #include "viewer/query/names.h"
 
 namespace tracelens::viewer {
+namespace {
 
-void write_stack(JsonWriter& json, const Profile& profile, StackId stack) {
-  json.key("stack").array(frames_of(profile, stack), [&](profile::FrameId id) {
-    const Frame& frame = profile[id];
-    json.object([&] {
-      json.field("function", profile[frame.function]);
-      json.field("module", base_name(profile[frame.module]));
-      json.field("file", profile[frame.file]);
-      json.field("line", frame.line);
-      if (frame.inlined_into != profile::FrameId::none) json.field("inlined", true);
-      if (frame.managed) json.field("managed", true);
-      if (frame.inferred) json.field("inferred", true);
-    });
-  });
+Json frame_json(const Profile& profile, const Frame& frame) {
+  Json object{{"function", profile[frame.function]},
+              {"module", base_name(profile[frame.module])},
+              {"file", profile[frame.file]},
+              {"line", frame.line}};
+  if (frame.inlined_into != profile::FrameId::none) object["inlined"] = true;
+  if (frame.managed) object["managed"] = true;
+  if (frame.inferred) object["inferred"] = true;
+  return object;
 }
 
-void write_heap(JsonWriter& json, const Heap& heap, bool knows_leaks, std::string_view count_name,
-                bool knows_temporary) {
+}  // namespace
+
+std::string json_text(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+void write_members(JsonWriter& json, const Json& object) {
+  for (const auto& member : object.items()) json.key(member.key()).literal(json_text(member.value()));
+}
+
+Json heap_json(const Heap& heap, LeakDetail leaks, std::string_view count_name) {
+  Json object;
   for (const HeapField& field : kHeapFields) {
-    if ((field.needs_scan && !knows_leaks) || (field.member == &Heap::temporary && !knows_temporary)) continue;
-    json.field(field.member == &Heap::count ? count_name : field.name, heap.*field.member);
+    if (field.needs > leaks) continue;
+    object[std::string(field.member == &Heap::count ? count_name : field.name)] = heap.*field.member;
   }
+  return object;
 }
 
-void write_provenance(JsonWriter& json, const Profile& profile) {
-  json.field("complete", profile.complete);
-  json.field("lost_events", profile.lost_events);
-  json.key("warnings").array(profile.notices, [&](const profile::Notice& notice) { json.value(notice.text); });
-  json.key("notices").array(profile.notices, [&](const profile::Notice& notice) {
-    json.object([&] {
-      json.field("code", notice.code);
-      json.field("text", notice.text);
-    });
-  });
-  json.field("snapshot", profile.snapshot);
-  json.field("estimated", profile.sample_bytes > 0);
-  json.field("sample_bytes", profile.sample_bytes);
+Json notices_json(const std::vector<profile::Notice>& notices) {
+  Json list = Json::array();
+  for (const profile::Notice& notice : notices) list.push_back({{"code", notice.code}, {"text", notice.text}});
+  return list;
+}
+
+Json provenance_json(const Profile& profile) {
+  std::vector<std::string> warnings(profile.notices.size());
+  std::ranges::transform(profile.notices, warnings.begin(), &profile::Notice::text);
+  std::vector<profile::Notice> notices = hidden_heap_notices(profile);
+  notices.insert(notices.begin(), profile.notices.begin(), profile.notices.end());
   // These fields stay, as 0 or empty, since scripts count on them.
   std::vector<std::string> undetermined;
   if (!saw_every_block(profile)) undetermined = {"temporary", "unmatched_frees", "bad_frees"};
-  json.key("undetermined").array(undetermined);
-  json.field("host", profile.host);
-  json.field("start_unix_ms", profile.start_unix_ms);
+  return {{"complete", profile.complete},
+          {"lost_events", profile.lost_events},
+          {"warnings", warnings},
+          {"notices", notices_json(notices)},
+          {"snapshot", profile.snapshot},
+          {"estimated", profile.sample_bytes > 0},
+          {"sample_bytes", profile.sample_bytes},
+          {"undetermined", undetermined},
+          {"host", profile.host},
+          {"start_unix_ms", profile.start_unix_ms}};
+}
+
+void StackWriter::write(JsonWriter& json, StackId stack) {
+  json.key("stack").array(frames_of(profile_, stack), [&](profile::FrameId id) {
+    std::string& text = frames_[id];
+    if (text.empty()) text = json_text(frame_json(profile_, profile_[id]));
+    json.literal(text);
+  });
 }
 
 }  // namespace tracelens::viewer

@@ -1,5 +1,9 @@
-// What the JSON outputs have in common.
+// What the JSON outputs have in common. Small objects are built with nlohmann/json. Lists of sites are streamed, since
+// with their stacks spelled out they can be many times the size of the profile.
 #pragma once
+
+#include <nlohmann/json.hpp>
+#include <unordered_map>
 
 #include "base/json_writer.h"
 #include "viewer/query/sites.h"
@@ -7,12 +11,29 @@
 
 namespace tracelens::viewer {
 
-// The field "stack", innermost frame first.
-void write_stack(JsonWriter& json, const Profile& profile, StackId stack);
-// A field for each figure, but none for leaks or temporaries unless they are known.
-void write_heap(JsonWriter& json, const Heap& heap, bool knows_leaks, std::string_view count_name = "count",
-                bool knows_temporary = true);
-// The fields that say how far a profile can be trusted.
-void write_provenance(JsonWriter& json, const Profile& profile);
+using Json = nlohmann::ordered_json;
+
+// On one line. Bytes that are not UTF-8 become U+FFFD.
+std::string json_text(const Json& value);
+// Adds an object's members to the object that is being streamed.
+void write_members(JsonWriter& json, const Json& object);
+
+// A member for each figure that is known.
+Json heap_json(const Heap& heap, LeakDetail leaks, std::string_view count_name = "count");
+Json notices_json(const std::vector<profile::Notice>& notices);
+// The members that say how far a profile can be trusted.
+Json provenance_json(const Profile& profile);
+
+// Writes the member "stack", innermost frame first.
+class StackWriter {
+ public:
+  explicit StackWriter(const Profile& profile) : profile_(profile) {}
+
+  void write(JsonWriter& json, StackId stack);
+
+ private:
+  const Profile& profile_;
+  std::unordered_map<profile::FrameId, std::string> frames_;  // Each is converted once.
+};
 
 }  // namespace tracelens::viewer

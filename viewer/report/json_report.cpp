@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "collector/profile/retention.h"
 #include "collector/profile/schema.h"
+#include "viewer/query/leaks.h"
 #include "viewer/query/owners.h"
 #include "viewer/report/json_parts.h"
 #include "viewer/report/report.h"
@@ -10,11 +12,13 @@ namespace {
 
 class ProcessWriter {
  public:
-  ProcessWriter(const Query& query, const Listing& listing, const Owners& owners, JsonWriter& json, uint32_t position)
+  ProcessWriter(const Query& query, const Listing& listing, const Owners& owners, JsonWriter& json, StackWriter& stacks,
+                uint32_t position)
       : query_(query),
         listing_(listing),
         owners_(owners),
         json_(json),
+        stacks_(stacks),
         position_(position),
         process_(query.process(position)),
         is_dotnet_(owners.is_dotnet(process_)) {}
@@ -31,24 +35,32 @@ class ProcessWriter {
  private:
   Query::Processes self() const { return {&position_, 1}; }
 
+  void write_heap(const Heap& heap, std::string_view count_name) {
+    write_members(json_, heap_json(heap, leak_detail(process_), count_name));
+  }
+
   void write_identity() {
-    json_.field("pid", process_.pid);
-    json_.field("parent_pid", process_.parent_pid);
-    json_.key("command").array(process_.command);
-    json_.field("index", position_);
-    process_.parent ? json_.field("parent", *process_.parent) : json_.key("parent").null();
-    json_.field("start_ns", process_.start_ns);
-    json_.field("end_ns", process_.end_ns);
-    json_.field("peak_ns", process_.peak_ns);
-    json_.field("ending", profile::kEndingNames.at(index(process_.ending)));
-    json_.field("status", process_.status);
-    json_.field("untraced", process_.untraced);
-    json_.field("leaks_unknown", process_.leaks_unknown);
+    write_members(json_, {{"pid", process_.pid},
+                          {"parent_pid", process_.parent_pid},
+                          {"command", process_.command},
+                          {"index", position_},
+                          {"parent", process_.parent ? Json(*process_.parent) : Json()},
+                          {"start_ns", process_.start_ns},
+                          {"end_ns", process_.end_ns},
+                          {"peak_ns", process_.peak_ns},
+                          {"ending", profile::kEndingNames.at(index(process_.ending))},
+                          {"status", process_.status},
+                          {"untraced", process_.untraced},
+                          {"leaks_unknown", process_.leaks_unknown},
+                          {"leaks_unknown_code", process_.leaks_unknown_code},
+                          {"is_partly_recorded", process_.is_partly_recorded},
+                          {"hidden_heaps", notices_json(process_.hidden_heaps)}});
   }
 
   void write_totals() {
     json_.key("totals").object([&] {
-      write_heap(json_, query_.totals(position_), process_.leaks.has_value(), "allocations");
+      write_heap(query_.totals(position_), "allocations");
+      if (process_.peak_rss_bytes) json_.field("peak_rss_bytes", *process_.peak_rss_bytes);
       json_.field("frees", query_.frees(position_));
       json_.field("unmatched_frees", query_.unmatched_frees(position_));
     });
@@ -65,7 +77,7 @@ class ProcessWriter {
         json_.field("tid", thread.tid);
         json_.field("name", thread.name);
         const auto position = static_cast<size_t>(&thread - process_.threads.data());
-        write_heap(json_, totals[position], process_.leaks.has_value(), "allocations");
+        write_heap(totals[position], "allocations");
       });
     });
   }
@@ -75,13 +87,13 @@ class ProcessWriter {
     json_.object([&] {
       json_.field(name, query_.profile()[site.function]);
       write_figures();
-      write_stack(json_, query_.profile(), site.stack);
+      stacks_.write(json_, site.stack);
     });
   }
 
   void write_heap_site(const HeapSite& site) {
     write_site(site, [&] {
-      write_heap(json_, site, process_.leaks.has_value());
+      write_heap(site, "count");
       if (is_dotnet_) json_.field("owner", kOwnerKeys.at(static_cast<size_t>(owners_[site.stack])));
     });
   }
@@ -128,9 +140,7 @@ class ProcessWriter {
     const auto shares = query_.owner_totals(position_, owners_);
     json_.key("owners").object([&] {
       for (size_t i = 0; i < shares.size(); ++i) {
-        json_.key(kOwnerKeys.at(i)).object([&] {
-          write_heap(json_, shares.at(i), process_.leaks.has_value(), "allocations");
-        });
+        json_.key(kOwnerKeys.at(i)).object([&] { write_heap(shares.at(i), "allocations"); });
       }
     });
   }
@@ -162,7 +172,7 @@ class ProcessWriter {
         const std::optional<uint64_t> bytes = field.of(rss);
         if (bytes) json_.field(field.name, *bytes);
       });
-      json_.field("retention", shows_retention(rss));
+      json_.field("retention", profile::diagnose_resident_memory(process_).is_retention);
     });
   }
 
@@ -187,6 +197,7 @@ class ProcessWriter {
   const Listing& listing_;
   const Owners& owners_;
   JsonWriter& json_;
+  StackWriter& stacks_;
   uint32_t position_;
   const Process& process_;
   bool is_dotnet_;
@@ -197,10 +208,11 @@ class ProcessWriter {
 void write_json_report(const Query& query, const Listing& listing, const Sink& sink) {
   const Owners owners(query.profile());
   JsonWriter json(sink);
+  StackWriter stacks(query.profile());
   json.object([&] {
-    write_provenance(json, query.profile());
+    write_members(json, provenance_json(query.profile()));
     json.key("processes").array(query.processes(), [&](uint32_t process) {
-      json.object([&] { ProcessWriter(query, listing, owners, json, process).write(); });
+      json.object([&] { ProcessWriter(query, listing, owners, json, stacks, process).write(); });
     });
   });
   json.end_line();

@@ -15,16 +15,20 @@ void add_size(std::string& text, uint64_t bytes, std::string_view what) {
 
 }  // namespace
 
-std::string describe_heap(const Heap& heap, const Measure& apart_from) {
+std::string describe_heap(const Heap& heap, const Measure& apart_from, bool tells_direct_leaks) {
   std::string text = fmt::format("{}, {} in all", format_count(heap.count, "allocation"), format_size(heap.bytes));
   if (apart_from != kPeak) add_size(text, heap.peak_bytes, "at the peak");
-  if (apart_from == kUnfreed || apart_from == kLeaked) {
-    const uint64_t blocks = apart_from == kLeaked ? heap.leaked_blocks : heap.unfreed_blocks;
-    text += fmt::format(", {} {}", format_count(blocks, "block"), apart_from.name);
+  if (apart_from.is_leak()) {
+    text += fmt::format(", {} leaked", format_count(heap.leaked_blocks, "block"));
+    if (tells_direct_leaks && heap.direct_blocks < heap.leaked_blocks) {
+      text += heap.direct_blocks == 0 ? " indirectly" : fmt::format(" ({} directly)", format_count(heap.direct_blocks));
+    }
+  } else if (apart_from == kUnfreed) {
+    text += fmt::format(", {} unfreed", format_count(heap.unfreed_blocks, "block"));
   } else {
     add_size(text, heap.unfreed_bytes, "unfreed");
   }
-  if (apart_from != kLeaked) add_size(text, heap.leaked_bytes, "leaked");
+  if (!apart_from.is_leak()) add_size(text, heap.leaked_bytes, "leaked");
   if (heap.temporary > 0 && apart_from != kTemporary)
     text += fmt::format(", {} temporary", format_count(heap.temporary));
   return text;
@@ -32,12 +36,12 @@ std::string describe_heap(const Heap& heap, const Measure& apart_from) {
 
 void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& sites, const Measure& by,
                       SiteNumbers& shown) {
-  const auto counts = [&](const HeapSite& site) { return (by == kLeaked ? site.leaked_blocks : site.*by.member) > 0; };
+  const auto counts = [&](const HeapSite& site) { return site.*(by.is_leak() ? by.blocks : by.member) > 0; };
   auto left = static_cast<uint64_t>(std::ranges::count_if(sites, counts));
-  const std::string gap = by == kLeaked ? report.overview.leak_gap() : "";
+  const std::string gap = by.is_leak() ? report.overview.leak_gap() : "";
   if (left == 0) {
-    const bool unknown = (by == kLeaked && report.overview.scanned == 0) ||
-                         (by == kTemporary && !saw_every_block(report.query.profile()));
+    const bool unknown =
+        !report.overview.has_figure(by) || (by == kTemporary && !saw_every_block(report.query.profile()));
     if (report.listing.by)
       report.out.heading(by.title, unknown ? "unknown" : gap.empty() ? "none" : "none found, but " + gap);
     return;
@@ -51,7 +55,7 @@ void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& 
   uint64_t rest = 0;
   for (const HeapSite& site : sites) rest += site.*by.member;
   const auto rank = [&](const HeapSite& site) { return std::pair(counts(site), site.rank(by)); };
-  std::map<uint32_t, std::pair<uint64_t, bool>> processes;  // The peak, and whether it is .NET.
+  std::map<uint32_t, uint64_t> peaks;  // By process.
   std::vector<HeapSite> listed;
   for (const HeapSite* site : top(sites, report.listing.text_limit(), rank)) {
     if (counts(*site)) listed.push_back(*site);
@@ -60,17 +64,17 @@ void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& 
   std::ranges::transform(listed, named.begin(), [](HeapSite& site) { return &site; });
   report.query.attribute(named, by);
   for (const HeapSite& site : listed) {
-    const auto [known, is_new] = processes.try_emplace(site.process);
-    auto& [peak, is_dotnet] = known->second;
+    const auto [known, is_new] = peaks.try_emplace(site.process);
+    uint64_t& peak = known->second;
     if (is_new) peak = report.query.totals(site.process).peak_bytes;
-    if (is_new) is_dotnet = report.owners.is_dotnet(report.query.process(site.process));
 
     const uint64_t amount = site.*by.member;
-    Headline headline{{by.format(amount), by == kLeaked ? Style::bad : Style::strong},
+    Headline headline{{by.format(amount), by.is_leak() ? Style::bad : Style::strong},
                       percent(amount, by == kPeak ? peak : report.overview.heap.*by.member),
-                      describe_heap(site, by)};
-    if (is_dotnet)
-      headline.details += fmt::format("; {}", kOwnerNotes.at(static_cast<size_t>(report.owners[site.stack])));
+                      describe_heap(site, by, report.overview.tells_direct_leaks)};
+    if (const auto owner = report.owner_of(site)) {
+      headline.details += fmt::format("; {}", kOwnerNotes.at(static_cast<size_t>(*owner)));
+    }
     report.printer.print_once(site, headline, shown);
     rest -= amount;
     --left;
@@ -81,14 +85,16 @@ void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& 
       fmt::format("and {}{}", highest_only ? "" : by.format(rest) + " in ", format_count(left, "more site")));
 }
 
+Headline bad_free_headline(const BadFreeSite& site) {
+  return {{format_count(site.count, "free"), Style::bad}, "", fmt::format("first of {:#x}", site.first_address)};
+}
+
 void print_bad_frees(const ReportContext& report) {
   const auto sites = report.query.bad_frees(report.query.processes());
   if (sites.empty()) return;
   report.out.heading("Bad frees", "of pointers that were freed already, or never allocated");
-  print_top(report, sites, std::mem_fn(&BadFreeSite::count), [&](const BadFreeSite& site) {
-    report.printer.print(
-        site, {{format_count(site.count, "free"), Style::bad}, "", fmt::format("first of {:#x}", site.first_address)});
-  });
+  print_top(report, sites, std::mem_fn(&BadFreeSite::count),
+            [&](const BadFreeSite& site) { report.printer.print(site, bad_free_headline(site)); });
 }
 
 void print_mappings(const ReportContext& report) {

@@ -4,14 +4,16 @@
 #include <ctime>
 
 #include "base/units.h"
+#include "collector/profile/retention.h"
 #include "viewer/query/caveats.h"
+#include "viewer/query/leaks.h"
 #include "viewer/query/names.h"
 #include "viewer/report/sections.h"
 
 namespace tracelens::viewer {
 namespace {
 
-constexpr size_t kLongestCommand = 100;
+constexpr size_t kLongestHeader = 100;
 constexpr uint64_t kBarWidth = 24;
 constexpr std::array kOwnerTitles{"The application's code", "Native libraries (P/Invoke)",
                                   "The runtime (JIT, type loader, GC)", "Methods with no name"};
@@ -31,19 +33,35 @@ std::string bar(uint64_t part, uint64_t whole) {
   return cells;
 }
 
-Line leak_row(const Overview& all) {
-  if (all.scanned == 0) {
-    return {"Leaked", {"unknown", Style::faint}, {all.leaks_unknown, Style::faint}};
-  }
-  std::string remark = all.heap.leaked_blocks == 0
-                           ? "all that is unfreed is still reachable"
-                           : fmt::format("in {} that nothing points to", format_count(all.heap.leaked_blocks, "block"));
+std::string describe_leaks(const Overview& all) {
+  const Heap& heap = all.heap;
+  const std::string_view coverage = leak_coverage(all.is_partly_recorded, all.has_hidden_heap);
   if (all.unscanned > 0) {
-    remark = fmt::format("in {}; unknown in {}: {}", format_count(all.scanned, "process", "processes"),
-                         format_count(all.unscanned, "other"), all.leaks_unknown);
+    return fmt::format("in {}{}; unknown in {}: {}", format_count(all.scanned, "process", "processes"), coverage,
+                       format_count(all.unscanned, "other"), all.leaks_unknown);
   }
-  const Style clean = all.knows_leaks() ? Style::good : Style::notice;
-  return {"Leaked", {format_size(all.heap.leaked_bytes), all.heap.leaked_blocks > 0 ? Style::bad : clean}, remark};
+  if (heap.leaked_blocks == 0) return fmt::format("all that is unfreed{} is still reachable", coverage);
+  const std::string blocks = format_count(heap.leaked_blocks, "block");
+  if (!all.tells_direct_leaks || heap.direct_blocks == heap.leaked_blocks) {
+    return fmt::format("in {} that nothing points to{}{}", blocks, coverage.empty() ? "" : ",", coverage);
+  }
+  return fmt::format("in {}{}: {} directly, which hold the other {}", blocks, coverage, format_size(heap.direct_bytes),
+                     format_size(heap.leaked_bytes - heap.direct_bytes));
+}
+
+Line leak_row(const Overview& all) {
+  if (all.scanned == 0) return {"Leaked", {"unknown", Style::faint}, {all.leaks_unknown, Style::faint}};
+  const bool is_whole = all.knows_leaks() && !all.is_partly_recorded && !all.has_hidden_heap;
+  const Style clean = is_whole ? Style::good : Style::notice;
+  return {"Leaked",
+          {format_size(all.heap.leaked_bytes), all.heap.leaked_blocks > 0 ? Style::bad : clean},
+          describe_leaks(all)};
+}
+
+Line rss_row(const Overview& all, size_t processes) {
+  const PeakRss& rss = all.highest_rss;
+  if (rss.bytes == 0) return {"Peak RSS", {rss.format(), Style::faint}};
+  return {"Peak RSS", {rss.format(), Style::strong}, processes > 1 ? "the highest of any process" : ""};
 }
 
 Line heap_row(Span name, const Heap& heap, bool with_leaks) {
@@ -86,7 +104,7 @@ void print_header(const ReportContext& report) {
       if (last->ending == profile::Ending::exec && next.pid == first.pid) last = &next;
     }
     const std::string command = command_line(first);
-    report.out.line({{report.listing.full ? command : abridge(command, kLongestCommand), Style::strong}});
+    report.out.line({{report.listing.full ? command : abridge(command, kLongestHeader), Style::strong}});
     report.out.line({{fmt::format("{}pid {}{}{}, {}, {} {} {}", profile.snapshot ? "snapshot of " : "", first.pid,
                                   profile.host.empty() ? "" : " on ", profile.host, format_date(profile.start_unix_ms),
                                   describe_ending(*last), last->ending == profile::Ending::running ? "for" : "after",
@@ -100,10 +118,14 @@ void print_header(const ReportContext& report) {
 
 void print_totals(const ReportContext& report) {
   const Overview& all = report.overview;
-  if (all.traced == 0) return;
+  const size_t processes = report.query.processes().size();
+  if (all.traced == 0) {
+    if (all.highest_rss.bytes == 0) return;
+    report.out.heading("Totals");
+    return report.out.table("<><", {rss_row(all, processes)});
+  }
   const Process& largest = report.query.process(report.largest);
   const std::string& thread = report.query.selection().narrowing().thread;
-  const size_t processes = report.query.processes().size();
   std::string scope = thread.empty() ? "" : fmt::format("of thread {} ", thread);
   if (processes > 1) scope += fmt::format("{} {} processes", thread.empty() ? "of" : "in", format_count(processes));
   report.out.heading(report.query.profile().sample_bytes > 0 ? "Estimated totals" : "Totals", scope);
@@ -120,10 +142,18 @@ void print_totals(const ReportContext& report) {
            format_duration(largest.peak_ns -
                            std::min(largest.peak_ns, report.query.process(report.query.processes()[0]).start_ns)),
            processes > 1 ? ", in " + process_label(largest) : "")},
+      rss_row(all, processes),
       {"Allocations", figure(format_count(all.heap.count)),
        fmt::format("{} in all; {}", format_size(all.heap.bytes), temporary)},
       {"Unfreed", figure(format_size(all.heap.unfreed_bytes)), "in " + format_count(all.heap.unfreed_blocks, "block")},
       leak_row(all)};
+  Heap of_runtime;
+  if (thread.empty()) {
+    for (const uint32_t process : report.query.processes())
+      of_runtime += runtime_leaks(report.query.process(process), report.owners);
+  }
+  if (of_runtime.leaked_blocks > 0)
+    rows.push_back({"", format_size(of_runtime.leaked_bytes), "of it by the .NET runtime itself"});
   uint64_t bad_frees = 0;
   for (const uint32_t process : report.query.processes()) bad_frees += report.query.unmatched_frees(process);
   if (bad_frees > 0) rows.push_back({"Bad frees", {format_count(bad_frees), Style::bad}});
@@ -170,12 +200,8 @@ void print_resident_memory(const ReportContext& report) {
                    {row("Live heap", rss->live_heap_bytes), row("Freed, kept by the allocator", rss->retained_bytes),
                     row("Other anonymous mappings", rss->anonymous_bytes), row("Files", rss->file_bytes),
                     row("tracelens", rss->tracer_bytes)});
-  if (!shows_retention(*rss)) return;
-  report.out.line({"  ",
-                   {fmt::format("The allocator holds {} that is in no live block: that is retention or fragmentation, "
-                                "not a leak.",
-                                format_size(rss->retained_bytes)),
-                    Style::notice}});
+  const std::string diagnosis = profile::diagnose_resident_memory(report.query.process(report.largest)).text;
+  if (!diagnosis.empty()) report.out.line({"  ", {diagnosis, Style::notice}});
 }
 
 void print_owners(const ReportContext& report) {

@@ -16,8 +16,11 @@ struct ReportContext {
   const SitePrinter& printer;
   const Owners& owners;
   Overview overview;
-  uint32_t largest = 0;  // The process with the highest peak, which the sections on one process are about.
+  uint32_t largest = 0;         // The process with the highest peak, which the sections on one process are about.
+  std::vector<bool> is_dotnet;  // By process.
 
+  // Nothing outside .NET.
+  std::optional<Owner> owner_of(const Site& site) const;
   // Names that process, if there are others.
   std::string about_largest() const;
 };
@@ -37,9 +40,13 @@ void print_process_tree(const ReportContext& report);
 void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& sites, const Measure& by,
                       SiteNumbers& shown);
 void print_bad_frees(const ReportContext& report);
+Headline bad_free_headline(const BadFreeSite& site);
 void print_mappings(const ReportContext& report);
 void print_managed(const ReportContext& report);
-std::string describe_heap(const Heap& heap, const Measure& apart_from);
+std::string describe_heap(const Heap& heap, const Measure& apart_from, bool tells_direct_leaks);
+
+// leak_sections.cpp
+void print_leaks(const ReportContext& report, const std::vector<HeapSite>& sites, SiteNumbers& shown);
 
 // call_sections.cpp
 void print_calls(const ReportContext& report);

@@ -6,7 +6,7 @@
 
 namespace tracelens::viewer {
 
-// The few lines that `run` prints, each with its newline. Needs no stacks or sites.
+// The few lines that `run` prints, each with its newline.
 std::string run_summary(const profile::Profile& profile);
 
 }  // namespace tracelens::viewer

@@ -11,7 +11,8 @@ void print_everything(const ReportContext& report, const std::vector<HeapSite>& 
   print_owners(report);
   print_bad_frees(report);
   SiteNumbers shown;
-  for (const Measure& by : {kLeaked, kPeak, kUnfreed}) print_heap_sites(report, sites, by, shown);
+  print_leaks(report, sites, shown);
+  for (const Measure& by : {kPeak, kUnfreed}) print_heap_sites(report, sites, by, shown);
   // A pattern can select sites that held nothing at either moment.
   if (shown.empty()) print_heap_sites(report, sites, kCount, shown);
   print_mappings(report);
@@ -22,6 +23,10 @@ void print_everything(const ReportContext& report, const std::vector<HeapSite>& 
 
 }  // namespace
 
+std::optional<Owner> ReportContext::owner_of(const Site& site) const {
+  return is_dotnet[site.process] ? std::optional(owners[site.stack]) : std::nullopt;
+}
+
 std::string ReportContext::about_largest() const {
   return query.processes().size() > 1 ? "of " + process_label(query.process(largest)) : "";
 }
@@ -31,7 +36,9 @@ void write_text_report(const Query& query, const Listing& listing, const Sink& s
   const SitePrinter printer(query, out, listing.full);
   const Owners owners(query.profile());
   ReportContext report{query, listing, out, printer, owners};
+  report.is_dotnet.resize(query.profile().processes.size());
   for (const uint32_t process : query.processes()) {
+    report.is_dotnet[process] = owners.is_dotnet(query.process(process));
     const Heap totals = query.totals(process);
     if (report.overview.traced == 0 || totals.peak_bytes > report.overview.highest_peak) report.largest = process;
     report.overview.add(query.process(process), totals);
@@ -48,6 +55,7 @@ void write_text_report(const Query& query, const Listing& listing, const Sink& s
   const std::string& pattern = query.selection().narrowing().match;
   if (!pattern.empty() && sites.empty()) out.heading("No allocation site matches", pattern);
   SiteNumbers shown;
+  if (listing.by == kLeaked) return print_leaks(report, sites, shown);
   listing.by ? print_heap_sites(report, sites, *listing.by, shown) : print_everything(report, sites);
 }
 

@@ -1,0 +1,54 @@
+#include "collector/profile/retention.h"
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+
+namespace tracelens::profile {
+namespace {
+
+bool allocator_keeps_much(const RssSplit& rss) {
+  constexpr uint64_t kWorthSaying = uint64_t{4} << 20;
+  return rss.retained_bytes >= kWorthSaying && rss.retained_bytes > rss.live_heap_bytes &&
+         rss.retained_bytes >= rss.total_bytes / 3;
+}
+
+// Whether the heap shrank to its final size only as the process ended, as when destructors empty a cache. If the
+// process then ran for another second, or made another tenth of its allocations, it lived with the freed memory.
+bool shrank_at_exit(const Process& process, uint64_t retained_bytes) {
+  constexpr uint64_t kLivedOnNs = 1'000'000'000;
+  if (process.ending == Ending::running || process.timeline.empty()) return false;
+  const uint64_t low_bytes = process.totals.unfreed_bytes + retained_bytes / 10;
+  uint64_t low_since_ns = process.end_ns;
+  uint64_t allocations_since = 0;
+  for (auto bucket = process.timeline.rbegin(); bucket != process.timeline.rend(); ++bucket) {
+    if (bucket->heap_bytes > low_bytes) {
+      return process.end_ns < low_since_ns + kLivedOnNs && allocations_since <= process.totals.allocations / 10;
+    }
+    low_since_ns = bucket->time_ns;
+    allocations_since += bucket->allocations;
+  }
+  return false;
+}
+
+}  // namespace
+
+Diagnosis diagnose_resident_memory(const Process& process) {
+  if (!process.rss || !allocator_keeps_much(*process.rss)) return {};
+  const uint64_t retained = process.rss->retained_bytes;
+  const bool lies_between_live_blocks = process.rss->scattered_bytes.value_or(0) >= retained / 2;
+  if (!lies_between_live_blocks && shrank_at_exit(process, retained)) {
+    return {false, fmt::format("The {} that the allocator holds were freed only as the program ended. What used them "
+                               "is under \"Held at the peak\".",
+                               format_size(retained))};
+  }
+  uint64_t leaked = 0;
+  if (process.leaks) {
+    for (const Leak& leak : *process.leaks) leaked += leak.bytes;
+  }
+  const std::string rest = leaked == 0 ? ", not a leak" : fmt::format(". Besides that, {} leaked", format_size(leaked));
+  return {true, fmt::format("The allocator holds {} that is in no live block: that is retention or fragmentation{}.",
+                            format_size(retained), rest)};
+}
+
+}  // namespace tracelens::profile

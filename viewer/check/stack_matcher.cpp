@@ -1,0 +1,137 @@
+#include "viewer/check/stack_matcher.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "viewer/query/names.h"
+
+namespace tracelens::viewer {
+namespace {
+
+// Where valgrind's own malloc lives, which rules name in "obj:" lines.
+constexpr const char* kValgrindAllocator = "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so";
+
+std::optional<size_t> earlier(std::optional<size_t> one, std::optional<size_t> other) {
+  return one && other ? std::min(one, other) : one ? one : other;
+}
+
+}  // namespace
+
+SiteMatch StackMatcher::match(const profile::SiteKey& key, bool is_hosted) {
+  const std::optional<size_t> pattern = first_pattern_in(key, is_hosted);
+  SiteMatch found{pattern, pattern};
+  std::vector<Step> stack;
+  for (size_t number = 0; number < pattern.value_or(rules_.size()); ++number) {
+    const Suppression& rule = rules_[number];
+    if (rule.frames.empty() || !(rule.takes_direct || rule.takes_indirect)) continue;
+    if (stack.empty()) stack = valgrind_stack(key);
+    if (!matches(rule, stack)) continue;
+    if (rule.takes_direct) found.direct = earlier(found.direct, number);
+    if (rule.takes_indirect) found.indirect = earlier(found.indirect, number);
+  }
+  return found;
+}
+
+std::optional<size_t> StackMatcher::first_pattern_in(profile::StringId text) {
+  const auto [known, is_new] = first_patterns_.try_emplace(text);
+  for (size_t number = 0; is_new && number < rules_.size() && !known->second; ++number) {
+    const std::string& pattern = rules_[number].pattern;
+    if (!pattern.empty() && suppression_matches(pattern, profile_[text])) known->second = number;
+  }
+  return known->second;
+}
+
+std::optional<size_t> StackMatcher::first_pattern_in(const profile::SiteKey& key, bool is_hosted) {
+  const std::vector<profile::FrameId> frames = frames_of(profile_, key.stack);
+  const auto is_native_runtime = [&](profile::FrameId id) {
+    return profile_[id].origin == profile::Origin::runtime && !profile_[id].managed;
+  };
+  // The hosted code starts at the innermost frame that is not the native runtime's. Beyond the outermost managed frame
+  // there is only the program that hosts the machine.
+  const auto hosted = std::ranges::find_if_not(frames, is_native_runtime);
+  const auto last_managed = std::find_if(frames.rbegin(), frames.rend(), [&](auto id) { return profile_[id].managed; });
+  const auto end = is_hosted && last_managed != frames.rend() ? last_managed.base() : frames.end();
+
+  std::optional<size_t> first = first_pattern_in(key.function);
+  for (auto id = frames.begin(); id != end; ++id) {
+    if (is_hosted && id > hosted && is_native_runtime(*id)) continue;
+    const Frame& frame = profile_[*id];
+    for (const profile::StringId text : {frame.function, frame.file, frame.module}) {
+      first = earlier(first, first_pattern_in(text));
+    }
+  }
+  return first;
+}
+
+// valgrind has its own operator new, and builds some allocation functions on others. It sees no function that left by
+// a tail call, and inlined ones only if it is asked to.
+std::vector<StackMatcher::Step> StackMatcher::valgrind_stack(const profile::SiteKey& key) const {
+  const std::string& allocator = profile_[key.function];
+  std::vector<Step> stack;
+  if (allocator.starts_with("realloc")) stack.push_back({"malloc", nullptr, true});
+  if (allocator.find("align") != std::string::npos) stack.push_back({"memalign", nullptr, true});
+  stack.push_back({allocator, nullptr, true});
+  for (const profile::FrameId id : frames_of(profile_, key.stack)) {
+    const Frame& frame = profile_[id];
+    const std::string& function = profile_[frame.function];
+    const bool is_new = stack.back().frame == nullptr && function.starts_with("operator new");
+    const bool is_optional = is_new || frame.inferred || frame.inlined_into != profile::FrameId::none;
+    stack.push_back({function, is_new ? nullptr : &frame, is_optional});
+  }
+  // valgrind shows the function that the program called, but for these two, which may have jumped to another.
+  const auto first_own = std::ranges::find_if(stack, [](const Step& step) { return step.frame != nullptr; });
+  std::prev(first_own)->is_optional = allocator.starts_with("realloc") || allocator == "aligned_alloc";
+  return stack;
+}
+
+// A profile names a library as the loader did, and valgrind by the file that the links lead to.
+const std::string& StackMatcher::real_path(profile::StringId module) {
+  const auto [known, is_new] = real_paths_.try_emplace(module, profile_[module]);
+  if (is_new && known->second.starts_with('/')) {
+    std::error_code error;
+    const std::filesystem::path target = std::filesystem::canonical(known->second, error);
+    if (!error) known->second = target.string();
+  }
+  return known->second;
+}
+
+bool StackMatcher::matches(const FramePattern& pattern, const Step& step) {
+  const Frame* frame = step.frame;
+  if (pattern.kind == FramePattern::Kind::object) {
+    if (frame == nullptr) return wildcard_matches(pattern.pattern, kValgrindAllocator);
+    return wildcard_matches(pattern.pattern, profile_[frame->module]) ||
+           wildcard_matches(pattern.pattern, real_path(frame->module));
+  }
+  if (pattern.kind == FramePattern::Kind::source) {
+    if (frame == nullptr) return false;
+    const std::string file(base_name(profile_[frame->file]));
+    return wildcard_matches(pattern.pattern, file) ||
+           wildcard_matches(pattern.pattern, fmt::format("{}:{}", file, frame->line));
+  }
+  const FunctionPattern& function = functions_.try_emplace(&pattern, pattern.pattern).first->second;
+  if (frame == nullptr) return function.matches(step.function, false, profile::Origin::runtime);
+  const std::string name = is_unnamed(step.function) ? "???" : step.function;
+  return function.matches(name, frame->inlined_into != profile::FrameId::none, frame->origin);
+}
+
+// The rule's lines must match the innermost frames in order. What lies beyond them does not matter.
+bool StackMatcher::matches(const Suppression& rule, const std::vector<Step>& stack) {
+  // Whether the lines so far can account for exactly the first N frames.
+  std::vector<bool> reached(stack.size() + 1);
+  reached[0] = true;
+  for (const FramePattern& pattern : rule.frames) {
+    const bool is_ellipsis = pattern.kind == FramePattern::Kind::any_frames;
+    for (size_t at = 0; at < stack.size(); ++at) {
+      if (reached[at] && (is_ellipsis || stack[at].is_optional)) reached[at + 1] = true;
+    }
+    if (is_ellipsis) continue;
+    for (size_t at = stack.size(); at > 0; --at) reached[at] = reached[at - 1] && matches(pattern, stack[at - 1]);
+    reached[0] = false;
+    if (std::find(reached.begin(), reached.end(), true) == reached.end()) return false;
+  }
+  return true;
+}
+
+}  // namespace tracelens::viewer
