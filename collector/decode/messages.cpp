@@ -1,8 +1,12 @@
 // The rare records of a ring.
+#include <sys/mman.h>
+
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "collector/decode/ring_stream.h"
+#include "interpose/protocol/advice.h"
 
 namespace tracelens::decode {
 namespace {
@@ -30,7 +34,8 @@ uint64_t RingStream::read_message(Word first) {
   apply({header.type,
          {body.data(), header.fields},
          {reinterpret_cast<const char*>(body.data() + header.fields), header.text_bytes},
-         has_stack ? read_stack(header.stack, 1 + body_words) : StackId::empty});
+         has_stack ? read_stack(header.stack, 1 + body_words) : StackId::empty,
+         has_stack && !header.stack.is_recalled()});
   return header.words();
 }
 
@@ -64,8 +69,11 @@ void RingStream::apply(const Message& message) {
       if (message[2] == 0) finish_realloc(true);
       return;
     case MessageType::heap_event:
-    case MessageType::call:
-      return state_.add_call(tid_, decode_call(message));
+    case MessageType::call: {
+      const track::CallEvent call = decode_call(message);
+      if (message.is_walked) note_source_of_mapping(call);
+      return state_.add_call(tid_, call);
+    }
     case MessageType::tentative_call:
       tentative_call_ = decode_call(message);
       tentative_call_->texts = tentative_texts_ = message.text;
@@ -90,6 +98,8 @@ void RingStream::apply(const Message& message) {
       return;
     case MessageType::warning:
       return listener.warn(std::string(message.text));
+    case MessageType::scan_advice:
+      return take_advice(message);
     case MessageType::count:
       break;
   }
@@ -100,6 +110,7 @@ void RingStream::start_thread(const Message& message) {
   const auto known = state_.thread_of_tid.find(tid_);
   const bool is_for_handlers = message[1] != 0 && known != state_.thread_of_tid.end();
   thread_ = is_for_handlers ? known->second : state_.add_thread(tid_, std::string(message.text));
+  is_ignoring_ = false;
   filed_.clear();
   while (!released_.empty()) finish_realloc(false);
 }
@@ -113,8 +124,59 @@ void RingStream::load_module(const Message& message) {
         {std::string(message.text.substr(id_bytes)), std::string(message.text.substr(0, id_bytes)),
          message[4] == static_cast<Word>(protocol::ModuleRole::executable)},
         module.start);
+    state_.sources.add({*module.id, std::string(message.text.substr(id_bytes)),
+                        message[4] == static_cast<Word>(protocol::ModuleRole::executable), module.bias, module.start,
+                        module.end});
   }
   state_.space.load(module);
+}
+
+void RingStream::take_advice(const Message& message) {
+  using protocol::Advice;
+  constexpr size_t kMostRegions = size_t{1} << 20;
+  auto& regions = state_.advice.root_regions;
+  switch (static_cast<Advice>(message[0] & 0xff)) {
+    case Advice::ignore_block:
+      return state_.heap.ignore(message[1]);
+    case Advice::ignore_thread:
+      is_ignoring_ = message[1] != 0;
+      return;
+    case Advice::add_roots:
+      if (regions.size() < kMostRegions) regions.emplace(message[1], message[2]);
+      return;
+    case Advice::remove_roots:
+      if (const auto region = regions.find({message[1], message[2]}); region != regions.end()) regions.erase(region);
+      return;
+    case Advice::slack_is_used:
+      state_.advice.slack_is_used = true;
+      return;
+    case Advice::break_is_shared:
+      state_.advice.break_is_shared = true;
+      if (track::MemorySource* module = state_.sources.at(message[1])) module->moves_break = true;
+      return;
+  }
+  throw DamagedRing();
+}
+
+// The module of the innermost frame of the ring's stack.
+track::MemorySource* RingStream::calling_module() {
+  return state_.sources.at(stack_.levels[stack_.depth].key - static_cast<uint64_t>(state_.era));
+}
+
+void RingStream::note_source_of_mapping(const track::CallEvent& call) {
+  using protocol::Function;
+  const protocol::CallRecord& record = call.record;
+  const Function function = call.key.function();
+  const bool maps = (function == Function::mmap || function == Function::mmap64) &&
+                    (record.arguments[3] & (MAP_ANONYMOUS | MAP_SHARED)) == MAP_ANONYMOUS;
+  const bool moves_break = function == Function::sbrk && static_cast<int64_t>(record.arguments[0]) > 0;
+  if (!(maps || moves_break) || record.error != 0 || record.inside_allocator != 0) return;
+  track::MemorySource* module = calling_module();
+  if (module == nullptr) return;
+  module->moves_break |= moves_break;
+  const uint64_t bytes = maps ? record.arguments[1] : 0;
+  module->largest_mapping = std::max(module->largest_mapping, bytes);
+  if (std::has_single_bit(bytes)) module->round_mappings |= bytes;
 }
 
 track::CallEvent RingStream::decode_call(const Message& message) const {

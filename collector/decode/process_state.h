@@ -5,10 +5,12 @@
 
 #include "collector/decode/clock.h"
 #include "collector/decode/event_log.h"
+#include "collector/decode/scan_advice.h"
 #include "collector/decode/stack_decoder.h"
 #include "collector/track/call_tracker.h"
 #include "collector/track/heap_tracker.h"
 #include "collector/track/mapping_tracker.h"
+#include "collector/track/memory_sources.h"
 #include "collector/track/timeline.h"
 
 namespace tracelens::decode {
@@ -23,6 +25,7 @@ struct SharedState {
   StackDecoder stacks{tree};
   symbols::Locations locations;
   profile::StringTable strings;
+  std::map<symbols::ModuleId, uint32_t> allocators_in_module;  // Of those that inspect/hidden_heaps has searched.
   std::optional<EventLog> events;
   uint64_t max_memory = UINT64_MAX;
 };
@@ -69,6 +72,8 @@ struct ProcessState {
   track::Timeline timeline;
   track::CallTracker calls;
   track::MappingTracker mappings;
+  track::MemorySources sources;
+  ScanAdvice advice;
   std::vector<profile::Thread> threads;
   std::map<int64_t, uint32_t> thread_of_tid;
   std::map<track::SiteKey, profile::BadFree> bad_frees;

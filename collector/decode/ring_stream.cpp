@@ -71,7 +71,7 @@ void RingStream::follow(track::Folding& folding, const std::vector<uint32_t>& me
     stack_.levels[level].node = folding.move(stack_.levels[level].node);
   for (Filed& entry : filed_) entry = {folding.move(entry.stack)};
   for (auto& [address, block] : released_) {
-    if (block && block->site != track::HeapTracker::kUnrecorded) block->site = merged_into[block->site];
+    if (block) block->site = track::HeapTracker::renumbered(block->site, merged_into);
   }
 }
 
@@ -97,9 +97,15 @@ void RingStream::follow(track::Folding& folding, const std::vector<uint32_t>& me
   } else {
     site = state_.heap.site_for(key(function, decode_stack(stack_, delta, reader_, header_words, state_)),
                                 state_.shared.tree);
+    if (function == Function::posix_memalign || function == Function::memalign) [[unlikely]] {
+      if (track::MemorySource* module = calling_module()) module->takes_aligned_blocks = true;
+    }
   }
   if (!released_.empty() && resizes(function)) finish_realloc(true);
   state_.heap.allocate(site, protocol::address_of(first), size);
+  if (is_ignoring_) [[unlikely]] {
+    state_.heap.ignore(protocol::address_of(first));
+  }
   return header_words + delta.frames();
 }
 

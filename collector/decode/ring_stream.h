@@ -1,5 +1,5 @@
-// Decodes one ring into a ledger. The program can write anything there, at any moment: each word is read once, and
-// checked before it is used.
+// Decodes one ring into a ProcessState. The program can write anything there, at any moment: each word is read once,
+// and checked before it is used.
 #pragma once
 
 #include <span>
@@ -49,6 +49,7 @@ class RingStream {
     std::span<const protocol::Word> fields;
     std::string_view text;
     StackId stack;
+    bool is_walked;  // Its stack is now the ring's, and not one that was recalled.
 
     protocol::Word operator[](size_t number) const {
       return number < fields.size() ? fields[number] : throw DamagedRing();
@@ -78,6 +79,9 @@ class RingStream {
   void apply(const Message& message);
   void start_thread(const Message& message);
   void load_module(const Message& message);
+  void take_advice(const Message& message);
+  void note_source_of_mapping(const track::CallEvent& call);
+  track::MemorySource* calling_module();
   track::CallEvent decode_call(const Message& message) const;
 
   static constexpr uint32_t kNoThread = UINT32_MAX;
@@ -88,6 +92,7 @@ class RingStream {
   uint64_t released_to_ = 0;
   int64_t tid_ = 0;
   uint32_t thread_ = kNoThread;
+  bool is_ignoring_ = false;  // What the thread allocates is not to count as leaked.
   RingStack stack_;
   std::vector<Filed> filed_;
   std::vector<Released> released_;

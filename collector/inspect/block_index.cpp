@@ -3,11 +3,6 @@
 #include <bit>
 
 namespace tracelens::inspect {
-namespace {
-
-uint64_t reach_of(Span block) { return std::max(block.end, block.start + 1); }
-
-}  // namespace
 
 BlockIndex::BlockIndex(const BlockList& blocks) : blocks_(blocks) {
   constexpr uint64_t kLongestStep = uint64_t{16} << 20;
@@ -22,7 +17,7 @@ BlockIndex::BlockIndex(const BlockList& blocks) : blocks_(blocks) {
 }
 
 void BlockIndex::add_cluster(uint32_t first, uint32_t last) {
-  const Span span{blocks_.start(first), reach_of(blocks_[last])};
+  const Span span{blocks_.start(first), blocks_[last].end + 1};
   const auto shift = static_cast<unsigned>(std::bit_width(span.bytes() / (last - first + 1))) + 1;
   clusters_.push_back({span, shift, buckets_.size()});
   // With one more at the end, to bound a search of the last.
@@ -46,7 +41,7 @@ uint32_t BlockIndex::search(uint64_t address) const {
   for (uint32_t left = bucket[1] - bucket[0] + 1; left > 1; left -= left / 2) {
     block += blocks_.start(block + left / 2) <= address ? left / 2 : 0;
   }
-  return address < reach_of(blocks_[block]) ? block : kNone;
+  return block;
 }
 
 }  // namespace tracelens::inspect

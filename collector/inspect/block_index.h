@@ -14,7 +14,13 @@ class BlockIndex {
 
   bool may_find(uint64_t address) const { return address - lowest_ < extent_; }
   // Anywhere inside counts, and so does the start of an empty block.
-  uint32_t find(uint64_t address) const { return may_find(address) ? search(address) : kNone; }
+  uint32_t find(uint64_t address) const {
+    const uint32_t block = last_starting_by(address);
+    return block != kNone && is_within(blocks_[block], address) ? block : kNone;
+  }
+  static bool is_within(Span block, uint64_t address) { return address < block.end || address == block.start; }
+  // The last block that starts no later than the address. It may be kNone if the address is past that block's end.
+  uint32_t last_starting_by(uint64_t address) const { return may_find(address) ? search(address) : kNone; }
 
   // A search waits for memory twice. Calling these some way ahead, in this order, lets many such waits overlap.
   void prefetch_bucket(uint64_t address) const {
@@ -22,7 +28,8 @@ class BlockIndex {
   }
   void prefetch_block(uint64_t address) const {
     if (const uint32_t* bucket = may_find(address) ? bucket_of(address) : nullptr) {
-      blocks_.prefetch(bucket[0]), blocks_.prefetch(bucket[1]);
+      blocks_.prefetch(bucket[0]);
+      blocks_.prefetch(bucket[1]);
     }
   }
 

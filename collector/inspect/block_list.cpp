@@ -6,7 +6,7 @@ namespace tracelens::inspect {
 
 BlockList::BlockList(const track::BlockTable& table) {
   table.for_each_in_order([&](uint64_t address, track::Block block) {
-    add({address, address + block.size}, block.site == track::HeapTracker::kUnrecorded);
+    add({address, address + block.size}, (block.site & track::HeapTracker::kRootBit) != 0);
   });
 }
 

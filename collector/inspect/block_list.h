@@ -12,18 +12,19 @@ class BlockList {
   BlockList() = default;
   explicit BlockList(const track::BlockTable& table);
 
-  // In rising order. A block is unrecorded if it is from a pause, or from before a fork.
-  void add(Span block, bool is_unrecorded = false) { entries_.add(pack(block, is_unrecorded)); }
+  // In rising order. A block is a root if it is from a pause or from before a fork, or if the program has excused it.
+  void add(Span block, bool is_root = false) { entries_.add(pack(block, is_root)); }
 
   uint32_t size() const { return entries_.size(); }
   uint64_t start(uint32_t number) const { return entries_[number] >> kStartShift; }
-  bool is_unrecorded(uint32_t number) const { return (entries_[number] & kUnrecorded) != 0; }
+  bool is_root(uint32_t number) const { return (entries_[number] & kRoot) != 0; }
   Span operator[](uint32_t number) const {
     const uint64_t bytes = entries_[number] & kLarge;
     return {start(number), bytes != kLarge ? start(number) + bytes : large_end(start(number))};
   }
   void prefetch(uint32_t number) const { track::prefetch(&entries_[number]); }
 
+  bool has_block_in(Span span) const { return cut_from(SpanSet({span})).bytes() != span.bytes(); }
   bool has_overlap() const;
   // Their bytes, and the gaps of up to `bridge` bytes between them.
   SpanSet cover(uint64_t bridge) const;
@@ -32,12 +33,12 @@ class BlockList {
 
  private:
   static constexpr int kStartShift = 16;
-  static constexpr uint64_t kUnrecorded = 1 << 15;
-  static constexpr uint64_t kLarge = kUnrecorded - 1;
+  static constexpr uint64_t kRoot = 1 << 15;
+  static constexpr uint64_t kLarge = kRoot - 1;
 
-  uint64_t pack(Span block, bool is_unrecorded) {
+  uint64_t pack(Span block, bool is_root) {
     if (block.bytes() >= kLarge) large_ends_[block.start] = block.end;
-    return block.start << kStartShift | (is_unrecorded ? kUnrecorded : 0) | std::min(block.bytes(), kLarge);
+    return block.start << kStartShift | (is_root ? kRoot : 0) | std::min(block.bytes(), kLarge);
   }
   uint64_t large_end(uint64_t start) const;
 

@@ -3,13 +3,13 @@
 #include <bit>
 
 #include "collector/inspect/block_index.h"
+#include "collector/inspect/slack.h"
 
 namespace tracelens::inspect {
 namespace {
 
 using Words = std::span<const uint64_t>;
 
-constexpr uint64_t kWord = sizeof(uint64_t);
 constexpr uint64_t kAlignment = 16;
 
 // Calls `visit(number, word)` for the words of an array that are not zero.
@@ -42,13 +42,6 @@ track::FlatArray<uint64_t> find_starts(Memory& memory, uint64_t live_map, const 
   return starts;
 }
 
-uint64_t size_in(uint64_t header) {
-  constexpr uint64_t kFlags = 7;
-  constexpr uint64_t kIsMapped = 2;
-  const uint64_t overhead = (header & kIsMapped) != 0 ? 2 * kWord : kWord;
-  return header >> 48 == 0 ? std::max(header & ~kFlags, overhead) - overhead : 0;
-}
-
 }  // namespace
 
 BlockList with_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet& touched, const BlockList& own) {
@@ -58,7 +51,7 @@ BlockList with_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet
   uint32_t next_own = 0;
   const auto add_own_before = [&](uint64_t address) {
     for (; next_own < own.size() && own.start(next_own) < address; ++next_own)
-      all.add(own[next_own], own.is_unrecorded(next_own));
+      all.add(own[next_own], own.is_root(next_own));
   };
   const uint64_t* next = starts.begin();
   const auto add_next = [&](uint64_t size) {
@@ -74,7 +67,7 @@ BlockList with_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet
   for (const uint64_t start : starts) headers.append({start - kWord, start}, kWorthSkipping);
   memory.for_each(headers & touched, [&](uint64_t address, Words words) {
     while (next != starts.end() && *next <= address + words.size_bytes())
-      add_next(*next > address ? size_in(words[(*next - address) / kWord - 1]) : 0);
+      add_next(*next > address ? usable_size_in_glibc_header(words[(*next - address) / kWord - 1]) : 0);
     return true;
   });
   while (next != starts.end()) add_next(0);

@@ -1,19 +1,37 @@
 #include "collector/inspect/inspect.h"
 
+#include <set>
+
 namespace tracelens::inspect {
 
+void Findings::give_up(const profile::Notice& reason) {
+  leaks.reset();
+  leaks_unknown = reason.text;
+  leaks_unknown_code = reason.code;
+}
+
 void Findings::describe(profile::Process& process) const {
-  process.leaks = leaks;
-  process.leaks_unknown = leaks_unknown;
   process.rss = rss;
-  if (!leaks) return;
-  // Threads go on after the scan, and one that keeps its pointers in disguise may have freed a block since.
-  for (profile::Leak& leak : *process.leaks) {
+  process.suppressions = suppressions;
+  process.leaks_unknown = leaks_unknown;
+  process.leaks_unknown_code = leaks ? "" : leaks_unknown_code;
+  Leaks found = leaks.value_or(Leaks{});
+  // Threads may go on after the scan, and one that keeps its pointers in disguise may have freed a block since.
+  std::set<uint32_t> shrunk;
+  for (profile::Leak& leak : found.by_site) {
     const profile::HeapSite site = process.heap_sites[leak.site];
+    if (site.unfreed_blocks < leak.blocks || site.unfreed_bytes < leak.bytes) shrunk.insert(leak.site);
     leak.blocks = std::min(leak.blocks, site.unfreed_blocks);
     leak.bytes = std::min(leak.bytes, site.unfreed_bytes);
   }
-  std::erase_if(*process.leaks, [](const profile::Leak& leak) { return leak.blocks == 0; });
+  std::erase_if(found.by_site, [](const profile::Leak& leak) { return leak.blocks == 0; });
+  const auto has_shrunk = [&](const profile::HeldLeak& row) { return shrunk.contains(row.site); };
+  std::erase_if(found.held, has_shrunk);
+  std::erase_if(found.cycles, has_shrunk);
+  process.leaks = leaks ? std::optional(std::move(found.by_site)) : std::nullopt;
+  process.held_leaks = std::move(found.held);
+  process.cycle_leaks = std::move(found.cycles);
+  process.tells_direct_leaks = leaks && found.tells_direct;
 }
 
 }  // namespace tracelens::inspect

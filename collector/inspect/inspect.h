@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "collector/decode/ring_stream.h"
+#include "collector/inspect/leaks.h"
 #include "collector/platform/platform.h"
 #include "interpose/protocol/shared_memory.h"
 
@@ -15,16 +16,19 @@ struct Subject {
   const decode::ProcessState& state;
   const std::deque<decode::RingStream>& streams;
   protocol::ProcessHeader& header;
-  // Brings the ledger up to date, and keeps other processes' rings moving.
+  // Brings `state` up to date, and keeps other processes' rings moving.
   std::function<void()> drain;
 };
 
 // As the members of a profile::Process.
 struct Findings {
-  std::optional<std::vector<profile::Leak>> leaks;
+  std::optional<Leaks> leaks;
   std::string leaks_unknown;
+  std::string leaks_unknown_code = profile::unscanned::kOther;
+  std::string suppressions;
   std::optional<profile::RssSplit> rss;
 
+  void give_up(const profile::Notice& reason);
   // For a process whose heap sites are filled in.
   void describe(profile::Process& process) const;
 };

@@ -1,5 +1,6 @@
 #include "collector/inspect/inspect.h"
 
+#include "collector/inspect/default_suppressions.h"
 #include "collector/inspect/leak_scan.h"
 #include "collector/inspect/rss_split.h"
 #include "collector/inspect/stop_the_world.h"
@@ -36,8 +37,9 @@ void answer(const Subject& subject, bool with_leaks, Findings& findings) {
   const Layout layout(memory, subject, stopped.has_value());
   findings.rss = split_rss(memory.usage(), layout);
   if (!stopped) return;
-  std::vector<profile::Leak> leaks = find_leaks(subject, memory, layout, stopped->threads(), most_pointers);
+  Leaks leaks = find_leaks(subject, memory, layout, stopped->threads(), most_pointers);
   stopped->confirm();
+  if (!leaks.by_site.empty()) findings.suppressions = read_default_suppressions(subject, memory);
   findings.leaks = std::move(leaks);
 }
 

@@ -14,10 +14,10 @@ bool is_shared_anonymous(const Region& region) {
          starts_with_any(region.name, {"/dev/zero", "/SYSV", "/memfd:", "/anon_hugepage", "[anon_shmem:"});
 }
 
-bool may_hold_pointers(const Region& region) {
+bool may_hold_pointers(const Region& region, const BlockList& blocks) {
   // Runtimes reserve terabytes that they never touch, while a program may lock a smaller mapping away for a time.
   constexpr uint64_t kLargestLocked = uint64_t{1} << 30;
-  if (!region.is_accessible && region.span.bytes() > kLargestLocked) return false;
+  if (!region.is_accessible && region.span.bytes() > kLargestLocked) return blocks.has_block_in(region.span);
   // Reading a device's memory can have effects.
   if (starts_with_any(region.name, {"/dev/", "/sys/", "anon_inode:", "socket:", "[v"})) {
     return starts_with_any(region.name, {"/dev/zero", "/dev/shm/", "/dev/hugepages/"});
@@ -67,13 +67,14 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
     if (!module.id) tracer_module = SpanSet({{module.start, module.end}});
   }
 
+  const bool is_break_known = !state.mappings.has_lost_break() && !state.advice.break_is_shared;
   SpanSet mapped_at_all;
   SpanSet writable;
   for (uint64_t previous_end = 0; const Region& region : regions) {
     if (!region.name.starts_with("[v")) mapped_at_all.append(region.span);
     if (region.name.starts_with("/memfd:tracelens-")) {
       tracers.push_back(region.span);
-    } else if (may_hold_pointers(region)) {
+    } else if (may_hold_pointers(region, blocks)) {
       data.append(region.span);
       if (region.is_shared) shared.append(region.span);
       if (is_shared_anonymous(region)) shared_anonymous.append(region.span);
@@ -81,11 +82,11 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
       if (region.is_writable && is_glibc(region.name)) glibc_data.append(region.span);
     }
     // With no random gap before it, the segment may be one region with the executable's last globals.
-    if (region.name == "[heap]" && !state.mappings.has_lost_break()) {
+    if (region.name == "[heap]" && is_break_known) {
       const uint64_t start = region.span.start == previous_end ? memory.first_break() : region.span.start;
       if (start != 0) allocators.push_back({std::max(start, region.span.start), region.span.end});
     }
-    previous_end = region.span.end;
+    if (region.name != "[heap]") previous_end = region.span.end;
   }
   tracer = SpanSet(std::move(tracers)) & mapped_at_all;
   data = data - tracer;
@@ -93,7 +94,8 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
 
   const SpanSet touched = pages.anonymous | pages.swapped;
   for (const Region& region : regions) {
-    if (region.is_anonymous() && region.is_writable) add_arena_heaps(memory, region, touched, allocators);
+    if (region.is_anonymous() && region.is_writable && region.name != "[heap]")
+      add_arena_heaps(memory, region, touched, allocators);
   }
   allocator = SpanSet(std::move(allocators)) - mapped - tracer;
 
@@ -102,6 +104,11 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
   const bool is_worth_reading = for_scan || !state.exit || memory.usage().anonymous_bytes < kQuickToRead;
   knows_every_block = !state.inherits_blocks || (allocator_is_glibcs && is_worth_reading);
   if (state.inherits_blocks && knows_every_block) blocks = with_inherited_blocks(memory, live_map, touched, blocks);
+}
+
+const Region* Layout::region_at(uint64_t address) const {
+  const auto region = std::ranges::upper_bound(regions, address, {}, [](const Region& each) { return each.span.end; });
+  return region != regions.end() && region->span.contains(address) ? &*region : nullptr;
 }
 
 }  // namespace tracelens::inspect

@@ -10,6 +10,8 @@ struct Layout {
   // The pages of `data` are looked at only `for_scan`.
   Layout(Memory& memory, const Subject& subject, bool for_scan);
 
+  const Region* region_at(uint64_t address) const;  // Null where nothing is mapped.
+
   std::vector<Region> regions;
   BlockList blocks;
   Pages pages;

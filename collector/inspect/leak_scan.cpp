@@ -1,8 +1,8 @@
 #include "collector/inspect/leak_scan.h"
 
 #include "collector/inspect/dead_stacks.h"
-#include "collector/inspect/reachability.h"
-#include "interpose/protocol/jit_folder.h"
+#include "collector/inspect/dotnet_scan.h"
+#include "collector/inspect/lost_blocks.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -11,22 +11,51 @@ using Words = std::span<const uint64_t>;
 
 class Scan {
  public:
-  Scan(Memory& memory, const Layout& layout, uint64_t most_pointers)
+  Scan(Memory& memory, const Layout& layout, const decode::ProcessState& state, uint64_t most_pointers)
       : memory_(memory),
         layout_(layout),
-        graph_(layout.blocks, most_pointers),
-        written_((layout.pages.anonymous | layout.pages.swapped | (layout.pages.shared & layout.shared)) &
-                 layout.data) {}
+        state_(state),
+        written_((layout.pages.anonymous | layout.pages.swapped | (layout.pages.shared & layout.shared)) & layout.data),
+        slack_(!state.advice.slack_is_used  ? Slack::unused
+               : layout.allocator_is_glibcs ? Slack::glibc
+                                            : Slack::size_classes),
+        graph_(layout.blocks, {most_pointers, written_.bytes() / kWord, slack_}) {}
 
-  // Whether a parent's blocks are leaked is for its own scan to say.
-  void add_inherited_blocks() {
+  // Those that the program has excused, and those whose allocation was not recorded, which nothing is known of.
+  void add_root_blocks() {
     for (uint32_t number = 0; number < layout_.blocks.size(); ++number) {
-      if (layout_.blocks.is_unrecorded(number)) graph_.add_root(layout_.blocks.start(number));
+      if (layout_.blocks.is_root(number)) graph_.reach(number);
     }
   }
 
-  void add_registers(const protocol::StoppedThread& thread) {
-    for (const uint64_t word : registers_of(thread)) graph_.add_root(word);
+  void add_root_regions() {
+    std::vector<Span> regions;
+    for (const auto& [start, bytes] : state_.advice.root_regions) regions.push_back({start, start + bytes});
+    add_roots(SpanSet(std::move(regions)));
+  }
+
+  void add_registers(const protocol::StoppedThread& thread) { graph_.add_roots(registers_of(thread)); }
+
+  // glibc keeps an ended thread's table of thread-local storage, and the blocks in it, to free them later. They are
+  // not leaked, but no thread can read what they hold.
+  void add_storage_of_ended_threads(const std::vector<uint64_t>& tables) {
+    std::vector<Span> unreadable;
+    for (const uint64_t address : tables) {
+      const uint32_t table = graph_.index().find(address);
+      if (table == BlockIndex::kNone) continue;
+      graph_.reach(table);
+      const Span span = layout_.blocks[table];
+      for (const uint64_t word : memory_.words(span.start, span.bytes() / kWord)) {
+        const uint32_t storage = graph_.index().find(word);
+        if (storage != BlockIndex::kNone && storage != table) unreadable.push_back(layout_.blocks[storage]);
+      }
+    }
+    leave_out(SpanSet(std::move(unreadable)));
+  }
+
+  // What lies there is not read, whether it is in a block or not.
+  void leave_out(const SpanSet& dead) {
+    if (!dead.empty()) written_ = written_ - dead;
   }
 
   // During a realloc, a block's contents may be at its old address or at a new one that only the thread knows.
@@ -39,7 +68,9 @@ class Scan {
     for (const decode::RingStream& stream : streams) {
       for (const auto& [address, block] : stream.released()) {
         knows_every_block_ &= block.has_value();
-        if (block) places.push_back({address, address + block->size}), longest = std::max(longest, block->size);
+        if (!block) continue;
+        places.push_back({address, address + block->size});
+        longest = std::max(longest, block->size);
       }
     }
     if (places.empty()) return;
@@ -62,7 +93,8 @@ class Scan {
     add_roots(layout_.blocks.cut_from(roots, kNoRoomForBlock));
     memory_.for_each(written_ & layout_.glibc_data, [&](uint64_t /*address*/, Words words) {
       for (const uint64_t word : words) {
-        if (!is_next_chunk(word)) graph_.add_root(word);
+        const uint32_t block = graph_.index().find(word);
+        if (block != BlockIndex::kNone && !is_next_chunk(layout_.blocks[block], word)) graph_.reach(block);
       }
       return true;
     });
@@ -71,40 +103,81 @@ class Scan {
   void add_heap() {
     constexpr uint64_t kWorthSkipping = 8192;
     if (graph_.has_reached_all()) return;
-    memory_.for_each(written_ & layout_.blocks.cover(kWorthSkipping), [&](uint64_t address, Words words) {
-      graph_.add_heap(address, words);
-      return !graph_.has_reached_all();
-    });
+    memory_.for_each(written_ & cover_with_slack(layout_.blocks, slack_, kWorthSkipping),
+                     [&](uint64_t address, Words words) {
+                       graph_.add_heap(address, words);
+                       return !graph_.has_reached_all();
+                     });
   }
 
   void add_words_in_kernel() {
     if (graph_.has_reached_all()) return;
-    for (const uint64_t word : memory_.words_in_kernel()) graph_.add_root(word);
+    graph_.add_roots(memory_.words_in_kernel());
   }
 
-  std::vector<profile::Leak> leaks(const track::BlockTable& table) const {
-    std::map<uint32_t, profile::Leak> by_site;
+  // `new T[0]` returns the address after the array's count, which is all that its block holds.
+  void add_empty_arrays() {
+    for (bool has_grown = true; has_grown && !graph_.has_reached_all();) {
+      has_grown = false;
+      for (const auto& [source, target] : graph_.pointers_to_ends()) {
+        const bool is_held = source == Reachability::kRoot || graph_.is_reached(source);
+        if (!is_held || graph_.is_reached(target) || !is_empty_array(target)) continue;
+        graph_.reach(target);
+        has_grown = true;
+      }
+    }
+    if (layout_.allocator_is_glibcs) return;
+    // Where blocks have no headers, that address may be the start of the next block, and have been taken for it.
+    for (uint32_t next = layout_.blocks.size(); next-- > 1 && !graph_.has_reached_all();) {
+      const Span block = layout_.blocks[next - 1];
+      if (graph_.is_reached(next - 1) || !graph_.is_reached(next) || block.end != layout_.blocks.start(next)) continue;
+      if (may_be_array_count(block.bytes()) && function_of(block) == protocol::Function::operator_new &&
+          std::ranges::count(memory_.words(block.start, block.bytes() / kWord), 0) * kWord == block.bytes()) {
+        graph_.reach(next - 1);
+      }
+    }
+  }
+
+  // Last of all the roots. Returns the blocks that are lost, but not by the program.
+  SpanSet add_dotnet(const DotnetScan& dotnet) {
+    const auto is_lost = [&](uint32_t number) { return !graph_.is_reached(number); };
+    graph_.add_roots(dotnet.unaligned_pointers(is_lost));
+    return dotnet.lost_for_tracing(is_lost);
+  }
+
+  Leaks leaks(const SpanSet& excused) {
+    LostBlocks lost(graph_, layout_.blocks);
     for (uint32_t number = 0; !graph_.has_reached_all() && number < layout_.blocks.size(); ++number) {
       if (graph_.is_reached(number)) continue;
-      const std::optional<track::Block> block = table.find(layout_.blocks.start(number));
-      if (!block || (!by_site.contains(block->site) && is_copy_of_our_setting(layout_.blocks[number]))) continue;
-      profile::Leak& leak = by_site.try_emplace(block->site, profile::Leak{block->site}).first->second;
-      ++leak.blocks;
-      leak.bytes += block->size;
+      const std::optional<uint32_t> site = site_of(layout_.blocks[number]);
+      if (site && !excused.contains(layout_.blocks.start(number))) lost.add(number, *site);
     }
-    std::vector<profile::Leak> leaks;
-    leaks.reserve(by_site.size());
-    for (const auto& [site, leak] : by_site) leaks.push_back(leak);
-    return leaks;
+    return lost.describe([this] { memory_.let_others_work(); });
   }
 
  private:
-  // .NET copies the name of the perf map's folder and drops the copy. Untraced, there would be none to drop.
-  bool is_copy_of_our_setting(Span block) const {
-    std::array<char, 64> text{};
-    if (block.bytes() > text.size()) return false;
-    memory_.read(block.start, text.data(), block.bytes());
-    return protocol::is_jit_folder({text.data(), block.bytes()});
+  // None if the block has been freed or excused since the list was made.
+  std::optional<uint32_t> site_of(Span block) const {
+    const std::optional<track::Block> found = state_.heap.blocks().find(block.start);
+    return found && (found->site & track::HeapTracker::kRootBit) == 0 ? std::optional(found->site) : std::nullopt;
+  }
+
+  std::optional<protocol::Function> function_of(Span block) const {
+    const std::optional<uint32_t> site = site_of(block);
+    return site ? std::optional(state_.heap.function_of(*site)) : std::nullopt;
+  }
+
+  // The count is padded to the elements' alignment, which takes an aligned allocation if that is more than malloc's.
+  bool is_empty_array(uint32_t number) const {
+    using protocol::Function;
+    constexpr uint64_t kMallocAlignment = 16;
+    const Span block = layout_.blocks[number];
+    const std::optional<Function> function = function_of(block);
+    const bool is_from_new = function == Function::operator_new ||
+                             (block.bytes() <= kMallocAlignment
+                                  ? function == Function::malloc
+                                  : function == Function::aligned_alloc || function == Function::posix_memalign);
+    return is_from_new && block.start % block.bytes() == 0 && memory_.words(block.end - kWord, 1).front() == 0;
   }
 
   std::vector<uint64_t> registers_of(const protocol::StoppedThread& thread) {
@@ -122,39 +195,44 @@ class Scan {
   void add_roots(const SpanSet& spans) {
     if (graph_.has_reached_all()) return;
     memory_.for_each(spans & written_, [&](uint64_t /*address*/, Words words) {
-      for (const uint64_t word : words) graph_.add_root(word);
+      graph_.add_roots(words);
       return !graph_.has_reached_all();
     });
   }
 
   // glibc knows a free chunk by the address of its header, whose first word it lends to the block before.
-  bool is_next_chunk(uint64_t word) const {
-    const uint32_t number = graph_.index().find(word);
-    if (number == BlockIndex::kNone || word % 16 != 0) return false;
-    const Span block = layout_.blocks[number];
-    return word != block.start && block.end - word <= sizeof word;
+  static bool is_next_chunk(Span block, uint64_t word) {
+    return word % 16 == 0 && word != block.start && block.end - word <= sizeof word;
   }
 
   Memory& memory_;
   const Layout& layout_;
-  Reachability graph_;
+  const decode::ProcessState& state_;
   SpanSet written_;
+  const Slack slack_;
+  Reachability graph_;
   bool knows_every_block_ = layout_.knows_every_block;  // Or else any part of the heap may be one.
 };
 
 }  // namespace
 
-std::vector<profile::Leak> find_leaks(const Subject& subject, Memory& memory, const Layout& layout,
-                                      const std::vector<protocol::StoppedThread>& threads, uint64_t most_pointers) {
+Leaks find_leaks(const Subject& subject, Memory& memory, const Layout& layout,
+                 const std::vector<protocol::StoppedThread>& threads, uint64_t most_pointers) {
   if (layout.blocks.has_overlap()) throw Undetermined{"some blocks were freed by a function that is not traced"};
-  Scan scan(memory, layout, most_pointers);
-  scan.add_inherited_blocks();
+  const DeadStacks dead = find_dead_stacks(memory, layout, threads, subject.header.stop.fiber_end);
+  Scan scan(memory, layout, subject.state, most_pointers);
+  scan.add_root_blocks();
+  scan.add_root_regions();
   for (const protocol::StoppedThread& thread : threads) scan.add_registers(thread);
+  scan.add_storage_of_ended_threads(dead.storage_tables);
   scan.add_blocks_in_motion(threads, subject.streams);
-  scan.add_memory_outside_heap(find_dead_stacks(memory, layout, threads, subject.header.stop.fiber_end));
+  const DotnetScan dotnet(memory, layout, threads);
+  scan.leave_out(dotnet.dead_memory());
+  scan.add_memory_outside_heap(dead.spans);
   scan.add_heap();
   scan.add_words_in_kernel();
-  return scan.leaks(subject.state.heap.blocks());
+  scan.add_empty_arrays();
+  return scan.leaks(scan.add_dotnet(dotnet));
 }
 
 }  // namespace tracelens::inspect

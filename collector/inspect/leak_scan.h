@@ -8,7 +8,7 @@ namespace tracelens::inspect {
 // The blocks that nothing outside the heap leads to, by site. `threads` are all the process has, and stand still.
 // Whatever is in doubt counts as a root, so a leak may be missed but is not made up.
 // Throws std::length_error if it would have to keep more than `most_pointers`.
-std::vector<profile::Leak> find_leaks(const Subject& subject, Memory& memory, const Layout& layout,
-                                      const std::vector<protocol::StoppedThread>& threads, uint64_t most_pointers);
+Leaks find_leaks(const Subject& subject, Memory& memory, const Layout& layout,
+                 const std::vector<protocol::StoppedThread>& threads, uint64_t most_pointers);
 
 }  // namespace tracelens::inspect

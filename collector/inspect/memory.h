@@ -17,7 +17,7 @@ struct Region {
   bool is_shared = false;
   std::string name;
 
-  bool is_anonymous() const { return !is_shared && (name.empty() || name.starts_with("[anon:")); }
+  bool is_anonymous() const { return !is_shared && (name.empty() || name == "[heap]" || name.starts_with("[anon:")); }
 };
 
 // A page that is in none of these was never touched.
@@ -44,7 +44,10 @@ class Memory {
   const Usage& usage() const { return usage_; }  // As it was when this was made.
   std::vector<Region> regions() const;
   Pages pages(const SpanSet& wanted) const;
+  bool has_main_thread_ended() const { return !task_.empty(); }
+  // These are 0 if the kernel does not tell us.
   uint64_t first_break() const;
+  uint64_t first_stack_pointer() const;  // Above it lie the arguments and the environment.
   // What the program has given the kernel to keep for it, as the data of epoll entries.
   std::vector<uint64_t> words_in_kernel() const;
 
@@ -53,10 +56,14 @@ class Memory {
   std::vector<uint64_t> words(uint64_t address, size_t count);
   // The aligned words of the spans, in rising order and in pieces.
   void for_each(const SpanSet& spans, const Visit& visit);
+  // Calls `meanwhile` if it is time to. For long work that reads nothing.
+  void let_others_work();
   // Throws if the program has ended or been replaced. `address` is any that was readable.
   void confirm(uint64_t address) const;
 
  private:
+  uint64_t field_of_stat(int field) const;
+
   const platform::ProcessView& view_;
   int64_t pid_;
   std::function<void()> meanwhile_;

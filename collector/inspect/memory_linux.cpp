@@ -10,7 +10,6 @@
 namespace tracelens::inspect {
 namespace {
 
-constexpr uint64_t kWord = sizeof(uint64_t);
 constexpr uint64_t kMeanwhileNs = 2'000'000;
 
 [[noreturn]] void fail_as_ended() { throw Undetermined{"the process ended while it was being scanned"}; }
@@ -24,8 +23,8 @@ Memory::Memory(const platform::ProcessView& view, int64_t pid, std::function<voi
       next_meanwhile_ns_(protocol::monotonic_ns() + kMeanwhileNs) {
   if (!view.folder || !view.memory) throw Undetermined{"the process could not open /proc/self/mem for the scan"};
   std::string status = view.read("status");
-  // Once the first thread has ended, the process's own files are empty.
-  if (field_of(status, "State").starts_with('Z')) {
+  // Once the first thread has begun to end, the process's own files are empty.
+  if (field_of(status, "VmRSS").empty()) {
     for (const std::string& tid : list_folder(view.folder, "task")) {
       status = view.read((task_ = "task/" + tid + "/") + "status");
       if (!field_of(status, "VmRSS").empty()) break;
@@ -56,11 +55,14 @@ std::vector<Region> Memory::regions() const {
   return regions;
 }
 
-uint64_t Memory::first_break() const {
-  constexpr int kField = 47;
+// The numbers are those of proc(5).
+uint64_t Memory::first_break() const { return field_of_stat(47); }
+uint64_t Memory::first_stack_pointer() const { return field_of_stat(28); }
+
+uint64_t Memory::field_of_stat(int field) const {
   const std::string stat = view_.read(task_ + "stat");
   std::string_view fields = std::string_view(stat).substr(stat.rfind(')') + 1);
-  for (int number = 2; number < kField; ++number) take_until(fields, ' ');
+  for (int number = 2; number < field; ++number) take_until(fields, ' ');
   return take_number(fields);
 }
 
@@ -117,11 +119,15 @@ void Memory::for_each(const SpanSet& spans, const Visit& visit) {
       read(address, buffer_.data(), count * kWord);
       if (!visit(address, {buffer_.data(), count})) return;
       address += count * kWord;
-      if (protocol::monotonic_ns() < next_meanwhile_ns_) continue;
-      meanwhile_();
-      next_meanwhile_ns_ = protocol::monotonic_ns() + kMeanwhileNs;
+      let_others_work();
     }
   }
+}
+
+void Memory::let_others_work() {
+  if (protocol::monotonic_ns() < next_meanwhile_ns_) return;
+  meanwhile_();
+  next_meanwhile_ns_ = protocol::monotonic_ns() + kMeanwhileNs;
 }
 
 void Memory::confirm(uint64_t address) const {

@@ -5,41 +5,106 @@
 
 namespace tracelens::inspect {
 
-Reachability::Reachability(const BlockList& blocks, uint64_t most_pointers)
+namespace {
+
+// Without their top bits, doubles, hashes and compressed data are random addresses, and enough of them point into any
+// large block. Up to this offset into a block, that happens in less than one scan of a thousand.
+uint64_t offset_beyond_chance(uint64_t words_to_read) {
+  constexpr uint64_t kLeast = 64;
+  return std::max(kLeast, (without_tag(UINT64_MAX) >> 10) / (words_to_read + 1));
+}
+
+}  // namespace
+
+Reachability::Reachability(const BlockList& blocks, const Options& options)
     : blocks_(blocks),
-      most_pointers_(most_pointers),
+      options_(options),
+      trusted_tagged_offset_(offset_beyond_chance(options.words_to_read)),
       index_(blocks),
       is_reached_(blocks.size()),
       unreached_(blocks.size()) {}
 
+bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t position) const {
+  constexpr size_t kEachSide = 64;
+  constexpr int kEnough = 4;
+  int strays = 0;
+  for (size_t at = position - std::min(position, kEachSide); at < std::min(words.size(), position + kEachSide); ++at) {
+    const uint64_t address = without_tag(words[at]);
+    // Small numbers, of either sign and with or without a tag, are not random.
+    const bool is_wide = address >> 32 != 0 && address >> 32 != without_tag(UINT64_MAX) >> 32;
+    if (address != words[at] && is_wide && index_.find(address) == BlockIndex::kNone) ++strays;
+  }
+  return strays >= kEnough;
+}
+
+[[gnu::always_inline]] inline uint32_t Reachability::target_of(uint32_t source, std::span<const uint64_t> words,
+                                                               size_t position) {
+  const uint64_t address = without_tag(words[position]);
+  const uint32_t target = index_.last_starting_by(address);
+  if (target == BlockIndex::kNone || is_reached_[target]) return BlockIndex::kNone;
+  const Span block = blocks_[target];
+  if (!BlockIndex::is_within(block, address)) {
+    // A vector's pointer to its end follows one to its start.
+    const bool is_known = latest_.source == source && latest_.target == target;
+    if (address == block.end && !is_known && may_be_array_count(block.bytes()))
+      pointers_to_ends_.push_back({source, target});
+    return BlockIndex::kNone;
+  }
+  if (address != words[position] && address - block.start >= trusted_tagged_offset_ &&
+      is_amid_random_data(words, position)) {
+    return BlockIndex::kNone;
+  }
+  latest_ = {source, target};
+  return target;
+}
+
+void Reachability::add_roots(std::span<const uint64_t> words) {
+  for (size_t at = 0; at < words.size(); ++at) {
+    if (const uint32_t block = target_of(kRoot, words, at); block != BlockIndex::kNone) reach(block);
+  }
+}
+
+// Of the block that is being read.
+uint64_t Reachability::end_with_slack(uint64_t address, std::span<const uint64_t> words) {
+  const Span block = blocks_[next_];
+  const uint64_t most = greatest_end(blocks_, next_, options_.slack);
+  if (options_.slack != Slack::glibc) return most;
+  if (block.start >= address + kWord) {
+    usable_ = {block.start, block.start + usable_size_in_glibc_header(words[(block.start - address) / kWord - 1])};
+  }
+  return usable_.start == block.start ? std::clamp(usable_.end, block.end, most) : most;
+}
+
 void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
-  constexpr uint64_t kWord = sizeof(uint64_t);
   const uint64_t end = address + words.size_bytes();
-  pointers_.clear();
+  candidates_.clear();
   for (; next_ < blocks_.size() && blocks_.start(next_) < end; ++next_) {
-    const Span block = blocks_[next_];
+    Span block = blocks_[next_];
+    if (options_.slack != Slack::unused) block.end = end_with_slack(address, words);
     const uint64_t last = (std::clamp(block.end, address, end) - address) / kWord;
     for (uint64_t at = (std::max(block.start, address) - address + kWord - 1) / kWord; at < last; ++at) {
-      if (index_.may_find(without_tag(words[at]))) pointers_.push_back({next_, without_tag(words[at])});
+      if (index_.may_find(without_tag(words[at]))) candidates_.push_back({next_, static_cast<uint32_t>(at)});
     }
     if (block.end > end) break;
   }
   constexpr size_t kAhead = 12;
-  for (size_t at = 0; at < pointers_.size(); ++at) {
-    if (at + 2 * kAhead < pointers_.size()) index_.prefetch_bucket(pointers_[at + 2 * kAhead].address);
-    if (at + kAhead < pointers_.size()) index_.prefetch_block(pointers_[at + kAhead].address);
-    add_pointer(pointers_[at].source, index_.find(pointers_[at].address));
+  const auto address_at = [&](size_t number) { return without_tag(words[candidates_[number].position]); };
+  for (size_t at = 0; at < candidates_.size(); ++at) {
+    if (at + 2 * kAhead < candidates_.size()) index_.prefetch_bucket(address_at(at + 2 * kAhead));
+    if (at + kAhead < candidates_.size()) index_.prefetch_block(address_at(at + kAhead));
+    const auto [source, position] = candidates_[at];
+    add_pointer(source, target_of(source, words, position));
   }
 }
 
 void Reachability::add_pointer(uint32_t source, uint32_t target) {
-  if (target == BlockIndex::kNone || target == source || is_reached_[target]) return;
+  if (target == BlockIndex::kNone || target == source) return;
   if (is_reached_[source]) return reach(target);
   while (links_.size() < source) links_.add(links_.size());
   if (links_.size() == source) links_.add(target);
   uint32_t& link = links_[source];
   if (((link < kList ? link : lists_.end()[-1]) & ~kList) == target) return;
-  if (lists_.size() >= most_pointers_) throw std::length_error("too many pointers");
+  if (lists_.size() >= options_.most_pointers) throw std::length_error("too many pointers");
   if (link < kList) link = lists_.add(link) | kList;
   lists_.end()[-1] &= ~kList;
   lists_.add(target | kList);
@@ -53,7 +118,9 @@ void Reachability::reach(uint32_t block) {
     if (is_reached_[target]) return;
     is_reached_[target] = true;
     --unreached_;
-    if (target < links_.size()) track::prefetch(&links_[target]), to_follow_.push_back(target);
+    if (target >= links_.size()) return;
+    track::prefetch(&links_[target]);
+    to_follow_.push_back(target);
   };
   to_follow_.clear();
   mark(block);
@@ -66,13 +133,7 @@ void Reachability::reach(uint32_t block) {
       if (const uint32_t link = links_[to_follow_[done + kAhead]]; link >= kList)
         track::prefetch(&lists_[link - kList]);
     }
-    uint32_t last = links_[to_follow_[done]];
-    if (last >= kList) {
-      const uint32_t* entry = &lists_[last - kList];
-      for (; *entry < kList; ++entry) mark(*entry);
-      last = *entry - kList;
-    }
-    mark(last);
+    for_each_target(to_follow_[done], mark);
   }
 }
 

@@ -4,53 +4,93 @@
 // that is known to be reachable marks its targets at once, and any other keeps a list of them for when it is.
 #pragma once
 
+#include <bit>
 #include <span>
 
 #include "collector/inspect/block_index.h"
+#include "collector/inspect/slack.h"
 
 namespace tracelens::inspect {
 
 // Interpreters and lock-free structures keep tags in a pointer's unused top bits.
 constexpr uint64_t without_tag(uint64_t word) { return word & ~uint64_t{0} >> 16; }
 
+// Whether a block of this size may hold just the count that `new[]` puts before an array, with its padding.
+constexpr bool may_be_array_count(uint64_t bytes) {
+  return bytes >= kWord && bytes <= 4096 && std::has_single_bit(bytes);
+}
+
 class Reachability {
  public:
-  // Throws std::length_error when more than `most_pointers` would have to be kept.
-  Reachability(const BlockList& blocks, uint64_t most_pointers);
+  static constexpr uint32_t kRoot = BlockIndex::kNone;
+
+  struct Options {
+    uint64_t most_pointers = UINT64_MAX;  // To keep more throws std::length_error.
+    uint64_t words_to_read = 0;           // The more there are, the more of them look like pointers by chance.
+    Slack slack = Slack::unused;
+  };
+  struct Edge {
+    uint32_t source;  // Or kRoot.
+    uint32_t target;
+  };
+
+  Reachability(const BlockList& blocks, const Options& options);
 
   const BlockIndex& index() const { return index_; }
-  // Before the heap, or after all of it.
-  void add_root(uint64_t word) {
-    if (const uint32_t block = index_.find(without_tag(word)); block != BlockIndex::kNone) reach(block);
-  }
+  // These two come before the heap, or after all of it.
+  void add_roots(std::span<const uint64_t> words);
+  void reach(uint32_t block);
   // In rising order. What lies between blocks is ignored.
   void add_heap(uint64_t address, std::span<const uint64_t> words);
 
   bool is_reached(uint32_t block) const { return is_reached_[block]; }
   bool has_reached_all() const { return unreached_ == 0; }
+  // The pointers just past a block that may_be_array_count(). They have not been followed.
+  const std::vector<Edge>& pointers_to_ends() const { return pointers_to_ends_; }
+  // How many more numbers of four bytes may be kept.
+  uint64_t room() const { return options_.most_pointers - std::min<uint64_t>(options_.most_pointers, lists_.size()); }
+
+  // For a block that is not reached, this visits at least those that it points to and that are not reached either.
+  template <class Visit>
+  void for_each_target(uint32_t source, Visit visit) const {
+    if (source >= links_.size() || links_[source] == source) return;
+    uint32_t last = links_[source];
+    if (last >= kList) {
+      const uint32_t* entry = &lists_[last - kList];
+      for (; *entry < kList; ++entry) visit(*entry);
+      last = *entry - kList;
+    }
+    visit(last);
+  }
 
  private:
-  struct Pointer {
+  struct Candidate {
     uint32_t source;
-    uint64_t address;
+    uint32_t position;  // Among the words at hand.
   };
 
   // A block's link is its only target, or with this bit the place of its list, whose last entry has the bit too.
   static constexpr uint32_t kList = 1U << 31;
 
+  uint32_t target_of(uint32_t source, std::span<const uint64_t> words, size_t position);
+  bool is_amid_random_data(std::span<const uint64_t> words, size_t position) const;
+  uint64_t end_with_slack(uint64_t address, std::span<const uint64_t> words);
   void add_pointer(uint32_t source, uint32_t target);
-  void reach(uint32_t block);
 
   const BlockList& blocks_;
-  const uint64_t most_pointers_;
+  const Options options_;
+  const uint64_t trusted_tagged_offset_;
   BlockIndex index_;
   std::vector<bool> is_reached_;
   size_t unreached_;
   track::FlatArray<uint32_t> links_;  // Of each block up to the last that has a target. With none, its own number.
   track::FlatArray<uint32_t> lists_;
-  std::vector<Pointer> pointers_;
+  std::vector<Candidate> candidates_;
+  std::vector<Edge> pointers_to_ends_;
+  Edge latest_{kRoot, BlockIndex::kNone};
   std::vector<uint32_t> to_follow_;
   uint32_t next_ = 0;  // The first block that has not been read to its end.
+  Span usable_;        // The latest block whose header was read, with its slack.
 };
 
 }  // namespace tracelens::inspect

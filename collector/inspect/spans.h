@@ -7,6 +7,8 @@
 
 namespace tracelens::inspect {
 
+inline constexpr uint64_t kWord = sizeof(uint64_t);
+
 struct Span {
   uint64_t start = 0;
   uint64_t end = 0;

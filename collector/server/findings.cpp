@@ -1,4 +1,5 @@
 // When a look into a process can be trusted, and what the profile says where there was none.
+#include "collector/inspect/hidden_heaps.h"
 #include "collector/server/live_process.h"
 
 namespace tracelens::server {
@@ -8,43 +9,49 @@ bool LiveProcess::has_every_block() const {
          state_.shared.settings.sample_bytes == 0;
 }
 
-std::string LiveProcess::why_not_scanned() const {
-  if (!state_.untraced.empty()) return "the process was not traced";
-  if (state_.shared.settings.sample_bytes != 0) return "allocations were sampled, and a scan needs every block";
-  if (!has_every_block()) return "some of the process's events are missing";
-  if (was_paused_) return "recording was paused or delayed, so a leak from that time would be missed";
-  if (state_.heap.unseen_frees() != 0) return "some blocks were freed by a function that is not traced";
-  return "";
+std::optional<profile::Notice> LiveProcess::why_not_scanned() const {
+  using namespace profile::unscanned;
+  if (!state_.untraced.empty()) return {{kUntraced, "the process was not traced"}};
+  if (state_.shared.settings.sample_bytes != 0) {
+    return {{kSampled, "allocations were sampled, and a scan needs every block"}};
+  }
+  if (!has_every_block()) return {{kOther, "some of the process's events are missing"}};
+  if (state_.heap.unseen_frees() != 0) return {{kOther, "some blocks were freed by a function that is not traced"}};
+  return std::nullopt;
 }
 
 inspect::Findings LiveProcess::inspect(bool with_leaks, const std::function<void()>& meanwhile) {
   inspect::Findings findings;
   if (has_every_block()) {
     findings = inspect::inspect({arrival_.view, state_, merger_.streams(), memory_->header(), meanwhile},
-                                with_leaks && why_not_scanned().empty());
+                                with_leaks && !why_not_scanned());
   }
   // Asked again, since more records have been read.
-  if (std::string reason = why_not_scanned(); !reason.empty()) {
-    findings.leaks.reset();
-    findings.leaks_unknown = std::move(reason);
+  if (const std::optional<profile::Notice> reason = why_not_scanned()) {
+    findings.give_up(*reason);
   } else if (!with_leaks) {
-    findings.leaks_unknown = "the snapshot was taken without --leaks";
+    findings.give_up({profile::unscanned::kNoScan, "the snapshot was taken without --leaks"});
   }
   return findings;
 }
 
 void LiveProcess::describe_findings(profile::Process& process) const {
+  using namespace profile::unscanned;
+  process.is_partly_recorded = was_paused_;
+  process.hidden_heaps = inspect::find_hidden_heaps(arrival_.view, state_);
   if (at_exit_ && process.ending != profile::Ending::exec) return at_exit_->describe(process);
-  process.leaks_unknown = why_not_scanned();
-  if (!process.leaks_unknown.empty()) return;
-  if (process.ending == profile::Ending::running) {
-    process.leaks_unknown = "the process was still running. `tracelens snapshot PID --leaks` scans it";
+  inspect::Findings findings;
+  if (const std::optional<profile::Notice> reason = why_not_scanned()) {
+    findings.give_up(*reason);
+  } else if (process.ending == profile::Ending::running) {
+    findings.give_up({kRunning, "the process was still running. `tracelens snapshot PID --leaks` scans it"});
   } else if (process.ending == profile::Ending::exec) {
-    process.leaks_unknown = "the process ended in an exec";
+    findings.give_up({kExec, "the process ended in an exec"});
   } else {
     // Its parent may yet tell which.
-    process.leaks_unknown = "the process was killed, or ended without passing through libc's exit";
+    findings.give_up({kKilled, "the process was killed, or ended without passing through libc's exit"});
   }
+  findings.describe(process);
 }
 
 }  // namespace tracelens::server

@@ -56,7 +56,7 @@ class LiveProcess : private decode::Listener {
   void read_thread_names();
   void report_once();
   bool has_every_block() const;
-  std::string why_not_scanned() const;
+  std::optional<profile::Notice> why_not_scanned() const;
   void describe_findings(profile::Process& process) const;
   // A pid from the process as the collector sees it, if that can be known.
   std::optional<int64_t> translate(int64_t pid) const;

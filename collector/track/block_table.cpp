@@ -12,12 +12,34 @@ BlockTable::Leaf& BlockTable::leaf(uint64_t key) {
   return *leaf;
 }
 
-std::optional<Block> BlockTable::find(uint64_t address) const {
+const BlockTable::Region* BlockTable::existing_region(uint64_t address) const {
   const auto leaf = leaves_.find(address >> kLeafBits);
-  if (leaf == leaves_.end()) return std::nullopt;
+  if (leaf == leaves_.end()) return nullptr;
   const Region& region = (*leaf->second)[(address >> kRegionBits) % leaf->second->size()];
-  const Slot slot = region.count != 0 ? region.slots[region.probe(address)] : 0;
+  return region.count != 0 ? &region : nullptr;
+}
+
+std::optional<Block> BlockTable::find(uint64_t address) const {
+  const Region* region = existing_region(address);
+  const Slot slot = region != nullptr ? region->slots[region->probe(address)] : 0;
   return slot != 0 ? std::optional(unpack(address, slot)) : std::nullopt;
+}
+
+std::optional<uint64_t> BlockTable::find_start(uint64_t inside) const {
+  if (find(inside)) return inside;
+  constexpr uint64_t kRegionBytes = 1 << kRegionBits;
+  for (uint64_t back = 0; back < kLargeSize + kRegionBytes && back <= inside; back += kRegionBytes) {
+    const Region* region = existing_region(inside - back);
+    if (region == nullptr) continue;
+    for (const Slot slot : region->all()) {
+      const uint64_t start = (inside - back) / kRegionBytes * kRegionBytes + offset_of(slot);
+      if (slot != 0 && inside - start < size_of(slot)) return start;
+    }
+  }
+  for (const auto& [start, size] : large_sizes_) {
+    if (inside - start < size) return start;
+  }
+  return std::nullopt;
 }
 
 uint64_t BlockTable::count() const {

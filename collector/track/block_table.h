@@ -62,6 +62,8 @@ class BlockTable {
   }
 
   std::optional<Block> find(uint64_t address) const;
+  // The start of the block that holds this address. Slow, unless it is the start.
+  std::optional<uint64_t> find_start(uint64_t inside) const;
   uint64_t count() const;
 
   // Replaces each block's site with `change(site)`.
@@ -150,6 +152,7 @@ class BlockTable {
   }
 
   Leaf& leaf(uint64_t key);
+  const Region* existing_region(uint64_t address) const;
   static std::span<const Slot> sort_slots(const Region& region, std::vector<Slot>& sorted);
   void grow(Region& region, uint64_t address);
   void release(Region& region);

@@ -2,11 +2,26 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace tracelens::track {
 
 using profile::index;
+
+namespace {
+
+// Rows that become alike stay apart, which a reader allows for.
+void renumber_holders(std::vector<profile::HeldLeak>& rows, const std::vector<uint32_t>& merged_into) {
+  for (profile::HeldLeak& row : rows) {
+    row.site = merged_into[row.site];
+    std::set<uint32_t> holders;
+    for (const uint32_t holder : row.holders) holders.insert(merged_into[holder]);
+    row.holders.assign(holders.begin(), holders.end());
+  }
+}
+
+}  // namespace
 
 void Folding::warm(StackId stack, uint64_t count, uint64_t bytes, uint64_t held_bytes) {
   // Memory that is held is what users look for, so it outweighs memory that came and went.
@@ -53,6 +68,8 @@ void Folding::move(profile::Process& ended) {
   for (const profile::HeapSite& site : sites) ended.heap_sites.push_back(site);
   renumber_sites(ended.heap_samples, merged_into);
   if (!ended.leaks) return;
+  renumber_holders(ended.held_leaks, merged_into);
+  renumber_holders(ended.cycle_leaks, merged_into);
   std::map<uint32_t, profile::Leak> leaks;
   for (const profile::Leak& old : *ended.leaks) {
     profile::Leak& leak = leaks.try_emplace(merged_into[old.site], profile::Leak{merged_into[old.site]}).first->second;

@@ -2,9 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <queue>
 
 namespace tracelens::track {
+namespace {
+
+using Ranked = std::pair<uint64_t, uint64_t>;  // Bytes, and what holds them.
+
+void keep_largest(std::vector<Ranked>& entries, size_t count) {
+  if (entries.size() <= count) return;
+  std::ranges::nth_element(entries, entries.begin() + static_cast<ptrdiff_t>(count) - 1, std::greater());
+  entries.resize(count);
+}
+
+}  // namespace
 
 HeapTracker::Weight HeapTracker::weigh_sample(uint64_t size) const {
   const auto bytes = static_cast<double>(size);
@@ -29,6 +39,14 @@ void HeapTracker::settle_unseen_free(uint64_t address, Block block) {
   settle_free(address, block);
 }
 
+void HeapTracker::ignore(uint64_t inside) {
+  const std::optional<uint64_t> start = blocks_.find_start(inside);
+  std::optional<Block> block = start ? blocks_.take(*start) : std::nullopt;
+  if (!block) return;
+  block->site |= kRootBit;
+  blocks_.put(*start, *block);
+}
+
 void HeapTracker::warm(Folding& folding) const {
   for (const Site& site : sites_) {
     folding.warm(site.key.stack(), whole(site.count), site.bytes, bytes_at_peak(site) + site.live_bytes);
@@ -47,24 +65,43 @@ std::vector<uint32_t> HeapTracker::fold(Folding& folding) {
     site.count += old.count, site.bytes += old.bytes, site.temporary += old.temporary;
     site.live_count += old.live_count, site.live_bytes += old.live_bytes, site.bytes_at_peak += bytes_at_peak(old);
   }
-  blocks_.renumber([&](uint32_t site) { return site != kUnrecorded ? merged_into[site] : site; });
+  blocks_.renumber([&](uint32_t site) { return renumbered(site, merged_into); });
   return merged_into;
 }
 
 profile::HeapSample HeapTracker::largest_sites() const {
-  constexpr size_t kListed = 48;
-  using Entry = std::pair<uint64_t, uint32_t>;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> largest;
+  constexpr size_t kListedSites = 48;
+  constexpr size_t kMostRows = 8192;
+  // There may be millions of rows, so only the largest are added up.
+  const size_t wanted_rows = threads_.size() > 1 ? kMostRows : kListedSites;
+  std::vector<Ranked> rows;
   uint64_t threshold = 0;
   for (uint32_t number = 0; number < sites_.size(); ++number) {
     if (sites_[number].live_bytes <= threshold) continue;
-    largest.emplace(sites_[number].live_bytes, number);
-    if (largest.size() > kListed) threshold = largest.top().first, largest.pop();
+    rows.emplace_back(sites_[number].live_bytes, number);
+    if (rows.size() < 2 * wanted_rows) continue;
+    keep_largest(rows, wanted_rows);
+    threshold = rows.back().first;
   }
+  keep_largest(rows, wanted_rows);
+
+  const auto site_of = [&](const Ranked& row) {
+    const SiteKey key = sites_[row.second].key;
+    return SiteKey(key.function(), key.stack(), 0).bits();
+  };
+  tsl::robin_map<uint64_t, uint64_t, AddressHash> sums;
+  for (const Ranked& row : rows) sums[site_of(row)] += row.first;
+  if (sums.size() > kListedSites) {
+    std::vector<Ranked> sites;
+    for (const auto& [site, bytes] : sums) sites.emplace_back(bytes, site);
+    keep_largest(sites, kListedSites);
+    std::erase_if(rows, [&](const Ranked& row) { return Ranked(sums.at(site_of(row)), site_of(row)) < sites.back(); });
+  }
+  std::ranges::sort(rows, std::greater());
   profile::HeapSample sample{.heap_bytes = live_bytes_};
-  for (; !largest.empty(); largest.pop()) {
-    sample.bytes.insert(sample.bytes.begin(), largest.top().first);
-    sample.sites.insert(sample.sites.begin(), largest.top().second);
+  for (const auto& [bytes, number] : rows) {
+    sample.sites.push_back(static_cast<uint32_t>(number));
+    sample.bytes.push_back(bytes);
   }
   return sample;
 }

@@ -16,6 +16,13 @@ class HeapTracker {
  public:
   // The site of a block from a pause. It counts for nothing, but its free is no surprise.
   static constexpr uint32_t kUnrecorded = UINT32_MAX - 1;
+  // Set in the site of a block that the leak scan takes as a root: one that the program has excused, or unrecorded.
+  static constexpr uint32_t kRootBit = 1U << 31;
+
+  // A block's site after fold().
+  static uint32_t renumbered(uint32_t site, const std::vector<uint32_t>& merged_into) {
+    return site == kUnrecorded ? site : merged_into[site & ~kRootBit] | (site & kRootBit);
+  }
 
   // What a block counts for. When sampling, that is the inverse of its chance, and `count` is in 1,024ths.
   struct Weight {
@@ -73,6 +80,7 @@ class HeapTracker {
 
   [[gnu::always_inline]] void settle_free(uint64_t address, Block block) {
     if (block.site == kUnrecorded) return;
+    block.site &= ~kRootBit;
     const Weight weight = weigh(block.size);
     Site& site = settled(sites_[block.site]);
     site.live_count -= weight.count, site.live_bytes -= weight.bytes;
@@ -80,6 +88,9 @@ class HeapTracker {
     // Samples cannot tell what the thread's next allocation was.
     site.temporary += threads_[site.key.thread()].latest_block == address && sample_bytes_ == 0 ? 1 : 0;
   }
+
+  // Makes the block that holds this address a root, for as long as it lives.
+  void ignore(uint64_t inside);
 
   uint64_t live_bytes() const { return live_bytes_; }
   uint64_t peak_bytes() const { return peak_bytes_; }
@@ -90,12 +101,14 @@ class HeapTracker {
 
   const BlockTable& blocks() const { return blocks_; }
   uint32_t site_count() const { return sites_.size(); }
+  protocol::Function function_of(uint32_t site) const { return sites_[site].key.function(); }
   size_t site_memory() const { return sites_.size() * sizeof(Site) + index_.memory(); }
 
   void warm(Folding& folding) const;
   // Merges the sites whose stacks have become one. Returns the new number of each old site.
   std::vector<uint32_t> fold(Folding& folding);
 
+  // The rows of the largest sites. A site has a row for each thread, and is ranked by their sum.
   profile::HeapSample largest_sites() const;
   // Fills the heap's totals and sites, and the sizes of `process.threads`.
   void describe(profile::Process& process) const;

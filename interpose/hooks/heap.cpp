@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "interpose/hooks/start.h"
 #include "interpose/link/modules.h"
 #include "interpose/record/stop.h"
 
@@ -19,18 +20,19 @@ namespace {
 }
 
 [[gnu::noinline]] void traced_free(void* block) {
-  deallocate(Function::free, block, [=] { TRACELENS_REAL(free)(block); });
+  deallocate(Function::free, block, [](void* same) { TRACELENS_REAL(free)(same); });
 }
 
 [[gnu::always_inline]] inline void* resize(Function function, void* old, size_t size, HeapArguments arguments) {
   if (is_bootstrap_block(old)) return move_bootstrap_block(old, traced_malloc(size), size);
-  return reallocate(function, old, size, arguments, [=] { return TRACELENS_REAL(realloc)(old, size); });
+  return reallocate(function, old, size, arguments, [=](void* same) { return TRACELENS_REAL(realloc)(same, size); });
 }
 
 [[gnu::noinline]] void* traced_calloc(size_t count, size_t size) {
   if (inherited.heap_is_hidden) return TRACELENS_REAL(calloc)(count, size);
-  void* block =
-      allocate(Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); });
+  void* block = allocate(
+      Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); },
+      Content::defined);
   if (is_called_by_loader()) [[unlikely]] {
     // glibc takes the signal back just before the loader allocates the first new thread's storage, whoever starts it.
     listen_for_stops();
@@ -40,7 +42,7 @@ namespace {
 }
 
 [[gnu::noinline]] void* traced_realloc(void* block, size_t size) {
-  return resize(Function::realloc, block, size, {word(block), size});
+  return resize(Function::realloc, block, size, {0, size});
 }
 
 // Another allocator may build these two on malloc, where the block would get a second chance of being sampled.
@@ -50,6 +52,19 @@ namespace {
 template <class Hook>
 [[gnu::always_inline]] inline Hook* found(Function function, Hook* /*of_this_type*/) {
   return reinterpret_cast<Hook*>(real_functions[protocol::index(function)]);
+}
+
+// libc builds some functions on realloc and free, and reaches the program's own where it has them. So must we.
+struct OwnFunctions {
+  decltype(&::realloc) realloc;
+  decltype(&::free) free;
+} programs_own;
+
+// The size is only a hint, and the libc may be too old to take it.
+[[gnu::always_inline]] inline void free_with_size(Function function, void* block) {
+  start(Moment::may_allocate);
+  if (programs_own.free != nullptr) return programs_own.free(block);
+  deallocate(function, block, [](void* same) { TRACELENS_REAL(free)(same); });
 }
 
 [[gnu::always_inline]] inline void* allocate_pages(Function function, size_t size) {
@@ -62,6 +77,21 @@ template <class Hook>
 }
 
 }  // namespace
+
+void find_programs_own_heap_functions() {
+  // Modules are listed in the order in which the loader searches them. dlsym would search ours first.
+  static bool has_passed_ours = false;
+  platform::for_each_module([](const platform::Module& module) {
+    has_passed_ours |= module.contains(word(&programs_own));
+    const auto find = [&]<class Pointer>(const char* name, Pointer& first) {
+      if (first == nullptr) first = reinterpret_cast<Pointer>(platform::redirect_definition(module, name, nullptr));
+    };
+    if (has_passed_ours) return;
+    find("realloc", programs_own.realloc);
+    find("free", programs_own.free);
+  });
+}
+
 }  // namespace tracelens
 
 using namespace tracelens;
@@ -77,13 +107,10 @@ TRACELENS_EXPORT void free(void* block) {
   found(Function::free, free)(block);
 }
 
-// The size is only a hint, and the libc may be too old to take it.
-TRACELENS_EXPORT void free_sized(void* block, size_t /*size*/) {
-  deallocate(Function::free_sized, block, [=] { TRACELENS_REAL(free)(block); });
-}
+TRACELENS_EXPORT void free_sized(void* block, size_t /*size*/) { free_with_size(Function::free_sized, block); }
 
 TRACELENS_EXPORT void free_aligned_sized(void* block, size_t /*alignment*/, size_t /*size*/) {
-  deallocate(Function::free_aligned_sized, block, [=] { TRACELENS_REAL(free)(block); });
+  free_with_size(Function::free_aligned_sized, block);
 }
 
 TRACELENS_EXPORT void* calloc(size_t count, size_t size) {
@@ -102,8 +129,13 @@ TRACELENS_EXPORT void* realloc(void* block, size_t size) {
 // libc's own would call realloc, and be counted twice.
 TRACELENS_EXPORT void* reallocarray(void* block, size_t count, size_t size) {
   size_t bytes = 0;
-  if (__builtin_mul_overflow(count, size, &bytes)) return errno = ENOMEM, nullptr;
-  return resize(Function::reallocarray, block, bytes, {word(block), count, size});
+  if (__builtin_mul_overflow(count, size, &bytes)) {
+    errno = ENOMEM;
+    return nullptr;
+  }
+  start(Moment::may_allocate);
+  if (programs_own.realloc != nullptr) return programs_own.realloc(block, bytes);
+  return resize(Function::reallocarray, block, bytes, {0, count, size});
 }
 
 TRACELENS_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) {
@@ -125,3 +157,9 @@ TRACELENS_EXPORT void* memalign(size_t alignment, size_t size) {
 
 TRACELENS_EXPORT void* valloc(size_t size) { return allocate_pages(Function::valloc, size); }
 TRACELENS_EXPORT void* pvalloc(size_t size) { return allocate_pages(Function::pvalloc, size); }
+
+TRACELENS_EXPORT size_t malloc_usable_size(void* block) {
+  auto* const next = real<size_t(void*)>(Function::malloc_usable_size);
+  note_use_of_slack();
+  return next(block);
+}

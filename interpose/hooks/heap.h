@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interpose/hooks/real.h"
+#include "interpose/hooks/stale_addresses.h"
 #include "interpose/record/hook_scope.h"
 #include "interpose/record/sampler.h"
 
@@ -15,6 +16,14 @@ struct HeapArguments {
 void describe_heap_event(const unwind::Cursor& caller, Function function, const HeapArguments& arguments,
                          const void* result);
 void look_for_unload(const unwind::Cursor& caller, const void* block);
+
+void announce_use_of_slack();
+// The program has asked how much room a block has, or would have.
+[[gnu::always_inline]] inline void note_use_of_slack() {
+  if (!standing_advice.slack_is_used.load(std::memory_order_relaxed) && this_thread().in_allocator == 0) [[unlikely]] {
+    announce_use_of_slack();
+  }
+}
 
 inline protocol::Word word(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
@@ -34,13 +43,17 @@ template <class Call>
   return !inherited.skips_unknown_frees || (FreeFilter::may_matter(block) && inherited.live.contains(block));
 }
 
+// What a new block holds: whatever was there before, or what the allocator has put in it.
+enum class Content : bool { stale, defined };
+
 // For a block that skip_allocation() did not skip.
 template <class Call>
 [[gnu::always_inline]] inline void* allocate_unskipped(Function function, size_t size, HeapArguments arguments,
-                                                       Call call) {
-  void* block = call_allocator(call);
+                                                       Call call, Content content = Content::stale) {
+  const HeldBlock block(call_allocator(call));
   if (!is_recorded(size) || this_thread().in_allocator != 0 || is_bootstrap_block(block)) return block;
   if (block != nullptr) {
+    if (content == Content::stale) clear_stale_addresses(block, 0, size);
     if (HookScope scope{unwind::caller_frame()}) scope.record_allocation(function, block, size);
   }
   if (inherited.describes_events) [[unlikely]] {
@@ -50,43 +63,54 @@ template <class Call>
 }
 
 template <class Call>
-[[gnu::always_inline]] inline void* allocate(Function function, size_t size, HeapArguments arguments, Call call) {
-  return skip_allocation(size) ? call_allocator(call) : allocate_unskipped(function, size, arguments, call);
+[[gnu::always_inline]] inline void* allocate(Function function, size_t size, HeapArguments arguments, Call call,
+                                             Content content = Content::stale) {
+  return skip_allocation(size) ? call_allocator(call) : allocate_unskipped(function, size, arguments, call, content);
 }
 
 [[gnu::always_inline]] inline bool is_called_by_loader() {
   return inherited.loader.contains(reinterpret_cast<uintptr_t>(__builtin_return_address(0)));
 }
 
+// `call` takes the block as its argument, as it does below, so that it need not keep a copy of the address.
 template <class Call>
-[[gnu::always_inline]] inline void deallocate(Function function, void* block, Call call) {
-  if (is_bootstrap_block(block)) return;
-  if (block != nullptr && this_thread().in_allocator == 0) {
+[[gnu::always_inline]] inline void deallocate(Function function, void* given, Call call) {
+  if (is_bootstrap_block(given)) return;
+  if (given != nullptr && this_thread().in_allocator == 0) {
+    const HeldBlock block(given);
     if (is_called_by_loader()) [[unlikely]] {
       look_for_unload(unwind::caller_frame(), block);
     }
     if (is_watched(block)) {
       if (inherited.describes_events) [[unlikely]] {
-        describe_heap_event(unwind::caller_frame(), function, {word(block)}, nullptr);
+        describe_heap_event(unwind::caller_frame(), function, {block.address()}, nullptr);
       }
       if (HookScope scope{unwind::caller_frame()}) scope.record_free(protocol::Kind::free, function, block);
     }
+    given = block;
   }
-  call_allocator(call);
+  call_allocator([&] { call(given); });
 }
 
-// `call` may change `size` to what the block has become.
+// `call` may change `size` to what the block has become. The first of `arguments` is filled in here.
 template <class Call>
-[[gnu::always_inline]] inline void* reallocate(Function function, void* old, size_t& size, HeapArguments arguments,
+[[gnu::always_inline]] inline void* reallocate(Function function, void* given, size_t& size, HeapArguments arguments,
                                                Call call) {
-  if (this_thread().in_allocator != 0) return call();
+  if (this_thread().in_allocator != 0) return call(given);
+  const HeldBlock old(given);
   bool released = false;
+  size_t copied_bytes = old != nullptr ? SIZE_MAX : 0;
   if (old != nullptr && is_watched(old)) {
-    if (HookScope scope{unwind::caller_frame()})
-      scope.record_free(protocol::Kind::release, function, old), released = true;
+    bool is_live = false;
+    if (HookScope scope{unwind::caller_frame()}) {
+      is_live = scope.record_free(protocol::Kind::release, function, old);
+      released = true;
+    }
+    if (is_live) copied_bytes = call_allocator([&] { return bytes_kept_by_realloc(old); });
   }
-  void* block = call_allocator(call);
+  const HeldBlock block(call_allocator([&] { return call(static_cast<void*>(old)); }));
   const bool recorded = block != nullptr && !skip_allocation(size) && is_recorded(size) && !is_bootstrap_block(block);
+  if (recorded && copied_bytes < size) clear_stale_addresses(block, copied_bytes, size);
   if (recorded || released) {
     if (HookScope scope{unwind::caller_frame()}) {
       if (recorded) {
@@ -99,7 +123,8 @@ template <class Call>
       }
     }
     if (inherited.describes_events) [[unlikely]] {
-      describe_heap_event(unwind::caller_frame(), function, arguments, block);
+      describe_heap_event(unwind::caller_frame(), function, {old.address(), arguments.values[1], arguments.values[2]},
+                          block);
     }
   }
   return block;

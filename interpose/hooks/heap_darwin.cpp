@@ -27,7 +27,8 @@ void* allocates(Arguments... arguments) {
   const Word second = words[kAt + 1];
   if constexpr (kFunction == Function::realloc) {
     size_t size = second;
-    return reallocate(kFunction, reinterpret_cast<void*>(first), size, {first, second}, call);
+    return reallocate(kFunction, reinterpret_cast<void*>(first), size, {0, second},
+                      [=](void* /*same*/) { return call(); });
   }
   const bool takes_alignment = kFunction == Function::aligned_alloc || kFunction == Function::memalign;
   const size_t size = kFunction == Function::calloc ? first * second : takes_alignment ? second : first;
@@ -38,7 +39,8 @@ template <auto kOriginal, size_t kAt, class... Arguments>
 void frees(Arguments... arguments) {
   const auto call = [=] { kOriginal(arguments...); };
   const Word words[] = {Word(arguments)...};
-  is_too_early() ? call() : deallocate(Function::free, reinterpret_cast<void*>(words[kAt]), call);
+  is_too_early() ? call()
+                 : deallocate(Function::free, reinterpret_cast<void*>(words[kAt]), [=](void* /*same*/) { call(); });
 }
 
 template <auto kOriginal, class... Type>
@@ -84,6 +86,13 @@ TRACELENS_ALLOCATES(malloc_type_zone_memalign, memalign, 1)
 TRACELENS_HOOK(malloc_type_zone_free, frees<::malloc_type_zone_free, 1>)
 
 }  // namespace
+
+// Two-level names keep a program's own heap functions to the program.
+void find_programs_own_heap_functions() {}
+
+// There is no leak scan here, so `stale_addresses_are_cleared` stays false.
+void clear_range_of_stale_addresses(void* /*block*/, size_t /*from*/, size_t /*to*/) {}
+size_t bytes_kept_by_realloc(void* /*block*/) { return SIZE_MAX; }
 
 // The table has reached every binding. What is left to do at this point of the start is of another kind.
 void hook_direct_bindings() {

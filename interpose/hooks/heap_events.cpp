@@ -13,6 +13,11 @@ void describe_heap_event(const unwind::Cursor& caller, Function function, const 
                     {protocol::index(function), 0, word(result), 0, 0, {first, second, third}}, {});
 }
 
+void announce_use_of_slack() {
+  if (HookScope scope{unwind::caller_frame()}) scope.advise(protocol::Advice::slack_is_used);
+  standing_advice.slack_is_used = true;
+}
+
 void look_for_unload(const unwind::Cursor& caller, const void* block) {
   if (this_thread().muted != 0 || !ensure_joined()) return;
   const protocol::Word id[] = {note_free_by_loader(block)};

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "interpose/hooks/real.h"
+#include "interpose/hooks/sanitizer_interface.h"
 #include "interpose/link/state.h"
 
 // musl has no symbol versions.
@@ -50,6 +51,7 @@ void withdraw_needless_hooks() {
     if (compatible == nullptr && hook != nullptr) withdrawn[count++] = {hook, nullptr, name};
   }
   if (count > 0) platform::redirect_references(withdrawn, count);
+  offer_sanitizer_interface();
 }
 
 }  // namespace tracelens

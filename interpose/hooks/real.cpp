@@ -63,6 +63,8 @@ void resolve_real_functions() {
   TRACELENS_MAPPING_CALLS(TRACELENS_ROW)
   TRACELENS_PLAIN_CALLS(TRACELENS_ROW)
 #undef TRACELENS_ROW
+  resolve_real_function(Function::malloc_usable_size);
+  find_programs_own_heap_functions();
 }
 
 void use_bootstrap_heap() {

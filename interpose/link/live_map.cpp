@@ -12,7 +12,7 @@ bool LiveMap::create(unsigned alignment_bits, bool is_sparse) {
   return leaves_ != nullptr;
 }
 
-bool LiveMap::grow(const void* block) {
+bool LiveMap::grow(std::atomic<Word*>& place) {
   const platform::ErrnoKeeper keeper;
   const size_t bytes = (size_t{1} << kLeafBits >> alignment_bits_) / 8;
   auto* leaf = static_cast<Word*>(map_own_memory(bytes));
@@ -21,7 +21,7 @@ bool LiveMap::grow(const void* block) {
     return false;
   }
   Word* none = nullptr;
-  if (!leaf_of(block).compare_exchange_strong(none, leaf)) unmap_own_memory(leaf, bytes);
+  if (!place.compare_exchange_strong(none, leaf)) unmap_own_memory(leaf, bytes);
   return true;
 }
 

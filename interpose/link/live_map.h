@@ -20,17 +20,17 @@ class LiveMap {
   bool create(unsigned alignment_bits, bool is_sparse);
   uintptr_t address() const { return reinterpret_cast<uintptr_t>(leaves_); }
 
-  // Of a sparse map.
   [[gnu::always_inline]] bool contains(const void* block) const {
     const Bit bit = locate(block);
     return bit.word != nullptr && (bit.word->load(std::memory_order_relaxed) & bit.mask) != 0;
   }
 
   // A thread that is `alone` needs no atomic read-modify-write.
-  [[gnu::always_inline]] void add(const void* block, bool alone) {
+  template <class Pointer>
+  [[gnu::always_inline]] void add(const Pointer& block, bool alone) {
     Bit bit = locate(block);
     if (bit.word == nullptr) [[unlikely]] {
-      if (!grow(block)) return;
+      if (!grow(leaf_of(block))) return;
       bit = locate(block);
     }
     if (alone) {
@@ -74,7 +74,7 @@ class LiveMap {
     const uintptr_t number = (reinterpret_cast<uintptr_t>(block) % (1U << kLeafBits)) >> alignment_bits_;
     return {leaf == nullptr ? nullptr : leaf + number / 64, uint64_t{1} << number % 64};
   }
-  bool grow(const void* block);
+  bool grow(std::atomic<Word*>& place);
 
   std::atomic<Word*>* leaves_;
   unsigned alignment_bits_;

@@ -29,6 +29,11 @@ Module libc_module();
 
 bool is_defined(const char* name);
 
+// The symbols that a module takes from others. Leaving out the strong ones saves reading their names.
+void for_each_import(const Module& module, bool only_weak, void (*visit)(const char* name));
+// Binds one module's references to a symbol anew.
+void rebind_import(const Module& module, const char* name, const void* to);
+
 // Makes lookups that find `name` in `module` yield `hook` (if not null). Returns what they yielded before, or null.
 void* redirect_definition(const Module& module, const char* name, const void* hook);
 

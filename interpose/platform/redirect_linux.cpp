@@ -78,28 +78,38 @@ void overwrite(const Module& module, ElfW(Addr) * word, uintptr_t value) {
   syscall(SYS_mprotect, page, page_size(), protection);
 }
 
-std::span<const Redirection> wanted;
-
-void redirect_references_in(const Module& module) {
+// Calls `visit(word, name)` for each word that the loader binds to a symbol. `name()` costs more reads.
+template <class Visit>
+void for_each_reference(const Module& module, Visit visit) {
   const DynamicSection dynamic(module);
   const auto* symbols = dynamic.table<const ElfW(Sym)>(DT_SYMTAB);
   const auto* names = dynamic.table<const char>(DT_STRTAB);
-  const auto redirect = [&](int64_t table, int64_t bytes) {
+  const auto visit_table = [&](int64_t table, int64_t bytes) {
     for (const auto& entry :
          std::span(dynamic.table<const ElfW(Rela)>(table), dynamic.value(bytes) / sizeof(ElfW(Rela)))) {
       const size_t symbol = ELF64_R_SYM(entry.r_info);
       auto* word = reinterpret_cast<ElfW(Addr)*>(module.bias + entry.r_offset);
-      if (symbol == 0 || entry.r_offset % sizeof *word != 0) continue;
-      for (const Redirection& redirection : wanted) {
-        if (*word == reinterpret_cast<uintptr_t>(redirection.from) &&
-            strcmp(names + symbols[symbol].st_name, redirection.name) == 0) {
-          overwrite(module, word, reinterpret_cast<uintptr_t>(redirection.to));
-        }
-      }
+      if (symbol != 0 && entry.r_offset % sizeof *word == 0)
+        visit(word, [&] { return names + symbols[symbol].st_name; });
     }
   };
-  redirect(DT_RELA, DT_RELASZ);
-  redirect(DT_JMPREL, DT_PLTRELSZ);
+  visit_table(DT_RELA, DT_RELASZ);
+  visit_table(DT_JMPREL, DT_PLTRELSZ);
+}
+
+std::span<const Redirection> wanted;
+uintptr_t lowest_wanted;
+uintptr_t highest_wanted;
+
+void redirect_references_in(const Module& module) {
+  for_each_reference(module, [&](ElfW(Addr) * word, auto name) {
+    if (*word < lowest_wanted || *word > highest_wanted) return;
+    for (const Redirection& redirection : wanted) {
+      if (*word == reinterpret_cast<uintptr_t>(redirection.from) && strcmp(name(), redirection.name) == 0) {
+        overwrite(module, word, reinterpret_cast<uintptr_t>(redirection.to));
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -114,7 +124,33 @@ void* redirect_definition(const Module& module, const char* name, const void* ho
 
 void redirect_references(const Redirection* redirections, size_t count) {
   wanted = {redirections, count};
+  lowest_wanted = UINTPTR_MAX;
+  highest_wanted = 0;
+  for (const Redirection& redirection : wanted) {
+    const auto from = reinterpret_cast<uintptr_t>(redirection.from);
+    if (from < lowest_wanted) lowest_wanted = from;
+    if (from > highest_wanted) highest_wanted = from;
+  }
   for_each_module(redirect_references_in);
+}
+
+void for_each_import(const Module& module, bool only_weak, void (*visit)(const char* name)) {
+  const DynamicSection dynamic(module);
+  // The second word of either table counts symbols: those that come before the defined ones, or all.
+  const auto* hashes = dynamic.table<const uint32_t>(dynamic.value(DT_GNU_HASH) != 0 ? DT_GNU_HASH : DT_HASH);
+  if (hashes == nullptr) return;
+  const auto* names = dynamic.table<const char>(DT_STRTAB);
+  for (const ElfW(Sym) & symbol : std::span(dynamic.table<const ElfW(Sym)>(DT_SYMTAB), hashes[1])) {
+    if (symbol.st_shndx == SHN_UNDEF && (!only_weak || ELF64_ST_BIND(symbol.st_info) == STB_WEAK)) {
+      visit(names + symbol.st_name);
+    }
+  }
+}
+
+void rebind_import(const Module& module, const char* name, const void* to) {
+  for_each_reference(module, [&](ElfW(Addr) * word, auto bound_name) {
+    if (strcmp(bound_name(), name) == 0) overwrite(module, word, reinterpret_cast<uintptr_t>(to));
+  });
 }
 
 }  // namespace tracelens::platform

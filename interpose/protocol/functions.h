@@ -71,6 +71,17 @@
   X(brk,      mapping, "p",      integer) \
   X(sbrk,     mapping, "l",      address)
 
+// Calls that only tell the leak scan something.
+#define TRACELENS_SANITIZER_CALLS(X) \
+  X(__lsan_ignore_object,          internal, "", none) \
+  X(__lsan_disable,                internal, "", none) \
+  X(__lsan_enable,                 internal, "", none) \
+  X(__lsan_register_root_region,   internal, "", none) \
+  X(__lsan_unregister_root_region, internal, "", none)
+#define TRACELENS_ADVISING_CALLS(X) \
+  TRACELENS_SANITIZER_CALLS(X) \
+  X(malloc_usable_size, internal, "", none)
+
 // clang-format on
 
 #include "interpose/protocol/plain_calls.h"
@@ -80,6 +91,7 @@
   TRACELENS_ALLOCATOR_FUNCTIONS(X) \
   TRACELENS_SPECIAL_CALLS(X)       \
   TRACELENS_MAPPING_CALLS(X)       \
+  TRACELENS_ADVISING_CALLS(X)      \
   TRACELENS_PLAIN_CALLS(X)
 
 namespace tracelens::protocol {

@@ -43,6 +43,7 @@ enum class MessageType : uint8_t {
   exiting,         // status, the address of a StoppedThread for the sender. The process waits for an answer.
   untraced,        // text: why the process's allocations cannot be seen.
   warning,         // text
+  scan_advice,     // An Advice, and its two arguments.
   count,
 };
 

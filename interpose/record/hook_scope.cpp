@@ -5,6 +5,7 @@
 
 #include "interpose/link/log.h"
 #include "interpose/protocol/clock.h"
+#include "interpose/record/sampler.h"
 #include "interpose/unwind/code.h"
 #include "interpose/unwind/libunwind.h"
 
@@ -48,13 +49,33 @@ Lane* HookScope::enter_and_stamp(uintptr_t sp) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   write_stamp(*lane);
   if (!lane->is_introduced) [[unlikely]] {
-    const platform::ErrnoKeeper keeper;
-    const protocol::Word fields[] = {static_cast<protocol::Word>(platform::thread_id()), lane != thread.lane};
-    write_message(*lane, protocol::MessageType::thread_started, fields, platform::thread_name().text, {});
-    lane->is_introduced = true;
-    inherited.runtime.thread_started();
+    introduce(*lane);
   }
   return lane;
+}
+
+constinit StandingAdvice standing_advice{};
+
+// The lane has a new writer: a new thread, or the one thread of a forked child.
+[[gnu::noinline]] void HookScope::introduce(Lane& lane) {
+  using protocol::Advice;
+  const platform::ErrnoKeeper keeper;
+  const ThreadState& thread = this_thread();
+  const protocol::Word fields[] = {static_cast<protocol::Word>(platform::thread_id()), &lane != thread.lane};
+  write_message(lane, protocol::MessageType::thread_started, fields, platform::thread_name().text, {});
+  if (thread.ignoring != 0) write_advice(lane, Advice::ignore_thread, 1);
+  if (standing_advice.slack_is_used) write_advice(lane, Advice::slack_is_used);
+  if (standing_advice.module_that_moves_break != 0) {
+    write_advice(lane, Advice::break_is_shared, standing_advice.module_that_moves_break);
+  }
+  lane.is_introduced = true;
+  reseed_sampler();
+  inherited.runtime.thread_started();
+}
+
+void HookScope::write_advice(Lane& lane, protocol::Advice advice, protocol::Word first, protocol::Word second) {
+  const protocol::Word fields[] = {static_cast<protocol::Word>(advice), first, second};
+  write_message(lane, protocol::MessageType::scan_advice, fields, {}, {});
 }
 
 protocol::Ticks HookScope::write_stamp(Lane& lane) {
@@ -78,9 +99,9 @@ protocol::Ticks HookScope::write_stamp(Lane& lane) {
 
 protocol::Ticks HookScope::stamp() { return write_stamp(*lane_); }
 
-void HookScope::record_without_stack(Lane& lane, protocol::Function function, uintptr_t address, size_t size) {
+void HookScope::record_without_stack(Lane& lane, protocol::Word first, size_t size) {
   protocol::RingWriter& writer = reserve(lane, 2);
-  writer.put(protocol::block_word(protocol::Kind::unrecorded, function, address));
+  writer.put(first);
   writer.put(size);
   writer.publish();
 }

@@ -8,6 +8,8 @@
 #include <span>
 #include <string_view>
 
+#include "interpose/protocol/advice.h"
+#include "interpose/record/held_block.h"
 #include "interpose/record/join.h"
 #include "interpose/record/lanes.h"
 
@@ -18,6 +20,13 @@ struct SentStack {
   protocol::StackDelta delta = protocol::kNoStack;
   uint32_t new_slot = unwind::StackMemo::kNoSlot;
 };
+
+// What holds for the rest of the process's life, and for its forked children. Each new thread repeats it.
+struct StandingAdvice {
+  std::atomic<bool> slack_is_used;
+  uintptr_t module_that_moves_break;
+};
+[[gnu::visibility("hidden")]] extern StandingAdvice standing_advice;
 
 class HookScope {
  public:
@@ -41,14 +50,13 @@ class HookScope {
   bool is_paused() const { return lane_->paused->load(std::memory_order_relaxed) != 0; }
 
   // After the real call.
-  [[gnu::always_inline]] void record_allocation(protocol::Function function, const void* block, size_t size) {
+  [[gnu::always_inline]] void record_allocation(protocol::Function function, const HeldBlock& block, size_t size) {
     inherited.live.add(block, lane_->is_alone);
-    const auto address = reinterpret_cast<uintptr_t>(block);
     if (is_paused()) [[unlikely]] {
-      return record_without_stack(*lane_, function, address, size);
+      return record_without_stack(*lane_, block.record(protocol::Kind::unrecorded, function), size);
     }
-    const protocol::Word first = protocol::block_word(protocol::Kind::allocation, function, address);
     const uint32_t slot = recall(*lane_, caller_);
+    const protocol::Word first = block.record(protocol::Kind::allocation, function);
     if (slot == unwind::StackMemo::kNoSlot || size >= protocol::kSizeFollows)
       return record_with_walk(*lane_, caller_, first, size);
     protocol::RingWriter& writer = reserve(*lane_, 2);
@@ -57,16 +65,21 @@ class HookScope {
     writer.publish();
   }
 
-  // Before the real call. `kind` is free, or release for a realloc.
-  [[gnu::always_inline]] void record_free(protocol::Kind kind, protocol::Function function, const void* block) {
-    const auto address = reinterpret_cast<uintptr_t>(block);
+  // Before the real call. `kind` is free, or release for a realloc. Returns whether the block looked live.
+  [[gnu::always_inline]] bool record_free(protocol::Kind kind, protocol::Function function, const HeldBlock& block) {
     if (!inherited.live.remove(block, lane_->is_alone)) [[unlikely]] {
-      const protocol::Word fields[] = {protocol::index(function), address, kind == protocol::Kind::release};
-      return send_with_stack(protocol::MessageType::doubtful_free, fields);
+      const protocol::Word fields[] = {protocol::index(function), block.address(), kind == protocol::Kind::release};
+      send_with_stack(protocol::MessageType::doubtful_free, fields);
+      return false;
     }
     protocol::RingWriter& writer = reserve(*lane_, 1);
-    writer.put(protocol::block_word(kind, function, address));
+    writer.put(block.record(kind, function));
     writer.publish();
+    return true;
+  }
+
+  void advise(protocol::Advice advice, protocol::Word first = 0, protocol::Word second = 0) {
+    write_advice(*lane_, advice, first, second);
   }
 
   // `texts` holds the call's string arguments, each ended by a NUL.
@@ -115,7 +128,9 @@ class HookScope {
                                        std::span<const protocol::Word> fields, std::string_view text);
   static Lane* enter_and_stamp(uintptr_t sp);
   static protocol::Ticks write_stamp(Lane& lane);
-  static void record_without_stack(Lane& lane, protocol::Function function, uintptr_t address, size_t size);
+  static void record_without_stack(Lane& lane, protocol::Word first, size_t size);
+  static void introduce(Lane& lane);
+  static void write_advice(Lane& lane, protocol::Advice advice, protocol::Word first = 0, protocol::Word second = 0);
   static SentStack walk_with_libunwind(Lane& lane, const unwind::Cursor& caller);
   static void write_message(Lane& lane, protocol::MessageType type, std::span<const protocol::Word> fields,
                             std::string_view text, SentStack stack);

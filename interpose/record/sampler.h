@@ -16,6 +16,12 @@ namespace tracelens {
 
 bool draw_sample(size_t size);
 
+// Gives the thread random numbers of its own. Forked children would otherwise all make their parent's choices.
+inline void reseed_sampler() {
+  this_thread().random = 0;
+  this_thread().bytes_until_sample = 0;
+}
+
 // For a block that skip_allocation() did not skip.
 [[gnu::always_inline]] inline bool is_recorded(size_t size) {
   return !inherited.skips_unknown_frees || draw_sample(size);

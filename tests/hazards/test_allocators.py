@@ -7,7 +7,7 @@ from support.zoo import program
 
 OPERATORS = [f"new_{form}" for form in ("plain", "array", "nothrow", "array_nothrow", "aligned", "array_aligned",
                                         "aligned_nothrow", "array_aligned_nothrow")]
-ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]
+ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
 
 
 def check_operators(process, function_of):
@@ -72,3 +72,18 @@ def test_the_allocators_own_functions(tmp_path):
     assert heap(process, "freed_by_dallocx") == blocks(1, 200)
     assert heap(process, "from_mallocx") in (NOTHING, blocks(1, 300))
     assert heap(process, "moved_by_rallocx").unfreed_blocks == 0
+
+
+@pytest.mark.parametrize("flags, callers", [(["-DMIMALLOC", "-lmimalloc"], 75), (["-ltcmalloc_minimal"], 17)],
+                         ids=["mimalloc", "tcmalloc"])
+def test_every_public_function(tmp_path, flags, callers):
+    traced = unchanged(tmp_path, [program("allocator_api.c", "-Wno-unused-result", *flags)])
+    process = only_process(traced)
+    assert {caller: heap(process, caller) for caller in traced.result.stdout.split()} == \
+        dict.fromkeys(traced.result.stdout.split(), blocks(3, 96, kept=1))
+    assert len(traced.result.stdout.split()) == callers
+    assert process["totals"]["leaked_bytes"] == 0
+
+
+def test_functions_built_on_realloc_and_free_reach_the_programs_own(tmp_path):
+    assert unchanged(tmp_path, [program("own_realloc.c")]).result.stdout == "2 2\n"

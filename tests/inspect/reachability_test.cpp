@@ -8,6 +8,7 @@
 #include <random>
 #include <set>
 
+#include "collector/inspect/lost_blocks.h"
 #include "collector/track/heap_tracker.h"
 
 namespace tracelens::inspect {
@@ -103,7 +104,7 @@ TEST(BlockList, ListsATableInOrder) {
     for (uint32_t number = 0; const auto& [start, block] : blocks) {
       ASSERT_EQ(list[number].start, start);
       ASSERT_EQ(list[number].bytes(), block.size);
-      ASSERT_EQ(list.is_unrecorded(number++), block.site != 0);
+      ASSERT_EQ(list.is_root(number++), block.site != 0);
       ASSERT_EQ(table.find(start).value_or(track::Block{UINT64_MAX}).size, block.size);
       ASSERT_EQ(table.find(start + 1).has_value(), blocks.contains(start + 1));
     }
@@ -145,8 +146,8 @@ TEST(Reachability, AgreesWithRecursion) {
     const uint64_t roots[] = {pointer(), pointer()};
 
     const BlockList list = list_of(blocks);
-    Reachability graph(list, UINT64_MAX);
-    graph.add_root(roots[0]);
+    Reachability graph(list, {});
+    graph.add_roots({roots, 1});
     for (auto word = memory.begin(); word != memory.end();) {
       const uint64_t start = word->first;
       std::vector<uint64_t> piece;
@@ -156,13 +157,68 @@ TEST(Reachability, AgreesWithRecursion) {
       }
       graph.add_heap(start, piece);
     }
-    graph.add_root(roots[1]);
+    graph.add_roots({roots + 1, 1});
 
     std::set<uint32_t> reached;
     for (const uint64_t root : roots) reach_plainly(blocks, memory, root, reached);
     for (uint32_t block = 0; block < blocks.size(); ++block)
       ASSERT_EQ(graph.is_reached(block), reached.contains(block));
     ASSERT_EQ(graph.has_reached_all(), reached.size() == blocks.size());
+  }
+}
+
+// With a site for each block, the rows tell the verdict on each.
+TEST(LostBlocks, AgreeWithTheClosureOfTheGraph) {
+  constexpr uint64_t kBase = 0x10000;
+  Random random(6);
+  for (int round = 0; round < 1000; ++round) {
+    const uint32_t count = 1 + random() % 12;
+    BlockList list;
+    std::vector<uint64_t> words(size_t{2} * count);
+    std::vector<std::set<uint32_t>> holders(count);
+    for (uint32_t source = 0; source < count; ++source) {
+      list.add({kBase + source * uint64_t{16}, kBase + (source + 1) * uint64_t{16}});
+      for (const uint32_t slot : {2 * source, 2 * source + 1}) {
+        const uint32_t target = random() % (2 * count);
+        if (target < count) words[slot] = kBase + target * uint64_t{16};
+        if (target < count && target != source) holders[target].insert(source);
+      }
+    }
+    std::vector<std::set<uint32_t>> ancestors = holders;
+    for (uint32_t via = 0; via < count; ++via) {
+      for (std::set<uint32_t>& each : ancestors) {
+        if (each.contains(via)) each.merge(std::set(ancestors[via]));
+      }
+    }
+
+    Reachability graph(list, {});
+    graph.add_heap(kBase, words);
+    LostBlocks lost(graph, list);
+    for (uint32_t block = 0; block < count; ++block) lost.add(block, block);
+    const Leaks leaks = lost.describe([] {});
+    ASSERT_EQ(leaks.by_site.size(), count);
+    const auto holders_in = [](const std::vector<profile::HeldLeak>& rows) {
+      std::map<uint32_t, std::set<uint32_t>> by_block;
+      for (const profile::HeldLeak& row : rows) by_block[row.site] = {row.holders.begin(), row.holders.end()};
+      return by_block;
+    };
+    auto held = holders_in(leaks.held);
+    auto leaders = holders_in(leaks.cycles);
+    for (uint32_t block = 0; block < count; ++block) {
+      const std::set<uint32_t>& above = ancestors[block];
+      const bool is_in_top_cycle = !above.empty() && std::ranges::all_of(above, [&](uint32_t other) {
+        return ancestors[other].contains(block);
+      });
+      if (is_in_top_cycle) {
+        ASSERT_EQ(std::ranges::count_if(above, [&](uint32_t other) { return leaders.contains(other); }), 1);
+      }
+      if (leaders.contains(block)) {
+        ASSERT_TRUE(is_in_top_cycle && !held.contains(block));
+        ASSERT_EQ(leaders[block], above);
+      } else {
+        ASSERT_EQ(held[block], holders[block]);
+      }
+    }
   }
 }
 

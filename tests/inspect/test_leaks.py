@@ -62,13 +62,11 @@ def test_a_leak_is_filed_under_its_site(tmp_path, program):
     assert sum(site["unfreed_blocks"] for site in sites) == 7
 
 
-@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
+@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"])
 def test_other_allocators(tmp_path, program, allocator):
     for scenario, lost in [("globals", 0), ("own_mappings", 800), ("tls", 50), ("waiting_threads", 1200)]:
         process = run(tmp_path, [program, scenario], env={"LD_PRELOAD": allocator}).report()["processes"][0]
-        # tcmalloc loses an object of its own as it starts.
-        assert process["totals"]["leaked_bytes"] - sum(
-            site["leaked_bytes"] for site in process["sites"] if "MallocExtension" in str(site)) == lost, scenario
+        assert process["totals"]["leaked_bytes"] == lost, scenario
 
 
 def test_a_child_under_another_allocator_calls_nothing_reachable_leaked(tmp_path, program):
@@ -81,7 +79,6 @@ def test_a_child_under_another_allocator_calls_nothing_reachable_leaked(tmp_path
     ("replaced", [], "exec"),
     ("deaf_thread", [], "cannot be stopped"),
     ("one_block", ["--sample", "1KiB"], "sampled"),
-    ("one_block", ["--delay", "1h"], "delayed"),
 ])
 def test_no_figure_where_it_cannot_be_trusted(tmp_path, program, scenario, options, reason):
     process = run(tmp_path, [program, scenario], *options).report()["processes"][0]

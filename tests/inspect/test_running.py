@@ -122,7 +122,8 @@ def test_pause_and_resume(tmp_path, program):
         service.step()
     process = report(service.profile)["processes"][0]
     assert [process["totals"][name] for name in ["allocations", "unfreed_bytes", "unmatched_frees"]] == [4, 1140, 0]
-    assert "paused" in process["leaks_unknown"]
+    assert process["totals"]["leaked_bytes"] == 2 * 70
+    assert json.loads(service.profile.read_bytes())["processes"][0]["is_partly_recorded"]
     assert ["paused or delayed" in warning for warning in report(service.profile)["warnings"]] == [True]
 
 
@@ -134,6 +135,7 @@ def test_delay(tmp_path, program, delay, ended_by):
         service.step()
     totals = report(service.profile)["processes"][0]["totals"]
     assert [totals[name] for name in ["allocations", "unfreed_bytes", "unmatched_frees"]] == [2, 1070, 0]
+    assert totals["leaked_bytes"] == 70
     assert ["paused or delayed" in warning for warning in report(service.profile)["warnings"]] == [True]
 
 

@@ -48,3 +48,9 @@ def test_a_real_program_is_estimated_as_it_is_counted(tmp_path):
         assert estimate[figure] == pytest.approx(exact[figure], rel=0.05)
     assert estimate["unmatched_frees"] == 0
     assert estimate["unfreed_bytes"] < exact["unfreed_bytes"] + 16384
+
+
+def test_forked_children_are_sampled_independently(tmp_path):
+    program = compile_program(Path(__file__).parent / "programs/children.c")
+    processes = run(tmp_path, [program], "--sample", "512KiB", env=SEEDED).report()["processes"]
+    assert sum(process["totals"]["bytes"] for process in processes) == pytest.approx(300 * 400_000, rel=0.2)

@@ -137,6 +137,25 @@ TEST(StackTree, GivesOneNodeToEachDistinctStack) {
   }
 }
 
+TEST(HeapTracker, RanksASiteByTheSumOfItsThreads) {
+  constexpr uint32_t kPool = 60;
+  HeapTracker books;
+  uint64_t address = 0;
+  for (uint32_t thread = 0; thread < kPool; ++thread) {
+    books.add_thread();
+    allocate(books, site(1, thread), address += 1 << 20, 1000);
+    allocate(books, site(2, thread), address += 1 << 20, 100);
+  }
+  for (uint32_t stack = 3; stack < 39; ++stack) {
+    allocate(books, site(stack), address += 1 << 20, 200 + stack);
+    allocate(books, {protocol::Function::calloc, StackId{stack}, 0}, address += 1 << 20, 300 + stack);
+  }
+  const profile::HeapSample sample = books.largest_sites();
+  EXPECT_EQ(std::ranges::count(sample.bytes, 1000), kPool);
+  EXPECT_EQ(std::ranges::count(sample.bytes, 100), kPool);
+  EXPECT_EQ(sample.bytes.size(), 2 * kPool + 46);
+}
+
 TEST(Timeline, StaysBoundedAndKeepsEveryMaximumAndEveryAllocation) {
   std::mt19937_64 random(2);
   HeapTracker books;

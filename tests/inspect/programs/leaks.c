@@ -8,42 +8,17 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 
-#include "support.h"
-
-struct node {
-  struct node* next;
-  struct node* other;
-  struct node* last;
-};
+#include "blocks.h"
 
 static void* volatile kept[8];
 static __thread void* volatile in_tls;
 static sem_t started;
-
-APART void lose(size_t size) { USE(malloc(size)); }
-
-APART struct node* list(int length, size_t size) {
-  struct node* head = NULL;
-  while (length-- > 0) {
-    struct node* node = calloc(1, size);
-    node->next = head;
-    head = node;
-  }
-  return head;
-}
 
 APART struct node* ring(int length, size_t size) {
   struct node* head = list(length, size);
   struct node* tail = head;
   while (tail->next != NULL) tail = tail->next;
   return tail->next = head;
-}
-
-// Where a program exits from inside its own frames, their unused slots must not hold old pointers by chance.
-APART void wipe_stack(void) {
-  char space[16384];
-  memset(space, 0, sizeof space);
-  USE(space);
 }
 
 static void nothing(void) {}

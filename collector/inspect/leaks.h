@@ -1,0 +1,15 @@
+#pragma once
+
+#include "collector/profile/profile.h"
+
+namespace tracelens::inspect {
+
+// What a scan has found, in the rows of a profile::Process.
+struct Leaks {
+  std::vector<profile::Leak> by_site;
+  std::vector<profile::HeldLeak> held;
+  std::vector<profile::HeldLeak> cycles;
+  bool tells_direct = true;  // False if there was no room to work out the two above.
+};
+
+}  // namespace tracelens::inspect

@@ -1,0 +1,18 @@
+// What a process tells the leak scan about itself: the first field of a `scan_advice` message. Two more follow.
+#pragma once
+
+#include <cstdint>
+
+namespace tracelens::protocol {
+
+enum class Advice : uint8_t {
+  ignore_block,     // An address in a block that is not to count as leaked.
+  ignore_thread,    // Whether that holds for all that the thread allocates from now on.
+  add_roots,        // The start and length of memory that is a root.
+  remove_roots,     // Likewise, as they were added.
+  slack_is_used,    // The program asks for the usable size of blocks, so it may keep pointers beyond their end.
+  break_is_shared,  // A module moves the break without passing a hook, so that segment is not the allocator's alone.
+                    // An address in that module.
+};
+
+}  // namespace tracelens::protocol

@@ -1,0 +1,56 @@
+"""Leaks that old pointers or random data could hide, and blocks that are held in unusual places."""
+import os
+from pathlib import Path
+
+import pytest
+
+from support.compiler import compile_library, compile_program
+from support.product import TRACELENS, execute, report, run
+from support.zoo import needs_root
+
+PROGRAMS = Path(__file__).parent / "programs"
+ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
+
+LOST = {
+    "beside_random_data": 1 << 30, "tagged_in_large_heap": 1 << 30, "reused_small": 77777, "reused_medium": 77777,
+    "reused_by_realloc": 77777, "shrunk_by_realloc": 100, "reused_with_its_text": 0,
+    "in_slack": 0, "in_slack_through_realloc": 0, "beyond_slack": 77777, "in_locked_blocks": 70,
+    "ended_threads": 3 * 1500, "ended_threads_without_guards": 3 * 1500, "ended_threads_beside_another": 3 * 1500,
+    "result_not_yet_joined": 0, "result_of_detached_thread": 100, "main_ends_holding": 70, "main_on_own_fibers": 0,
+}
+DOCKER_CAPABILITIES = ("chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service net_raw "
+                       "sys_chroot mknod audit_write setfcap").split()
+
+
+@pytest.fixture(scope="module")
+def program():
+    return compile_program(PROGRAMS / "stale.c", "-ldl")
+
+
+def leaked(traced):
+    assert traced.result.returncode == 0, traced.result.stderr
+    return {process["totals"].get("leaked_bytes", process.get("leaks_unknown"))
+            for process in traced.report()["processes"]}
+
+
+@pytest.mark.parametrize("scenario", LOST)
+def test_lost_bytes(tmp_path, program, scenario):
+    plugin = compile_library(PROGRAMS / "storage_plugin.c")
+    assert leaked(run(tmp_path, [program, scenario], env={"PLUGIN": str(plugin)})) == {LOST[scenario]}
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.parametrize("scenario", ["in_slack", "in_slack_through_realloc", "reused_small"])
+def test_under_other_allocators(tmp_path, program, scenario, allocator):
+    assert leaked(run(tmp_path, [program, scenario], env={"LD_PRELOAD": allocator})) == {LOST[scenario]}
+
+
+def test_empty_arrays(tmp_path):
+    assert leaked(run(tmp_path, [compile_program(PROGRAMS / "empty_arrays.cpp")])) == {8 + 16 + 64}
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_empty_arrays_whose_end_is_the_next_block(tmp_path, allocator):
+    traced = run(tmp_path, [compile_program(PROGRAMS / "empty_arrays.cpp")], env={"LD_PRELOAD": allocator})
+    sites = traced.report()["processes"][0]["sites"]
+    assert {site["leaked_bytes"] for site in sites if "make" in str(site["stack"])} == {0}
