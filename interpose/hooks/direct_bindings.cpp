@@ -262,6 +262,7 @@ void hook_libc_definitions() {
 
 void hook_direct_bindings() {
   start_clearing_stale_addresses();
+  find_programs_own_heap_functions();
   if (!inherited.allocator_is_foreign) {
     hook_libc_definitions();
   } else if (inherited.allocator.start != inherited.libc.start) {

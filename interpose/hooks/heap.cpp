@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 
-#include "interpose/hooks/start.h"
 #include "interpose/link/modules.h"
 #include "interpose/record/stop.h"
 
@@ -58,12 +57,19 @@ template <class Hook>
 struct OwnFunctions {
   decltype(&::realloc) realloc;
   decltype(&::free) free;
+  bool is_known;
 } programs_own;
+
+[[gnu::always_inline]] inline const OwnFunctions& own_functions() {
+  if (!programs_own.is_known) [[unlikely]] {
+    find_programs_own_heap_functions();
+  }
+  return programs_own;
+}
 
 // The size is only a hint, and the libc may be too old to take it.
 [[gnu::always_inline]] inline void free_with_size(Function function, void* block) {
-  start(Moment::may_allocate);
-  if (programs_own.free != nullptr) return programs_own.free(block);
+  if (own_functions().free != nullptr) return programs_own.free(block);
   deallocate(function, block, [](void* same) { TRACELENS_REAL(free)(same); });
 }
 
@@ -80,13 +86,12 @@ struct OwnFunctions {
 
 void find_programs_own_heap_functions() {
   // Modules are listed in the order in which the loader searches them. dlsym would search ours first.
-  static bool has_passed_ours = false;
   platform::for_each_module([](const platform::Module& module) {
-    has_passed_ours |= module.contains(word(&programs_own));
     const auto find = [&]<class Pointer>(const char* name, Pointer& first) {
       if (first == nullptr) first = reinterpret_cast<Pointer>(platform::redirect_definition(module, name, nullptr));
     };
-    if (has_passed_ours) return;
+    programs_own.is_known |= module.contains(word(&programs_own));
+    if (programs_own.is_known) return;
     find("realloc", programs_own.realloc);
     find("free", programs_own.free);
   });
@@ -133,8 +138,7 @@ TRACELENS_EXPORT void* reallocarray(void* block, size_t count, size_t size) {
     errno = ENOMEM;
     return nullptr;
   }
-  start(Moment::may_allocate);
-  if (programs_own.realloc != nullptr) return programs_own.realloc(block, bytes);
+  if (own_functions().realloc != nullptr) return programs_own.realloc(block, bytes);
   return resize(Function::reallocarray, block, bytes, {0, count, size});
 }
 

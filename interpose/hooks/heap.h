@@ -17,6 +17,9 @@ void describe_heap_event(const unwind::Cursor& caller, Function function, const 
                          const void* result);
 void look_for_unload(const unwind::Cursor& caller, const void* block);
 
+// Takes the loader's lock, so it is best done at the start. If not, the first hook that needs to know does it.
+void find_programs_own_heap_functions();
+
 void announce_use_of_slack();
 // The program has asked how much room a block has, or would have.
 [[gnu::always_inline]] inline void note_use_of_slack() {

@@ -87,9 +87,6 @@ TRACELENS_HOOK(malloc_type_zone_free, frees<::malloc_type_zone_free, 1>)
 
 }  // namespace
 
-// Two-level names keep a program's own heap functions to the program.
-void find_programs_own_heap_functions() {}
-
 // There is no leak scan here, so `stale_addresses_are_cleared` stays false.
 void clear_range_of_stale_addresses(void* /*block*/, size_t /*from*/, size_t /*to*/) {}
 size_t bytes_kept_by_realloc(void* /*block*/) { return SIZE_MAX; }

@@ -64,7 +64,6 @@ void resolve_real_functions() {
   TRACELENS_PLAIN_CALLS(TRACELENS_ROW)
 #undef TRACELENS_ROW
   resolve_real_function(Function::malloc_usable_size);
-  find_programs_own_heap_functions();
 }
 
 void use_bootstrap_heap() {

@@ -24,9 +24,6 @@ template <class Signature>
   return reinterpret_cast<Signature*>(address);
 }
 
-// In heap.cpp.
-void find_programs_own_heap_functions();
-
 // While the library starts, what it makes libc allocate comes from a small heap of its own. The real allocator may
 // not be found yet, or may be the caller, holding its lock.
 void use_bootstrap_heap();
