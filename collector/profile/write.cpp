@@ -1,6 +1,6 @@
 #include "collector/profile/write.h"
 
-#include "base/json_writer.h"
+#include "collector/profile/conclusions.h"
 #include "collector/profile/schema.h"
 
 namespace tracelens::profile {
@@ -10,13 +10,17 @@ class Writer {
  public:
   explicit Writer(const Sink& sink) : json_(sink) {}
 
-  void write_file(const Profile& profile) {
+  void write_file(const Profile& profile, const std::function<void(JsonWriter&)>& add_conclusions) {
     json_.object([&] {
       json_.field("format", kFormatName);
       json_.field("version", kFormatVersion);
       // The notices again, for readers that know only this list.
       json_.key("warnings").array(profile.notices, [&](const Notice& notice) { json_.value(notice.text); });
       write_fields(profile);
+      json_.key("conclusions").object([&] {
+        write_conclusions(json_, profile);
+        if (add_conclusions) add_conclusions(json_);
+      });
     });
     json_.end_line();
     json_.flush();
@@ -96,6 +100,8 @@ class Writer {
 
 }  // namespace
 
-void write_profile(const Profile& profile, const Sink& sink) { Writer(sink).write_file(profile); }
+void write_profile(const Profile& profile, const Sink& sink, const std::function<void(JsonWriter&)>& add_conclusions) {
+  Writer(sink).write_file(profile, add_conclusions);
+}
 
 }  // namespace tracelens::profile

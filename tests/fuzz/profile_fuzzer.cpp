@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "collector/profile/read.h"
 #include "collector/profile/write.h"
+#include "viewer/check/output.h"
 #include "viewer/diff/diff.h"
 #include "viewer/export/export.h"
 #include "viewer/report/summary.h"
@@ -16,6 +17,23 @@ std::string to_json(const profile::Profile& profile) {
   std::string json;
   profile::write_profile(profile, [&](std::string_view piece) { json += piece; });
   return json;
+}
+
+void check(profile::Profile profile, const Sink& terminal) {
+  const auto rules = viewer::parse_suppressions("leak:main\n{\nname\nMemcheck:Leak\n...\nfun:_ZN1a*\n}", "rules");
+  viewer::ExcusedLeaks excused;
+  try {
+    excused =
+        viewer::excuse_leaks(profile, viewer::Selection(profile, {}).processes(), rules, viewer::parse_owners(""));
+  } catch (const UserError&) {
+    return;  // A process's default suppressions are malformed.
+  }
+  const viewer::Query query(profile, {});
+  const viewer::Verdict verdict =
+      viewer::judge(query, {{viewer::kLeaked}, {viewer::kRss}, {viewer::kBadFrees}}, excused);
+  for (const auto write : {viewer::write_text_verdict, viewer::write_json_verdict, viewer::write_junit_verdict}) {
+    write(query, verdict, {}, terminal);
+  }
 }
 
 }  // namespace
@@ -44,5 +62,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                        viewer::export_perfetto, viewer::export_rows}) {
     write(profile, {}, {}, discard);
   }
+  check(std::move(profile), terminal);
   return 0;
 }

@@ -56,7 +56,7 @@ def test_profile_can_come_through_a_pipe(good):
 
 @pytest.mark.parametrize("arguments, cause", [
     ("report --by size", "peak, unfreed"), ("report --top -1", "--top"), ("report --top 1.5", "--top"),
-    ("report --match (", "--match"), (r"report --match \d", "[0-9]"), ("report --pid abc", "--pid"),
+    ("report --match (", "--match"), (r"report --match \q", r"\q"), ("report --pid abc", "--pid"),
     ("report --pid 99999999999999999999", "--pid"), ("report --pid 7", "pid 7"), ("report --thread x", "thread"),
     ("report --program x", "program"), ("report --frob", "--frob"), ("report extra", "extra"), ("diff", "NEW"),
     ("check --max-peak 10XB", "512KiB"), ("check --max-leaked -1", "--max-leaked"), ("check --max-peak ", "empty"),

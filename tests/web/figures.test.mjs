@@ -172,7 +172,7 @@ pageTests("figures", {
       rss.file_bytes,
       rss.tracer_bytes,
     ]);
-    assert.match(await page.textContent(".diagnosis"), /retention or fragmentation, not a leak/);
+    assert.match(await page.textContent(".diagnosis"), /retention or fragmentation/);
   },
 
   async "a process that could not be traced has a reason, and no figures"(open) {

@@ -38,14 +38,18 @@ Names modules_of_one_build(const Profile& old_profile, const Profile& new_profil
 
 }  // namespace
 
+MatchingNames::MatchingNames(const Profile& old_profile, const Profile& new_profile)
+    : of_one_build_(modules_of_one_build(old_profile, new_profile)) {}
+
+std::string MatchingNames::operator()(const std::string& function) const {
+  if (!is_unnamed(function) || of_one_build_.contains(without_offset(function))) return function;
+  return std::string(without_offset(function)) + "0x…";
+}
+
 std::pair<Fingerprints, Fingerprints> matching_fingerprints(const Profile& old_profile, const Profile& new_profile) {
-  const Names same = modules_of_one_build(old_profile, new_profile);
+  const MatchingNames matching_name(old_profile, new_profile);
   const auto fingerprints = [&](const Profile& profile) {
-    return Fingerprints(profile, [&](const Frame& frame) {
-      const std::string_view function = profile[frame.function];
-      const bool has_moved = is_unnamed(function) && !same.contains(without_offset(function));
-      return hash_text(has_moved ? without_offset(function) : function);
-    });
+    return Fingerprints(profile, [&](const Frame& frame) { return hash_text(matching_name(profile[frame.function])); });
   };
   return {fingerprints(old_profile), fingerprints(new_profile)};
 }

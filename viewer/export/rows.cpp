@@ -3,9 +3,9 @@
 
 #include "base/error.h"
 #include "base/json_writer.h"
+#include "collector/profile/lead.h"
 #include "viewer/export/export.h"
 #include "viewer/query/caveats.h"
-#include "viewer/query/lead.h"
 #include "viewer/query/leaks.h"
 #include "viewer/query/names.h"
 

@@ -31,4 +31,4 @@ add_custom_command(
 tracelens_sources(sources .)
 add_library(tracelens_page STATIC ${sources} ${bundle})
 tracelens_hosted(tracelens_page)
-target_link_libraries(tracelens_page PUBLIC tracelens_profile)
+target_link_libraries(tracelens_page PUBLIC tracelens_viewer)

@@ -2,10 +2,13 @@
 
 #include <initializer_list>
 
+#include "collector/profile/conclusions.h"
 #include "collector/profile/output_file.h"
 #include "collector/profile/write.h"
+#include "viewer/diff/matching.h"
 #include "viewer/page/bundle.h"
 #include "viewer/page/pack_json.h"
+#include "viewer/query/owners.h"
 
 namespace tracelens::page {
 namespace {
@@ -26,7 +29,22 @@ constexpr std::string_view kBody = R"html(</style>
 <div id="app"><div class="splash"><progress></progress><noscript>This page needs JavaScript.</noscript></div></div>
 )html";
 
+// For each process, the owner of each row of its heap sites. Empty outside .NET.
+void write_owners(JsonWriter& json, const profile::Profile& profile) {
+  const viewer::Owners owners(profile);
+  json.key("owners").array(profile.processes, [&](const profile::Process& process) {
+    json.object([&] {
+      if (!owners.is_dotnet(process)) return;
+      json.key("owner").array(process.heap_sites.stack,
+                              [&](profile::StackId stack) { json.value(static_cast<int>(owners[stack])); });
+    });
+  });
+}
+
+// The conclusions that take a pass over all stacks, or two profiles, are made here and not in every run.
 void write(std::initializer_list<const profile::Profile*> profiles, const std::string& path) {
+  std::optional<viewer::MatchingNames> matching;
+  if (profiles.size() == 2) matching.emplace(*profiles.begin()[0], *profiles.begin()[1]);
   write_file(path, [&](const Sink& sink) {
     sink(kHead);
     sink(kStyles);
@@ -37,7 +55,12 @@ void write(std::initializer_list<const profile::Profile*> profiles, const std::s
     sink("</script>\n");
     for (const profile::Profile* profile : profiles) {
       std::string json;
-      profile::write_profile(*profile, [&](std::string_view piece) { json += piece; });
+      profile::write_profile(
+          *profile, [&](std::string_view piece) { json += piece; },
+          [&](JsonWriter& conclusions) {
+            write_owners(conclusions, *profile);
+            if (matching) profile::write_renamings(conclusions, "matching_names", *profile, *matching);
+          });
       sink(R"(<script type="application/json">)");
       sink(pack_json(json));
       sink("</script>\n");

@@ -3,103 +3,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <cctype>
 
 namespace tracelens::viewer {
-namespace {
 
 using namespace std::string_view_literals;
 
-constexpr size_t kNowhere = std::string_view::npos;
-constexpr size_t kLongestKeptArguments = 16;
-
-bool is_word(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
-         letter == '_';
-}
-
-// The length of the symbol after "operator", whose brackets pair with nothing.
-size_t operator_length(std::string_view text) {
-  for (const auto symbol :
-       {"()"sv, "<=>"sv, "<<="sv, ">>="sv, "->*"sv, "<<"sv, ">>"sv, "<="sv, ">="sv, "->"sv, "<"sv, ">"sv, "[]"sv}) {
-    if (text.starts_with(symbol)) return symbol.size();
-  }
-  return 0;
-}
-
-bool ends_with_operator(std::string_view text) {
-  constexpr auto kWord = "operator"sv;
-  return text.ends_with(kWord) && (text.size() == kWord.size() || !is_word(text[text.size() - kWord.size() - 1]));
-}
-
-// The length of the bracketed group that starts the text.
-size_t group_length(std::string_view text) {
-  size_t angles = 0;
-  size_t parentheses = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const size_t symbol = ends_with_operator(text.substr(0, i)) ? operator_length(text.substr(i)) : 0;
-    if (symbol > 0) {
-      i += symbol - 1;
-      continue;
-    }
-    if (text[i] == '(') ++parentheses;
-    if (text[i] == ')' && parentheses-- == 0) return kNowhere;
-    // Between parentheses an angle may be a comparison.
-    if (text[i] == '<' && parentheses == 0) ++angles;
-    if (text[i] == '>' && parentheses == 0 && text[i - 1] != '-') --angles;
-    if (angles == 0 && parentheses == 0) return i + 1;
-  }
-  return kNowhere;
-}
-
-size_t noise_length(std::string_view text) {
-  for (const auto noise : {"(anonymous namespace)::"sv, "[abi:cxx11]"sv, "::__cxx11"sv}) {
-    if (text.starts_with(noise)) return noise.size();
-  }
-  return text.starts_with("::__1::") ? 5 : 0;
-}
-
-}  // namespace
-
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-std::string short_name(std::string_view function) {
-  std::string name;
-  for (std::string_view rest = function; !rest.empty();) {
-    size_t length = ends_with_operator(name) ? operator_length(rest) : 0;
-    // In Rust's <T as Trait>::f, C#'s Program.<Main>$ and Go's pkg.(*T).f the brackets are the name.
-    const bool opens = (rest[0] == '<' || rest[0] == '(') && !name.empty() && name.back() != '.' &&
-                       name.back() != ':' && name.back() != '+';
-    if (length > 0) {
-      name += rest.substr(0, length);
-    } else if (length = noise_length(rest); length > 0) {
-      // Dropped.
-    } else if (opens) {
-      length = group_length(rest);
-      if (length == kNowhere) return std::string(function);
-      if (rest[0] == '<') name += length <= kLongestKeptArguments ? rest.substr(0, length) : "<…>"sv;
-      if (rest[0] == '(' && rest.substr(length).starts_with(" const")) length += " const"sv.size();
-    } else {
-      name += rest[0];
-      length = 1;
-    }
-    rest.remove_prefix(length);
-  }
-  return name;
-}
-
-bool is_unnamed(std::string_view function) {
-  const size_t mark = function.rfind("0x");
-  return mark != kNowhere && (mark == 0 || function[mark - 1] == '+') &&
-         function.find_first_not_of("0123456789abcdef", mark + 2) == kNowhere;
-}
 
 std::string_view program_name(const profile::Process& process) {
   return process.command.empty() ? "?"sv : base_name(process.command[0]);
 }
 
 std::string command_line(const profile::Process& process) {
-  const auto is_plain = [](char letter) { return is_word(letter) || "-+=/.,:@%"sv.find(letter) != kNowhere; };
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           "_-+=/.,:@%"sv.find(letter) != std::string_view::npos;
+  };
   std::string line;
   for (const std::string& word : process.command) {
     if (!line.empty()) line += ' ';

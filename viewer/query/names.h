@@ -4,17 +4,15 @@
 #include <string>
 #include <string_view>
 
+#include "collector/profile/function_names.h"
 #include "collector/profile/profile.h"
 
 namespace tracelens::viewer {
 
+using profile::is_unnamed;
+using profile::short_name;
+
 std::string_view base_name(std::string_view path);
-
-// Without parameters and long template arguments: std::vector<…>::push_back.
-std::string short_name(std::string_view function);
-
-// Whether a function is "module+0xoffset" or "0xaddress".
-bool is_unnamed(std::string_view function);
 
 std::string_view program_name(const profile::Process& process);
 // Quoted as for a shell.

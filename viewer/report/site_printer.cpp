@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/units.h"
-#include "viewer/query/lead.h"
+#include "collector/profile/lead.h"
 #include "viewer/query/names.h"
 
 namespace tracelens::viewer {

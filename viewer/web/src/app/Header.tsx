@@ -1,7 +1,8 @@
 import type { FunctionComponent } from "preact";
 import { useMemo } from "preact/hooks";
+import { baseName } from "../model/code";
 import { processTree } from "../model/process_tree";
-import type { Process, Profile } from "../profile/schema";
+import type { Profile } from "../profile/schema";
 import { SearchBox } from "../widgets/controls";
 import { formatBytes, plural, processName, threadName } from "../widgets/format";
 import { useSession } from "./session";
@@ -78,12 +79,20 @@ function ScopePicker() {
   );
 }
 
-const CHECKPOINT = "this is a checkpoint: ";
+function hiddenHeaps({ processes }: Profile): string[] {
+  const texts = processes.flatMap(({ command, hidden_heaps }) =>
+    hidden_heaps.map(({ text }) => `The figures of ${baseName(command[0] ?? "?")} miss a heap: ${text}`),
+  );
+  return [...new Set(texts)];
+}
 
-/** The collector warns of some things that the fields say too, and the overview of the process `explained`. */
-function caveats(profile: Profile, explained?: Process): string[] {
-  const checkpoint = profile.warnings.find((text) => text.startsWith(CHECKPOINT));
-  const untraced = explained && `${explained.command[0] ?? "a program"} was not traced: ${explained.untraced}`;
+/** Each thing is said once: a notice stands in for the field that it explains, unless the view itself does that. */
+function caveats(profile: Profile, viewNamesUntraced: boolean): string[] {
+  const find = (code: string) => profile.notices.find((notice) => notice.code === code);
+  const checkpoint = profile.complete || profile.snapshot ? undefined : find("checkpoint");
+  const others = profile.notices.filter(
+    (notice) => notice !== checkpoint && !(viewNamesUntraced && notice.code === "untraced"),
+  );
   const lost = `${plural(profile.lost_events, "event was", "events were")} lost`;
   const running = profile.processes.some((process) => process.ending === "running");
   const state = running
@@ -92,11 +101,12 @@ function caveats(profile: Profile, explained?: Process): string[] {
   return [
     profile.snapshot
       ? "A snapshot of a running program."
-      : !profile.complete && `Incomplete profile: ${checkpoint?.slice(CHECKPOINT.length) ?? state}`,
+      : !profile.complete && `Incomplete profile: ${checkpoint?.text ?? state}`,
     profile.sample_bytes > 0 &&
       `Sampled at one allocation in ${formatBytes(profile.sample_bytes)}: all heap figures are estimates.`,
-    profile.lost_events > 0 && !profile.warnings.some((text) => text.startsWith(lost)) && `${lost}.`,
-    ...profile.warnings.filter((text) => text !== checkpoint && text !== untraced),
+    profile.lost_events > 0 && !find("lost_events") && `${lost}.`,
+    ...hiddenHeaps(profile),
+    ...others.map((notice) => notice.text),
   ].filter((text) => text !== false);
 }
 
@@ -104,7 +114,7 @@ function caveats(profile: Profile, explained?: Process): string[] {
 export function Notices({ view }: { view: View }) {
   const { model, scope } = useSession();
   const { profiles } = model;
-  const explained = view.id === "overview" ? scope.processes.find((process) => process.untraced) : undefined;
+  const explained = view.id === "overview" && scope.processes.some((process) => process.untraced);
   const sides = profiles.length > 1 ? ["Old: ", "New: "] : [""];
   const notices = profiles.flatMap((profile, index) => caveats(profile, explained).map((text) => sides[index] + text));
   if (notices.length === 0) return null;

@@ -48,6 +48,7 @@ export function Workspace({ model, theme, onTheme }: { model: Model; theme: stri
   const view = views.find(({ id }) => id === state.view) ?? views[0];
   const parsed = useMemo(() => Search.parse(model, state.search), [model, state.search]);
   const metrics = [...MAIN_METRICS, ...OPTIONAL_METRICS.filter((id) => scope.total(id) || baseline?.total(id))];
+  if (!baseline && scope.hasIndirectLeaks) metrics.splice(metrics.indexOf("leaked") + 1, 0, "direct");
   // A snapshot is taken to see what is live now.
   const usual = model.profiles.some((profile) => profile.snapshot) ? "unfreed" : "peak";
   const session: Session = {

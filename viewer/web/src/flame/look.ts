@@ -1,5 +1,5 @@
 import { styleColor } from "../app/session";
-import { type Code, shortName } from "../model/code";
+import type { Code } from "../model/code";
 import type { Unit } from "../model/metrics";
 import type { Search } from "../model/search";
 import { hueOf } from "../widgets/basics";
@@ -40,7 +40,7 @@ export function makeLook(code: Code, graph: FlameGraph, unit: Unit, search: Sear
   };
   return {
     fill,
-    label: (box) => (box.parent ? shortName(code.funcs[box.func].name) : "all"),
+    label: (box) => (box.parent ? code.funcs[box.func].shortName : "all"),
     amount: (box) => (sides ? formatChange(change(box, sides), unit) : format(box.weight, unit)),
     faded: (box) => !!search && !search.funcs[box.func],
     ink: styleColor("text"),

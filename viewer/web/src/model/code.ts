@@ -1,7 +1,5 @@
 import type { Profile } from "../profile/schema";
 
-import { isUnnamed } from "./matching";
-
 export const ORIGINS = ["application", "library", "runtime"] as const;
 export type Origin = (typeof ORIGINS)[number];
 
@@ -14,6 +12,7 @@ export interface Module {
 
 export interface Func {
   name: string;
+  shortName: string;
   module: number;
   origin: Origin;
   managed: boolean;
@@ -31,27 +30,11 @@ export interface Frame {
   line: number;
   inlined: boolean;
   inferred: boolean;
-}
-
-const CPP_WRAPPER = /^(operator new|std::|__gnu_cxx::)/;
-/** An application may use these names too, so they count only in a frame of the runtime. */
-const RUST_WRAPPER = /^((<[^:]*)?\b(std|core|alloc|hashbrown)::|__rust_|__rdl_)/;
-
-/** A name without template arguments or parameters, which in C++ are most of its length. */
-export function shortName(name: string): string {
-  if (!/[<(]/.test(name)) return name;
-  let short = "";
-  let depth = 0;
-  for (const [token] of name.matchAll(
-    /operator ?(?:\(\)|<=>|<<=?|>>=?|->|[<>]=?)|\(anonymous namespace\)|->|\w+|./gs,
-  )) {
-    const opens = token === "<" || token === "(";
-    if (depth === 0 && opens && !/[\w>)\]=*+\-`]$/.test(short)) short += token;
-    else if (opens) short += depth++ === 0 && token === "<" ? "<…>" : "";
-    else if (depth > 0) depth -= token === ">" || token === ")" ? 1 : 0;
-    else short += token;
-  }
-  return depth === 0 ? short.replace(/ const$/, "") : name;
+  /** The innermost frame with the highest claim names its stack. */
+  claim: number;
+  outermostClaim: number;
+  /** Every program has it: the runtime, the standard library, start-up code. */
+  plumbing: boolean;
 }
 
 export function baseName(path: string): string {
@@ -81,21 +64,38 @@ export class Code {
   readonly funcs = this.funcTable.items;
   readonly frames = this.frameTable.items;
 
-  /** With `byName`, frames are equal when it gives their functions one name, so that they match across rebuilds. */
-  constructor(private readonly byName?: (name: string) => string) {
-    this.marker("");
+  /** With `byName`, frames are equal when their functions have one matching name, so that they match across rebuilds. */
+  constructor(private readonly byName: boolean) {
+    this.marker("", "");
   }
 
   /** The frame that each of the profile's frames reads as. */
-  add({ frames, strings }: Profile): Int32Array {
+  add({ frames, strings, roles, short_names, matching_names }: Profile): Int32Array {
     const ids = new Int32Array(frames.rows);
     for (let row = 1; row < frames.rows; row++) {
-      const origin = ORIGINS[frames.origin[row]];
-      const name = strings[frames.function[row]];
-      const func = this.func(this.byName?.(name) ?? name, strings[frames.module[row]], origin, !!frames.managed[row]);
+      const id = frames.function[row];
+      const name = matching_names[id];
+      const func = this.func(strings[frames.module[row]], {
+        name,
+        shortName: name === strings[id] ? short_names[id] : name,
+        origin: ORIGINS[frames.origin[row]],
+        managed: !!frames.managed[row],
+        wrapper: !!roles.wrapper[row],
+        marker: !!roles.marker[row],
+        unnamed: !!roles.unnamed[row],
+      });
       const inlined = frames.inlined_into[row] !== 0;
       const inferred = frames.inferred[row] !== 0;
-      ids[row] = this.frame({ func, file: strings[frames.file[row]], line: frames.line[row], inlined, inferred });
+      ids[row] = this.frame({
+        func,
+        file: strings[frames.file[row]],
+        line: frames.line[row],
+        inlined,
+        inferred,
+        claim: roles.claim[row],
+        outermostClaim: roles.outermost_claim[row],
+        plumbing: !!roles.plumbing[row],
+      });
       // What merged frames are said to be must hold for all of them.
       const merged = this.frames[ids[row]];
       merged.inlined &&= inlined;
@@ -105,10 +105,11 @@ export class Code {
     return ids;
   }
 
-  marker(name: string): number {
-    const func = this.func(name, "", "runtime", false);
-    this.funcs[func].marker = true;
-    return this.frame({ func, file: "", line: 0, inlined: false, inferred: false });
+  marker(name: string, shortName: string): number {
+    const traits = { origin: "runtime", managed: false, wrapper: false, marker: true, unnamed: false } as const;
+    const func = this.func("", { name, shortName, ...traits });
+    const place = { file: "", line: 0, inlined: false, inferred: false };
+    return this.frame({ func, ...place, claim: 0, outermostClaim: 0, plumbing: true });
   }
 
   funcOf(frame: number): Func {
@@ -120,16 +121,9 @@ export class Code {
     return this.frameTable.id(this.byName ? `${func}` : `${func} ${line} ${inferred} ${file}`, () => frame);
   }
 
-  private func(name: string, path: string, origin: Origin, managed: boolean): number {
+  private func(path: string, func: Omit<Func, "module">): number {
+    const { name, origin, managed } = func;
     const module = this.moduleTable.id(path, () => ({ path, name: baseName(path), origin, managed }));
-    return this.funcTable.id(this.byName ? name : `${this.modules[module].name}/${name}`, () => ({
-      name,
-      module,
-      origin,
-      managed,
-      wrapper: CPP_WRAPPER.test(name) || (origin === "runtime" && RUST_WRAPPER.test(name)),
-      marker: path === "" && name.startsWith("["),
-      unnamed: isUnnamed(name),
-    }));
+    return this.funcTable.id(this.byName ? name : `${this.modules[module].name}/${name}`, () => ({ ...func, module }));
   }
 }

@@ -1,5 +1,5 @@
 import type { HeapSample, Process } from "../profile/schema";
-import { indicesWhere, type Scope } from "./scope";
+import { indicesWhere, type Scope, sum } from "./scope";
 
 /** What a site held. A sample lists only the largest sites, so `most` can be above `least`. */
 export interface Held {
@@ -36,7 +36,7 @@ export class History {
       this.rowsOfSite[site]++;
     });
     const samples = [...process.heap_samples, peakSample(process)].sort((a, b) => a.time_ns - b.time_ns);
-    this.moments = samples.map((sample) => momentOf(sample, siteOfRow));
+    this.moments = samples.map((sample) => momentOf(sample, process, siteOfRow));
     // A process starts with nothing, which gives the first sample something to be compared with.
     const seconds = process.start_ns / 1e9;
     if (this.moments[0]?.seconds > seconds) {
@@ -81,18 +81,22 @@ function peakSample({ heap_sites, peak_ns, totals }: Process): HeapSample {
   return { time_ns: peak_ns, heap_bytes: totals.peak_bytes, rows: sites.length, sites, bytes };
 }
 
-function momentOf(sample: HeapSample, siteOfRow: Int32Array): Moment {
+function momentOf(sample: HeapSample, { heap_sites }: Process, siteOfRow: Int32Array): Moment {
   const listed: Moment["listed"] = new Map();
-  let unlisted = sample.heap_bytes;
-  let smallest = sample.heap_bytes;
+  const unlisted = Math.max(0, sample.heap_bytes - sum(sample.bytes));
+  // A sample lists all the threads' rows of a function and stack together, so one listed row may be tiny.
+  const sums = new Map<string, number>();
   for (let at = 0; at < sample.rows; at++) {
     const bytes = sample.bytes[at];
-    unlisted -= bytes;
-    smallest = Math.min(smallest, bytes);
+    if (unlisted > 0) {
+      const key = `${heap_sites.function[sample.sites[at]]} ${heap_sites.stack[sample.sites[at]]}`;
+      sums.set(key, (sums.get(key) ?? 0) + bytes);
+    }
     const site = siteOfRow[sample.sites[at]];
     if (site < 0) continue;
     const known = listed.get(site) ?? { bytes: 0, rows: 0 };
     listed.set(site, { bytes: known.bytes + bytes, rows: known.rows + 1 });
   }
-  return { seconds: sample.time_ns / 1e9, heap: sample.heap_bytes, listed, unlisted: Math.max(0, unlisted), smallest };
+  const smallest = [...sums.values()].reduce((least, bytes) => Math.min(least, bytes), sample.heap_bytes);
+  return { seconds: sample.time_ns / 1e9, heap: sample.heap_bytes, listed, unlisted, smallest };
 }

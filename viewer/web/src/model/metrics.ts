@@ -1,4 +1,4 @@
-import type { Column, Process } from "../profile/schema";
+import { type Column, OWNERS, type Process } from "../profile/schema";
 import type { Kind } from "./model";
 
 export type Unit = "bytes" | "count" | "time";
@@ -16,11 +16,26 @@ export interface Metric {
   maximum?: boolean;
 }
 
-function leaked(process: Process, figure: "bytes" | "blocks"): Column {
+function leaked(process: Process, figure: "bytes" | "blocks"): Float64Array {
   const column = new Float64Array(process.heap_sites.rows);
   const { leaks } = process;
   for (let row = 0; leaks && row < leaks.rows; row++) column[leaks.site[row]] += leaks[figure][row];
   return column;
+}
+
+function direct(process: Process): Column {
+  const { held_leaks: held } = process;
+  if (!held) return new Float64Array(process.heap_sites.rows);
+  const column = leaked(process, "bytes");
+  for (let row = 0; row < held.rows; row++) {
+    column[held.site[row]] = Math.max(0, column[held.site[row]] - held.bytes[row]);
+  }
+  return column;
+}
+
+function leakedByRuntime(process: Process): Column {
+  const runtime = OWNERS.indexOf("runtime");
+  return leaked(process, "bytes").map((bytes, row) => (process.owners?.[row] === runtime ? bytes : 0));
 }
 
 function failures({ call_sites, call_errors }: Process): Column {
@@ -49,11 +64,13 @@ export const METRICS = {
   peak: heap("Peak", "bytes", "held at the peak", "peak_bytes"),
   unfreed: heap("Unfreed", "bytes", "still allocated at the end", "unfreed_bytes"),
   leaked: heap("Leaked", "bytes", "unfreed and unreachable", (process) => leaked(process, "bytes")),
+  direct: heap("Direct", "bytes", "leaked, with no other leaked block pointing to it", direct),
   count: heap("Allocations", "count", "allocations", "count"),
   bytes: heap("Allocated", "bytes", "allocated in all", "bytes"),
   temporary: heap("Temporary", "count", "allocations freed before the thread's next one", "temporary"),
   unfreed_blocks: heap("Unfreed blocks", "count", "blocks still allocated at the end", "unfreed_blocks"),
   leaked_blocks: heap("Leaked blocks", "count", "unreachable blocks", (process) => leaked(process, "blocks")),
+  leaked_by_runtime: heap("Runtime's leaks", "bytes", "leaked by the .NET runtime itself", leakedByRuntime),
   unscanned: heap("Not scanned", "bytes", "unfreed where no leak scan was made", (process) =>
     process.leaks ? new Float64Array(process.heap_sites.rows) : process.heap_sites.unfreed_bytes,
   ),

@@ -1,6 +1,5 @@
 import type { Column, Process, Profile } from "../profile/schema";
 import { Code } from "./code";
-import { matchingNames } from "./matching";
 import { PairTable } from "./pair_table";
 import { relocate, type Tree, TreeBuilder } from "./tree";
 
@@ -73,7 +72,7 @@ class SitesBuilder {
 
 /** Merges the stacks of one profile, or of the two of a diff, into one tree with inlined frames spelled out. */
 export function buildModel(profiles: Profile[]): Model {
-  const code = new Code(profiles.length > 1 ? matchingNames(profiles[0], profiles[1]) : undefined);
+  const code = new Code(profiles.length > 1);
   const stacks = new TreeBuilder();
   const builders = KINDS.map(() => new SitesBuilder());
   // The newest first, so that a diff shows today's files and modules.
@@ -81,7 +80,7 @@ export function buildModel(profiles: Profile[]): Model {
     const nodeOf = addStacks(profile, code.add(profile), stacks);
     const labels = new Int32Array(profile.strings.length);
     const label = (name: number) => {
-      labels[name] ||= code.marker(profile.strings[name]);
+      labels[name] ||= code.marker(profile.strings[name], profile.short_names[name]);
       return labels[name];
     };
     for (const process of profile.processes) {

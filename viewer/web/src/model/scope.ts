@@ -36,9 +36,15 @@ export class Scope {
     return this.processes.filter(({ leaks, untraced, ending }) => !leaks && !untraced && ending !== "exec");
   }
 
+  /** Whether some leaks are known to be held by others, so that the direct ones are worth a figure of their own. */
+  get hasIndirectLeaks(): boolean {
+    return this.knows("direct") && this.total("direct") < this.total("leaked");
+  }
+
   /** False where a figure is unknown, which is not zero. A diff needs every process, or it would compare unlike things. */
   knows(id: MetricId): boolean {
     if (id === "temporary" || id === "bad_frees") return this.model.profiles.every(({ sample_bytes }) => !sample_bytes);
+    if (id === "direct") return this.knows("leaked") && this.processes.every((one) => !one.leaks || one.held_leaks);
     if (!id.startsWith("leaked")) return true;
     return (
       this.processes.some(({ leaks }) => leaks) && (this.model.profiles.length === 1 || this.unscanned.length === 0)

@@ -1,10 +1,7 @@
 import type { Kind, Model } from "./model";
+import { Pattern } from "./pattern";
 
-/**
- * A regular expression,
- * tried on the names of functions, or on files and modules if no function that has a name matches.
- * It ignores case unless it has a capital.
- */
+/** A pattern, tried on the names of functions, or on files and modules if no function that has a name matches. */
 export class Search {
   /** 1 for each function that matches. */
   readonly funcs: Uint8Array;
@@ -14,7 +11,7 @@ export class Search {
 
   private constructor(
     private readonly model: Model,
-    readonly pattern: RegExp,
+    readonly pattern: Pattern,
   ) {
     const { funcs, frames, modules } = model.code;
     this.funcs = Uint8Array.from(funcs, (func, id) => +(id > 0 && pattern.test(func.name)));
@@ -33,9 +30,9 @@ export class Search {
   /** Null for an empty query, and the reason for one that is not a regular expression. */
   static parse(model: Model, query: string): Search | string | null {
     if (query === "") return null;
-    let pattern: RegExp;
+    let pattern: Pattern;
     try {
-      pattern = new RegExp(query, /[A-Z]/.test(query.replace(/\\./g, "")) ? "" : "i");
+      pattern = new Pattern(query);
     } catch (error) {
       return (error as Error).message.replace(/^.*: /s, "");
     }

@@ -1,5 +1,6 @@
+import { addConclusions, readNames } from "./conclusions";
 import { damaged, Fields, type Limits, ProfileError } from "./fields";
-import { type Process, type Profile, RSS_FIELDS, TOTALS } from "./schema";
+import { type Notice, type Process, type Profile, RSS_FIELDS, TOTALS } from "./schema";
 
 const FORMAT_VERSION = 1;
 const NOT_A_PROFILE = "This is not a tracelens profile. Record one with: tracelens run -- ./app";
@@ -30,17 +31,27 @@ export function readProfile(text: string): Profile {
     if (distance < 1 || distance > row) damaged(`nodes.parent_distance[${row}]`, "is not an earlier node");
   }
   const limits = { strings: strings.length, nodes: nodes.rows };
+  const processes = top.children("processes").map((process, index) => readProcess(process, index, limits));
+  addConclusions(top.child("conclusions"), processes);
+  const notices = readNotices(top, "notices");
+  // An older profile has only the texts.
+  const uncoded = top.texts("warnings").filter((text) => !notices.some((notice) => notice.text === text));
   return {
     ...top.numbers(["start_unix_ms", "sample_bytes", "lost_events"]),
     host: top.text("host"),
     complete: top.flag("complete"),
     snapshot: top.flag("snapshot"),
-    warnings: top.texts("warnings"),
+    notices: [...notices, ...uncoded.map((text) => ({ code: "", text }))],
     strings,
     frames,
     nodes,
-    processes: top.children("processes").map((process, index) => readProcess(process, index, limits)),
+    processes,
+    ...readNames(top.child("conclusions"), strings, frames),
   };
+}
+
+function readNotices(fields: Fields, name: string): Notice[] {
+  return fields.children(name).map((notice) => ({ code: notice.text("code"), text: notice.text("text") }));
 }
 
 function parse(text: string): unknown {
@@ -92,6 +103,9 @@ function readProcess(fields: Fields, index: number, shared: Limits): Process {
     heap_sites: heapSites,
     leaks: fields.has("leaks") ? fields.table("leaks", limits) : null,
     leaks_unknown: fields.text("leaks_unknown"),
+    held_leaks: fields.flag("tells_direct_leaks") ? fields.table("held_leaks", limits) : null,
+    is_partly_recorded: fields.flag("is_partly_recorded"),
+    hidden_heaps: readNotices(fields, "hidden_heaps"),
     call_sites: fields.table("call_sites", limits),
     call_errors: fields
       .child("call_sites")
@@ -107,5 +121,8 @@ function readProcess(fields: Fields, index: number, shared: Limits): Process {
       ...sample.asTable("heap_sample", limits),
     })),
     rss: fields.has("rss") ? fields.child("rss").numbers(RSS_FIELDS) : null,
+    peak_rss_bytes: fields.has("peak_rss_bytes") ? fields.number("peak_rss_bytes") : null,
+    diagnosis: "",
+    owners: null,
   };
 }

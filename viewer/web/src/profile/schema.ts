@@ -27,6 +27,7 @@ export const TABLES = {
     ...numbers("count", "bytes", "peak_bytes", "unfreed_blocks", "unfreed_bytes", "temporary"),
   },
   leaks: { site: "sites", ...numbers("blocks", "bytes") },
+  held_leaks: { site: "sites", ...numbers("blocks", "bytes") },
   call_sites: { ...SITE_KEY, ...numbers("count", "total_ns", "longest_ns", "bytes") },
   mapping_sites: { ...SITE_KEY, ...numbers("count", "bytes", "anonymous_bytes", "file_bytes", "reserved_bytes") },
   bad_frees: { ...SITE_KEY, ...numbers("count", "first_address") },
@@ -34,6 +35,7 @@ export const TABLES = {
   managed_sites: { type: "strings", stack: "nodes", ...numbers("samples", "bytes") },
   timeline: numbers("time_ns", "heap_bytes", "rss_bytes", "gc_bytes", "allocations"),
   heap_sample: { sites: "sites", bytes: "number" },
+  roles: numbers("claim", "outermost_claim", "plumbing", "wrapper", "marker", "unnamed"),
 } as const satisfies Record<string, Record<string, Domain>>;
 
 export type TableName = keyof typeof TABLES;
@@ -60,6 +62,14 @@ export const RSS_FIELDS = [
 ] as const;
 export type RssSplit = Record<(typeof RSS_FIELDS)[number], number>;
 
+/** In the order of the values of `Process.owners`. */
+export const OWNERS = ["application", "native_libraries", "runtime", "unknown"] as const;
+
+export interface Notice {
+  code: string;
+  text: string;
+}
+
 export interface Thread {
   tid: number;
   name: string;
@@ -84,6 +94,10 @@ export interface Process {
   heap_sites: TableOf<"heap_sites">;
   leaks: TableOf<"leaks"> | null;
   leaks_unknown: string;
+  /** The indirect part of `leaks`. Null where that is unknown. */
+  held_leaks: TableOf<"held_leaks"> | null;
+  is_partly_recorded: boolean;
+  hidden_heaps: Notice[];
   call_sites: TableOf<"call_sites">;
   call_errors: Record<string, number>[];
   mapping_sites: TableOf<"mapping_sites">;
@@ -93,6 +107,11 @@ export interface Process {
   timeline: TableOf<"timeline">;
   heap_samples: HeapSample[];
   rss: RssSplit | null;
+  peak_rss_bytes: number | null;
+  /** What explains its resident memory, if one thing does. */
+  diagnosis: string;
+  /** In .NET, for each row of `heap_sites`. */
+  owners: Column | null;
 }
 
 export interface Profile {
@@ -102,9 +121,15 @@ export interface Profile {
   snapshot: boolean;
   sample_bytes: number;
   lost_events: number;
-  warnings: string[];
+  notices: Notice[];
   strings: string[];
   frames: TableOf<"frames">;
   nodes: TableOf<"nodes">;
   processes: Process[];
+  /** For each frame. The innermost frame with the highest claim names its stack. */
+  roles: TableOf<"roles">;
+  /** For each of `strings`, how a label shows it, */
+  short_names: string[];
+  /** and the name under which a diff matches it. */
+  matching_names: string[];
 }

@@ -2,7 +2,6 @@ import { useSession } from "../app/session";
 import type { Change } from "../app/state";
 import { Link } from "../widgets/basics";
 import { formatEnding, plural, processName } from "../widgets/format";
-import { diagnose } from "./Resident";
 
 /** What deserves a look and would not show in the totals. */
 export function Findings() {
@@ -20,7 +19,7 @@ export function Findings() {
     const others = untraced.length > 1 ? ` Nor were ${plural(untraced.length - 1, "other")}.` : "";
     note(1, `${processName(untraced[0])} was not traced: ${untraced[0].untraced}.${others}`, { view: "processes" });
   }
-  const diagnosis = scope.largest && diagnose(scope.largest);
+  const diagnosis = scope.largest?.diagnosis;
   if (diagnosis) note(1, diagnosis, { view: "resident" });
   const open = scope.total("open");
   note(open, `${plural(open, "descriptor")} left open.`, { view: "calls", kind: "open_descriptors" });

@@ -92,7 +92,7 @@ function Focus({ graph, focus, sides }: { graph: FlameGraph; focus: Box; sides?:
       <span class="focus">
         {amount} {meaning}
         {by === "peak" && scope.processes.length > 1 && " of each process, added up"}
-        {by === "leaked" && scope.unscanned.length > 0 && ", in the processes that were scanned"}
+        {(by === "leaked" || by === "direct") && scope.unscanned.length > 0 && ", in the processes that were scanned"}
       </span>
     );
   }

@@ -27,6 +27,12 @@ export function leakGap(scope: Scope): string {
   return length > 0 ? `${plural(length, "process was", "processes were")} not scanned: ${whyLeaksUnknown(scope)}` : "";
 }
 
+/** Which part of the processes the leak figures cover. Empty if all of them. */
+export function leakCoverage({ processes }: Scope): string {
+  if (processes.some((process) => process.is_partly_recorded)) return " among the blocks that were recorded";
+  return processes.some((process) => process.hidden_heaps.length > 0) ? " in the traced heap" : "";
+}
+
 /** Says why a view by this figure has nothing in it. */
 export function Nothing({ by }: { by: MetricId }) {
   const { scope, baseline, search } = useSession();
@@ -49,6 +55,9 @@ export function Nothing({ by }: { by: MetricId }) {
   }
   if (by === "leaked" && leakGap(scope)) {
     return <Empty title="No leak in the processes that were scanned">But {leakGap(scope)}.</Empty>;
+  }
+  if (by === "leaked" && leakCoverage(scope)) {
+    return <Empty title={`No leak${leakCoverage(scope)}`}>Nothing is known of the other blocks.</Empty>;
   }
   const [title, text] = NOTHING[by] ?? ["Nothing to show", `The figure “${METRICS[by].label}” is zero here.`];
   return <Empty title={title}>{text}</Empty>;

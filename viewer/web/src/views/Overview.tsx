@@ -2,13 +2,20 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { METRICS, type MetricId } from "../model/metrics";
-import { OWNERS, splitByOwner } from "../model/owners";
-import { countNonzero, heaviest, type Scope } from "../model/scope";
+import { countNonzero, firstRows, heaviest, indicesWhere, type Scope } from "../model/scope";
 import { Amount, Card, Link, Share, SplitBar } from "../widgets/basics";
-import { formatCommand, formatEnding, formatShare, formatTime, plural, processName } from "../widgets/format";
+import {
+  formatBytes,
+  formatCommand,
+  formatEnding,
+  formatShare,
+  formatTime,
+  plural,
+  processName,
+} from "../widgets/format";
 import { SiteName } from "../widgets/site";
 import { Findings } from "./Findings";
-import { Nothing, SAMPLED, whyLeaksUnknown } from "./Nothing";
+import { leakCoverage, Nothing, SAMPLED, whyLeaksUnknown } from "./Nothing";
 import { Timeline } from "./Timeline";
 
 const TOP_SITES = 6;
@@ -29,8 +36,8 @@ export function Overview() {
     profile.start_unix_ms > 0 && new Date(profile.start_unix_ms).toLocaleString(),
   ];
   const lists: MetricId[] = ["unfreed", "count"];
-  if (scope.total("leaked") > 0) lists.unshift("leaked");
-  for (const extra of ["calls", "managed"] as const) if (scope.total(extra) > 0) lists.push(extra);
+  if (ownLeaks(scope) > 0) lists.unshift("leaked");
+  for (const extra of ["leaked_by_runtime", "calls", "managed"] as const) if (scope.total(extra) > 0) lists.push(extra);
   return (
     <div class="page">
       <div class="heading">
@@ -57,6 +64,8 @@ export function Overview() {
   );
 }
 
+const ownLeaks = (scope: Scope) => scope.total("leaked") - scope.total("leaked_by_runtime");
+
 function Totals({ scope }: { scope: Scope }) {
   const many = scope.processes.length > 1;
   const blocks = (id: MetricId) => `in ${plural(scope.total(id), "block")}`;
@@ -72,9 +81,12 @@ function Totals({ scope }: { scope: Scope }) {
           {scope.thread !== null && "this thread's part, "}at {formatTime(scope.processes[0].peak_ns)}
         </Total>
       )}
+      <PeakRss scope={scope} />
       <Total by="unfreed">{blocks("unfreed_blocks")}</Total>
       <Total by="leaked">
-        {scope.knows("leaked") ? blocks("leaked_blocks") : whyLeaksUnknown(scope)}
+        {scope.knows("leaked") ? blocks("leaked_blocks") + leakCoverage(scope) : whyLeaksUnknown(scope)}
+        {scope.hasIndirectLeaks && `; ${formatBytes(scope.total("direct"))} directly`}
+        {scope.total("leaked_by_runtime") > 0 && `; ${formatBytes(scope.total("leaked_by_runtime"))} by the runtime`}
         {scope.knows("leaked") && unscanned > 0 && `; ${plural(unscanned, "process", "processes")} not scanned`}
       </Total>
       <Total by="count">from {plural(countNonzero(scope.weights("count")), "site")}</Total>
@@ -88,6 +100,18 @@ function Totals({ scope }: { scope: Scope }) {
   );
 }
 
+function PeakRss({ scope }: { scope: Scope }) {
+  const bytes = scope.processes.reduce((highest, process) => Math.max(highest, process.peak_rss_bytes ?? 0), 0);
+  const whose = scope.processes.length > 1 ? "the highest of any process" : "of the whole process";
+  return (
+    <Link to={{ view: "resident" }} class="total total-rss">
+      <span>Peak RSS</span>
+      {bytes > 0 ? <Amount value={bytes} unit="bytes" /> : <b class="zero">unknown</b>}
+      <span class="muted">{bytes > 0 ? whose : "not in this profile"}</span>
+    </Link>
+  );
+}
+
 function Total(props: { by: MetricId; label?: string; value?: number; children: ComponentChildren }) {
   const { scope } = useSession();
   const traced = scope.processes.some((process) => !process.untraced || process.totals.allocations > 0);
@@ -95,7 +119,7 @@ function Total(props: { by: MetricId; label?: string; value?: number; children: 
   return (
     <Link
       to={{ view: "flame", by, zoom: "" }}
-      class={`total total-${by} ${by === "leaked" && value > 0 ? "alarm" : ""}`}
+      class={`total total-${by} ${by === "leaked" && ownLeaks(scope) > 0 ? "alarm" : ""}`}
     >
       <span>{label}</span>
       {traced && scope.knows(by) ? <Amount value={value} unit={METRICS[by].unit} /> : <b class="zero">unknown</b>}
@@ -104,16 +128,31 @@ function Total(props: { by: MetricId; label?: string; value?: number; children: 
   );
 }
 
+const OWNER_LABELS = ["The application", "Native libraries", "The .NET runtime", "Unknown: a caller has no name"];
+
+/** Each owner's part of the peak. Null outside .NET. */
+function peakByOwner(scope: Scope): number[] | null {
+  const parts = OWNER_LABELS.map(() => 0);
+  for (const process of scope.processes) {
+    const { owners, heap_sites } = process;
+    if (!owners) continue;
+    scope.eachRow("heap_sites", process, (_, row) => {
+      parts[owners[row]] += heap_sites.peak_bytes[row];
+    });
+  }
+  return parts.some((bytes) => bytes > 0) ? parts : null;
+}
+
 function Owners() {
-  const { model, scope } = useSession();
-  const parts = useMemo(() => splitByOwner(model, scope.weights("peak")), [scope]);
+  const { scope } = useSession();
+  const parts = useMemo(() => peakByOwner(scope), [scope]);
   const colors = ["series-3", "series-2", "runtime", "series-7"];
   return (
     parts && (
       <Card title="Whose native memory" more="At the peak">
         <SplitBar
           parts={parts
-            .map((bytes, owner) => ({ label: OWNERS[owner], bytes, color: colors[owner] }))
+            .map((bytes, owner) => ({ label: OWNER_LABELS[owner], bytes, color: colors[owner] }))
             .slice(0, parts.at(-1) ? undefined : -1)}
         />
       </Card>
@@ -125,16 +164,31 @@ const TITLES: Partial<Record<MetricId, string>> = {
   peak: "Held at the peak",
   unfreed: "Unfreed at the end",
   count: "Most allocations",
+  leaked_by_runtime: "Leaked by the .NET runtime itself",
   calls: "Most calls",
   managed: "Managed allocations (estimated)",
 };
+
+/** Direct leaks first, as the others go away with them. The runtime's own have their own list. */
+function worstLeaks(scope: Scope): number[] {
+  const [leaked, direct, ofRuntime] = (["leaked", "direct", "leaked_by_runtime"] as const).map((id) =>
+    scope.weights(id),
+  );
+  const own = indicesWhere(leaked.length, (site) => leaked[site] > ofRuntime[site]);
+  return firstRows(own, TOP_SITES, (a, b) => Math.sign(direct[b]) - Math.sign(direct[a]) || leaked[b] - leaked[a]);
+}
 
 function TopSites({ by }: { by: MetricId }) {
   const { scope } = useSession();
   const { kind, unit, label } = METRICS[by];
   const weights = scope.weights(by);
-  const sites = useMemo(() => heaviest(weights, TOP_SITES), [weights]);
-  const table = { view: kind === "call_sites" ? "calls" : "sites", kind, sort: by };
+  const sites = useMemo(() => (by === "leaked" ? worstLeaks(scope) : heaviest(weights, TOP_SITES)), [weights]);
+  const table = {
+    view: kind === "call_sites" ? "calls" : "sites",
+    kind,
+    sort: by === "leaked_by_runtime" ? "leaked" : by,
+  };
+  const isIndirect = (site: number) => by === "leaked" && scope.hasIndirectLeaks && scope.weights("direct")[site] === 0;
   return (
     <Card
       title={
@@ -145,7 +199,7 @@ function TopSites({ by }: { by: MetricId }) {
       {sites.length === 0 && <Nothing by={by} />}
       {sites.map((site) => (
         <Link key={site} to={{ ...table, pick: `${site}` }} class="top-site">
-          <SiteName kind={kind} site={site} />
+          <SiteName kind={kind} site={site} tag={isIndirect(site) ? "indirect" : ""} />
           <Amount value={weights[site]} unit={unit} />
           <Share part={weights[site]} whole={scope.total(by)} />
         </Link>

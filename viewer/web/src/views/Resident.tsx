@@ -1,23 +1,13 @@
 import { useSession } from "../app/session";
-import type { Process } from "../profile/schema";
 import { Amount, Card, Empty, SplitBar } from "../widgets/basics";
-import { formatBytes, processName } from "../widgets/format";
+import { processName } from "../widgets/format";
 import { SiteTable } from "./SiteTable";
-
-const WORTH_SAYING = 4 * 2 ** 20;
-
-/** Says so if the allocator explains most of the resident memory, by the rule of viewer/query/figures.cpp. */
-export function diagnose({ rss }: Process): string | null {
-  if (!rss || rss.retained_bytes < Math.max(WORTH_SAYING, rss.live_heap_bytes + 1, Math.floor(rss.total_bytes / 3)))
-    return null;
-  return `The allocator holds ${formatBytes(rss.retained_bytes)} that is in no live block: retention or fragmentation, not a leak.`;
-}
 
 export function Resident() {
   const { model, scope } = useSession();
   const process = scope.largest?.rss ? scope.largest : scope.processes.findLast(({ rss }) => rss);
   const rss = process?.rss;
-  const diagnosis = process && diagnose(process);
+  const diagnosis = process?.diagnosis;
   return (
     <SiteTable kind="mapping_sites">
       <div class="above">

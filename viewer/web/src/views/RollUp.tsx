@@ -68,7 +68,7 @@ export function RollUp({ weighed, grouping, matches, selectable, children }: Pro
       <div class="toolbar">
         <MetricChoice />
         <WrapperToggle />
-        {by === "leaked" && rows.length > 0 && <span class="muted">{leakGap(scope)}</span>}
+        {(by === "leaked" || by === "direct") && rows.length > 0 && <span class="muted">{leakGap(scope)}</span>}
       </div>
       <div class="panes">
         <div class="pane">

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { indexIn } from "../app/state";
-import { MAIN_METRICS, METRICS, type MetricId, OPTIONAL_METRICS } from "../model/metrics";
+import { METRICS, type MetricId } from "../model/metrics";
 import type { Kind } from "../model/model";
 import { indicesWhere, type Scope } from "../model/scope";
 import { Amount } from "../widgets/basics";
@@ -22,7 +22,11 @@ interface Layout {
 }
 
 const LAYOUTS: Record<Kind, Layout> = {
-  heap_sites: { figures: ["peak", "unfreed", "leaked", "count", "bytes", "temporary"], major: 3, presence: "count" },
+  heap_sites: {
+    figures: ["peak", "unfreed", "leaked", "direct", "count", "bytes", "temporary"],
+    major: 3,
+    presence: "count",
+  },
   call_sites: {
     figures: ["calls", "failures", "call_time", "longest", "moved"],
     major: 2,
@@ -96,7 +100,7 @@ function Figure({ id, site }: { id: MetricId; site: number }) {
       </span>
     );
   }
-  if (id === "leaked" && scope.weights(id)[site] === 0 && scope.weights("unscanned")[site] > 0) {
+  if ((id === "leaked" || id === "direct") && scope.weights(id)[site] === 0 && scope.weights("unscanned")[site] > 0) {
     return <span class="zero">unknown</span>;
   }
   return <Amount value={scope.weights(id)[site]} unit={METRICS[id].unit} />;
@@ -104,11 +108,14 @@ function Figure({ id, site }: { id: MetricId; site: number }) {
 
 /** The sites of one kind, with the stack of the selected one beside them. `children` go above the table. */
 export function SiteTable({ kind, children }: { kind: Kind; children?: ComponentChildren }) {
-  const { model, scope, search, state } = useSession();
+  const { model, scope, search, state, metrics } = useSession();
   const layout = LAYOUTS[kind];
   const notes = useMemo(() => (layout.notes ? notesOf(scope, kind) : undefined), [scope, kind]);
   const figures = useMemo(
-    () => layout.figures.filter((id) => id === layout.presence || scope.knows(id)),
+    () =>
+      layout.figures.filter(
+        (id) => id === layout.presence || (id === "direct" ? scope.hasIndirectLeaks : scope.knows(id)),
+      ),
     [scope, kind],
   );
   const columns = useMemo(() => {
@@ -140,7 +147,7 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
   }, [scope, kind, search]);
 
   const pick = indexIn(state.pick, model.sites[kind].count);
-  const drawable = figures.filter((id) => MAIN_METRICS.includes(id) || OPTIONAL_METRICS.includes(id));
+  const drawable = figures.filter((id) => metrics.includes(id));
   const sorted = figures.find((id) => id === state.sort && pick !== null && scope.weights(id)[pick] > 0);
   return (
     <div class="panes">

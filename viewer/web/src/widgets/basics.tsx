@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useSession } from "../app/session";
 import type { Change } from "../app/state";
-import { type Func, type Module, shortName } from "../model/code";
+import type { Func, Module } from "../model/code";
 import type { Unit } from "../model/metrics";
 import { format, formatChange, formatExact, formatShare } from "./format";
 
@@ -53,7 +53,7 @@ export function FuncName({ func }: { func: Func }) {
   return (
     <span class="code" title={func.name}>
       <Swatch color={hueOf(func)} />
-      {shortName(func.name)}
+      {func.shortName}
     </span>
   );
 }

@@ -1,7 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useSession } from "../app/session";
 import { type Change, encodePath } from "../app/state";
-import { shortName } from "../model/code";
 import type { MetricId } from "../model/metrics";
 import type { Kind, Model } from "../model/model";
 import { shapeOf } from "../model/shape";
@@ -24,17 +23,17 @@ function describe(model: Model, { kind, site }: SiteProps) {
 
 export function siteTitle(model: Model, site: SiteProps): string {
   const { frames, lead } = describe(model, site);
-  return `${shortName(model.code.funcOf(frames[lead]).name)} ${formatPlace(model.code.frames[frames[lead]])}`.trim();
+  return `${model.code.funcOf(frames[lead]).shortName} ${formatPlace(model.code.frames[frames[lead]])}`.trim();
 }
 
 /** Two lines: the user's own frame, then its way to libc and its callers. */
-export function SiteName(props: SiteProps) {
+export function SiteName({ tag, ...props }: SiteProps & { tag?: string }) {
   const { model, search } = useSession();
   const { code, functionOf } = model;
   const { frames, lead, label } = describe(model, props);
   const chain = (part: number[], arrow: string) =>
     part.map((frame, at) => {
-      const name = shortName(code.funcOf(frame).name);
+      const name = code.funcOf(frame).shortName;
       return [at > 0 && arrow, search?.funcs[functionOf[frame]] ? <mark key={at}>{name}</mark> : name];
     });
   const inner = frames
@@ -54,6 +53,7 @@ export function SiteName(props: SiteProps) {
         <FuncName func={func} />{" "}
         <span class="muted">
           {formatPlace(code.frames[frames[lead]]) || (!func.unnamed && code.modules[func.module].name)}
+          {tag && ` · ${tag}`}
         </span>
       </div>
       <div class="context">
