@@ -1,0 +1,64 @@
+"""`run --check` on a real program, against the tools whose suppressions it reads."""
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from support.compiler import compile_program
+from support.product import execute, run, tracelens
+from viewer.profiles import text
+
+SOURCE = Path(__file__).parent / "programs/gate.cpp"
+
+
+@pytest.fixture(scope="module")
+def program():
+    return compile_program(SOURCE)
+
+
+@pytest.mark.parametrize("words, options, status", [
+    ([], [], 0), (["death"], [], 0), (["cart"], [], 1), (["death", "cart"], [], 1), (["cart", "fail"], [], 3),
+    (["cart"], ["--max-leaked", "1KB"], 0), ([], ["--sample", "1MB"], 2), (["fail"], ["--sample", "1MB"], 3),
+])
+def test_run_exits_as_the_program_or_else_as_check(tmp_path, program, words, options, status):
+    result = run(tmp_path, [program, *words], "--check", "--junit", "leaks.xml", *options).result
+    assert (result.returncode, result.stdout) == (status, "done\n"), result.stderr
+    assert ("FAIL" in result.stderr) == ("cart" in words and not options)
+    assert "<testcase" in (tmp_path / "leaks.xml").read_text()
+
+
+@pytest.mark.parametrize("options", [["--max-leaked", "0"], ["--check", "--max-rss", "much"],
+                                     ["--check", "--suppress", "missing"]])
+def test_a_bad_check_option_stops_run_before_the_program(tmp_path, program, options):
+    result = run(tmp_path, [program], *options).result
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (125, "", 1)
+
+
+@pytest.mark.parametrize("word, pattern", [("cart", "make_cart"), ("cart", "fill_cart"), ("cart", "nothing"),
+                                           ("cycle", "make_cart"), ("cycle", "make_twin")])
+def test_a_suppression_leaves_what_it_leaves_under_leak_sanitizer(tmp_path, program, word, pattern):
+    rules = tmp_path / "rules"
+    rules.write_text(f"leak:{pattern}\n")
+    sanitized = compile_program(SOURCE, "-fsanitize=leak", "-fno-omit-frame-pointer")
+    oracle = execute([sanitized, word], env={"LSAN_OPTIONS": f"suppressions={rules}:use_stacks=0:use_registers=0"})
+    expected = sum(map(int, re.findall(r"leak of (\d+) byte", oracle.stderr)))
+    result = tracelens("check", run(tmp_path, [program, word]).profile, "--suppress", rules, "--json")
+    assert json.loads(result.stdout)["processes"][0]["limits"][0]["amount"] == expected
+    assert (result.returncode != 0) == (oracle.returncode != 0)
+
+
+def test_each_rule_that_valgrind_generates_matches(tmp_path, program):
+    command = [program, "cart", "every"]
+    oracle = execute(["valgrind", "-q", "--leak-check=full", "--show-leak-kinds=definite,indirect",
+                      "--gen-suppressions=all", *command])
+    (tmp_path / "rules").write_text(re.sub("^==.*", "", oracle.stderr, flags=re.MULTILINE))
+    answer = json.loads(text("check", run(tmp_path, command).profile, "--suppress", tmp_path / "rules", "--json"))
+    assert len(answer["suppressions"]) >= 8
+    assert [rule["place"] for rule in answer["suppressions"] if not rule["matched"]] == []
+
+
+def test_a_cache_that_is_destroyed_at_exit_is_not_fragmentation(tmp_path, program):
+    [process] = run(tmp_path, [program, "cache"]).report()["processes"]
+    assert process["rss"]["retained_bytes"] > 20 << 20
+    assert not process["rss"]["retention"]
