@@ -75,7 +75,10 @@ def test_speedscope_follows_its_schema_and_has_the_totals(profile, totals):
     unscanned = any("leaked_bytes" not in process["totals"] and process["ending"] != "exec"
                     for process in report(profile, "--top", 1)["processes"])
     leaked = "Leaked (1 process was not scanned)" if unscanned else "Leaked"
-    assert {view["name"]: sum(view["weights"]) for view in file["profiles"]} == {
+    direct = [process["totals"].get("direct_leaked_bytes") for process in report(profile, "--top", 1)["processes"]]
+    known = [amount for amount in direct if amount is not None]
+    direct_view = {leaked.replace("Leaked", "Leaked directly"): sum(known)} if known else {}
+    assert {view["name"]: sum(view["weights"]) for view in file["profiles"]} == direct_view | {
         "Held at the peak": totals["peak_bytes"], "Unfreed": totals["unfreed_bytes"], leaked: totals["leaked_bytes"],
         "Allocations": totals["allocations"], "Bytes allocated": totals["bytes"], "Calls": totals["calls"],
         "Temporary allocations": totals["temporary"]}
