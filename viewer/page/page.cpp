@@ -7,7 +7,7 @@
 #include "collector/profile/write.h"
 #include "viewer/diff/matching.h"
 #include "viewer/page/bundle.h"
-#include "viewer/page/pack_json.h"
+#include "viewer/page/compress.h"
 #include "viewer/query/owners.h"
 
 namespace tracelens::page {
@@ -28,6 +28,18 @@ constexpr std::string_view kHead = R"html(<!doctype html>
 constexpr std::string_view kBody = R"html(</style>
 <div id="app"><div class="splash"><progress></progress><noscript>This page needs JavaScript.</noscript></div></div>
 )html";
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    uint32_t bits = 0;
+    for (size_t i = 0; i < group.size(); ++i) bits |= uint32_t{static_cast<unsigned char>(group[i])} << (16 - 8 * i);
+    for (size_t i = 0; i < 4; ++i) text += i <= group.size() ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
+  }
+  return text;
+}
 
 // For each process, the owner of each row of its heap sites. Empty outside .NET.
 void write_owners(JsonWriter& json, const profile::Profile& profile) {
@@ -61,8 +73,8 @@ void write(std::initializer_list<const profile::Profile*> profiles, const std::s
             write_owners(conclusions, *profile);
             if (matching) profile::write_renamings(conclusions, "matching_names", *profile, *matching);
           });
-      sink(R"(<script type="application/json">)");
-      sink(pack_json(json));
+      sink(R"(<script type="application/zlib">)");
+      sink(base64(compress(json)));
       sink("</script>\n");
     }
   });

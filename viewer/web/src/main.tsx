@@ -1,12 +1,12 @@
 import { render } from "preact";
 import { App } from "./app/App";
+import { inflate } from "./profile/embedded";
 import "./styles/index.css";
 
 addEventListener("DOMContentLoaded", () => {
-  const embedded = [...document.querySelectorAll('script[type="application/json"]')].map((script) => ({
+  const embedded = [...document.querySelectorAll('script[type="application/zlib"]')].map((script) => ({
     name: "",
-    bytes: 0,
-    text: async () => script.textContent ?? "",
+    read: () => inflate(script.textContent ?? ""),
   }));
   const root = document.getElementById("app") as HTMLElement;
   root.replaceChildren();

@@ -8,12 +8,8 @@ import { Workspace } from "./Workspace";
 
 export interface Source {
   name: string;
-  bytes: number;
-  text: () => Promise<string>;
+  read: () => Promise<ArrayBuffer>;
 }
-
-// No browser makes a longer string.
-const MOST_BYTES = 500 * 2 ** 20;
 
 interface Progress {
   step: string;
@@ -33,11 +29,10 @@ async function load(sources: Source[], report: (progress: Progress) => void): Pr
     });
   };
   const profiles: Profile[] = [];
-  for (const [index, { name, bytes, text }] of sources.entries()) {
+  for (const [index, { name, read }] of sources.entries()) {
     await show(`Reading ${name || "the profile"}`, 0.1 + (0.4 * index) / sources.length);
     try {
-      if (bytes > MOST_BYTES) throw new ProfileError("The file is over 500 MiB. Make its page with: tracelens view");
-      profiles.push(readProfile(await text()));
+      profiles.push(readProfile(await read()));
     } catch (error) {
       throw new ProfileError(`${name && `${name}: `}${(error as Error).message}`);
     }
@@ -86,7 +81,7 @@ export function App({ embedded }: { embedded: Source[] }) {
     setProgress(null);
   };
   const openFiles = (files?: FileList | null) =>
-    open([...(files ?? [])].map((file) => ({ name: file.name, bytes: file.size, text: () => file.text() })));
+    open([...(files ?? [])].map((file) => ({ name: file.name, read: () => file.arrayBuffer() })));
   useLayoutEffect(() => {
     open(embedded);
   }, []);

@@ -1,4 +1,3 @@
-import { isPacked, unpack } from "./packed";
 import { type Column, type Domain, TABLES, type TableName, type TableOf } from "./schema";
 
 /** A file that cannot be shown. The message names the cause and the fix. */
@@ -17,6 +16,7 @@ export class Fields {
   constructor(
     value: unknown,
     readonly path: string,
+    private readonly columns: Float64Array[],
   ) {
     if (typeof value !== "object" || value === null || Array.isArray(value)) damaged(path, "is not an object");
     this.object = value as Record<string, unknown>;
@@ -53,16 +53,16 @@ export class Fields {
   }
 
   child(name: string): Fields {
-    return new Fields(this.object[name] ?? {}, this.pathTo(name));
+    return new Fields(this.object[name] ?? {}, this.pathTo(name), this.columns);
   }
 
   children(name: string): Fields[] {
-    return this.list(name).map((item, index) => new Fields(item, `${this.pathTo(name)}[${index}]`));
+    return this.list(name).map((item, index) => new Fields(item, `${this.pathTo(name)}[${index}]`, this.columns));
   }
 
   column(name: string, limit = Number.POSITIVE_INFINITY): Column {
-    const raw = this.object[name];
-    const values = isPacked(raw) ? unpack(raw) : this.list(name);
+    const taken = (this.object[name] as { column?: unknown } | undefined)?.column;
+    const values = (typeof taken === "number" && this.columns[taken]) || this.list(name);
     const column = values instanceof Float64Array ? values : new Float64Array(values.length);
     for (let row = 0; row < values.length; row++) {
       const value = values[row] as number;

@@ -1,3 +1,4 @@
+import { takeColumns } from "./columns";
 import { addConclusions, readNames } from "./conclusions";
 import { damaged, Fields, type Limits, ProfileError } from "./fields";
 import { type Notice, type Process, type Profile, RSS_FIELDS, TOTALS } from "./schema";
@@ -6,10 +7,11 @@ const FORMAT_VERSION = 1;
 const NOT_A_PROFILE = "This is not a tracelens profile. Record one with: tracelens run -- ./app";
 
 /** Parses a profile and checks every index in it, so that no other code has to. */
-export function readProfile(text: string): Profile {
+export function readProfile(bytes: ArrayBuffer): Profile {
+  const { text, columns } = takeColumns(new Uint8Array(bytes));
   const json = parse(text) as { format?: unknown } | null;
   if (json?.format !== "tracelens") throw new ProfileError(NOT_A_PROFILE);
-  const top = new Fields(json, "");
+  const top = new Fields(json, "", columns);
   const version = top.number("version");
   if (version > FORMAT_VERSION) {
     throw new ProfileError(
