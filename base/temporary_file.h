@@ -28,8 +28,14 @@ class TemporaryFile {
   std::filesystem::path temporary_;  // Empty while the file has no name.
 };
 
+void write_bytes_to(int descriptor, std::string_view bytes);
 // Passes what `produce` makes to the descriptor, in large writes.
 void write_all(int descriptor, const std::function<void(const Sink&)>& produce);
+
+// A file with no name, for output that has to wait.
+Descriptor open_spool();
+// Writes all that the spool holds to the descriptor.
+void copy_spool(const Descriptor& spool, int descriptor);
 
 // One for each OS. Where a file cannot be without a name, open_unnamed returns no descriptor.
 Descriptor open_unnamed(const std::filesystem::path& folder);

@@ -16,6 +16,14 @@ Channel::Channel() {
   if (!near || !far) platform::fail("create a socket");
 }
 
+pid_t fork_helper(Descriptor& kept) {
+  const pid_t child = fork();
+  if (child != 0) return child;
+  if (kept.get() != STDIN_FILENO) kept = Descriptor(dup2(kept.get(), STDIN_FILENO));
+  platform::close_from(STDIN_FILENO + 1);
+  return 0;
+}
+
 std::string receive(const Descriptor& socket, bool one_line) {
   std::string text;
   char buffer[4096];

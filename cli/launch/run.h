@@ -11,11 +11,18 @@ struct Outcome {
   int exit_status = 0;  // As a shell would report it.
   std::string path;     // Of the profile.
   std::string summary;
-  std::string failure;  // Why there is no profile, or why the program did not start.
+  std::string failure;   // Why there is no profile, or why the program did not start.
+  int fatal_signal = 0;  // Set where run's parent must see a death by the program's signal.
 };
 
 // Runs a program traced, with options from the environment, and returns once its profile is written.
 // `on_wait` is called if that takes long after the program's end. Throws UserError.
 Outcome run(const std::vector<std::string>& command, const Summarize& summarize, const std::function<void()>& on_wait);
+
+// A status from `wait`, as a shell reports it.
+int shell_status(int wait_status);
+
+// For the very end of `run`. Returns its exit status, or dies by the program's signal.
+int end_like_program(const Outcome& outcome);
 
 }  // namespace tracelens::launch

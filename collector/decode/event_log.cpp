@@ -6,15 +6,23 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/temporary_file.h"
+#include "collector/profile/destination.h"
 
 namespace tracelens::decode {
 
 EventLog::EventLog(std::string path)
-    : path_(std::move(path)),
-      file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_APPEND, 0600)),
-      json_([this](std::string_view bytes) { write_bytes(bytes); }) {
-  if (!file_) {
-    throw UserError(fmt::format("cannot write {}: {}. Give --events another path.", path_, describe_error(errno)));
+    : path_(std::move(path)), json_([this](std::string_view bytes) { write_bytes(bytes); }) {
+  try {
+    Destination destination = locate_output(path_);
+    file_ = std::move(destination.inherited);
+    if (!file_) file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0600));
+    if (!file_) throw_errno();
+    if (destination.is_shared) spool_ = open_spool();
+    is_to_be_emptied_ = !destination.is_stream;
+  } catch (const std::system_error& error) {
+    throw UserError(
+        fmt::format("cannot write {}: {}. Give --events another path.", path_, describe_error(error.code().value())));
   }
 }
 
@@ -24,14 +32,17 @@ void EventLog::add(int64_t pid, int64_t tid, const track::CallEvent& call) {
   events_.push_back({pid, tid, call, std::string(texts)});
 }
 
-void EventLog::write_bytes(std::string_view bytes) {
-  // A pipe cannot be emptied, and need not be.
-  if (!std::exchange(is_emptied_, true)) std::ignore = ftruncate(file_.get(), 0);
-  while (!bytes.empty() && failure_.empty()) {
-    const ssize_t written = retry([&] { return write(file_.get(), bytes.data(), bytes.size()); });
-    if (written < 0) failure_ = fmt::format("the events in {} stop early: {}", path_, describe_error(errno));
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+void EventLog::try_to_write(const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const std::system_error& error) {
+    failure_ = fmt::format("the events in {} stop early: {}", path_, describe_error(error.code().value()));
   }
+}
+
+void EventLog::write_bytes(std::string_view bytes) {
+  if (std::exchange(is_to_be_emptied_, false)) std::ignore = ftruncate(file_.get(), 0);
+  if (failure_.empty()) try_to_write([&] { write_bytes_to(spool_ ? spool_.get() : file_.get(), bytes); });
 }
 
 void EventLog::write_argument(protocol::Notation notation, protocol::Word value, std::string_view& texts) {
@@ -84,6 +95,12 @@ void EventLog::flush() {
   }
   json_.flush();
   events_.clear();
+}
+
+void EventLog::finish() {
+  flush();
+  write_bytes("");  // An earlier run's events go, even if this one had none.
+  if (spool_) try_to_write([&] { copy_spool(std::exchange(spool_, {}), file_.get()); });
 }
 
 }  // namespace tracelens::decode

@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/temporary_file.h"
+#include "collector/profile/destination.h"
 #include "collector/profile/write.h"
 
 namespace tracelens {
@@ -52,43 +53,12 @@ void writing(const std::string& path, Work work) {
   }
 }
 
-struct Destination {
-  fs::path path;  // Absolute, and for a file past all links.
-  bool is_stream = false;
-};
-
-Destination locate(const std::string& name) {
-  if (name.ends_with('/')) throw_errno(EISDIR);
-  fs::path path = fs::absolute(name);
-  // The kernel follows the links first, so that its rules on loops and on links in shared folders hold.
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0) {
-    if (S_ISDIR(status.st_mode)) throw_errno(EISDIR);
-    if (faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) throw_errno();
-    if (!S_ISREG(status.st_mode)) return {path, true};
-  } else if (errno != ENOENT) {
-    throw_errno();
-  }
-  for (;; path = path.parent_path() / fs::read_symlink(path)) {
-    const fs::path folder = fs::canonical(path.parent_path());
-    // /dev/stdout may lead to a file that the shell has open.
-    if (folder == "/dev/fd" || (folder.native().starts_with("/proc/") && folder.filename() == "fd")) {
-      if (status.st_mode == 0) throw_errno(EBADF);
-      return {path, true};
-    }
-    path = folder / path.filename();
-    if (!fs::is_symlink(path)) return {path, false};
-  }
-}
-
 // A FIFO that nobody reads must not keep a collector for ever.
-Descriptor open_stream(const std::string& path) {
+Descriptor open_stream(const std::string& path, const Descriptor& inherited) {
+  if (inherited) return Descriptor(fcntl(inherited.get(), F_DUPFD_CLOEXEC, 0));
   for (const auto deadline = Clock::now() + kReaderPatience;; std::this_thread::sleep_for(kPollInterval)) {
     Descriptor stream(open(path.c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-    if (stream) {
-      fcntl(stream.get(), F_SETFL, O_APPEND);
-      return stream;
-    }
+    if (stream) return stream;
     if (errno != ENXIO || Clock::now() > deadline) throw_errno();
   }
 }
@@ -114,6 +84,36 @@ void fill(int descriptor, const profile::Profile& profile, const std::function<b
   });
 }
 
+// Whether this failure to put a new file at a name leaves writing into the old one worth a try: the old one is a mount
+// point, as with `docker run -v FILE:FILE`, or its folder cannot be written.
+bool forbids_only_replacing(const std::system_error& error) {
+  const int code = error.code().value();
+  return code == EBUSY || code == EACCES || code == EPERM || code == EROFS;
+}
+
+// The new contents are made first and their space is reserved, so only a kill during the copy leaves a broken file.
+void overwrite(const Descriptor& file, const std::function<void(int descriptor)>& produce) {
+  const Descriptor spool = open_spool();
+  produce(spool.get());
+  const off_t size = lseek(spool.get(), 0, SEEK_CUR);
+  const off_t old_size = lseek(file.get(), 0, SEEK_END);
+  try {
+    const std::string blanks(size_t{64} << 10, ' ');
+    write_all(file.get(), [&](const Sink& sink) {
+      for (off_t reserved = old_size; reserved < size; reserved += std::ssize(blanks)) {
+        sink(std::string_view(blanks).substr(0, size - reserved));
+      }
+    });
+  } catch (const std::system_error&) {
+    std::ignore = ftruncate(file.get(), old_size);
+    throw;
+  }
+  fchmod(file.get(), 0600);
+  lseek(file.get(), 0, SEEK_SET);
+  copy_spool(spool, file.get());
+  if (ftruncate(file.get(), size) != 0) throw_errno();
+}
+
 }  // namespace
 
 OutputFile OutputFile::claim_default(const std::string& folder, const std::string& program_name, int64_t pid) {
@@ -132,13 +132,13 @@ OutputFile OutputFile::claim(const std::string& pattern, int64_t pid) {
   const std::string name = expand_output_pattern(pattern, pid);
   OutputFile output;
   writing(name, [&] {
-    const Destination destination = locate(name);
+    Destination destination = locate_output(name);
     output.path_ = destination.path;
+    output.inherited_ = std::move(destination.inherited);
     if (destination.is_stream) return;
     const auto deadline = Clock::now() + kOwnerPatience;
     for (; Clock::now() < deadline; std::this_thread::sleep_for(kPollInterval)) {
-      // Trying to create it first also shows that the folder can be written.
-      if (output.create(destination.path) || output.take(destination.path)) return;
+      if (fs::exists(destination.path) ? output.take(destination.path) : output.create(destination.path)) return;
     }
     output.create_with_suffix(destination.path);
     output.warning_ =
@@ -178,24 +178,43 @@ bool OutputFile::take(const std::string& path) {
   if (!file && errno != ENOENT) throw_errno();
   // The owner may have put a new file there, and let go of this one.
   if (!file || !lock(file.get()) || !is_named(file, path)) return false;
+  // A mount point shows itself only later, when it is to be replaced.
+  try {
+    const TemporaryFile probe(fs::path(path).parent_path());
+  } catch (const std::system_error& error) {
+    if (!forbids_only_replacing(error)) throw;
+    is_written_in_place_ = true;
+  }
+  if (is_written_in_place_) open_spool();  // Fails now, if it is going to.
   file_ = std::move(file);
   return true;
 }
 
 void OutputFile::replace(const profile::Profile& profile, const std::function<bool()>& is_superseded) {
   writing(path_, [&] {
-    if (is_stream()) return fill(open_stream(path_).get(), profile);
-    TemporaryFile temporary(fs::path(path_).parent_path());
-    lock(temporary.descriptor());  // Before it has the name, so that the name is never without an owner.
+    if (is_stream()) return fill(open_stream(path_, inherited_).get(), profile);
     try {
-      fill(temporary.descriptor(), profile, is_superseded);
+      put([&](int descriptor) { fill(descriptor, profile, is_superseded); });
     } catch (const Superseded&) {
       return;
     }
-    temporary.publish_over(path_);
-    replaced_ = std::exchange(file_, temporary.release());
     is_placeholder_ = false;
   });
+}
+
+void OutputFile::put(const std::function<void(int descriptor)>& produce) {
+  if (is_written_in_place_) return overwrite(file_, produce);
+  try {
+    TemporaryFile temporary(fs::path(path_).parent_path());
+    lock(temporary.descriptor());  // Before it has the name, so that the name is never without an owner.
+    produce(temporary.descriptor());
+    temporary.publish_over(path_);
+    replaced_ = std::exchange(file_, temporary.release());
+  } catch (const std::system_error& error) {
+    if (!forbids_only_replacing(error) || !is_named(file_, path_)) throw;
+    is_written_in_place_ = true;
+    overwrite(file_, produce);
+  }
 }
 
 std::string expand_output_pattern(const std::string& pattern, int64_t pid) {
@@ -225,11 +244,21 @@ std::string expand_output_pattern(const std::string& pattern, int64_t pid) {
 void write_file(const std::string& path, const std::function<void(const Sink&)>& produce) {
   writing(path == "-" ? "standard output" : path, [&] {
     if (path == "-") return write_all(STDOUT_FILENO, produce);
-    const Destination destination = locate(path);
-    if (destination.is_stream) return write_all(open_stream(destination.path).get(), produce);
-    TemporaryFile temporary(destination.path.parent_path());
-    write_all(temporary.descriptor(), produce);
-    if (!temporary.publish_as_new(destination.path)) temporary.publish_over(destination.path);
+    const Destination destination = locate_output(path);
+    if (destination.is_stream) return write_all(open_stream(destination.path, destination.inherited).get(), produce);
+    std::optional<TemporaryFile> temporary;
+    try {
+      temporary.emplace(destination.path.parent_path());
+      write_all(temporary->descriptor(), produce);
+      if (!temporary->publish_as_new(destination.path)) temporary->publish_over(destination.path);
+    } catch (const std::system_error& error) {
+      if (!forbids_only_replacing(error)) throw;
+      const Descriptor file(open(destination.path.c_str(), O_WRONLY | O_CLOEXEC));
+      if (!file) throw;
+      // `produce` may not be able to run twice.
+      overwrite(file,
+                [&](int spool) { temporary ? copy_spool(temporary->release(), spool) : write_all(spool, produce); });
+    }
   });
 }
 

@@ -1,5 +1,6 @@
 // Files that tracelens writes. Each is private (0600) and appears whole or not at all. A symbolic link's target is
-// written, and a device, a FIFO or /dev/stdout is written to, never replaced. All failures are UserErrors.
+// written, and a device, a FIFO or /dev/stdout is written to, never replaced. A file that cannot be replaced, such
+// as a mount point, is overwritten. All failures are UserErrors.
 #pragma once
 
 #include <cstdint>
@@ -41,12 +42,15 @@ class OutputFile {
   bool create(const std::string& path);
   void create_with_suffix(const std::string& path);
   bool take(const std::string& path);
+  void put(const std::function<void(int descriptor)>& produce);
 
   std::string path_;
   std::string warning_;
   Descriptor file_;
   Descriptor replaced_;
+  Descriptor inherited_;  // A stream that was open already.
   bool is_placeholder_ = false;
+  bool is_written_in_place_ = false;
 };
 
 // Puts the pid, the host and the time (20270101T120000Z) for %p, %h and %t, and % for %%.

@@ -32,14 +32,15 @@ void close_from(unsigned first) {
 [[noreturn]] void become_collectors_parent(int channel, char* const* arguments, char* const* environment, bool stay) {
   syscall(SYS_setsid);
   channel == 0 ? syscall(SYS_fcntl, 0, F_SETFD, 0) : syscall(SYS_dup3, channel, 0, 0);
-  close_from(1);
+  // The collector keeps standard output and standard error only if an output is to go there.
+  close_from(3);
   const long collector = fork_silently();
   if (collector == 0) syscall(SYS_execve, arguments[0], arguments, environment);
   if (collector <= 0) {
     const char failure[] = {'\0', static_cast<char>(errno), '\n'};
     syscall(SYS_write, 0, failure, sizeof failure);
   } else if (stay) {
-    syscall(SYS_close, 0);
+    close_from(0);
     syscall(SYS_wait4, collector, nullptr, __WALL, nullptr);
   }
   for (;;) syscall(SYS_exit_group, 0);
