@@ -47,6 +47,12 @@ void refuse_dash(const char* variable, const std::string& option) {
       option + ": cannot write to '-', as standard output is the program's. Name a file, or /dev/stdout to share it.");
 }
 
+// `dotnet test` kills its test host 100 ms after asking it to exit, which is too short for a leak scan.
+void give_test_host_time(const std::vector<std::string>& command) {
+  if (command.size() < 2 || std::filesystem::path(command[0]).filename() != "dotnet") return;
+  if (command[1] == "test" || command[1] == "vstest") setenv("VSTEST_TESTHOST_SHUTDOWN_TIMEOUT", "60000", 0);
+}
+
 bool was_given(const Option& option) {
   if (const auto* flag = std::get_if<bool*>(&option.target)) return **flag;
   if (const auto* number = std::get_if<int64_t*>(&option.target)) return **number >= 0;
@@ -86,6 +92,7 @@ int run_program(const RunArguments& arguments) {
   refuse_dash("TRACELENS_EVENTS", "--events");
   if (arguments.log) setenv("TRACELENS_LOG", "1", 1);
   if (arguments.no_scan) setenv("TRACELENS_NO_SCAN", "1", 1);
+  give_test_host_time(arguments.command);
   const launch::Outcome outcome =
       launch::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
   std::fputs(outcome.summary.c_str(), stderr);

@@ -58,6 +58,15 @@ def test_each_rule_that_valgrind_generates_matches(tmp_path, program):
     assert [rule["place"] for rule in answer["suppressions"] if not rule["matched"]] == []
 
 
+@pytest.mark.parametrize("verb, given, seen", [("test", None, "60000"), ("test", "5", "5"), ("run", None, "")])
+def test_the_host_of_dotnet_test_gets_time_for_its_scan(tmp_path, verb, given, seen):
+    launcher = tmp_path / "dotnet"
+    launcher.write_text('#!/bin/sh\necho "$VSTEST_TESTHOST_SHUTDOWN_TIMEOUT"\n')
+    launcher.chmod(0o755)
+    env = {"VSTEST_TESTHOST_SHUTDOWN_TIMEOUT": given} if given else {}
+    assert run(tmp_path, [launcher, verb], env=env).result.stdout == seen + "\n"
+
+
 def test_a_cache_that_is_destroyed_at_exit_is_not_fragmentation(tmp_path, program):
     [process] = run(tmp_path, [program, "cache"]).report()["processes"]
     assert process["rss"]["retained_bytes"] > 20 << 20

@@ -109,6 +109,13 @@ def test_a_pattern_for_the_runtime_leaves_the_code_that_runs_on_it(path):
     assert judged(dotnet_service(), path, "leak:Shop.Program") == (0, [320])
 
 
+def test_a_test_host_that_was_killed_is_not_taken_for_a_death_test(path):
+    builder = dotnet_service()
+    builder.last.update(pid=2, ending="killed", status=9, leaks=None)
+    builder.process(1).data["processes"].reverse()
+    assert "VSTEST_TESTHOST_SHUTDOWN_TIMEOUT" in refusal("check", builder.save(path))
+
+
 def valgrind_rule(*lines, kind="Memcheck:Leak"):
     return "\n".join(["{", "  a name", f"  {kind}", *(f"  {line}" for line in lines), "}", ""])
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
+
 #include "base/units.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/names.h"
@@ -60,7 +62,12 @@ bool is_killed_descendant(const Profile& profile, const Process& process) {
   return process.ending == Ending::killed && process.pid != profile.processes.front().pid;
 }
 
-Finding judge_limit(const Query& query, uint32_t position, const Limit& limit) {
+// `dotnet test` kills a test host that is slow to exit. That is no death test, and the host is what was to be checked.
+bool is_killed_dotnet_host(const Process& process, const Owners& owners) {
+  return process.ending == Ending::killed && process.status == SIGKILL && owners.is_dotnet(process);
+}
+
+Finding judge_limit(const Query& query, const Owners& owners, uint32_t position, const Limit& limit) {
   const Profile& profile = query.profile();
   const Process& process = query.process(position);
   Finding finding{limit, Result::pass, amount_of(query, position, limit.measure),
@@ -71,6 +78,9 @@ Finding judge_limit(const Query& query, uint32_t position, const Limit& limit) {
     finding.doubt = {profile::notice::kLostEvents, "events were lost", "Record it again."};
   } else if (is_over) {
     finding.result = Result::fail;
+  } else if (finding.doubt && limit.measure == kLeaked && is_killed_dotnet_host(process, owners)) {
+    finding.result = Result::unknown;
+    finding.doubt->advice = "Let it exit. Under 'dotnet test', set VSTEST_TESTHOST_SHUTDOWN_TIMEOUT=60000.";
   } else if (finding.doubt && !limit.is_implied) {
     // Dying explains why there was no scan and no last reading of RSS, but not why the heap was not seen.
     const bool is_excused = limit.measure == kLeaked || limit.measure == kRss;
@@ -79,11 +89,12 @@ Finding judge_limit(const Query& query, uint32_t position, const Limit& limit) {
   return finding;
 }
 
-ProcessVerdict judge_process(const Query& query, uint32_t position, const std::vector<Limit>& limits) {
+ProcessVerdict judge_process(const Query& query, const Owners& owners, uint32_t position,
+                             const std::vector<Limit>& limits) {
   ProcessVerdict verdict{position};
   const bool has_execed = query.process(position).ending == Ending::exec;
   for (const Limit& limit : limits) {
-    const Finding finding = judge_limit(query, position, limit);
+    const Finding finding = judge_limit(query, owners, position, limit);
     // The heap went with the exec, but a bad free before it remains a fault.
     if (has_execed && (limit.measure != kBadFrees || finding.result != Result::fail)) continue;
     verdict.findings.push_back(finding);
@@ -108,9 +119,10 @@ std::vector<Doubt> Verdict::doubts() const {
 Verdict judge(const Query& query, const std::vector<Limit>& limits, ExcusedLeaks excused) {
   const Profile& profile = query.profile();
   Verdict verdict{.limits = limits, .excused = std::move(excused)};
+  const Owners owners(profile);
   size_t skipped = 0;
   for (const uint32_t position : query.processes()) {
-    ProcessVerdict process = judge_process(query, position, limits);
+    ProcessVerdict process = judge_process(query, owners, position, limits);
     if (process.findings.empty()) continue;
     if (process.result == Result::skipped) {
       ++skipped;
