@@ -1,6 +1,9 @@
 // A walk along frame pointers skips the caller of two kinds of .NET method: a small optimised one, which sets up none,
 // and one whose loop was replaced while it ran, which fakes one. The runtime describes every prologue in the format of
 // Windows, also on Linux, so the size of such a frame is read there.
+#include <atomic>
+#include <iterator>
+
 #include "interpose/runtimes/dotnet/managed.h"
 #include "interpose/runtimes/dotnet/managed_code.h"
 
@@ -60,14 +63,33 @@ Rule rule_from_prologue(const ManagedFunction& function, uintptr_t address) {
   return Rule(Rule::Kind::from_sp, size, saved_rbp_end == 0 ? 0 : size - saved_rbp_end + 8);
 }
 
-}  // namespace
-
-Rule rule_for_generated_code(uintptr_t address) {
-  const ManagedFunction function = hosts_dotnet() ? find_managed_function(address) : ManagedFunction{};
+Rule look_up_rule(uintptr_t address) {
+  const ManagedFunction function = find_managed_function(address);
   uint8_t first = 0;
   // Where there is a frame pointer it is the safer way: it is right even after a callee that was misjudged.
   if (!copy_from(function.start, first) || first == kPushRbpInstruction) return unwind::kFramePointerRule;
   return rule_from_prologue(function, address);
+}
+
+// Each holds a rule, and above it the bits of its address that the index lacks, plus 1.
+constexpr int kRecentIndexBits = 14;
+constinit std::atomic<uint64_t> recent_rules[1 << kRecentIndexBits] = {};
+
+}  // namespace
+
+// A look-up can take a millisecond, and a walk out of a signal handler keeps no rules of its own. To stop a thread for
+// a collection, .NET 8 signals it every millisecond, and the handler calls getpid: without this cache the thread could
+// stay in the handler for good.
+Rule rule_for_generated_code(uintptr_t address) {
+  if (!hosts_dotnet()) return unwind::kFramePointerRule;
+  std::atomic<uint64_t>& slot = recent_rules[address % std::size(recent_rules)];
+  const uint64_t tag = (address >> kRecentIndexBits) + 1;
+  if (const uint64_t entry = slot.load(std::memory_order_relaxed); entry >> Rule::kBits == tag) {
+    return Rule(static_cast<uint32_t>(entry));
+  }
+  const Rule rule = look_up_rule(address);
+  slot.store(tag << Rule::kBits | rule.bits(), std::memory_order_relaxed);
+  return rule;
 }
 
 }  // namespace tracelens::dotnet
