@@ -5,9 +5,15 @@
 #include "collector/inspect/dotnet_session_blocks.h"
 #include "collector/inspect/gc_heap.h"
 #include "collector/profile/dotnet_modules.h"
+#include "collector/symbols/dotnet/single_file.h"
 
 namespace tracelens::inspect {
 namespace {
+
+bool has_virtual_machine(const Region& region) {
+  if (region.is_shared || !region.name.starts_with('/')) return false;
+  return profile::is_coreclr(region.name) || jit::dotnet::is_single_file_host(region.name);
+}
 
 // The runtime's writable segments, and the anonymous memory right after them, where its zeroed globals go on.
 SpanSet globals_of_coreclr(const std::vector<Region>& regions) {
@@ -15,7 +21,7 @@ SpanSet globals_of_coreclr(const std::vector<Region>& regions) {
   uint64_t segment_end = 0;
   for (const Region& region : regions) {
     if (!region.is_writable) continue;
-    if (profile::is_coreclr(region.name)) {
+    if (has_virtual_machine(region)) {
       globals.append(region.span);
       segment_end = region.span.end;
     } else if (region.is_anonymous() && region.span.start == segment_end) {

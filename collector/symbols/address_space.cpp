@@ -24,6 +24,7 @@ LocationId AddressSpace::locate_anew(uint64_t return_address) {
     return module.id ? locations_.in_module(*module.id, call - module.bias) : LocationId::none;
   }
   has_generated_code_ = true;
+  if (runtime_) runtime_->code_seen(call);
   return locations_.generated(runtime_, call);
 }
 

@@ -39,10 +39,11 @@ FrameId Symbolizer::name_in_module(const Location& location) {
   return frame;
 }
 
+// Returns whether the name is final.
 bool Symbolizer::name_generated(size_t id, const Location& location) {
   const std::optional<symbols::Symbol> symbol = location.runtime->resolve(location.address);
   if (symbol) frame_of_location_[id] = intern(*symbol);
-  return symbol.has_value();
+  return symbol && !symbol->is_provisional;
 }
 
 void Symbolizer::learn(NewLocations news) {
@@ -117,7 +118,9 @@ profile::Profile Symbolizer::finish(UnnamedProfile draft) {
   std::erase_if(unnamed_, [&](const auto& entry) {
     const auto& [id, location] = entry;
     if (name_generated(id, location)) return true;
-    frame_of_location_[id] = intern({.function = fmt::format("{:#x}", location.address + 1)});
+    if (frame_of_location_[id] == FrameId::none) {
+      frame_of_location_[id] = intern({.function = fmt::format("{:#x}", location.address + 1)});
+    }
     return std::ranges::any_of(draft.runtimes, [&](const auto& runtime) {
       return runtime.second.has_ended && runtime.second.watcher == entry.second.runtime;
     });

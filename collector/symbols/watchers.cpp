@@ -1,9 +1,11 @@
 #include "collector/symbols/watchers.h"
 
 #include <atomic>
+#include <utility>
 
 #include "collector/profile/dotnet_modules.h"
 #include "collector/symbols/dotnet/runtime.h"
+#include "collector/symbols/dotnet/single_file.h"
 #include "collector/symbols/jit/generated_code.h"
 #include "collector/symbols/jit/script_names.h"
 #include "interpose/protocol/jit_folder.h"
@@ -33,13 +35,19 @@ class Watcher final : public RuntimeWatcher {
   explicit Watcher(Target target) : target_(std::move(target)) {}
 
   void module_seen(const std::string& path) override {
-    if (owned_dotnet_ || !profile::is_coreclr(path)) return;
+    const bool is_executable = !std::exchange(has_seen_module_, true);
+    if (owned_dotnet_ || !(profile::is_coreclr(path) || (is_executable && jit::dotnet::is_single_file_host(path))))
+      return;
     owned_dotnet_ = std::make_unique<jit::dotnet::Runtime>(target_, seen_, path);
     dotnet_ = owned_dotnet_.get();
   }
 
   void assembly_mapped(const FileMapping& mapping) override {
     if (owned_dotnet_) owned_dotnet_->assembly_mapped(mapping);
+  }
+
+  void code_seen(uint64_t address) override {
+    if (owned_dotnet_) owned_dotnet_->code_seen(address);
   }
 
   RuntimeUpdate poll() override { return owned_dotnet_ ? owned_dotnet_->poll() : RuntimeUpdate{}; }
@@ -58,6 +66,7 @@ class Watcher final : public RuntimeWatcher {
  private:
   const Target target_;
   const std::time_t seen_ = std::time(nullptr);
+  bool has_seen_module_ = false;
   std::unique_ptr<jit::dotnet::Runtime> owned_dotnet_;
   std::atomic<jit::dotnet::Runtime*> dotnet_ = nullptr;  // The same, for the thread that names addresses.
   std::unique_ptr<OtherRuntime> other_;

@@ -5,7 +5,7 @@ import re
 import urllib.request
 from collections import Counter
 
-from support.dotnet import build_command, environment, program, running
+from support.dotnet import SOURCES, build_command, environment, program, running
 from support.dotnet_reports import trace
 from support.product import TRACELENS, execute
 
@@ -61,6 +61,10 @@ def test_a_web_server_under_load(sdk, tmp_path):
     nodes = allocations_by_node(profile)
     check_stacks(nodes)
     compressions = sum(count for name, _, _, count in nodes if name == "CompressionNative_DeflateInit2_")
+    frames = profile["frames"]
+    lines = {line for file, line in zip(frames["file"], frames["line"]) if profile["strings"][file].endswith("Program.cs")}
+    source = (SOURCES / "Server/Program.cs").read_text().splitlines()
+    assert any("WebApplication.CreateBuilder" in source[line - 1] for line in lines), "its PDB is embedded"
     assert compressions > int(re.search(r"(\d+) requests in", load)[1]) > 0
 
 

@@ -45,6 +45,13 @@ def test_a_damaged_assembly_is_harmless(sdk):
     assert yields[0] > 500 and min(yields) == 0
 
 
+def test_damaged_lines_are_harmless(sdk):
+    precompiled = max(sdk.parent.glob("sdk/*/Microsoft.TestPlatform.Utilities.dll"))
+    for kind, path in (("pdb", program("Scenarios").with_suffix(".pdb")), ("lines", precompiled)):
+        yields = yields_under_damage(kind, path)
+        assert yields[0] > 50 and min(yields) == 0
+
+
 def test_the_event_stream_may_be_cut_anywhere_or_damaged(sdk, short_folder):
     with running([sdk, program("Scenarios"), "wait", "garbage"], {"TMPDIR": str(short_folder)}) as (process, _):
         with subscribe_to_gc(short_folder, process.pid) as stream:

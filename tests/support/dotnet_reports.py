@@ -1,5 +1,5 @@
 """Traces .NET programs, and finds things in their reports."""
-from support.dotnet import environment
+from support.dotnet import dotnet, environment, program
 from support.product import functions, run
 
 
@@ -7,6 +7,11 @@ def trace(folder, command, *options, env=None):
     traced = run(folder, command, *options, env={**environment(), **(env or {})})
     assert traced.result.returncode == 0, traced.result.stderr
     return traced
+
+
+def scenarios(version, *names):
+    """The command that runs these scenarios on a major version of .NET."""
+    return [dotnet(version), program("Scenarios", version), *names]
 
 
 def sites_under(process, method, *interposed):

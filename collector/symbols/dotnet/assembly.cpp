@@ -10,9 +10,9 @@ std::unique_ptr<Assembly> Assembly::read(symbols::InputFile file) {
   return std::unique_ptr<Assembly>(new Assembly(*image, std::move(*tables)));
 }
 
-std::string Assembly::method_at(uint64_t file_offset) const {
+ReadyToRun::Place Assembly::place_of(uint64_t file_offset) const {
   std::optional<uint32_t> rva = layout_.rva_of(file_offset);
-  return rva ? method_name(tables_, code_.method_at(*rva)) : std::string();
+  return rva ? code_.place_of(*rva) : ReadyToRun::Place{};
 }
 
 }  // namespace tracelens::jit::dotnet

@@ -18,8 +18,11 @@ class Assembly {
   std::string name() const { return assembly_name(tables_); }
   std::vector<NativeImport> imports() const { return native_imports(tables_); }
 
-  // The name of the precompiled method whose code is at that place in the file. Empty if there is none.
-  std::string method_at(uint64_t file_offset) const;
+  // As in a frame. Empty if the table of methods has no such row.
+  std::string method(uint32_t row) const { return method_name(tables_, row); }
+
+  // The precompiled code at that place in the file.
+  ReadyToRun::Place place_of(uint64_t file_offset) const;
 
  private:
   Assembly(const PeImage& image, MetadataTables tables)

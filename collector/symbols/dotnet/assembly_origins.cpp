@@ -15,7 +15,7 @@ using profile::Origin;
 
 constexpr uint64_t kLargestList = uint64_t{16} << 20;
 
-// For an assembly that no list names. Each stands for the assembly of that name and those below it.
+// Each stands for the assembly of that name and those below it.
 constexpr std::array kFramework = {"System"sv,
                                    "Microsoft.AspNetCore"sv,
                                    "Microsoft.Extensions"sv,
@@ -27,12 +27,6 @@ constexpr std::array kFramework = {"System"sv,
                                    "mscorlib"sv,
                                    "netstandard"sv,
                                    "Anonymously Hosted DynamicMethods Assembly"sv};
-
-bool is_framework(std::string_view assembly) {
-  return std::ranges::any_of(kFramework, [&](std::string_view root) {
-    return assembly.starts_with(root) && (assembly.size() == root.size() || assembly[root.size()] == '.');
-  });
-}
 
 // As in /usr/lib/dotnet/shared/Microsoft.NETCore.App/10.0.0/System.Linq.dll.
 bool is_in_shared_framework(const fs::path& file) {
@@ -66,6 +60,12 @@ void add_list(const json& list, std::map<std::string, Origin>& origins) {
 
 }  // namespace
 
+bool has_framework_name(std::string_view assembly) {
+  return std::ranges::any_of(kFramework, [&](std::string_view root) {
+    return assembly.starts_with(root) && (assembly.size() == root.size() || assembly[root.size()] == '.');
+  });
+}
+
 Origin AssemblyOrigins::of(const std::string& assembly) {
   auto [entry, fresh] = known_.try_emplace(assembly);
   if (fresh) entry->second = work_out(assembly);
@@ -82,7 +82,7 @@ Origin AssemblyOrigins::work_out(const std::string& assembly) {
   }
   auto listed = listed_.find(assembly);
   if (listed != listed_.end()) return listed->second;
-  return is_framework(assembly) ? Origin::runtime : Origin::application;
+  return has_framework_name(assembly) ? Origin::runtime : Origin::application;
 }
 
 void AssemblyOrigins::read_dependency_lists(const std::string& folder) {

@@ -9,6 +9,9 @@
 
 namespace tracelens::jit::dotnet {
 
+// Whether an assembly is named as those of the framework are. Some packages are too.
+bool has_framework_name(std::string_view assembly);
+
 // Tells the framework (runtime) and NuGet packages (library) from the application's own assemblies.
 class AssemblyOrigins {
  public:

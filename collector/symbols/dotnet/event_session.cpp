@@ -11,6 +11,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "collector/profile/notices.h"
+
 namespace tracelens::jit::dotnet {
 namespace {
 
@@ -194,7 +196,7 @@ RuntimeUpdate EventSession::take_news() {
   // A timeline has 0 where it has no figure.
   if (left_at_ && has_given_notice_) news.gc_heap_bytes = 0;
   if (std::optional<std::string> text = why_no_figures(); text && !std::exchange(has_given_notice_, true)) {
-    news.notices.push_back({"gc_figures", std::move(*text)});
+    news.notices.push_back({profile::notice::kGcFigures, std::move(*text)});
   }
   return news;
 }

@@ -21,7 +21,8 @@ std::string_view assembly_stem(std::string_view path) {
 void LoadedFiles::add(FileMapping mapping) {
   if (mapping.path.ends_with(kDeleted)) mapping.path.resize(mapping.path.size() - kDeleted.size());
   std::lock_guard lock(mutex_);
-  by_name_.try_emplace(std::string(symbols::base_name(mapping.path)), mapping);
+  const FileMapping& first = by_name_.try_emplace(std::string(symbols::base_name(mapping.path)), mapping).first->second;
+  if (first.inode != mapping.inode) namesakes_.emplace(assembly_stem(mapping.path));
   if (!mapping.executable || !mapping.path.ends_with(kAssemblySuffix)) return;
   auto old = code_.upper_bound(mapping.start);
   while (old != code_.end() && old->second.start < mapping.end) old = code_.erase(old);
@@ -51,6 +52,11 @@ std::optional<FileMapping> LoadedFiles::find_assembly(std::string_view name) con
   std::lock_guard lock(mutex_);
   auto found = by_name_.find(std::string(name).append(kAssemblySuffix));
   return found != by_name_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool LoadedFiles::has_namesakes(std::string_view assembly) const {
+  std::lock_guard lock(mutex_);
+  return namesakes_.contains(assembly);
 }
 
 std::optional<FileMapping> LoadedFiles::find_library(std::string_view name_in_import) const {
@@ -86,6 +92,13 @@ const Assembly* LoadedFiles::assembly(const FileMapping& mapping) {
   if (fresh) {
     if (std::optional<symbols::InputFile> file = open(mapping)) entry->second = Assembly::read(std::move(*file));
   }
+  return entry->second.get();
+}
+
+const SourceLines* LoadedFiles::lines(const FileMapping& mapping) {
+  auto [entry, fresh] = lines_.try_emplace({mapping.path, mapping.inode});
+  std::optional<symbols::InputFile> file = fresh ? open(mapping) : std::nullopt;
+  if (file) entry->second = SourceLines::read(std::move(*file), mapping.path);
   return entry->second.get();
 }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "collector/symbols/jit/byte_reader.h"
-
 namespace tracelens::jit::dotnet {
 namespace {
 
@@ -15,7 +13,7 @@ constexpr uint8_t kWideBlobs = 4;
 constexpr uint8_t kExtraData = 0x40;
 
 // The size in bytes of each column of each table, up to the last table that names need.
-std::vector<std::vector<int>> column_sizes(const MetadataTables& tables, uint8_t heaps) {
+std::vector<std::vector<int>> column_sizes(const MetadataTables& tables, const TablesHeader& header) {
   using enum Table;
   // An index into one of several tables keeps its low bits to say which.
   auto coded = [&](int tag_bits, std::initializer_list<Table> choices) {
@@ -23,9 +21,9 @@ std::vector<std::vector<int>> column_sizes(const MetadataTables& tables, uint8_t
                                                                                                                  : 2;
   };
   auto row_of = [&](Table table) { return coded(0, {table}); };
-  const int text = (heaps & kWideStrings) != 0 ? 4 : 2;
-  const int guid = (heaps & kWideGuids) != 0 ? 4 : 2;
-  const int blob = (heaps & kWideBlobs) != 0 ? 4 : 2;
+  const int text = header.text_index_size;
+  const int guid = header.guid_index_size;
+  const int blob = header.blob_index_size;
   const int any_type = coded(2, {type_def, type_ref, type_spec});
   const int any_method = coded(1, {method_def, member_ref});
   const int implementation = coded(2, {file, assembly_ref, exported_type});
@@ -85,41 +83,57 @@ std::vector<std::vector<int>> column_sizes(const MetadataTables& tables, uint8_t
 
 }  // namespace
 
-std::optional<MetadataTables> MetadataTables::parse(std::string_view metadata) {
+uint32_t read_compressed(ByteReader& reader) {
+  uint32_t value = reader.u8();
+  int more = value < 0x80 ? 0 : value < 0xC0 ? 1 : 3;
+  if (more > 0) value &= 0x3F;
+  for (; more > 0; --more) value = value << 8 | reader.u8();
+  return value;
+}
+
+std::string_view metadata_stream(std::string_view metadata, std::string_view name) {
   ByteReader root(metadata);
-  if (root.u32() != kSignature) return std::nullopt;
+  if (root.u32() != kSignature) return {};
   root.skip(8);
   root.skip(root.u32());  // The version, as text.
   root.skip(2);
-
-  std::string_view stream;
-  std::string_view strings;
   for (uint16_t left = root.u16(); left > 0 && root.ok(); --left) {
     ByteReader content(metadata, root.u32());
     std::string_view bytes = content.take(root.u32());
-    std::string_view name = root.c_string();
+    if (root.c_string() == name) return bytes;
     root.align(4);
-    if (name == "#~") stream = bytes;
-    if (name == "#Strings") strings = bytes;
   }
+  return {};
+}
+
+TablesHeader::TablesHeader(ByteReader& stream) {
+  stream.skip(6);
+  uint8_t heaps = stream.u8();
+  text_index_size = (heaps & kWideStrings) != 0 ? 4 : 2;
+  guid_index_size = (heaps & kWideGuids) != 0 ? 4 : 2;
+  blob_index_size = (heaps & kWideBlobs) != 0 ? 4 : 2;
+  stream.skip(1);
+  uint64_t present = stream.u64();
+  stream.skip(8);
+  for (size_t i = 0; i < kMostTables; ++i) rows[i] = (present >> i & 1) != 0 ? stream.u32() : 0;
+  if ((heaps & kExtraData) != 0) stream.skip(4);
+}
+
+std::optional<MetadataTables> MetadataTables::parse(std::string_view metadata) {
   MetadataTables tables;
-  tables.stream_ = stream;
-  tables.strings_ = strings;
-  if (!root.ok() || !tables.lay_out()) return std::nullopt;
+  tables.stream_ = metadata_stream(metadata, "#~");
+  tables.strings_ = metadata_stream(metadata, "#Strings");
+  if (!tables.lay_out()) return std::nullopt;
   return tables;
 }
 
 bool MetadataTables::lay_out() {
-  ByteReader reader(stream_, 6);
-  uint8_t heaps = reader.u8();
-  reader.skip(1);
-  uint64_t present = reader.u64();
-  reader.skip(8);
-  for (size_t i = 0; i < kMostTables; ++i) tables_[i].rows = (present >> i & 1) != 0 ? reader.u32() : 0;
-  if ((heaps & kExtraData) != 0) reader.skip(4);
+  ByteReader reader(stream_);
+  const TablesHeader header(reader);
+  for (size_t i = 0; i < tables_.size(); ++i) tables_[i].rows = header.rows[i];
 
   Layout* table = tables_.data();
-  for (const std::vector<int>& sizes : column_sizes(*this, heaps)) {
+  for (const std::vector<int>& sizes : column_sizes(*this, header)) {
     for (size_t i = 0; i < sizes.size(); ++i) table->offsets[i + 1] = table->offsets[i] + sizes[i];
     table->row_size = table->offsets[sizes.size()];
     table->start = reader.position();

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "collector/symbols/jit/byte_reader.h"
+
 namespace tracelens::jit::dotnet {
 
 // In the standard's order, as the position is the table's number.
@@ -26,6 +28,25 @@ struct Column {
   uint8_t index;
 };
 
+// ECMA-335's compressed integer: big-endian, in 1, 2 or 4 bytes.
+uint32_t read_compressed(ByteReader& reader);
+
+// One stream of an assembly's metadata or of a portable PDB. Empty if there is none.
+std::string_view metadata_stream(std::string_view metadata, std::string_view name);
+
+// The start of the stream "#~".
+struct TablesHeader {
+  static constexpr size_t kMostTables = 64;
+
+  // Leaves `stream` at the first table's first row.
+  explicit TablesHeader(ByteReader& stream);
+
+  int text_index_size = 0;
+  int guid_index_size = 0;
+  int blob_index_size = 0;
+  std::array<uint32_t, kMostTables> rows{};
+};
+
 class MetadataTables {
  public:
   static std::optional<MetadataTables> parse(std::string_view metadata);
@@ -37,7 +58,6 @@ class MetadataTables {
   std::string_view text(Column column, uint32_t row) const;
 
  private:
-  static constexpr size_t kMostTables = 64;
   static constexpr size_t kMostColumns = 9;
 
   struct Layout {
@@ -51,7 +71,7 @@ class MetadataTables {
 
   std::string stream_;
   std::string strings_;
-  std::array<Layout, kMostTables> tables_;
+  std::array<Layout, TablesHeader::kMostTables> tables_;
 };
 
 }  // namespace tracelens::jit::dotnet

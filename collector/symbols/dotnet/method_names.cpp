@@ -34,6 +34,16 @@ std::string plain_method(std::string_view name, int depth = 0) {
   return std::string(name);
 }
 
+// A name can hold parentheses too, as in F#. So the list is found from its end, which only the tier follows.
+std::string_view without_parameters(std::string_view method) {
+  int open = 0;
+  for (size_t at = method.rfind(')'); at != kNowhere; --at) {
+    open += static_cast<int>(method[at] == ')') - static_cast<int>(method[at] == '(');
+    if (open == 0) return method.substr(0, at);
+  }
+  return method.substr(0, method.find('('));
+}
+
 std::string_view without_arity(std::string_view type) { return type.substr(0, type.find('`')); }
 
 }  // namespace
@@ -72,13 +82,7 @@ CompiledMethod parse_compiled_method(std::string_view entry) {
     return {.function = std::string(entry), .is_stub = true};
   }
   std::string_view type = entry.substr(assembly_end + 2, separator - assembly_end - 2);
-  std::string_view method = entry.substr(separator + 2);
-  // The name of an explicit implementation can hold a tuple type, and so a parenthesis.
-  int open = 0;
-  method = method.substr(0, std::ranges::find_if(method, [&](char letter) {
-                              open += static_cast<int>(letter == '<') - static_cast<int>(letter == '>');
-                              return letter == '(' && open <= 0;
-                            }) - method.begin());
+  std::string_view method = without_parameters(entry.substr(separator + 2));
   bool dynamic = type == "dynamicClass" || type == "ILStubClass" || type == "(dynamicClass)";
   return {.function = dynamic ? std::string(method) : source_name(type, method),
           .assembly = std::string(entry.substr(assembly_start + 1, assembly_end - assembly_start - 1)),

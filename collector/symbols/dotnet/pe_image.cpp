@@ -12,6 +12,7 @@ constexpr uint64_t kSignaturePointer = 0x3C;
 constexpr uint16_t kPe32Plus = 0x20B;
 constexpr uint64_t kDirectoriesInPe32 = 96;
 constexpr uint64_t kDirectoriesInPe32Plus = 112;
+constexpr uint64_t kDebugDirectory = 6;
 constexpr uint64_t kClrDirectory = 14;
 constexpr uint64_t kMetadataInClrHeader = 8;
 constexpr uint64_t kNativeHeaderInClrHeader = 64;
@@ -63,6 +64,7 @@ std::optional<PeImage> PeImage::open(symbols::InputFile file) {
   uint64_t directories = ByteReader(optional).u16() == kPe32Plus ? kDirectoriesInPe32Plus : kDirectoriesInPe32;
   std::string clr_header = image.read(extent_at(optional, directories + kClrDirectory * sizeof(Extent)));
   if (!reader.ok() || clr_header.empty()) return std::nullopt;
+  image.debug_directory_ = extent_at(optional, directories + kDebugDirectory * sizeof(Extent));
   image.metadata_ = extent_at(clr_header, kMetadataInClrHeader);
   image.native_header_ = extent_at(clr_header, kNativeHeaderInClrHeader);
   return image;

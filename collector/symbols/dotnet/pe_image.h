@@ -39,6 +39,7 @@ class PeImage {
   const PeLayout& layout() const { return layout_; }
   uint16_t machine() const { return machine_; }
   Extent metadata() const { return metadata_; }
+  Extent debug_directory() const { return debug_directory_; }
   Extent native_header() const { return native_header_; }  // Empty unless it is precompiled.
 
   // Empty unless the file has all of it.
@@ -51,6 +52,7 @@ class PeImage {
   PeLayout layout_;
   uint16_t machine_ = 0;
   Extent metadata_;
+  Extent debug_directory_;
   Extent native_header_;
 };
 

@@ -12,7 +12,13 @@ namespace {
 constexpr uint32_t kReadyToRunSignature = 0x00525452;
 constexpr uint32_t kUnclaimed = UINT32_MAX;
 
-enum class Section : uint8_t { functions = 102, method_entries = 103, instance_entries = 109, cold_code = 120 };
+enum class Section : uint8_t {
+  functions = 102,
+  method_entries = 103,
+  debug_info = 105,
+  instance_entries = 109,
+  cold_code = 120
+};
 
 using Code = ReadyToRun::Code;
 
@@ -60,6 +66,7 @@ void claim(std::vector<Code>& code, ByteReader& entry, uint32_t method) {
   uint32_t function = (packed & 1) != 0 ? packed >> 2 : packed >> 1;  // The low bits say whether fix-ups follow.
   if (function < code.size()) {
     code[function].method = method;
+    code[function].body = function;
   } else {
     entry.fail();
   }
@@ -85,13 +92,14 @@ std::vector<Code> read_code(const PeImage& image) {
     uint32_t hot_part = pairs.u32();
     if (std::max(cold_part, hot_part) >= code.size()) return {};
     code[cold_part].method = code[hot_part].method;
+    code[cold_part].body = cold_part;  // It has no debug information.
   }
 
   // What no entry point claims is an exception handler of the method before it.
-  uint32_t method = 0;
+  Code before;
   for (Code& function : code) {
-    if (function.method == kUnclaimed) function.method = method;
-    method = function.method;
+    if (function.method == kUnclaimed) function = {function.begin, function.end, before.method, before.body};
+    before = function;
   }
   // The table may end in a marker.
   while (!code.empty() && code.back().begin >= code.back().end) code.pop_back();
@@ -102,9 +110,21 @@ std::vector<Code> read_code(const PeImage& image) {
 
 ReadyToRun::ReadyToRun(const PeImage& image) : code_(read_code(image)) {}
 
-uint32_t ReadyToRun::method_at(uint32_t rva) const {
+ReadyToRun::Place ReadyToRun::place_of(uint32_t rva) const {
   auto after = std::ranges::upper_bound(code_, rva, {}, &Code::begin);
-  return after != code_.begin() && rva < std::prev(after)->end ? std::prev(after)->method : 0;
+  if (after == code_.begin() || rva >= std::prev(after)->end) return {};
+  const Code& code = *std::prev(after);
+  return {code.method, code.body, rva - code_[code.body].begin};
+}
+
+uint16_t ready_to_run_version(const PeImage& image) {
+  const std::string header = image.read(image.native_header());
+  ByteReader reader(header);
+  return reader.u32() == kReadyToRunSignature ? reader.u16() : 0;
+}
+
+std::string read_debug_section(const PeImage& image) {
+  return read_section(image, image.read(image.native_header()), Section::debug_info).value_or("");
 }
 
 }  // namespace tracelens::jit::dotnet

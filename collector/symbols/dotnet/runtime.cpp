@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <utility>
 
+#include "collector/profile/dotnet_modules.h"
+#include "collector/profile/notices.h"
 #include "collector/symbols/dotnet/method_names.h"
 #include "collector/symbols/native/origin.h"
 #include "interpose/protocol/jit_folder.h"
@@ -24,14 +27,31 @@ std::vector<GeneratedCode::Folder> code_folders(const Target& target, const Proc
   return folders;
 }
 
+std::string beside(const std::string& path, const char* name) { return path.substr(0, path.rfind('/') + 1) + name; }
+
+IlMapFormat format_of_runtime(const std::string& coreclr_path) {
+  std::optional<symbols::InputFile> file = symbols::InputFile::open(beside(coreclr_path, "System.Private.CoreLib.dll"));
+  const std::optional<PeImage> image = file ? PeImage::open(std::move(*file)) : std::nullopt;
+  return image ? il_map_format(ready_to_run_version(*image)) : IlMapFormat::unknown;
+}
+
+void set_line(symbols::Symbol& symbol, std::optional<SourceLine> line) {
+  if (!line) return;
+  symbol.file = std::move(line->file);
+  symbol.line = line->line;
+}
+
 }  // namespace
 
 Runtime::Runtime(const Target& target, std::time_t seen, const std::string& coreclr_path)
-    : process_(target.pid),
-      code_(process_, target.own_pid, seen, code_folders(target, process_)),
+    : is_single_file_(!profile::is_coreclr(coreclr_path)),
+      process_(target.pid, target.memory),
+      methods_(process_, format_of_runtime(coreclr_path)),
+      code_(process_, target.own_pid, seen, code_folders(target, process_),
+            std::bind_front(&Runtime::code_added, this)),
       events_(process_, target.own_pid) {
   // Every .NET program loads it, but a process that is killed may be gone before its mappings are read.
-  std::string shims = coreclr_path.substr(0, coreclr_path.rfind('/') + 1) + "libSystem.Native.so";
+  std::string shims = beside(coreclr_path, "libSystem.Native.so");
   if (struct stat status{}; stat(shims.c_str(), &status) == 0) files_.add({.inode = status.st_ino, .path = shims});
 }
 
@@ -44,37 +64,97 @@ void Runtime::assembly_mapped(const FileMapping& mapping) {
 RuntimeUpdate Runtime::poll() {
   const bool lacks_map = !code_.look_for_files() && has_started_;
   files_.refresh_if_code_changed();
+  // The process may have ended by the time that these are named.
+  for (const uint64_t address : std::exchange(new_addresses_, {})) {
+    if (!files_.code_at(address) && !code_.find(address)) search_for(address);
+  }
   RuntimeUpdate update = events_.take_news();
-  if (lacks_map && !std::exchange(has_missed_map_, true)) {
+  if (is_single_file_ && !std::exchange(has_explained_names_, true)) {
+    update.notices.push_back({profile::notice::kManagedNames,
+                              "precompiled methods have no names in a self-contained single-file application, and no "
+                              "method has lines. Set DOTNET_ReadyToRun=0 for the names, or publish it as many files"});
+  }
+  if (lacks_map && !std::exchange(has_explained_names_, true)) {
     update.notices.push_back(
-        {"managed_names",
+        {profile::notice::kManagedNames,
          "methods that .NET compiled at run time have no names: it wrote no perf map. Make /tmp or /dev/shm "
          "writable, or set DOTNET_PerfMapEnabled=3 and DOTNET_PerfMapJitDumpPath to a writable folder"});
   }
   return update;
 }
 
-std::optional<symbols::Symbol> Runtime::resolve(uint64_t address) {
-  if (std::optional<std::string> entry = code_.find(address)) return compiled(*entry);
-  if (!files_.code_at(address)) files_.refresh_if_code_changed();
-  if (std::optional<FileMapping> mapping = files_.code_at(address)) return precompiled(*mapping, address);
-  return std::nullopt;
+// The framework is shipped without PDBs, so its records would be of no use.
+void Runtime::code_added(uint64_t start, uint64_t size, std::string_view entry) {
+  const CompiledMethod method = parse_compiled_method(entry);
+  if (!method.is_stub && !has_framework_name(method.assembly)) methods_.remember(start, size);
 }
 
-symbols::Symbol Runtime::compiled(const std::string& entry) {
+std::optional<symbols::Symbol> Runtime::resolve(uint64_t address) {
+  if (std::optional<std::string> entry = code_.find(address)) return compiled(*entry, address);
+  if (!files_.code_at(address)) files_.refresh_if_code_changed();
+  if (std::optional<FileMapping> mapping = files_.code_at(address)) return precompiled(*mapping, address);
+  return unlisted(address);
+}
+
+const Assembly* Runtime::only_assembly(const std::string& name) {
+  const std::optional<FileMapping> file = files_.find_assembly(name);
+  return file && !files_.has_namesakes(name) ? files_.assembly(*file) : nullptr;
+}
+
+void Runtime::add_line(symbols::Symbol& symbol, const MethodRecord& record, uint64_t address) {
+  const std::optional<FileMapping> file = files_.find_assembly(symbol.module);
+  const SourceLines* lines = file ? files_.lines(*file) : nullptr;
+  const Assembly* assembly = lines != nullptr ? only_assembly(symbol.module) : nullptr;
+  if (assembly == nullptr || assembly->method(record.row) != symbol.function) return;
+  set_line(symbol, lines->in_compiled(record.row, record.debug_info, methods_.format(), address - record.start));
+}
+
+symbols::Symbol Runtime::compiled(const std::string& entry, uint64_t address) {
   CompiledMethod method = parse_compiled_method(entry);
-  return {.function = method.function,
-          .module = method.assembly.empty() ? "[stubs]" : method.assembly,
-          .origin = method.is_stub ? profile::Origin::runtime : origins_.of(method.assembly),
-          .managed = true};
+  symbols::Symbol symbol{.function = method.function,
+                         .module = method.assembly.empty() ? "[stubs]" : method.assembly,
+                         .origin = method.is_stub ? profile::Origin::runtime : origins_.of(method.assembly),
+                         .managed = true};
+  if (!method.is_stub) {
+    if (const std::optional<MethodRecord> record = methods_.remembered(address)) add_line(symbol, *record, address);
+  } else if (!method.assembly.empty() && !method.function.starts_with("IL_STUB_")) {
+    // A dynamic method is freed with its delegate, and the next one takes its place. A stack has only the address.
+    symbol.is_provisional = true;
+    if (first_dynamic_methods_.try_emplace(address, method.function).first->second != method.function) {
+      symbol.function += " or an earlier method at its address";
+    }
+  }
+  return symbol;
+}
+
+// The runtime garbles the address in an entry of the perf map that is not ASCII.
+void Runtime::search_for(uint64_t address) {
+  methods_.search(address, [&](const std::string& name) { return files_.find_assembly(name).has_value(); });
+}
+
+std::optional<symbols::Symbol> Runtime::unlisted(uint64_t address) {
+  search_for(address);
+  const std::optional<MethodRecord> record = methods_.remembered(address);
+  const Assembly* assembly = record ? only_assembly(record->assembly) : nullptr;
+  if (assembly == nullptr) return std::nullopt;
+  symbols::Symbol symbol{.function = assembly->method(record->row),
+                         .module = record->assembly,
+                         .origin = origins_.of(record->assembly),
+                         .managed = true};
+  if (symbol.function.empty()) return std::nullopt;
+  add_line(symbol, *record, address);
+  return symbol;
 }
 
 symbols::Symbol Runtime::precompiled(const FileMapping& mapping, uint64_t address) {
   uint64_t offset = address - mapping.start + mapping.offset;
   symbols::Symbol symbol{.module = std::string(assembly_stem(mapping.path)), .managed = true};
   if (const Assembly* assembly = files_.assembly(mapping)) {
-    symbol.function = assembly->method_at(offset);
+    const ReadyToRun::Place place = assembly->place_of(offset);
+    symbol.function = assembly->method(place.method);
     if (std::string name = assembly->name(); !name.empty()) symbol.module = name;
+    const SourceLines* lines = place.method != 0 ? files_.lines(mapping) : nullptr;
+    if (lines != nullptr) set_line(symbol, lines->in_precompiled(place));
   }
   if (symbol.function.empty()) symbol.function = fmt::format("{}+{:#x}", symbols::base_name(mapping.path), offset);
   symbol.origin = origins_.of(symbol.module);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <ctime>
+#include <unordered_map>
 
 #include "collector/symbols/dotnet/assembly_origins.h"
+#include "collector/symbols/dotnet/compiled_methods.h"
 #include "collector/symbols/dotnet/event_session.h"
 #include "collector/symbols/dotnet/loaded_files.h"
 #include "collector/symbols/dotnet/shims.h"
@@ -14,9 +16,11 @@ namespace tracelens::jit::dotnet {
 // The .NET runtime in one process. The methods and their threads are those of RuntimeWatcher.
 class Runtime {
  public:
+  // `coreclr_path` is the module with the virtual machine: libcoreclr, or a single-file application.
   Runtime(const Target& target, std::time_t seen, const std::string& coreclr_path);
 
   void assembly_mapped(const FileMapping& mapping);
+  void code_seen(uint64_t address) { new_addresses_.push_back(address); }
   RuntimeUpdate poll();
   std::optional<symbols::Symbol> resolve(uint64_t address);
   std::optional<symbols::Symbol> tail_caller(const symbols::Symbol& caller, std::string_view function) {
@@ -24,17 +28,26 @@ class Runtime {
   }
 
  private:
-  symbols::Symbol compiled(const std::string& entry);
+  void code_added(uint64_t start, uint64_t size, std::string_view entry);
+  symbols::Symbol compiled(const std::string& entry, uint64_t address);
+  void search_for(uint64_t address);
+  std::optional<symbols::Symbol> unlisted(uint64_t address);
+  const Assembly* only_assembly(const std::string& name);
+  void add_line(symbols::Symbol& symbol, const MethodRecord& record, uint64_t address);
   symbols::Symbol precompiled(const FileMapping& mapping, uint64_t address);
 
+  const bool is_single_file_;
   ProcessInfo process_;
+  CompiledMethods methods_;
   GeneratedCode code_;
   LoadedFiles files_{process_};
   AssemblyOrigins origins_{files_};
   Shims shims_{files_, origins_};
   EventSession events_;
+  std::unordered_map<uint64_t, std::string> first_dynamic_methods_;  // By the address that was asked for.
+  std::vector<uint64_t> new_addresses_;                              // Since the last poll.
   bool has_started_ = false;
-  bool has_missed_map_ = false;
+  bool has_explained_names_ = false;
 };
 
 }  // namespace tracelens::jit::dotnet

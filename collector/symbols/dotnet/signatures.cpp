@@ -1,5 +1,7 @@
 #include "collector/symbols/dotnet/signatures.h"
 
+#include "collector/symbols/dotnet/metadata_tables.h"
+
 namespace tracelens::jit::dotnet {
 namespace {
 
@@ -43,14 +45,7 @@ class SignatureReader {
  public:
   explicit SignatureReader(ByteReader& bytes) : bytes_(bytes) {}
 
-  // ECMA-335's compressed integer: big-endian, in 1, 2 or 4 bytes.
-  uint32_t number() {
-    uint32_t value = bytes_.u8();
-    int more = value < 0x80 ? 0 : value < 0xC0 ? 1 : 3;
-    if (more > 0) value &= 0x3F;
-    for (; more > 0; --more) value = value << 8 | bytes_.u8();
-    return value;
-  }
+  uint32_t number() { return read_compressed(bytes_); }
 
   void skip_types(uint32_t count) {
     for (; count > 0 && bytes_.ok(); --count) skip_type();

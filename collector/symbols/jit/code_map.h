@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -10,6 +11,10 @@ namespace tracelens::jit {
 // The names of generated code, by address.
 class CodeMap {
  public:
+  using Observer = std::function<void(uint64_t start, uint64_t size, std::string_view name)>;
+
+  explicit CodeMap(Observer on_add = {}) : on_add_(std::move(on_add)) {}
+
   // New code in an old place means that the old code is gone.
   void add(uint64_t start, uint64_t size, std::string_view name) {
     if (start + size <= start || name.empty()) return;
@@ -17,6 +22,7 @@ class CodeMap {
     if (first != code_.begin() && std::prev(first)->second.end > start) --first;
     auto after = code_.erase(first, code_.lower_bound(start + size));
     code_.emplace_hint(after, start, Code{start + size, std::string(name)});
+    if (on_add_) on_add_(start, size, name);
   }
 
   // Null if there is none. Valid until the next add.
@@ -33,6 +39,7 @@ class CodeMap {
     std::string name;
   };
 
+  Observer on_add_;
   std::map<uint64_t, Code> code_;  // Disjoint, by start.
 };
 

@@ -12,12 +12,14 @@ constexpr std::time_t kLatenessSeconds = 5;
 
 }  // namespace
 
-GeneratedCode::GeneratedCode(const ProcessInfo& process, int64_t own_pid, std::time_t seen, std::vector<Folder> folders)
+GeneratedCode::GeneratedCode(const ProcessInfo& process, int64_t own_pid, std::time_t seen, std::vector<Folder> folders,
+                             CodeMap::Observer on_add)
     : user_(process.user()),
       seen_(seen),
       folders_(std::move(folders)),
       map_name_("/perf-" + std::to_string(own_pid) + ".map"),
-      dump_name_("/jit-" + std::to_string(own_pid) + ".dump") {}
+      dump_name_("/jit-" + std::to_string(own_pid) + ".dump"),
+      code_(std::move(on_add)) {}
 
 GeneratedCode::~GeneratedCode() { remove_own_folders(); }
 
@@ -62,18 +64,21 @@ void GeneratedCode::open_files() {
   }
 }
 
-bool GeneratedCode::look_for_files() {
-  const std::unique_lock lock{mutex_, std::try_to_lock};
-  if (!lock) return true;
+void GeneratedCode::catch_up() {
   open_files();
+  if (map_) map_->catch_up(code_);
+  if (dump_) dump_->catch_up(code_);
+}
+
+bool GeneratedCode::look_for_files() {
+  std::lock_guard lock(mutex_);
+  catch_up();
   return map_ || dump_;
 }
 
 std::optional<std::string> GeneratedCode::find(uint64_t address) {
   std::lock_guard lock(mutex_);
-  open_files();
-  if (map_) map_->catch_up(code_);
-  if (dump_) dump_->catch_up(code_);
+  catch_up();
   const std::string* name = code_.find(address);
   return name != nullptr ? std::optional(*name) : std::nullopt;
 }

@@ -22,12 +22,13 @@ class GeneratedCode {
   };
 
   // `seen` is when the process was first seen. An older file belongs to an earlier owner of the pid.
-  GeneratedCode(const ProcessInfo& process, int64_t own_pid, std::time_t seen, std::vector<Folder> folders);
+  GeneratedCode(const ProcessInfo& process, int64_t own_pid, std::time_t seen, std::vector<Folder> folders,
+                CodeMap::Observer on_add = {});
   GeneratedCode(const GeneratedCode&) = delete;
   GeneratedCode& operator=(const GeneratedCode&) = delete;
   ~GeneratedCode();
 
-  // Opens the files if they have appeared. Never waits for another thread. Returns false if there surely are none.
+  // Opens the files if they have appeared, and reads what is new in them. Returns false if there are none.
   bool look_for_files();
 
   // The name as the compiler wrote it.
@@ -35,6 +36,7 @@ class GeneratedCode {
 
  private:
   void open_files();
+  void catch_up();
   bool trusted(const struct stat& status) const;
   bool is_own_folder(const Folder& folder) const;
   std::optional<symbols::InputFile> open_if_current(const std::string& path) const;

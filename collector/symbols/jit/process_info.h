@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.h"
 #include "collector/symbols/jit/file_mapping.h"
 
 namespace tracelens::jit {
@@ -15,7 +16,8 @@ namespace tracelens::jit {
 // What the system tells about another process. Once that has ended the answers are empty, even if its pid is reused.
 class ProcessInfo {
  public:
-  explicit ProcessInfo(int64_t pid);
+  // `memory` is the process's own descriptor of its memory, if it gave us one. It is duplicated.
+  explicit ProcessInfo(int64_t pid, int memory = -1);
   ProcessInfo(const ProcessInfo&) = delete;
   ProcessInfo& operator=(const ProcessInfo&) = delete;
   ~ProcessInfo();
@@ -27,6 +29,9 @@ class ProcessInfo {
 
   // A path as the process means it, which may be relative to its working folder.
   std::string absolute(const std::string& path) const;
+
+  // Its memory. Empty unless all of that can be read.
+  std::string read(uint64_t address, size_t bytes) const;
 
   // In order of address.
   std::vector<FileMapping> file_mappings() const;
@@ -43,6 +48,7 @@ class ProcessInfo {
  private:
   int64_t pid_;
   int handle_ = -1;
+  Descriptor memory_;
   std::optional<uid_t> user_;
 };
 

@@ -37,8 +37,10 @@ uint64_t number(std::string_view digits, int base) {
 
 }  // namespace
 
-ProcessInfo::ProcessInfo(int64_t pid)
-    : pid_(pid), handle_(open(("/proc/" + std::to_string(pid)).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+ProcessInfo::ProcessInfo(int64_t pid, int memory)
+    : pid_(pid),
+      handle_(open(("/proc/" + std::to_string(pid)).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
+      memory_(memory >= 0 ? fcntl(memory, F_DUPFD_CLOEXEC, 0) : openat(handle_, "mem", O_RDONLY | O_CLOEXEC)) {
   struct stat status {};
   if (fstat(handle_, &status) == 0) user_ = status.st_uid;
 }
@@ -54,6 +56,12 @@ std::optional<std::string> ProcessInfo::variable(std::string_view name) const {
     if (take_until(entry, '=') == name) return std::string(entry);
   }
   return std::nullopt;
+}
+
+std::string ProcessInfo::read(uint64_t address, size_t bytes) const {
+  std::string content(bytes, '\0');
+  const ssize_t got = pread(memory_.get(), content.data(), bytes, static_cast<off_t>(address));
+  return got == std::ssize(content) ? content : std::string();
 }
 
 std::string ProcessInfo::absolute(const std::string& path) const {

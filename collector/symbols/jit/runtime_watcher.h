@@ -16,6 +16,7 @@ struct Target {
   int64_t pid = 0;      // As the collector sees it,
   int64_t own_pid = 0;  // and as the process does.
   std::string session;  // Random and public; the library knows it too, as tracelens::session_name().
+  int memory = -1;  // The process's /proc/self/mem, if it handed that over. It stays open while modules are reported.
 };
 
 // Allocations on a garbage-collected heap that were sampled since the last poll.
@@ -39,14 +40,16 @@ class RuntimeWatcher {
  public:
   virtual ~RuntimeWatcher() = default;
 
-  // The thread that drains the rings calls these three, so they never block. A module is reported when it first
+  // The thread that drains the rings calls these four, so they never block. A module is reported when it first
   // appears in a stack. poll() comes every 50 ms or so, when the process waits in exit, and once after its end.
   virtual void module_seen(const std::string& path) = 0;
   virtual void assembly_mapped(const FileMapping& mapping) = 0;
+  virtual void code_seen(uint64_t address) = 0;  // A stack has this address in no module, for the first time.
   virtual RuntimeUpdate poll() = 0;
 
   // The thread that names addresses calls these two, at the same time as the above, and maybe after the process died.
-  // An instruction in no module. If it has no name yet, it is asked for again before each write of the profile.
+  // An instruction in no module. If it has no name yet, it is asked for again before each write of the profile,
+  // and likewise if its name is provisional.
   virtual std::optional<symbols::Symbol> resolve(uint64_t address) = 0;
   // The native function through which the managed method `caller` reached the interposed `function` by a tail call.
   virtual std::optional<symbols::Symbol> tail_caller(const symbols::Symbol& caller, std::string_view function) = 0;

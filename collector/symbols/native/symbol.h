@@ -15,6 +15,7 @@ struct Symbol {
   uint32_t line = 0;
   profile::Origin origin = profile::Origin::library;
   bool managed = false;
+  bool is_provisional = false;  // Generated code whose address may be given to other code.
 };
 
 }  // namespace tracelens::symbols

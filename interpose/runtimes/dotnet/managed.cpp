@@ -13,6 +13,7 @@
 #include "interpose/link/environment.h"
 #include "interpose/link/state.h"
 #include "interpose/protocol/jit_folder.h"
+#include "interpose/runtimes/dotnet/single_file.h"
 
 namespace tracelens::dotnet {
 namespace {
@@ -61,7 +62,8 @@ bool hosts_dotnet() { return has_seen_dotnet.load(std::memory_order_relaxed); }
 void module_seen(const char* path) {
   std::string_view name = path;
   name.remove_prefix(name.rfind('/') + 1);
-  if (!name.starts_with("libcoreclr.") || has_seen_dotnet.exchange(true)) return;
+  const bool is_runtime = path[0] == '\0' ? is_single_file_host() : name.starts_with("libcoreclr.");
+  if (!is_runtime || has_seen_dotnet.exchange(true)) return;
   const platform::ErrnoKeeper keeper;
   ask_for_map();
 }

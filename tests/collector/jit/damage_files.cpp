@@ -1,5 +1,5 @@
-// damage_files assembly|events|gaps|elf FILE ROUNDS: reads the file whole, then with seeded damage in each round.
-// Prints how much each reading yielded. It must never crash or hang.
+// damage_files assembly|lines|pdb|events|gaps|elf FILE ROUNDS: reads the file whole, then with seeded damage in each
+// round. Prints how much each reading yielded. It must never crash or hang.
 #include <unistd.h>
 
 #include <cstdio>
@@ -7,6 +7,7 @@
 
 #include "collector/symbols/dotnet/assembly.h"
 #include "collector/symbols/dotnet/gc_events.h"
+#include "collector/symbols/dotnet/source_lines.h"
 #include "collector/symbols/native/module_symbols.h"
 #include "collector/symbols/native/tail_jumps.h"
 
@@ -28,8 +29,28 @@ size_t names_in_assembly(std::string_view bytes) {
   auto assembly = jit::dotnet::Assembly::read(*symbols::InputFile::adopt(file_with(bytes)));
   if (!assembly) return 0;
   size_t names = assembly->imports().size();
-  for (size_t i = 0; i < kProbes; ++i) names += assembly->method_at(bytes.size() * i / kProbes).empty() ? 0 : 1;
+  for (size_t i = 0; i < kProbes; ++i) {
+    names += assembly->method(assembly->place_of(bytes.size() * i / kProbes).method).empty() ? 0 : 1;
+  }
   return names;
+}
+
+// Of a precompiled assembly with an embedded PDB.
+size_t lines_in_assembly(std::string_view bytes) {
+  auto assembly = jit::dotnet::Assembly::read(*symbols::InputFile::adopt(file_with(bytes)));
+  auto lines = jit::dotnet::SourceLines::read(*symbols::InputFile::adopt(file_with(bytes)), "/damaged");
+  size_t found = 0;
+  for (size_t i = 0; assembly && lines && i < kProbes; ++i) {
+    found += lines->in_precompiled(assembly->place_of(bytes.size() * i / kProbes)) ? 1 : 0;
+  }
+  return found;
+}
+
+size_t lines_in_pdb(std::string_view bytes) {
+  auto pdb = jit::dotnet::PortablePdb::parse(bytes, "");
+  size_t found = 0;
+  for (uint32_t method = 0; pdb && method < kProbes; ++method) found += pdb->line_at(method, UINT32_MAX) ? 1 : 0;
+  return found;
 }
 
 size_t lines_in_module(std::string_view bytes) {
@@ -69,6 +90,8 @@ int main(int count, char** arguments) {
     for (int hit = 0; hit < round % 40; ++hit) bytes[random() % reach] = static_cast<char>(random());
     if (round % 10 == 9) bytes.resize(random() % bytes.size());
     std::printf("%zu\n", kind == "assembly" ? names_in_assembly(bytes)
+                         : kind == "lines"  ? lines_in_assembly(bytes)
+                         : kind == "pdb"    ? lines_in_pdb(bytes)
                          : kind == "elf"    ? lines_in_module(bytes)
                          : kind == "gaps"   ? gaps_in_stream(bytes)
                                             : samples_in_stream(bytes, random));

@@ -44,6 +44,16 @@ TEST(CompiledMethod, KeepsATupleInAName) {
   EXPECT_EQ(parse_compiled_method("void [A] B::I<(int,int)>.Run(int32)[Optimized]").function, "B.I<(int,int)>.Run");
 }
 
+TEST(CompiledMethod, KeepsWhatFSharpAllowsInAName) {
+  const char* const cases[][2] = {
+      {"int64 [A] B::add (two) items(int32)[QuickJitted]", "B.add (two) items"},
+      {"int64 [A] B::a < b [x] c::d(int32)[QuickJitted]", "B.a < b [x] c::d"},
+      {"void [A] B+Odd (type):::-)(method void *(int32),int32[0...,0...])", "B.Odd (type).:-)"},
+      {"void [A] B::Cut(int32,cla", "B.Cut"},
+  };
+  for (const auto& [entry, expected] : cases) EXPECT_EQ(parse_compiled_method(entry).function, expected);
+}
+
 TEST(CompiledMethod, KnowsStubs) {
   CompiledMethod marshalling = parse_compiled_method("native int [Shop] dynamicClass::IL_STUB_PInvoke(uint8[])");
   EXPECT_EQ(marshalling.function, "IL_STUB_PInvoke");

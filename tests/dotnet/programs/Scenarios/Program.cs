@@ -31,6 +31,8 @@ static class Program
                 case "threads": Garbage.OnShortThreads(int.Parse(words[1])); break;
                 case "drop": Dropped.AndCollect(words[1]); break;
                 case "churn": Dropped.Churn(); break;
+                case "lines": Lines.FromEveryKindOfCode(); break;
+                case "dynamic": Dynamic.ReuseAnAddress(); break;
                 case "indirect": Leaks.WithoutOwnFrame(); break;
                 case "load": NativeLibrary.Load(words[1]); break;
                 case "deep": Garbage.Descend(150); break;
