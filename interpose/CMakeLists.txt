@@ -36,7 +36,8 @@ if(LINUX)
   file(COPY ${unwind_headers} DESTINATION third_party/nongnu)
   set_source_files_properties(unwind/libunwind_linux.cpp PROPERTIES
                               COMPILE_OPTIONS -isystem${CMAKE_CURRENT_BINARY_DIR}/third_party)
-  target_link_options(trace PRIVATE -Wl,-z,defs,-z,now,-z,nodelete,-Bsymbolic,--hash-style=gnu)
+  # Before glibc 2.34, the thread functions are in a library of their own.
+  target_link_options(trace PRIVATE -pthread -Wl,-z,defs,-z,now,-z,nodelete,-Bsymbolic,--hash-style=gnu)
 endif()
 if("musl" IN_LIST TRACELENS_PLATFORM)
   target_link_options(trace PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hooks/hidden_musl.map)

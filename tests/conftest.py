@@ -12,7 +12,12 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "portable: holds for every libc and CPU")
 
 
+# Workers take files in order. These take longest, and would otherwise run alone at the end.
+FIRST_FOLDERS = ["dotnet", "web", "platforms", "programs", "symbols"]
+
+
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: item.path.parent.name not in FIRST_FOLDERS)
     if not config.getoption("--slow"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
         items[:] = [item for item in items if not item.get_closest_marker("slow")]

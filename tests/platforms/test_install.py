@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from support import isolation
 from support.figures import blocks, heap, process_with, sound
 from support.platforms import output_of
 from support.product import BUILD, ROOT, TRACELENS, report
-from support.zoo import NOBODY, needs_root, program, unshare
+from support.zoo import needs_root, program, unshare
 
 QUERY = "create table t as select hex(randomblob(50)) from generate_series(1, 1000); select count(*) from t"
-AS_USER = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"] if os.geteuid() == 0 else []
+AS_USER = isolation.AS_USER if os.geteuid() == 0 else []
 
 
 @pytest.fixture

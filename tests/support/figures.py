@@ -100,6 +100,7 @@ def eventually(probe, what, seconds=20):
 def final_report(profile):
     """Waits for the profile of processes that outlive the first, or that ended without libc."""
     def is_final():
-        return profile.exists() and "checkpoint" not in str(json.loads(profile.read_bytes())["warnings"])
+        return profile.exists() and all(notice["code"] != "checkpoint"
+                                        for notice in json.loads(profile.read_bytes())["notices"])
     eventually(is_final, "every process in the profile to end")
     return report(profile)

@@ -12,9 +12,9 @@ from pathlib import Path
 from support.product import LIBRARY, TRACELENS
 
 
-def prefix_for(way, profile):
-    return {"untraced": [], "run": [TRACELENS, "run", "-o", profile, "--"],
-            "preload": ["env", f"LD_PRELOAD={LIBRARY}", f"TRACELENS_OUTPUT={profile}"]}[way]
+def prefix_for(way, profile, command=TRACELENS, library=LIBRARY):
+    return {"untraced": [], "run": [command, "run", "-o", profile, "--"],
+            "preload": ["env", f"LD_PRELOAD={library}", f"TRACELENS_OUTPUT={profile}"]}[way]
 
 
 def children(pid):
