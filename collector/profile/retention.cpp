@@ -36,19 +36,24 @@ bool shrank_at_exit(const Process& process, uint64_t retained_bytes) {
 Diagnosis diagnose_resident_memory(const Process& process) {
   if (!process.rss || !allocator_keeps_much(*process.rss)) return {};
   const uint64_t retained = process.rss->retained_bytes;
-  const bool lies_between_live_blocks = process.rss->scattered_bytes.value_or(0) >= retained / 2;
-  if (!lies_between_live_blocks && shrank_at_exit(process, retained)) {
+  Leak leaked;
+  for (const Leak& leak : process.leaks.value_or(std::vector<Leak>())) {
+    leaked.blocks += leak.blocks;
+    leaked.bytes += leak.bytes;
+  }
+  // Where most of the blocks in between are leaked, the leak is the cause to name.
+  const bool is_fragmented =
+      process.rss->scattered_bytes.value_or(0) >= retained / 2 && leaked.blocks <= process.totals.unfreed_blocks / 2;
+  const bool is_late = shrank_at_exit(process, retained);
+  if (is_late && !is_fragmented) {
     return {false, fmt::format("The {} that the allocator holds were freed only as the program ended. What used them "
                                "is under \"Held at the peak\".",
                                format_size(retained))};
   }
-  uint64_t leaked = 0;
-  if (process.leaks) {
-    for (const Leak& leak : *process.leaks) leaked += leak.bytes;
-  }
-  const std::string rest = leaked == 0 ? ", not a leak" : fmt::format(". Besides that, {} leaked", format_size(leaked));
-  return {true, fmt::format("The allocator holds {} that is in no live block: that is retention or fragmentation{}.",
-                            format_size(retained), rest)};
+  const std::string rest =
+      leaked.bytes == 0 ? ", not a leak" : fmt::format(". Besides that, {} leaked", format_size(leaked.bytes));
+  return {true, fmt::format("The allocator holds {} that is in no live block: that is retention or fragmentation{}.{}",
+                            format_size(retained), rest, is_late ? " The heap shrank only just before the end." : "")};
 }
 
 }  // namespace tracelens::profile

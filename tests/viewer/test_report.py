@@ -137,8 +137,12 @@ def test_memory_that_is_freed_on_the_way_out_is_not_retention(path, evidence):
 
 
 def test_retention_does_not_deny_a_leak(path):
-    output = text("report", emptied_heap(scattered=80).leak(["main"], 1 << 20).save(path))
+    output = text("report", emptied_heap(seconds_after=2).leak(["main"], 1 << 20).save(path))
     assert "fragmentation. Besides that, 1.00 MiB leaked." in output and "not a leak" not in output
+
+
+def test_a_cache_with_leaks_between_its_blocks_is_not_fragmentation(path):
+    assert "fragmentation" not in text("report", emptied_heap(scattered=80).leak(["main"], 8, count=1000).save(path))
 
 
 def test_totals_show_peak_rss(path):
