@@ -1,7 +1,7 @@
 // The collector's decoder, on rings that hold anything. It may only refuse them, and its books must stay in balance.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include "../collector/stream/bench.h"
+#include "../collector/decode/bench.h"
 
 using namespace tracelens;
 
