@@ -67,3 +67,10 @@ def test_a_dynamic_method_does_not_get_the_name_of_the_one_before_it(version, tm
     assert "Innocent" in json.loads((tmp_path / "before.json").read_text())["strings"]
     (site,) = leak(report(tmp_path / "profile.json")["processes"][0], 70_014)
     assert own_methods(site)[1] == "Guilty or an earlier method at its address"
+
+
+def test_a_nested_type_is_named_with_its_outer_type(version, tmp_path):
+    (process,) = trace(tmp_path, scenarios(version, "nested")).report()["processes"]
+    assert {site["type"] for site in process["managed_sites"]} >= {
+        "Shop.Garbage+Entry", "Shop.Cache`1+Entry[System.String]",
+        "System.Collections.Generic.Dictionary`2+Entry[System.Int32,Shop.Order][]"}

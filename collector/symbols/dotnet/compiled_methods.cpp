@@ -1,6 +1,6 @@
 #include "collector/symbols/dotnet/compiled_methods.h"
 
-#include "collector/symbols/jit/byte_reader.h"
+#include "collector/symbols/dotnet/type_names.h"
 
 namespace tracelens::jit::dotnet {
 namespace {
@@ -15,18 +15,10 @@ constexpr uint64_t kChunkHeaderSize = 24;
 constexpr uint64_t kRowInChunk = 18;
 constexpr int kRowBitsInEach = 12;
 
-constexpr uint64_t kModuleInType = 24;
-
-constexpr uint64_t kSmallestPage = 4096;
-
-bool may_be_pointer(uint64_t word) { return word >> 16 != 0 && word >> 48 == 0; }
-
 }  // namespace
 
-uint64_t CompiledMethods::word_at(uint64_t address) const { return ByteReader(process_.read(address, 8)).u64(); }
-
 uint64_t CompiledMethods::chunk_of(uint64_t descriptor) const {
-  return descriptor - 8 * (word_at(descriptor) >> 16 & 0xFF) - kChunkHeaderSize;
+  return descriptor - 8 * (process_.word_at(descriptor) >> 16 & 0xFF) - kChunkHeaderSize;
 }
 
 std::string CompiledMethods::read_debug_info(uint64_t address) const {
@@ -39,7 +31,7 @@ std::string CompiledMethods::read_debug_info(uint64_t address) const {
   if (flags[0] == kHasPatchpoints) {
     constexpr uint64_t kFieldsFromCount = 24;
     address += format_ == IlMapFormat::packed_bits ? 16 : 8;
-    address += kFieldsFromCount + 4 * (word_at(address) & UINT32_MAX);
+    address += kFieldsFromCount + 4 * (process_.word_at(address) & UINT32_MAX);
   }
   const uint64_t size = il_map_end(process_.read(address, kLongestDebugHeader));
   return size <= kLargestMap ? process_.read(address, size) : std::string();
@@ -47,10 +39,10 @@ std::string CompiledMethods::read_debug_info(uint64_t address) const {
 
 MethodRecord CompiledMethods::read_record(uint64_t start, uint64_t size, uint64_t header) const {
   constexpr uint64_t kMask = (1 << kRowBitsInEach) - 1;
-  const uint64_t descriptor = word_at(header + kDescriptorInHeader);
-  const uint64_t high_bits = word_at(chunk_of(descriptor) + kRowInChunk) & kMask;
-  const auto row = static_cast<uint32_t>(high_bits << kRowBitsInEach | (word_at(descriptor) & kMask));
-  return {start, start + size, row, read_debug_info(word_at(header + kDebugInfoInHeader))};
+  const uint64_t descriptor = process_.word_at(header + kDescriptorInHeader);
+  const uint64_t high_bits = process_.word_at(chunk_of(descriptor) + kRowInChunk) & kMask;
+  const auto row = static_cast<uint32_t>(high_bits << kRowBitsInEach | (process_.word_at(descriptor) & kMask));
+  return {start, start + size, row, read_debug_info(process_.word_at(header + kDebugInfoInHeader))};
 }
 
 void CompiledMethods::keep(MethodRecord record) {
@@ -61,7 +53,7 @@ void CompiledMethods::keep(MethodRecord record) {
 }
 
 void CompiledMethods::remember(uint64_t start, uint64_t size) {
-  if (format_ != IlMapFormat::unknown) keep(read_record(start, size, word_at(start - sizeof start)));
+  if (format_ != IlMapFormat::unknown) keep(read_record(start, size, process_.word_at(start - sizeof start)));
 }
 
 std::optional<MethodRecord> CompiledMethods::remembered(uint64_t address) const {
@@ -76,7 +68,7 @@ std::optional<MethodRecord> CompiledMethods::remembered(uint64_t address) const 
 uint64_t CompiledMethods::code_size(uint64_t header) const {
   constexpr uint64_t kMostFunctions = 4096;
   constexpr uint64_t kFunctionSize = 12;
-  const uint64_t count = word_at(header + kFunctionsInHeader) & UINT32_MAX;
+  const uint64_t count = process_.word_at(header + kFunctionsInHeader) & UINT32_MAX;
   if (count > kMostFunctions) return 0;
   const std::string table = process_.read(header + kFunctionsInHeader + 4, count * kFunctionSize);
   const uint32_t first = ByteReader(table).u32();
@@ -90,24 +82,7 @@ uint64_t CompiledMethods::code_size(uint64_t header) const {
   return end - first;
 }
 
-// Where a Module has its name differs between versions, but no field before that points to an assembly's name.
-std::string CompiledMethods::assembly_of(uint64_t header, const IsAssembly& is_assembly) const {
-  constexpr size_t kFieldBytes = 512;
-  constexpr size_t kLongestName = 256;
-  const uint64_t type = word_at(chunk_of(word_at(header + kDescriptorInHeader)));
-  const std::string module = process_.read(word_at(type + kModuleInType), kFieldBytes);
-  for (ByteReader fields(module); fields.remaining() > 0;) {
-    const uint64_t field = fields.u64();
-    if (!may_be_pointer(field)) continue;
-    std::string text = process_.read(field, kLongestName);
-    if (text.empty()) text = process_.read(field, kSmallestPage - field % kSmallestPage);
-    std::string name(ByteReader(text).c_string());
-    if (!name.empty() && is_assembly(name)) return name;
-  }
-  return {};
-}
-
-void CompiledMethods::search(uint64_t address, const IsAssembly& is_assembly) {
+void CompiledMethods::search(uint64_t address, const LoadedFiles& files) {
   constexpr uint64_t kCodeAlignment = 16;
   constexpr uint64_t kLongestSearch = 64 << 10;
   if (format_ == IlMapFormat::unknown || remembered(address)) return;
@@ -122,7 +97,8 @@ void CompiledMethods::search(uint64_t address, const IsAssembly& is_assembly) {
     const uint64_t size = may_be_pointer(header) && header % sizeof header == 0 ? code_size(header) : 0;
     if (address - start >= size) continue;
     MethodRecord record = read_record(start, size, header);
-    record.assembly = assembly_of(header, is_assembly);
+    record.assembly =
+        assembly_of_type(process_, files, process_.word_at(chunk_of(process_.word_at(header + kDescriptorInHeader))));
     if (!record.assembly.empty()) return keep(std::move(record));
   }
 }

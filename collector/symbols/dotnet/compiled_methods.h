@@ -2,12 +2,11 @@
 // The records are private to the runtime: only the versions with a known IlMapFormat are read.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <mutex>
 
 #include "collector/symbols/dotnet/il_map.h"
-#include "collector/symbols/jit/process_info.h"
+#include "collector/symbols/dotnet/loaded_files.h"
 
 namespace tracelens::jit::dotnet {
 
@@ -22,8 +21,6 @@ struct MethodRecord {
 // Safe to share between threads.
 class CompiledMethods {
  public:
-  using IsAssembly = std::function<bool(const std::string& name)>;
-
   CompiledMethods(const ProcessInfo& process, IlMapFormat format) : process_(process), format_(format) {}
 
   IlMapFormat format() const { return format_; }
@@ -31,17 +28,15 @@ class CompiledMethods {
   // Copies the record of a method in the perf map, as the process may end before the method's frames are named.
   void remember(uint64_t start, uint64_t size);
   // Likewise for the method at an address that the perf map lacks, if there is one.
-  void search(uint64_t address, const IsAssembly& is_assembly);
+  void search(uint64_t address, const LoadedFiles& files);
   std::optional<MethodRecord> remembered(uint64_t address) const;
 
  private:
   void keep(MethodRecord record);
-  uint64_t word_at(uint64_t address) const;
   uint64_t chunk_of(uint64_t descriptor) const;
   MethodRecord read_record(uint64_t start, uint64_t size, uint64_t header) const;
   std::string read_debug_info(uint64_t address) const;
   uint64_t code_size(uint64_t header) const;
-  std::string assembly_of(uint64_t header, const IsAssembly& is_assembly) const;
 
   const ProcessInfo& process_;
   const IlMapFormat format_;

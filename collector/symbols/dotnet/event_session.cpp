@@ -106,12 +106,13 @@ std::optional<std::string> find_obstacle(const ProcessInfo& process, const std::
 
 }  // namespace
 
-EventSession::EventSession(const ProcessInfo& process, int64_t own_pid)
+EventSession::EventSession(const ProcessInfo& process, const LoadedFiles& files, int64_t own_pid)
     : process_(process),
       folder_(socket_folder(process)),
       path_(fmt::format("{}/dotnet-diagnostic-{}-{}-socket", folder_, own_pid, process.start_stamp())),
       obstacle_(find_obstacle(process, folder_, path_)),
       reply_left_(kReplySize),
+      type_names_(process, files),
       reader_([this](const Event& event) { events_.add(event); }),
       thread_(&EventSession::run, this) {}
 
@@ -192,6 +193,7 @@ std::optional<std::string> EventSession::why_no_figures() const {
 RuntimeUpdate EventSession::take_news() {
   std::lock_guard lock(mutex_);
   RuntimeUpdate news = events_.take_news(socket_ >= 0 && !read_available());
+  for (ManagedSample& sample : news.samples) sample.type = type_names_.qualify(sample.type_handle, sample.type);
   news.has_gap = reader_.has_gap();
   // A timeline has 0 where it has no figure.
   if (left_at_ && has_given_notice_) news.gc_heap_bytes = 0;

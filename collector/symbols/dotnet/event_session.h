@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "collector/symbols/dotnet/gc_events.h"
-#include "collector/symbols/jit/process_info.h"
+#include "collector/symbols/dotnet/type_names.h"
 
 namespace tracelens::jit::dotnet {
 
@@ -16,7 +16,7 @@ namespace tracelens::jit::dotnet {
 class EventSession {
  public:
   // Connects in the background, once the runtime listens.
-  EventSession(const ProcessInfo& process, int64_t own_pid);
+  EventSession(const ProcessInfo& process, const LoadedFiles& files, int64_t own_pid);
   EventSession(const EventSession&) = delete;
   EventSession& operator=(const EventSession&) = delete;
   ~EventSession();
@@ -51,6 +51,7 @@ class EventSession {
   bool has_given_notice_ = false;
   int socket_ = -1;
   size_t reply_left_;
+  TypeNames type_names_;
   GcEvents events_;
   NettraceReader reader_;
 

@@ -48,7 +48,7 @@ void GcEvents::add_allocation_tick(const Event& event) {
   ManagedSample sample;
   payload.skip(10);
   sample.bytes = payload.u64();
-  payload.skip(8);
+  sample.type_handle = payload.u64();
   sample.type = read_event_text(payload);
   if (!payload.ok()) return;
   while (stack.remaining() >= sizeof(uint64_t)) sample.return_addresses.push_back(stack.u64());

@@ -33,8 +33,9 @@ uint32_t last_row_up_to(const MetadataTables& tables, Column column, uint32_t va
   return low;
 }
 
-// "Namespace.Outer+Inner", as the runtime writes it.
-std::string type_name(const MetadataTables& tables, uint32_t type, int depth = 0) {
+}  // namespace
+
+std::string type_name(const MetadataTables& tables, uint32_t type, int depth) {
   std::string outer;
   uint32_t nesting = last_row_up_to(tables, kNestedType, type);
   if (nesting != 0 && tables.number(kNestedType, nesting) == type && depth < kDeepestNesting) {
@@ -43,8 +44,6 @@ std::string type_name(const MetadataTables& tables, uint32_t type, int depth = 0
   if (std::string_view space = tables.text(kTypeNamespace, type); !space.empty()) outer.append(space).append(".");
   return outer.append(tables.text(kTypeName, type));
 }
-
-}  // namespace
 
 std::string assembly_name(const MetadataTables& tables) { return std::string(tables.text(kAssemblyName, 1)); }
 

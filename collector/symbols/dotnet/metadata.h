@@ -17,6 +17,9 @@ struct NativeImport {
 
 std::string assembly_name(const MetadataTables& tables);
 
+// "Namespace.Outer+Inner", as the runtime writes it. `depth` is for its own calls.
+std::string type_name(const MetadataTables& tables, uint32_t type, int depth = 0);
+
 // As in a frame. Empty if there is no such row of the table of methods.
 std::string method_name(const MetadataTables& tables, uint32_t method);
 

@@ -49,7 +49,7 @@ Runtime::Runtime(const Target& target, std::time_t seen, const std::string& core
       methods_(process_, format_of_runtime(coreclr_path)),
       code_(process_, target.own_pid, seen, code_folders(target, process_),
             std::bind_front(&Runtime::code_added, this)),
-      events_(process_, target.own_pid) {
+      events_(process_, files_, target.own_pid) {
   // Every .NET program loads it, but a process that is killed may be gone before its mappings are read.
   std::string shims = beside(coreclr_path, "libSystem.Native.so");
   if (struct stat status{}; stat(shims.c_str(), &status) == 0) files_.add({.inode = status.st_ino, .path = shims});
@@ -66,7 +66,7 @@ RuntimeUpdate Runtime::poll() {
   files_.refresh_if_code_changed();
   // The process may have ended by the time that these are named.
   for (const uint64_t address : std::exchange(new_addresses_, {})) {
-    if (!files_.code_at(address) && !code_.find(address)) search_for(address);
+    if (!files_.code_at(address) && !code_.find(address)) methods_.search(address, files_);
   }
   RuntimeUpdate update = events_.take_news();
   if (is_single_file_ && !std::exchange(has_explained_names_, true)) {
@@ -128,12 +128,8 @@ symbols::Symbol Runtime::compiled(const std::string& entry, uint64_t address) {
 }
 
 // The runtime garbles the address in an entry of the perf map that is not ASCII.
-void Runtime::search_for(uint64_t address) {
-  methods_.search(address, [&](const std::string& name) { return files_.find_assembly(name).has_value(); });
-}
-
 std::optional<symbols::Symbol> Runtime::unlisted(uint64_t address) {
-  search_for(address);
+  methods_.search(address, files_);
   const std::optional<MethodRecord> record = methods_.remembered(address);
   const Assembly* assembly = record ? only_assembly(record->assembly) : nullptr;
   if (assembly == nullptr) return std::nullopt;

@@ -30,7 +30,6 @@ class Runtime {
  private:
   void code_added(uint64_t start, uint64_t size, std::string_view entry);
   symbols::Symbol compiled(const std::string& entry, uint64_t address);
-  void search_for(uint64_t address);
   std::optional<symbols::Symbol> unlisted(uint64_t address);
   const Assembly* only_assembly(const std::string& name);
   void add_line(symbols::Symbol& symbol, const MethodRecord& record, uint64_t address);

@@ -9,9 +9,14 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "collector/symbols/jit/byte_reader.h"
 #include "collector/symbols/jit/file_mapping.h"
 
 namespace tracelens::jit {
+
+inline constexpr uint64_t kSmallestPage = 4096;
+
+constexpr bool may_be_pointer(uint64_t word) { return word >> 16 != 0 && word >> 48 == 0; }
 
 // What the system tells about another process. Once that has ended the answers are empty, even if its pid is reused.
 class ProcessInfo {
@@ -32,6 +37,7 @@ class ProcessInfo {
 
   // Its memory. Empty unless all of that can be read.
   std::string read(uint64_t address, size_t bytes) const;
+  uint64_t word_at(uint64_t address) const { return ByteReader(read(address, sizeof address)).u64(); }
 
   // In order of address.
   std::vector<FileMapping> file_mappings() const;

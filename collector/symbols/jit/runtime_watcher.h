@@ -24,6 +24,7 @@ struct ManagedSample {
   std::string type;
   std::vector<uint64_t> return_addresses;  // Innermost first.
   uint64_t bytes = 0;                      // The estimate that this sample stands for.
+  uint64_t type_handle = 0;                // The address of the runtime's record of the type.
 };
 
 struct RuntimeUpdate {

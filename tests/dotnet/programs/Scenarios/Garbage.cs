@@ -35,6 +35,16 @@ static class Garbage
         foreach (Thread thread in threads) thread.Join();
     }
 
+    class Entry;
+
+    // Three nested types of one name.
+    public static void MakeNested()
+    {
+        for (int i = 0; i < 50_000; i++) GC.KeepAlive(new Entry());
+        for (int i = 0; i < 50_000; i++) GC.KeepAlive(new Cache<string>.Entry());
+        for (int i = 0; i < 5; i++) GC.KeepAlive(new Dictionary<int, Order>(20_000));
+    }
+
     // Each allocates enough for the runtime to send an event.
     public static void OnShortThreads(int count)
     {

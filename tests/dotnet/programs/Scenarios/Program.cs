@@ -30,6 +30,7 @@ static class Program
                 case "crowd": Garbage.OnThreads(int.Parse(words[1])); break;
                 case "threads": Garbage.OnShortThreads(int.Parse(words[1])); break;
                 case "drop": Dropped.AndCollect(words[1]); break;
+                case "nested": Garbage.MakeNested(); break;
                 case "churn": Dropped.Churn(); break;
                 case "lines": Lines.FromEveryKindOfCode(); break;
                 case "dynamic": Dynamic.ReuseAnAddress(); break;

@@ -1,0 +1,69 @@
+#include "collector/symbols/dotnet/type_names.h"
+
+namespace tracelens::jit::dotnet {
+namespace {
+
+// In a MethodTable.
+constexpr uint64_t kRowInType = 8;
+constexpr uint64_t kModuleInType = 24;
+constexpr uint64_t kElementInArrayType = 48;
+
+constexpr size_t kMostTypesKept = 100'000;
+
+}  // namespace
+
+// Where a Module has its name differs between versions, but no field before that points to an assembly's name.
+std::string assembly_of_type(const ProcessInfo& process, const LoadedFiles& files, uint64_t type) {
+  constexpr size_t kFieldBytes = 512;
+  constexpr size_t kLongestName = 256;
+  const std::string module = process.read(process.word_at(type + kModuleInType), kFieldBytes);
+  for (ByteReader fields(module); fields.remaining() > 0;) {
+    const uint64_t field = fields.u64();
+    if (!may_be_pointer(field)) continue;
+    std::string text = process.read(field, kLongestName);
+    if (text.empty()) text = process.read(field, kSmallestPage - field % kSmallestPage);
+    std::string name(ByteReader(text).c_string());
+    if (!name.empty() && files.find_assembly(name)) return name;
+  }
+  return {};
+}
+
+std::string TypeNames::qualify(uint64_t type, const std::string& name) {
+  const size_t mark = name.find_first_of(".[");
+  if (mark != std::string::npos && name[mark] == '.') return name;  // A nested type has no namespace.
+  if (known_.size() >= kMostTypesKept) known_.clear();
+  const auto [entry, is_new] = known_.try_emplace({type, name});
+  if (is_new) entry->second = work_out(type, name);
+  return entry->second;
+}
+
+std::string TypeNames::work_out(uint64_t type, const std::string& name) {
+  for (std::string_view rest = name; rest.ends_with("[]"); rest.remove_suffix(2)) {
+    type = process_.word_at(type + kElementInArrayType);
+  }
+  const std::string own_name = name.substr(0, name.find('['));
+  const auto bits = static_cast<uint32_t>(process_.word_at(type + kRowInType));
+  // In .NET 8 a generic type points to the module of one of its arguments, and has its row a byte further on.
+  for (const std::string& assembly :
+       {assembly_of_type(process_, files_, type), std::string("System.Private.CoreLib")}) {
+    const MetadataTables* tables = metadata_of(assembly);
+    for (const uint32_t row : {bits >> 8, bits >> 16}) {
+      const std::string full_name = tables != nullptr ? type_name(*tables, row) : "";
+      if (full_name == own_name || full_name.ends_with('+' + own_name)) return full_name + name.substr(own_name.size());
+    }
+  }
+  return name;
+}
+
+const MetadataTables* TypeNames::metadata_of(const std::string& assembly) {
+  const std::optional<FileMapping> mapping = files_.find_assembly(assembly);
+  if (!mapping || files_.has_namesakes(assembly)) return nullptr;
+  const auto [entry, is_new] = metadata_.try_emplace(assembly);
+  std::optional<symbols::InputFile> file = is_new ? LoadedFiles::open(*mapping) : std::nullopt;
+  const std::optional<PeImage> image = file ? PeImage::open(std::move(*file)) : std::nullopt;
+  if (image) entry->second = MetadataTables::parse(image->read(image->metadata()));
+  std::optional<MetadataTables>& tables = entry->second;
+  return tables ? &*tables : nullptr;
+}
+
+}  // namespace tracelens::jit::dotnet
