@@ -2,7 +2,6 @@
 
 #include "cli/command.h"
 #include "collector/server/collect.h"
-#include "viewer/report/summary.h"
 
 namespace tracelens::cli {
 namespace {
@@ -14,12 +13,13 @@ struct CollectArguments {
 
 const Registration kCollect(100, [] {
   auto arguments = std::make_shared<CollectArguments>();
-  return Command{"collect",
-                 "",
-                 "",
-                 {{"--pid", &arguments->pid, "The first traced process", "PID", true},
-                  {"COMMAND", &arguments->command, "Its command", nullptr, true}},
-                 [arguments]() -> int { server::collect(arguments->pid, arguments->command, viewer::run_summary); }};
+  return Command{
+      "collect",
+      "",
+      "",
+      {{"--pid", &arguments->pid, "The first traced process", "PID", true},
+       {"COMMAND", &arguments->command, "Its command", nullptr, true}},
+      [arguments]() -> int { server::collect(arguments->pid, arguments->command, server::Starter::library); }};
 });
 
 }  // namespace

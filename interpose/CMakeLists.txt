@@ -16,8 +16,9 @@ target_compile_definitions(trace PRIVATE TRACELENS_COMMAND_FROM_LIBRARY="../bin/
 
 # -O2 in every build type: a hook that passes its call on must do so by a jump, and leave no frame in the stack.
 # -fno-builtin, or the compiler assumes things of the functions that we define.
+# No stack protector: it reads thread-local storage, which a child of clone may lack.
 target_compile_options(trace PRIVATE -O2 -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics
-  -fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_FORTIFY_SOURCE)
+  -fno-stack-protector -fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_FORTIFY_SOURCE)
 
 # The usual way through each of these hooks then lies in one line of the cache.
 set_source_files_properties(hooks/heap.cpp PROPERTIES COMPILE_OPTIONS -falign-functions=64)

@@ -2,11 +2,16 @@
 
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
+
+#include <cstring>
 
 #include "base/error.h"
 #include "cli/launch/channel.h"
 #include "collector/platform/platform.h"
+#include "collector/server/reply.h"
+#include "interpose/protocol/control.h"
 
 namespace tracelens::launch {
 
@@ -18,35 +23,50 @@ CollectorLink::CollectorLink(pid_t program, const std::vector<std::string>& comm
   if (pid_ == 0) {
     setsid();
     dup2(channel.far.get(), STDIN_FILENO);
-    server::collect(program, command, summarize);
+    server::collect(program, command, server::Starter::run, summarize);
   }
   channel.far = Descriptor();
   socket_ = std::move(channel.near);
 
-  const std::string greeting = receive(socket_, true);
-  if (greeting.starts_with("error ")) throw UserError(greeting.substr(6));
-  if (!greeting.starts_with("ok ")) throw UserError("cannot start the collector: it ended at once.");
-  session_ = greeting.substr(3);
+  protocol::Greeting greeting{};
+  if (retry([&] { return recv(socket_.get(), &greeting, sizeof greeting, MSG_WAITALL); }) != sizeof greeting) {
+    throw UserError("cannot start the collector: it ended at once.");
+  }
+  if (greeting.kind != protocol::Greeting::Kind::ready) throw UserError(greeting.text);
+  session_ = greeting.text;
+}
+
+void CollectorLink::tell(const protocol::ControlRequest& request) const {
+  transmit(socket_, {reinterpret_cast<const char*>(&request), sizeof request});
 }
 
 void CollectorLink::cancel() const {
-  transmit(socket_, "cancel\n");
+  tell({protocol::Verb::cancel});
   waitpid(pid_, nullptr, 0);
 }
 
 Outcome CollectorLink::finish(int wait_status, const std::function<void()>& on_wait) const {
-  transmit(socket_, fmt::format("ended {}\n", wait_status));
-  const std::string reply = await_reply(on_wait);
+  tell({protocol::Verb::program_ended, wait_status});
+  const std::optional<server::Reply> reply = server::parse_reply(await_reply(on_wait));
   Outcome outcome{WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status)};
-  if (reply.starts_with("ok ")) {
-    outcome.path = reply.c_str() + 3;
-    outcome.summary = reply.substr(std::min(reply.size(), outcome.path.size() + 4));
-  } else if (reply.starts_with("error ")) {
-    outcome = {.exit_status = 125, .failure = reply.substr(6)};
+  if (!reply) {
+    outcome.failure = describe_loss();
+  } else if (reply->is_error) {
+    outcome = {.exit_status = 125, .failure = reply->text};
   } else {
-    outcome.failure = "the collector was killed or stopped, so the profile is its last checkpoint, and incomplete.";
+    outcome.path = reply->path;
+    outcome.summary = reply->text;
   }
   return outcome;
+}
+
+std::string CollectorLink::describe_loss() const {
+  siginfo_t ended{};
+  waitid(P_PID, pid_, &ended, WEXITED | WNOHANG);
+  const bool was_killed = ended.si_pid != 0 && ended.si_code != CLD_EXITED;
+  return fmt::format("the collector was {}, so the profile is its last checkpoint, and incomplete.",
+                     was_killed ? fmt::format("killed by signal {} ({})", ended.si_status, strsignal(ended.si_status))
+                                : "killed or stopped");
 }
 
 // Waits for as long as the collector works, but not for one that is stopped.

@@ -3,6 +3,7 @@
 
 #include "base/descriptor.h"
 #include "cli/launch/run.h"
+#include "interpose/protocol/control.h"
 
 namespace tracelens::launch {
 
@@ -21,6 +22,8 @@ class CollectorLink {
   Outcome finish(int wait_status, const std::function<void()>& on_wait) const;
 
  private:
+  void tell(const protocol::ControlRequest& request) const;
+  std::string describe_loss() const;
   std::string await_reply(const std::function<void()>& on_wait) const;
 
   Descriptor socket_;

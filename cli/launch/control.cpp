@@ -1,4 +1,4 @@
-// A request is a verb, the inode of the process's rings and its own pid. session/requests.cpp answers.
+// collector/server/requests.cpp answers.
 #include "cli/launch/control.h"
 
 #include <fmt/format.h>
@@ -10,12 +10,15 @@
 #include "base/error.h"
 #include "collector/platform/platform.h"
 #include "collector/profile/read.h"
+#include "collector/server/reply.h"
+#include "interpose/protocol/control.h"
 #include "interpose/protocol/handshake.h"
 
 namespace tracelens::launch {
 namespace {
 
-std::string exchange(const TracedProcess& process, const std::string& request, int patience_s) {
+std::string exchange(const TracedProcess& process, protocol::Verb verb, int patience_s) {
+  const protocol::ControlRequest request{verb, 0, process.own_pid, process.rings_inode, process.start_ticks};
   const Descriptor socket = platform::connect_to_collector(process.session_name);
   if (!socket) {
     throw UserError(
@@ -23,9 +26,10 @@ std::string exchange(const TracedProcess& process, const std::string& request, i
                     "this in the process's container.",
                     process.pid));
   }
-  protocol::Hello hello{.purpose = protocol::Purpose::control, .text_bytes = static_cast<uint32_t>(request.size())};
+  protocol::Hello hello{.purpose = protocol::Purpose::control, .text_bytes = sizeof request};
   std::memcpy(hello.version, protocol::kVersion, sizeof protocol::kVersion);
-  const std::string message = std::string(reinterpret_cast<const char*>(&hello), sizeof hello) + request;
+  const std::string message = std::string(reinterpret_cast<const char*>(&hello), sizeof hello) +
+                              std::string(reinterpret_cast<const char*>(&request), sizeof request);
   const timeval patience{patience_s, 0};
   setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL);
@@ -42,21 +46,22 @@ std::string exchange(const TracedProcess& process, const std::string& request, i
   return reply;
 }
 
-std::string ask(const TracedProcess& process, std::string_view verb, int patience_s) {
-  std::string reply =
-      exchange(process, fmt::format("{} {} {}", verb, process.rings_inode, process.own_pid), patience_s);
-  if (reply.starts_with("ok ")) return std::move(reply.erase(0, 3));
-  if (reply.empty()) {
+// `action` is the user's word for it.
+server::Reply ask(const TracedProcess& process, protocol::Verb verb, std::string_view action, int patience_s) {
+  std::string bytes = exchange(process, verb, patience_s);
+  if (bytes.empty()) {
     throw UserError(fmt::format(
         "the collector of process {} hung up: it has just ended, or is another user's. Run this as that user.",
         process.pid));
   }
-  if (reply.starts_with("error "))
-    throw UserError(
-        fmt::format("cannot {} process {}: {}", verb == "scan" ? "snapshot" : verb, process.pid, reply.substr(6)));
-  // A protocol::Welcome that starts with its refusal.
-  throw UserError(fmt::format("the collector of process {} is of another version. Use the tracelens that started it.",
-                              process.pid));
+  std::optional<server::Reply> reply = server::parse_reply(std::move(bytes));
+  if (!reply) {
+    throw UserError(fmt::format(
+        "the collector of process {} is of another version, or has just ended. Use the tracelens that started it.",
+        process.pid));
+  }
+  if (reply->is_error) throw UserError(fmt::format("cannot {} process {}: {}", action, process.pid, reply->text));
+  return std::move(*reply);
 }
 
 }  // namespace
@@ -70,13 +75,25 @@ int64_t parse_pid(const std::string& text) {
 
 profile::Profile take_snapshot(const TracedProcess& process, bool with_leaks) {
   constexpr int kPatienceS = 600;
-  return profile::parse_profile(ask(process, with_leaks ? "scan" : "snapshot", kPatienceS),
-                                fmt::format("the snapshot of process {}", process.pid));
+  return profile::parse_profile(
+      ask(process, with_leaks ? protocol::Verb::scan : protocol::Verb::snapshot, "snapshot", kPatienceS).text,
+      fmt::format("the snapshot of process {}", process.pid));
 }
 
 uint64_t set_paused(const TracedProcess& process, bool paused) {
   constexpr int kPatienceS = 30;
-  return std::strtoull(ask(process, paused ? "pause" : "resume", kPatienceS).c_str(), nullptr, 10);
+  return ask(process, paused ? protocol::Verb::pause : protocol::Verb::resume, paused ? "pause" : "resume", kPatienceS)
+      .count;
+}
+
+bool is_known_to_collector(const TracedProcess& process) {
+  constexpr int kPatienceS = 3;
+  try {
+    ask(process, protocol::Verb::locate, "find", kPatienceS);
+    return true;
+  } catch (const UserError&) {
+    return false;
+  }
 }
 
 }  // namespace tracelens::launch

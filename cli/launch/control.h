@@ -12,11 +12,13 @@ namespace tracelens::launch {
 struct TracedProcess {
   int64_t pid = 0;
   int64_t own_pid = 0;
-  uint64_t rings_inode = 0;
+  uint64_t rings_inode = 0;  // 0 if its memory map cannot be read.
   std::string session_name;
+  uint64_t start_ticks = 0;
 };
 
 TracedProcess find_traced_process(int64_t pid);
+bool is_known_to_collector(const TracedProcess& process);
 // From a word that the user typed.
 int64_t parse_pid(const std::string& text);
 

@@ -1,13 +1,37 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <fstream>
+#include <set>
+
 #include "base/error.h"
 #include "cli/launch/control.h"
 #include "collector/inspect/proc_files.h"
 #include "collector/platform/platform.h"
-#include "interpose/protocol/handshake.h"
+#include "interpose/protocol/socket.h"
 
 namespace tracelens::launch {
+namespace {
+
+// A server that has dropped root hides its memory map even from root, unless that has CAP_SYS_PTRACE. So this asks each
+// collector that runs as our user or as root.
+std::optional<TracedProcess> ask_collectors(TracedProcess process, const platform::ProcessView& view) {
+  const std::string label = std::string(" @") + protocol::kSocketPrefix;
+  std::ifstream sockets("/proc/net/unix");
+  std::set<std::string> names;
+  for (std::string line; std::getline(sockets, line);) {
+    if (const size_t at = line.find(label); at != std::string::npos) names.insert(line.substr(at + label.size()));
+  }
+  process.start_ticks = view.start_ticks();
+  for (const std::string& name : names) {
+    const uid_t owner = protocol::peer_of(platform::connect_to_collector(name).get()).uid;
+    process.session_name = name;
+    if ((owner == geteuid() || owner == 0) && is_known_to_collector(process)) return process;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 TracedProcess find_traced_process(int64_t pid) {
   constexpr std::string_view kLabel = "/memfd:tracelens-rings:";
@@ -16,8 +40,9 @@ TracedProcess find_traced_process(int64_t pid) {
   const std::vector<int64_t> pids = inspect::ids_of(view.read("status"), "NStgid", "Tgid");
   if (pids.empty()) throw UserError(fmt::format("there is no process {}. Find its id with `pgrep NAME`.", pid));
   if (!Descriptor(openat(view.folder.get(), "maps", O_RDONLY | O_CLOEXEC))) {
-    throw UserError(
-        fmt::format("cannot look at process {}: {}. Run this as the user who started it.", pid, describe_error(errno)));
+    const std::string reason = describe_error(errno);
+    if (const std::optional<TracedProcess> found = ask_collectors({pid, pids.back()}, view)) return *found;
+    throw UserError(fmt::format("cannot look at process {}: {}. Run this as the user who started it.", pid, reason));
   }
   // Only a thread that has not ended shows the map.
   std::string maps;

@@ -91,7 +91,7 @@ void RingStream::apply(const Message& message) {
     case MessageType::child_ended:
       return listener.child_ended(int32_t(message[0]), int32_t(message[1]), state_.shared.clock.to_ns(time_));
     case MessageType::exiting:
-      state_.exit = {int(message[0] & 0xff), message[1]};
+      state_.exit = ExitNotice{int(message[0] & 0xff)};
       return;
     case MessageType::untraced:
       state_.untraced = message.text;

@@ -45,7 +45,6 @@ class Listener {
 // A thread is in exit, and waits for an answer.
 struct ExitNotice {
   int status = 0;
-  uint64_t thread = 0;  // The address of its protocol::StoppedThread.
 };
 
 struct ProcessState {

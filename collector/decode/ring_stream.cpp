@@ -70,6 +70,7 @@ void RingStream::follow(track::Folding& folding, const std::vector<uint32_t>& me
   for (uint32_t level = 0; level <= stack_.depth; ++level)
     stack_.levels[level].node = folding.move(stack_.levels[level].node);
   for (Filed& entry : filed_) entry = {folding.move(entry.stack)};
+  if (merged_into.empty()) return;
   for (auto& [address, block] : released_) {
     if (block) block->site = track::HeapTracker::renumbered(block->site, merged_into);
   }

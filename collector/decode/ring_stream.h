@@ -34,6 +34,7 @@ class RingStream {
   void settle_tentative_call();
 
   StackId current_stack() const { return stack_.levels[stack_.depth].node; }
+  // `merged_into` is empty if the sites have kept their numbers.
   void follow(track::Folding& folding, const std::vector<uint32_t>& merged_into);
 
   // The blocks that a realloc has out of the table.

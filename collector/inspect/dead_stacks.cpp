@@ -16,8 +16,8 @@ bool holds_word(Memory& memory, const SpanSet& spans, uint64_t wanted) {
 }
 
 // On a fiber, the thread's own frames are only suspended. Its stack is elsewhere, or a local array of one of them.
-void add_below_stack_pointer(Memory& memory, const Layout& layout, const protocol::StoppedThread& thread,
-                             uint64_t fiber_end, std::vector<Span>& dead) {
+void add_below_stack_pointer(Memory& memory, const Layout& layout, const Thread& thread, uint64_t fiber_end,
+                             std::vector<Span>& dead) {
   const Region* region = layout.region_at(thread.stack_pointer);
   if (region == nullptr) return;
   const std::optional<Span> stack =
@@ -28,11 +28,10 @@ void add_below_stack_pointer(Memory& memory, const Layout& layout, const protoco
   if (fiber_end == 0 || !holds_word(memory, frames, fiber_end)) dead.push_back({stack->start, thread.stack_pointer});
 }
 
-void add_ended_threads(Memory& memory, const Layout& layout, const std::vector<protocol::StoppedThread>& threads,
+void add_ended_threads(Memory& memory, const Layout& layout, const std::vector<Thread>& threads,
                        std::vector<Span>& dead, std::vector<uint64_t>& storage_tables) {
   std::vector<uint64_t> in_use;
-  for (const protocol::StoppedThread& thread : threads)
-    in_use.insert(in_use.end(), {thread.descriptor, thread.stack_pointer});
+  for (const Thread& thread : threads) in_use.insert(in_use.end(), {thread.descriptor, thread.stack_pointer});
   std::ranges::sort(in_use);
   const auto is_in_use = [&](Span stack) {
     const auto used = std::ranges::lower_bound(in_use, stack.start);
@@ -46,7 +45,7 @@ void add_ended_threads(Memory& memory, const Layout& layout, const std::vector<p
     if (descriptor.stack && !is_in_use(*descriptor.stack)) ended.push_back(std::move(descriptor));
   }
   // With other threads about, a descriptor that is not in the cache may be of a thread that is yet to start.
-  const bool none_is_starting = threads.size() == 1 && threads.front().round == 0;
+  const bool none_is_starting = threads.size() == 1 && threads.front().is_exiting;
   const std::set<uint64_t> cached = find_cached_descriptors(memory, ended);
   for (const ThreadDescriptor& descriptor : ended) {
     storage_tables.push_back(descriptor.storage_table());
@@ -68,12 +67,11 @@ void add_ended_threads(Memory& memory, const Layout& layout, const std::vector<p
 
 }  // namespace
 
-DeadStacks find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<protocol::StoppedThread>& threads,
+DeadStacks find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<Thread>& threads,
                             uint64_t fiber_end) {
   std::vector<Span> dead;
   std::vector<uint64_t> storage_tables;
-  for (const protocol::StoppedThread& thread : threads)
-    add_below_stack_pointer(memory, layout, thread, fiber_end, dead);
+  for (const Thread& thread : threads) add_below_stack_pointer(memory, layout, thread, fiber_end, dead);
   add_ended_threads(memory, layout, threads, dead, storage_tables);
   return {SpanSet(std::move(dead)), std::move(storage_tables)};
 }

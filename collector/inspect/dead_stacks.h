@@ -1,7 +1,6 @@
 #pragma once
 
 #include "collector/inspect/layout.h"
-#include "interpose/protocol/stop.h"
 
 namespace tracelens::inspect {
 
@@ -12,7 +11,7 @@ struct DeadStacks {
 
 // Stack memory that no thread will read again: below each stack pointer, and what is left of ended threads. Old
 // pointers lie there, which would hide leaks. What cannot be shown to be dead is left out.
-DeadStacks find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<protocol::StoppedThread>& threads,
+DeadStacks find_dead_stacks(Memory& memory, const Layout& layout, const std::vector<Thread>& threads,
                             uint64_t fiber_end);
 
 }  // namespace tracelens::inspect

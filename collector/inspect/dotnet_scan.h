@@ -12,7 +12,7 @@ class DotnetScan {
   using IsLost = std::function<bool(uint32_t)>;
 
   // The process stands still for as long as this is used.
-  DotnetScan(Memory& memory, const Layout& layout, const std::vector<protocol::StoppedThread>& threads);
+  DotnetScan(Memory& memory, const Layout& layout, const std::vector<Thread>& threads);
 
   // The remains of collected objects, and the JIT compiler's spare memory, which lies in heap blocks.
   // No word there counts as a pointer.

@@ -57,23 +57,20 @@ SpanSet spare_jit_memory(Memory& memory, const BlockList& blocks, const SpanSet&
   return SpanSet(std::move(spare));
 }
 
-std::vector<uint64_t> words_in_use(Memory& memory, const std::vector<protocol::StoppedThread>& threads) {
+std::vector<uint64_t> words_in_use(Memory& memory, const std::vector<Thread>& threads) {
   constexpr uint64_t kInnermostWords = 256;
   std::vector<uint64_t> words;
-  const auto add = [&](uint64_t address, uint64_t count) {
-    const std::vector<uint64_t> more = memory.words(address, std::min(count, kInnermostWords));
-    words.insert(words.end(), more.begin(), more.end());
-  };
-  for (const protocol::StoppedThread& thread : threads) {
-    add(thread.registers, thread.register_bytes / sizeof(uint64_t));
-    add(thread.stack_pointer, kInnermostWords);
+  for (const Thread& thread : threads) {
+    const std::vector<uint64_t> frames = memory.words(thread.stack_pointer, kInnermostWords);
+    words.insert(words.end(), thread.registers.begin(), thread.registers.end());
+    words.insert(words.end(), frames.begin(), frames.end());
   }
   return words;
 }
 
 }  // namespace
 
-DotnetScan::DotnetScan(Memory& memory, const Layout& layout, const std::vector<protocol::StoppedThread>& threads)
+DotnetScan::DotnetScan(Memory& memory, const Layout& layout, const std::vector<Thread>& threads)
     : memory_(memory),
       layout_(layout),
       runtime_data_(globals_of_coreclr(layout.regions)),

@@ -4,10 +4,10 @@
 
 namespace tracelens::inspect {
 
-void Findings::give_up(const profile::Notice& reason) {
+void Findings::give_up(const Undetermined& why) {
   leaks.reset();
-  leaks_unknown = reason.text;
-  leaks_unknown_code = reason.code;
+  leaks_unknown = why.reason;
+  leaks_unknown_code = why.code;
 }
 
 void Findings::describe(profile::Process& process) const {

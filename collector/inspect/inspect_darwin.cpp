@@ -4,7 +4,7 @@
 
 namespace tracelens::inspect {
 
-Findings inspect(const Subject& /*subject*/, bool /*with_leaks*/) {
+Findings inspect(const Subject& /*subject*/, bool /*with_leaks*/, const std::vector<Thread>* /*threads*/) {
   return {.leaks_unknown = "leaks are not determined on macOS"};
 }
 

@@ -3,7 +3,6 @@
 #include "collector/inspect/default_suppressions.h"
 #include "collector/inspect/leak_scan.h"
 #include "collector/inspect/rss_split.h"
-#include "collector/inspect/stop_the_world.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -19,38 +18,31 @@ uint64_t room_for_pointers(const decode::ProcessState& state) {
   return (state.shared.max_memory - needed) / sizeof(uint32_t);
 }
 
-void answer(const Subject& subject, bool with_leaks, Findings& findings) {
+void answer(const Subject& subject, bool with_leaks, const std::vector<Thread>* threads, Findings& findings) {
   if (subject.header.stop.cpu != protocol::kThisCpu) throw Undetermined{"the process runs under an emulator"};
   const uint64_t most_pointers = room_for_pointers(subject.state);
-  Memory memory(subject.view, subject.state.pid, subject.drain);
-  std::optional<StopTheWorld> stopped;
-  if (with_leaks && subject.state.heap.live_bytes() == 0 && subject.state.heap.blocks().count() == 0) {
-    findings.leaks.emplace();
-  } else if (with_leaks) {
-    try {
-      stopped.emplace(subject, memory);
-    } catch (Undetermined& undetermined) {
-      findings.leaks_unknown = std::move(undetermined.reason);
-    }
-  }
+  Memory memory(subject.view, subject.pid, subject.meanwhile);
+  const bool is_empty = subject.state.heap.live_bytes() == 0 && subject.state.heap.blocks().count() == 0;
+  if (with_leaks && is_empty) findings.leaks.emplace();
+  const bool scans = with_leaks && !is_empty && threads != nullptr;
 
-  const Layout layout(memory, subject, stopped.has_value());
+  const Layout layout(memory, subject, scans);
   findings.rss = split_rss(memory.usage(), layout);
-  if (!stopped) return;
-  Leaks leaks = find_leaks(subject, memory, layout, stopped->threads(), most_pointers);
-  stopped->confirm();
+  if (!scans) return;
+  Leaks leaks = find_leaks(subject, memory, layout, *threads, most_pointers);
+  memory.confirm(threads->front().descriptor);
   if (!leaks.by_site.empty()) findings.suppressions = read_default_suppressions(subject, memory);
   findings.leaks = std::move(leaks);
 }
 
 }  // namespace
 
-Findings inspect(const Subject& subject, bool with_leaks) {
+Findings inspect(const Subject& subject, bool with_leaks, const std::vector<Thread>* threads) {
   Findings findings;
   try {
-    answer(subject, with_leaks, findings);
-  } catch (Undetermined& undetermined) {
-    if (!findings.leaks) findings.leaks_unknown = std::move(undetermined.reason);
+    answer(subject, with_leaks, threads, findings);
+  } catch (const Undetermined& undetermined) {
+    if (!findings.leaks) findings.give_up(undetermined);
   } catch (const std::length_error&) {
     findings.leaks_unknown = kOverBudget;
   } catch (const std::bad_alloc&) {

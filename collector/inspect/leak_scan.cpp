@@ -34,7 +34,7 @@ class Scan {
     add_roots(SpanSet(std::move(regions)));
   }
 
-  void add_registers(const protocol::StoppedThread& thread) { graph_.add_roots(registers_of(thread)); }
+  void add_registers(const Thread& thread) { graph_.add_roots(thread.registers); }
 
   // glibc keeps an ended thread's table of thread-local storage, and the blocks in it, to free them later. They are
   // not leaked, but no thread can read what they hold.
@@ -59,8 +59,7 @@ class Scan {
   }
 
   // During a realloc, a block's contents may be at its old address or at a new one that only the thread knows.
-  void add_blocks_in_motion(const std::vector<protocol::StoppedThread>& threads,
-                            const std::deque<decode::RingStream>& streams) {
+  void add_blocks_in_motion(const std::vector<Thread>& threads, const std::deque<decode::RingStream>& streams) {
     constexpr uint64_t kHeaderBytes = 16;
     constexpr size_t kInnermostWords = 256;
     std::vector<Span> places;
@@ -74,8 +73,8 @@ class Scan {
       }
     }
     if (places.empty()) return;
-    for (const protocol::StoppedThread& thread : threads) {
-      std::vector<uint64_t> words = registers_of(thread);
+    for (const Thread& thread : threads) {
+      std::vector<uint64_t> words = thread.registers;
       const std::vector<uint64_t> frames = memory_.words(thread.stack_pointer, kInnermostWords);
       words.insert(words.end(), frames.begin(), frames.end());
       for (const uint64_t word : words) {
@@ -180,18 +179,6 @@ class Scan {
     return is_from_new && block.start % block.bytes() == 0 && memory_.words(block.end - kWord, 1).front() == 0;
   }
 
-  std::vector<uint64_t> registers_of(const protocol::StoppedThread& thread) {
-    constexpr uint64_t kMostBytes = 65536;
-    std::vector<uint64_t> words{thread.signal_stack};
-    for (const auto& [address, bytes] :
-         {std::pair(thread.registers, thread.register_bytes), {thread.vectors, thread.vector_bytes}}) {
-      if (bytes == 0) continue;
-      const std::vector<uint64_t> more = memory_.words(address, std::min(bytes, kMostBytes) / sizeof address);
-      words.insert(words.end(), more.begin(), more.end());
-    }
-    return words;
-  }
-
   void add_roots(const SpanSet& spans) {
     if (graph_.has_reached_all()) return;
     memory_.for_each(spans & written_, [&](uint64_t /*address*/, Words words) {
@@ -216,14 +203,14 @@ class Scan {
 
 }  // namespace
 
-Leaks find_leaks(const Subject& subject, Memory& memory, const Layout& layout,
-                 const std::vector<protocol::StoppedThread>& threads, uint64_t most_pointers) {
+Leaks find_leaks(const Subject& subject, Memory& memory, const Layout& layout, const std::vector<Thread>& threads,
+                 uint64_t most_pointers) {
   if (layout.blocks.has_overlap()) throw Undetermined{"some blocks were freed by a function that is not traced"};
   const DeadStacks dead = find_dead_stacks(memory, layout, threads, subject.header.stop.fiber_end);
   Scan scan(memory, layout, subject.state, most_pointers);
   scan.add_root_blocks();
   scan.add_root_regions();
-  for (const protocol::StoppedThread& thread : threads) scan.add_registers(thread);
+  for (const Thread& thread : threads) scan.add_registers(thread);
   scan.add_storage_of_ended_threads(dead.storage_tables);
   scan.add_blocks_in_motion(threads, subject.streams);
   const DotnetScan dotnet(memory, layout, threads);

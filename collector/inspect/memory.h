@@ -70,7 +70,7 @@ class Memory {
   uint64_t next_meanwhile_ns_;
   std::string task_;  // Where the files are, within the process's folder.
   Usage usage_;
-  bool may_read_directly_ = true;
+  bool may_read_directly_ = platform::may_use_debugger_calls();
   std::vector<uint64_t> buffer_;
 };
 

@@ -1,40 +1,32 @@
-// Holds all of a process's threads still for as long as it lives. interpose/protocol/stop.h tells how.
+// Holds all of a process's threads still: by ptrace where that is allowed, and otherwise by a signal.
 #pragma once
 
-#include "collector/inspect/memory.h"
+#include <memory>
+
+#include "collector/inspect/inspect.h"
 
 namespace tracelens::inspect {
 
+// The threads go on when this is destroyed, unless the process is exiting. Then the destructor may wait for its end.
 class StopTheWorld {
  public:
-  // Returns with the ledger up to date. Throws Undetermined if some thread will not stop.
-  StopTheWorld(const Subject& subject, Memory& memory);
+  // `subject.state` is not used, and may be changing.
+  StopTheWorld(const Subject& subject, bool is_at_exit);
+  ~StopTheWorld();
 
-  const std::vector<protocol::StoppedThread>& threads() const { return threads_; }
-  // Throws Undetermined unless they have all stood still until now.
-  void confirm() const;
+  // Why some thread could not be stopped.
+  const std::optional<Undetermined>& failure() const { return failure_; }
+  const std::vector<Thread>& threads() const { return threads_; }
+  // Whether they have all stood still until now.
+  bool has_held() const;
 
  private:
-  class Round {
-   public:
-    explicit Round(protocol::StopBoard& board);
-    Round(const Round&) = delete;
-    ~Round();
-    uint32_t number() const { return number_; }
+  struct Means;
+  void stop(const Subject& subject, bool is_at_exit);
 
-   private:
-    protocol::StopBoard& board_;
-    uint32_t number_;
-  };
-
-  void stop_others();
-  void take_arrivals();
-
-  const Subject& subject_;
-  Memory& memory_;
-  std::optional<Round> round_;
-  std::vector<protocol::StoppedThread> threads_;
-  uint64_t latest_arrival_ = 0;
+  std::unique_ptr<Means> means_;
+  std::vector<Thread> threads_;
+  std::optional<Undetermined> failure_;
 };
 
 }  // namespace tracelens::inspect

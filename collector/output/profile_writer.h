@@ -1,13 +1,12 @@
 // The thread that names addresses and writes profiles, so that neither holds up the rings.
 #pragma once
 
-#include <pthread.h>
-
 #include <condition_variable>
 #include <deque>
 #include <functional>
 #include <mutex>
 
+#include "collector/platform/thread.h"
 #include "collector/symbols/symbolizer.h"
 
 namespace tracelens::output {
@@ -19,8 +18,8 @@ class ProfileWriter {
   ~ProfileWriter();  // Finishes the jobs.
 
   void learn(symbols::NewLocations news);
-  // Names the draft, whose locations must all have been given to learn(), and hands the profile to `use`.
-  void finish(symbols::UnnamedProfile draft, std::function<void(profile::Profile&)> use);
+  // Names a profile, whose locations must all have been given to learn(), and hands the profile to `use`.
+  void finish(symbols::UnnamedProfile unnamed, std::function<void(profile::Profile&)> use);
   void then(std::function<void()> job);
   void wait();
 
@@ -31,7 +30,7 @@ class ProfileWriter {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::function<void()>> jobs_;  // The first may be running. An empty one ends the thread.
-  pthread_t thread_{};
+  platform::Thread thread_;
 };
 
 }  // namespace tracelens::output

@@ -22,7 +22,13 @@ void fill_randomly(void* bytes, size_t count);
 bool counter_is_reliable();
 // The machine's memory, or the limit of the container if that is lower.
 uint64_t memory_limit();
-// Closes what the collector inherited by accident, and lifts its soft limits.
+// Whether ProcessHandle::wait_status() knows, even when the parent has already waited.
+bool tells_status_of_any_process();
+// Whether a seccomp filter that the collector has inherited lets it survive ptrace and its kin.
+bool may_use_debugger_calls();
+// Puts /dev/null in place of stdout and stderr: always, or only where they are closed.
+void close_standard_outputs(bool even_if_open);
+// Closes what the collector inherited by accident, lifts its soft limits, and gives up a real-time priority.
 void detach_from_parent();
 void close_from(int first);
 // Differs between files, and for one file after it was written to.
@@ -76,15 +82,26 @@ class ProcessHandle {
   mutable std::optional<int> status_;  // Where the system tells it only once.
 };
 
-// A look into one program image, through descriptors that it handed over. Either may be missing.
+// A look into one program image, through descriptors that it handed over. Any may be missing.
 struct ProcessView {
-  Descriptor folder;  // /proc/self
-  Descriptor memory;  // /proc/self/mem
-  int64_t pid = 0;    // For a system that has neither.
+  Descriptor folder;  // /proc/self,
+  Descriptor memory;  // and its files mem, maps and pagemap. The kernel checks the right to them only at the open.
+  Descriptor maps;
+  Descriptor pagemap;
+  int64_t pid = 0;  // For a system that has none.
+
+  // A process that has changed its user cannot open its own, though the collector may.
+  void open_missing();
 
   std::string read(const std::string& name) const;  // A file of the folder, or "".
   int64_t parent_pid() const;
-  uint64_t rss_bytes() const;
+  uint64_t start_ticks() const;  // Since the system's start. With the pid, it tells the process from all others.
+  struct Status {
+    uint64_t rss_bytes = 0;  // These two are 0 if the process has ended.
+    uint64_t peak_rss_bytes = 0;
+    uint32_t seccomp_filters = 0;
+  };
+  Status status() const;
   std::string thread_name(int64_t tid) const;
   std::string working_folder() const;
 

@@ -26,6 +26,9 @@ bool watch(const Descriptor& queue, int64_t pid, uint32_t notes) {
 
 }  // namespace
 
+bool tells_status_of_any_process() { return true; }
+bool may_use_debugger_calls() { return false; }
+
 // A queue is readable while it holds an event.
 ProcessHandle::ProcessHandle(int64_t pid) : pid_(pid), descriptor_(kqueue()) {
   // The status is told only to those who may signal the process.
@@ -54,7 +57,11 @@ std::optional<int> ProcessHandle::wait_status() const {
 
 std::string ProcessView::read(const std::string& /*name*/) const { return ""; }
 int64_t ProcessView::parent_pid() const { return ask<proc_bsdshortinfo>(pid, PROC_PIDT_SHORTBSDINFO).pbsi_ppid; }
-uint64_t ProcessView::rss_bytes() const { return ask<proc_taskinfo>(pid, PROC_PIDTASKINFO).pti_resident_size; }
+uint64_t ProcessView::start_ticks() const { return 0; }
+void ProcessView::open_missing() {}
+ProcessView::Status ProcessView::status() const {
+  return {ask<proc_taskinfo>(pid, PROC_PIDTASKINFO).pti_resident_size};
+}
 
 std::string ProcessView::thread_name(int64_t tid) const {
   return ask<proc_threadinfo>(pid, PROC_PIDTHREADID64INFO, tid).pth_name;

@@ -2,8 +2,11 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <filesystem>
@@ -58,6 +61,35 @@ ProcessHandle::ProcessHandle(int64_t pid) : pid_(pid), descriptor_(static_cast<i
   was_gone_ = !descriptor_ && (errno == ESRCH || errno == EINVAL);
 }
 
+bool tells_status_of_any_process() {
+  // The request exists from Linux 6.13, two releases before its answer has the status.
+  utsname system{};
+  std::pair<int, int> release;
+  uname(&system);
+  std::sscanf(system.release, "%d.%d", &release.first, &release.second);
+  PidfdInfo info;
+  return release >= std::pair(6, 15) &&
+         ioctl(ProcessHandle(getpid()).descriptor(), _IOWR(0xff, 11, PidfdInfo), &info) == 0;
+}
+
+bool may_use_debugger_calls() {
+  static const bool is_safe = [] {
+    const ProcessView self{Descriptor(open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
+    if (self.status().seccomp_filters == 0) return true;
+    // With no signal at its end, since SIGCHLD may be ignored.
+    const long child = syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+    if (child == 0) {
+      prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+      for (const long call : {SYS_ptrace, SYS_process_vm_readv, SYS_timer_create})
+        syscall(call, -1L, 0L, 0L, 0L, 0L, 0L);
+      _exit(0);
+    }
+    int status = -1;
+    return child > 0 && retry([&] { return waitpid(child, &status, __WALL); }) == child && status == 0;
+  }();
+  return is_safe;
+}
+
 bool ProcessHandle::has_ended() const {
   if (descriptor_) {
     pollfd ended{descriptor_.get(), POLLIN, 0};
@@ -82,9 +114,23 @@ std::string ProcessView::read(const std::string& name) const { return folder ? r
 
 int64_t ProcessView::parent_pid() const { return std::atoll(stat_field(read("stat"), 4).c_str()); }
 
-uint64_t ProcessView::rss_bytes() const {
-  const std::string pages = read("statm");
-  return std::strtoull(pages.c_str() + (pages.find(' ') + 1), nullptr, 10) * sysconf(_SC_PAGESIZE);
+uint64_t ProcessView::start_ticks() const { return std::strtoull(stat_field(read("stat"), 22).c_str(), nullptr, 10); }
+
+void ProcessView::open_missing() {
+  for (const auto& [file, name] : {std::pair(&memory, "mem"), {&maps, "maps"}, {&pagemap, "pagemap"}}) {
+    if (folder && !*file) *file = Descriptor(openat(folder.get(), name, O_RDONLY | O_CLOEXEC));
+  }
+}
+
+ProcessView::Status ProcessView::status() const {
+  const std::string text = read("status");
+  const auto number = [&](std::string_view label) -> uint64_t {
+    const size_t at = text.find(label);
+    return at == std::string::npos ? 0 : std::strtoull(text.c_str() + at + label.size(), nullptr, 10);
+  };
+  // Before Linux 5.9 the kernel tells only whether there is a filter.
+  const uint64_t filters = std::max<uint64_t>(number("\nSeccomp_filters:"), number("\nSeccomp:") == 2 ? 1 : 0);
+  return {number("\nVmRSS:") << 10, number("\nVmHWM:") << 10, static_cast<uint32_t>(filters)};
 }
 
 std::string ProcessView::thread_name(int64_t tid) const {

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -20,7 +22,24 @@ void fill_randomly(void* bytes, size_t count) {
   if (getentropy(bytes, count) != 0) fail("get random bytes");
 }
 
+void close_standard_outputs(bool even_if_open) {
+  for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (!even_if_open && fcntl(number, F_GETFD) != -1) continue;
+    const int null = open("/dev/null", O_RDWR);
+    if (null == number) continue;
+    dup2(null, number);
+    close(null);
+  }
+}
+
 void detach_from_parent() {
+  // At the program's real-time priority, a scan would keep the program's other processes from running.
+  int policy = 0;
+  sched_param priority{};
+  if (pthread_getschedparam(pthread_self(), &policy, &priority) == 0 && (policy == SCHED_FIFO || policy == SCHED_RR)) {
+    priority.sched_priority = sched_get_priority_min(SCHED_OTHER);
+    pthread_setschedparam(pthread_self(), SCHED_OTHER, &priority);
+  }
   close_from(STDERR_FILENO + 1);
   for (const auto resource : {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU}) {
     rlimit limit{};

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <poll.h>
 
+#include <thread>
+
 #include "base/error.h"
 #include "collector/decode/process_state.h"
 #include "interpose/protocol/sleep.h"
@@ -22,6 +24,7 @@ std::string random_text(size_t length) {
 }
 
 bool send_welcome(const Descriptor& socket, protocol::Welcome& welcome, std::initializer_list<int> descriptors) {
+  std::memcpy(welcome.version, protocol::kVersion, sizeof protocol::kVersion);
   iovec part{&welcome, sizeof welcome};
   protocol::DescriptorMessage message(&part, 1);
   message.attach(descriptors.begin(), descriptors.size());
@@ -33,6 +36,12 @@ void refuse(const Descriptor& socket, std::string reason) {
   if (reason.ends_with('.')) reason.pop_back();
   reason.copy(welcome.refusal, sizeof welcome.refusal - 1);
   send_welcome(socket, welcome, {});
+}
+
+protocol::ControlRequest request_in(std::string_view bytes) {
+  protocol::ControlRequest request;
+  if (bytes.size() == sizeof request) std::memcpy(&request, bytes.data(), sizeof request);
+  return request;
 }
 
 }  // namespace
@@ -47,14 +56,7 @@ ProcessMemory::ProcessMemory(const std::string& session_name)
   header().magic = protocol::kHeaderMagic;
 }
 
-void Request::reply(std::string_view answer) const {
-  for (ssize_t sent = 0; !answer.empty() && sent >= 0; answer.remove_prefix(std::max<ssize_t>(sent, 0))) {
-    sent = retry([&] { return write(socket->get(), answer.data(), answer.size()); });
-  }
-  shutdown(socket->get(), SHUT_WR);
-}
-
-Acceptor::Acceptor(const protocol::Settings& settings, const decode::Clock& clock, bool paused)
+Acceptor::Acceptor(const protocol::Settings& settings, const decode::Clock& clock, int64_t starter_pid)
     : settings_(settings),
       clock_(clock),
       name_(random_text(protocol::kNameLength)),
@@ -62,33 +64,34 @@ Acceptor::Acceptor(const protocol::Settings& settings, const decode::Clock& cloc
       listener_(platform::listen_for_processes(name_)),
       page_file_("tracelens-session", getpagesize()),
       page_(page_file_, 0, getpagesize()),
-      paused_(paused) {
+      starter_pid_(starter_pid) {
   int ends[2];
   if (pipe(ends) != 0) throw UserError(fmt::format("cannot start the collector: {}.", describe_error(errno)));
-  stop_read_ = Descriptor(ends[0]), stop_write_ = Descriptor(ends[1]);
+  stop_read_ = Descriptor(ends[0]);
+  stop_write_ = Descriptor(ends[1]);
 }
 
 Acceptor::~Acceptor() {
   stop_write_ = Descriptor();
-  if (thread_.joinable()) thread_.join();
+  thread_.reset();
 }
 
 void Acceptor::start(Descriptor starter) {
   connections_.push_back({.peer = {std::move(starter)}, .is_starter = true});
-  thread_ = std::thread([this] { serve(); });
+  thread_.emplace([this] { serve(); });
 }
 
 std::string Acceptor::session_value() const { return fmt::format("{}:{}:{}:{}", getpid(), geteuid(), name_, token_); }
 
-std::vector<AcceptorEvent> Acceptor::take_news() {
+std::vector<AcceptorEvent> Acceptor::take_events() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(news_, {});
+  return std::exchange(events_, {});
 }
 
-void Acceptor::post(AcceptorEvent news) {
+void Acceptor::post(AcceptorEvent event) {
   {
     const std::lock_guard lock(mutex_);
-    news_.push_back(std::move(news));
+    events_.push_back(std::move(event));
   }
   protocol::ring_doorbell(page());
 }
@@ -117,12 +120,12 @@ void Acceptor::serve() {
       const bool is_done = result++->revents != 0
                                ? receive(connection)
                                : !connection.is_starter && clock_.elapsed_ns() > connection.since_ns + kHelloPatienceNs;
-      if (is_done && !connection.is_starter) --knocking_;
+      if (is_done && !connection.is_starter) --connecting_;
       return is_done;
     });
     if (watched[1].revents == 0) continue;
     if (std::optional<platform::Peer> peer = platform::accept_peer(listener_)) {
-      ++knocking_;
+      ++connecting_;
       connections_.push_back({std::move(*peer), clock_.elapsed_ns()});
     } else if (errno == EMFILE || errno == ENFILE) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
@@ -137,12 +140,14 @@ bool Acceptor::receive(Connection& connection) {
   protocol::DescriptorMessage message(&part, 1);
   const ssize_t got = recvmsg(connection.peer.socket.get(), &message.header, MSG_DONTWAIT);
   if (got > 0) connection.bytes.append(buffer, got);
-  if (got > 0 && message.received(0) >= 0)
-    connection.view = {Descriptor(message.received(0)), Descriptor(message.received(1))};
+  if (got > 0 && message.received(0) >= 0) {
+    const auto file = [&](size_t number) { return Descriptor(message.received(number)); };
+    connection.view = {file(0), file(1), file(2), file(3)};
+  }
 
   if (connection.is_starter) {
-    if (got > 0 && !connection.bytes.ends_with('\n')) return false;
-    post(Request{connection.bytes, std::make_shared<Descriptor>(std::move(connection.peer.socket)), true});
+    if (got > 0 && connection.bytes.size() < sizeof(protocol::ControlRequest)) return false;
+    post(Request{request_in(connection.bytes), std::make_shared<Descriptor>(std::move(connection.peer.socket)), true});
     return true;
   }
   protocol::Hello hello{};
@@ -174,7 +179,7 @@ bool Acceptor::knows_token(const protocol::Hello& hello) const {
 void Acceptor::greet(Connection& connection, const protocol::Hello& hello, std::string_view text) {
   if (hello.purpose == protocol::Purpose::control) {
     if (connection.peer.uid != geteuid() && connection.peer.uid != 0) return;
-    return post(Request{std::string(text), std::make_shared<Descriptor>(std::move(connection.peer.socket))});
+    return post(Request{request_in(text), std::make_shared<Descriptor>(std::move(connection.peer.socket))});
   }
   if (!knows_token(hello)) return;
   try {
@@ -186,7 +191,8 @@ void Acceptor::greet(Connection& connection, const protocol::Hello& hello, std::
 }
 
 void Acceptor::admit(Connection& connection, const protocol::Hello& hello, std::string_view command) {
-  Arrival arrival{.entry = next_entry_, .own_pid = hello.pid, .time_ns = clock_.elapsed_ns()};
+  Arrival arrival{
+      .entry = next_entry_, .pid = connection.peer.pid, .own_pid = hello.pid, .time_ns = clock_.elapsed_ns()};
   arrival.memory = std::make_unique<ProcessMemory>(name_);
   arrival.memory->header().paused = paused_ ? 1 : 0;
   // The process waits for our answer, so its pid is still its own.
@@ -196,18 +202,23 @@ void Acceptor::admit(Connection& connection, const protocol::Hello& hello, std::
   if (!arrival.by_exec) handle = std::make_shared<platform::ProcessHandle>(connection.peer.pid);
   arrival.handle = handle;
   connection.view.pid = connection.peer.pid;
+  connection.view.open_missing();
   arrival.parent_pid = connection.view.parent_pid();
   if (hello.purpose == protocol::Purpose::forked && hello.forked_from < next_entry_)
     arrival.forked_from = hello.forked_from;
   arrival.command = decode::split_texts(command);
   arrival.view = std::move(connection.view);
 
-  // In the news first: the process may end as soon as it has its answer.
-  protocol::Welcome welcome{{}, next_entry_++, arrival.memory->max_rings, settings_};
+  // Among the events first: the process may end as soon as it has its answer.
+  protocol::Welcome welcome{{}, next_entry_++, arrival.memory->max_rings, {}, settings_};
+  welcome.settings.prints_failure = arrival.pid == starter_pid_;
+  // `run` tells the first process's status, as a traced parent does its children's.
+  welcome.settings.needs_crash_reports =
+      arrival.pid == 1 || (arrival.pid == starter_pid_ && !platform::tells_status_of_any_process());
   const std::lock_guard lock(mutex_);
-  const ProcessMemory& memory = *std::get<Arrival>(news_.emplace_back(std::move(arrival))).memory;
+  const ProcessMemory& memory = *std::get<Arrival>(events_.emplace_back(std::move(arrival))).memory;
   if (!send_welcome(connection.peer.socket, welcome, {page_file_.descriptor.get(), memory.file.descriptor.get()})) {
-    memory.header().abandoned = 1;
+    memory.header().abandoned = protocol::Abandoned::no_collector;
   }
 }
 

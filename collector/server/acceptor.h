@@ -1,17 +1,19 @@
-// The thread that admits processes and sees them end. It does nothing slow, so that a new process never waits on the
-// books, and it keeps the heartbeat by which processes know that the collector lives.
+// The thread that admits processes and sees them end. It does nothing slow, so that a new process never waits for the
+// main thread, and it keeps the heartbeat by which processes know that the collector lives.
 #pragma once
 
 #include <atomic>
 #include <list>
 #include <map>
 #include <mutex>
-#include <thread>
 #include <variant>
 #include <vector>
 
 #include "collector/decode/clock.h"
 #include "collector/platform/platform.h"
+#include "collector/platform/thread.h"
+#include "collector/server/reply.h"
+#include "interpose/protocol/control.h"
 #include "interpose/protocol/shared_memory.h"
 
 namespace tracelens::server {
@@ -32,7 +34,8 @@ struct ProcessMemory {
 struct Arrival {
   uint32_t entry = 0;
   Handle handle;
-  int64_t own_pid = 0;
+  int64_t pid = 0;
+  int64_t own_pid = 0;  // In its own namespace.
   int64_t parent_pid = 0;
   bool by_exec = false;
   std::optional<uint32_t> forked_from;
@@ -52,22 +55,23 @@ struct Refusal {
   std::string reason;
 };
 
-// From `run` or another command. The asker reads the reply until the socket closes.
+// From `run` or another command.
 struct Request {
-  std::string text;
+  protocol::ControlRequest message;
   std::shared_ptr<Descriptor> socket;
   bool is_from_starter = false;
 
-  void reply(std::string_view answer) const;
+  void reply(const Reply& reply) const { send_reply(socket->get(), reply); }
 };
 
 using AcceptorEvent = std::variant<Arrival, Departure, Refusal, Request>;
 
 class Acceptor {
  public:
-  // `starter` is the socket of the process that started the collector. Its closing is a request with no text.
-  Acceptor(const protocol::Settings& settings, const decode::Clock& clock, bool paused);
+  // `starter_pid` is the first process if the library in it has started the collector, and 0 under `run`.
+  Acceptor(const protocol::Settings& settings, const decode::Clock& clock, int64_t starter_pid);
   ~Acceptor();
+  // `starter` leads to the process that started the collector. Its closing is a request with no verb. Throws UserError.
   void start(Descriptor starter);
 
   const std::string& name() const { return name_; }
@@ -76,9 +80,9 @@ class Acceptor {
   void admit_paused(bool paused) { paused_ = paused; }
   bool admits_paused() const { return paused_; }
 
-  std::vector<AcceptorEvent> take_news();
-  // Whether some process has knocked and is not yet in the news.
-  bool is_admitting() const { return knocking_ > 0; }
+  std::vector<AcceptorEvent> take_events();
+  // Whether some process has connected and is not yet among the events.
+  bool is_admitting() const { return connecting_ > 0; }
 
  private:
   struct Connection {
@@ -94,7 +98,7 @@ class Acceptor {
   bool knows_token(const protocol::Hello& hello) const;
   void greet(Connection& connection, const protocol::Hello& hello, std::string_view text);
   void admit(Connection& connection, const protocol::Hello& hello, std::string_view command);
-  void post(AcceptorEvent news);
+  void post(AcceptorEvent event);
 
   const protocol::Settings settings_;
   const decode::Clock& clock_;
@@ -104,16 +108,17 @@ class Acceptor {
   platform::SharedFile page_file_;
   platform::Mapping page_;
   Descriptor stop_read_, stop_write_;
-  std::atomic<bool> paused_;
-  std::atomic<size_t> knocking_ = 0;
+  const int64_t starter_pid_;
+  std::atomic<bool> paused_ = false;
+  std::atomic<size_t> connecting_ = 0;
 
   std::list<Connection> connections_;
   std::map<int64_t, Handle> living_;
   uint32_t next_entry_ = 0;
 
   std::mutex mutex_;
-  std::vector<AcceptorEvent> news_;
-  std::thread thread_;
+  std::vector<AcceptorEvent> events_;
+  std::optional<platform::Thread> thread_;
 };
 
 }  // namespace tracelens::server

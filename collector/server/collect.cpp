@@ -1,10 +1,9 @@
-#include <fcntl.h>
+#include "collector/server/collect.h"
 
 #include <csignal>
 
 #include "base/error.h"
-#include "collector/server/collect.h"
-#include "collector/server/server.h"
+#include "collector/server/failure.h"
 
 namespace tracelens::server {
 namespace {
@@ -12,45 +11,51 @@ namespace {
 // A service manager signals every process of a service, and the program's shutdown is still to be recorded. The
 // collector ends when the program has.
 void ignore_signals() {
-  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2})
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2}) {
     std::signal(signal, SIG_IGN);
+  }
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-void tell_starter(const std::string& line) { std::ignore = write(STDIN_FILENO, line.data(), line.size()); }
+void greet_starter(protocol::Greeting::Kind kind, std::string text) {
+  protocol::Greeting greeting{kind};
+  std::ranges::replace(text, '\n', ' ');
+  text.copy(greeting.text, sizeof greeting.text - 1);
+  std::ignore = write(STDIN_FILENO, &greeting, sizeof greeting);
+}
 
 }  // namespace
 
-void collect(int64_t pid, const std::vector<std::string>& command, Summarize summarize) {
+void collect(int64_t pid, const std::vector<std::string>& command, Starter starter, Summarize summarize) {
   ignore_signals();
   platform::detach_from_parent();
   // The library starts us with these two closed. `run` leaves them, so that the output can be /dev/stdout.
-  const auto replace_output = [](bool even_if_open) {
-    for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
-      if (!even_if_open && fcntl(number, F_GETFD) != -1) continue;
-      if (const int null = open("/dev/null", O_RDWR); null != number) dup2(null, number), close(null);
-    }
-  };
-  replace_output(false);
+  platform::close_standard_outputs(false);
+  // This may fork, which is best done while we are small and have one thread.
+  platform::may_use_debugger_calls();
   std::optional<Server> server;
   try {
-    server.emplace(Options::from_environment(), Launch{pid, {}, 0, command.front(), command}, std::move(summarize));
+    server.emplace(Options::from_environment(), Launch{pid, {}, 0, command.front(), command}, starter,
+                   Descriptor(dup(STDIN_FILENO)), std::move(summarize));
+    report_failures(*server, starter == Starter::run ? STDIN_FILENO : -1);
   } catch (const std::exception& error) {
-    std::string reason = error.what();
-    std::ranges::replace(reason, '\n', ' ');
-    tell_starter("error " + reason + "\n");
+    const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    server.reset();
+    greet_starter(protocol::Greeting::Kind::refused,
+                  lacks_memory ? "the collector has too little memory. Raise `ulimit -v`." : error.what());
     platform::stop_listening();
     _exit(1);
   }
-  if (!server->writes_to_stream()) replace_output(true);
+  if (!server->output().is_stream()) platform::close_standard_outputs(true);
   // The folder may be on a file system that someone wants to unmount.
   std::ignore = chdir("/");
-  tell_starter("ok " + server->session_value() + "\n");
-  if (!server->run(Descriptor(STDIN_FILENO))) server.reset();
+  greet_starter(protocol::Greeting::Kind::ready, server->session_value());
+  // With no handler above it, an exception leaves the server whole for the report.
+  if (![&]() noexcept { return server->run(); }()) server.reset();
   platform::stop_listening();
-  // Taking gigabytes of books apart would only keep the profile locked for longer.
+  // Taking gigabytes of tables apart would only keep the profile locked for longer.
   _exit(0);
 }
 

@@ -1,57 +1,116 @@
-// When a look into a process can be trusted, and what the profile says where there was none.
+// When a process is looked into, whether the look can be trusted, and what the profile says where there was none.
+#include <fmt/format.h>
+
+#include "base/units.h"
 #include "collector/inspect/hidden_heaps.h"
 #include "collector/server/live_process.h"
+#include "interpose/protocol/sleep.h"
 
 namespace tracelens::server {
+namespace {
+
+using inspect::Undetermined;
+using Stage = inspect::Inspection::Stage;
+namespace unscanned = profile::unscanned;
+
+Undetermined took_too_long(uint64_t limit_ns) {
+  return {fmt::format("the scan was given up, as an exit is held for {} at most. Raise --exit-wait, or give it 0",
+                      format_duration(limit_ns)),
+          unscanned::kTimeout};
+}
+
+}  // namespace
 
 bool LiveProcess::has_every_block() const {
   return !has_stopped_early() && lost_events() == 0 && state_.untraced.empty() &&
          state_.shared.settings.sample_bytes == 0;
 }
 
-std::optional<profile::Notice> LiveProcess::why_not_scanned() const {
-  using namespace profile::unscanned;
-  if (!state_.untraced.empty()) return {{kUntraced, "the process was not traced"}};
+std::optional<Undetermined> LiveProcess::why_not_scanned() const {
+  if (!state_.untraced.empty()) return Undetermined{"the process was not traced", unscanned::kUntraced};
   if (state_.shared.settings.sample_bytes != 0) {
-    return {{kSampled, "allocations were sampled, and a scan needs every block"}};
+    return Undetermined{"allocations were sampled, and a scan needs every block", unscanned::kSampled};
   }
-  if (!has_every_block()) return {{kOther, "some of the process's events are missing"}};
-  if (state_.heap.unseen_frees() != 0) return {{kOther, "some blocks were freed by a function that is not traced"}};
+  if (!has_every_block()) return Undetermined{"some of the process's events are missing"};
+  if (state_.heap.unseen_frees() != 0) return Undetermined{"some blocks were freed by a function that is not traced"};
   return std::nullopt;
 }
 
-inspect::Findings LiveProcess::inspect(bool with_leaks, const std::function<void()>& meanwhile) {
-  inspect::Findings findings;
-  if (has_every_block()) {
-    findings = inspect::inspect({arrival_.view, state_, merger_.streams(), memory_->header(), meanwhile},
-                                with_leaks && !why_not_scanned());
+void LiveProcess::lend_state(bool with_leaks) {
+  using inspect::Depth;
+  const bool scans = with_leaks && !why_not_scanned();
+  inspection_.lend_state(scans ? Depth::leaks : has_every_block() ? Depth::resident_memory : Depth::nothing);
+}
+
+bool LiveProcess::begin_snapshot(bool with_leaks) {
+  return !is_in_snapshot_ && (is_in_snapshot_ = inspection_.request(with_leaks && !why_not_scanned()));
+}
+
+std::optional<inspect::Findings> LiveProcess::advance_snapshot(bool with_leaks) {
+  const Stage stage = inspection_.stage();
+  if (stage == Stage::wants_state) {
+    drain(state_.shared.clock.calibrate());
+    lend_state(with_leaks);
   }
-  // Asked again, since more records have been read.
-  if (const std::optional<profile::Notice> reason = why_not_scanned()) {
-    findings.give_up(*reason);
+  if (stage != Stage::done) return std::nullopt;
+  is_in_snapshot_ = false;
+  inspect::Findings findings = inspection_.take_findings();
+  if (const std::optional<Undetermined> why = why_not_scanned()) {
+    findings.give_up(*why);
   } else if (!with_leaks) {
-    findings.give_up({profile::unscanned::kNoScan, "the snapshot was taken without --leaks"});
+    findings.give_up({"the snapshot was taken without --leaks", unscanned::kNoScan});
   }
   return findings;
 }
 
+bool LiveProcess::advance_exit() {
+  if (at_exit_ || is_damaged_ || !header().exit.is_waiting()) return false;
+  const protocol::Settings& settings = state_.shared.settings;
+  const uint64_t time_ns = state_.shared.clock.elapsed_ns();
+  if (exit_ns_ == 0) exit_ns_ = time_ns;
+  const Stage stage = is_in_snapshot_ ? Stage::requested : inspection_.stage();
+  // A sandbox may have kept the process from waking a worker.
+  if (stage == Stage::idle) protocol::announce_exit(page_);
+  if (stage == Stage::wants_state) {
+    take_last_look();
+    settings.scans_at_exit ? lend_state(true) : inspection_.lend_state(inspect::Depth::nothing);
+  }
+
+  // The rest of the time is for writing the profile.
+  const bool is_late = settings.exit_wait_ns != 0 && time_ns - exit_ns_ > settings.exit_wait_ns / 5 * 4;
+  if (stage == Stage::done) {
+    at_exit_ = inspection_.take_findings();
+  } else if (is_late) {
+    inspection_.cancel();
+    at_exit_.emplace().give_up(took_too_long(settings.exit_wait_ns));
+  } else {
+    return false;
+  }
+  if (const std::optional<Undetermined> why = why_not_scanned()) {
+    at_exit_->give_up(*why);
+  } else if (!settings.scans_at_exit) {
+    at_exit_->give_up({"the run was made with --no-scan", unscanned::kNoScan});
+  }
+  return true;
+}
+
 void LiveProcess::describe_findings(profile::Process& process) const {
-  using namespace profile::unscanned;
   process.is_partly_recorded = was_paused_;
   process.hidden_heaps = inspect::find_hidden_heaps(arrival_.view, state_);
   if (at_exit_ && process.ending != profile::Ending::exec) return at_exit_->describe(process);
-  inspect::Findings findings;
-  if (const std::optional<profile::Notice> reason = why_not_scanned()) {
-    findings.give_up(*reason);
-  } else if (process.ending == profile::Ending::running) {
-    findings.give_up({kRunning, "the process was still running. `tracelens snapshot PID --leaks` scans it"});
-  } else if (process.ending == profile::Ending::exec) {
-    findings.give_up({kExec, "the process ended in an exec"});
-  } else {
-    // Its parent may yet tell which.
-    findings.give_up({kKilled, "the process was killed, or ended without passing through libc's exit"});
+  std::optional<Undetermined> why = why_not_scanned();
+  if (!why && process.ending == profile::Ending::running) {
+    why = {"the process was still running. `tracelens snapshot PID --leaks` scans it", unscanned::kRunning};
+  } else if (!why && process.ending == profile::Ending::exec) {
+    why = {"the process ended in an exec", unscanned::kExec};
+  } else if (!why && header().exit.has_left_early != 0) {
+    why = took_too_long(state_.shared.settings.exit_wait_ns);
+  } else if (!why) {
+    // Its parent's wait() may still tell which.
+    why = {"the process was killed, or ended without passing through libc's exit", unscanned::kKilled};
   }
-  findings.describe(process);
+  process.leaks_unknown = why->reason;
+  process.leaks_unknown_code = why->code;
 }
 
 }  // namespace tracelens::server

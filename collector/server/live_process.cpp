@@ -9,33 +9,43 @@
 
 namespace tracelens::server {
 
-LiveProcess::LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTree& processes,
-                         const std::string& session_name)
+LiveProcess::LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTree& processes, const Acceptor& acceptor)
     : arrival_(std::move(arrival)),
       memory_(std::move(arrival_.memory)),
       processes_(processes),
-      runtime_(symbols::watch_runtime({arrival_.handle->pid(), arrival_.own_pid, session_name})),
+      runtime_(symbols::watch_runtime({arrival_.handle->pid(), arrival_.own_pid, acceptor.name()})),
       state_(shared, *this, arrival_.handle->pid(), arrival_.time_ns, runtime_),
-      was_paused_(memory_->header().paused != 0) {
+      page_(acceptor.page()),
+      inspection_({arrival_.pid, arrival_.view, state_, merger_.streams(), header()}, page_),
+      was_paused_(header().paused != 0) {
   state_.inherits_blocks = arrival_.forked_from.has_value();
 }
 
 void LiveProcess::map_new_rings() {
-  const protocol::ProcessHeader& header = memory_->header();
-  const uint32_t count = header.ring_count;
-  if (header.magic != protocol::kHeaderMagic || count > memory_->max_rings || count < rings_.size())
+  const uint32_t count = header().ring_count;
+  const auto known = static_cast<uint32_t>(merger_.streams().size());
+  if (header().magic != protocol::kHeaderMagic || count > memory_->max_rings || count < known)
     throw decode::DamagedRing();
-  for (auto ring = static_cast<uint32_t>(rings_.size()); ring < count; ++ring) {
-    const size_t page = memory_->page;
-    rings_.emplace_back(memory_->file, protocol::ring_offset(ring, page), page + protocol::ring_bytes(ring));
-    merger_.add_ring(protocol::ring_at(rings_.back().start(), ring, page));
+  const size_t page = memory_->page;
+  const auto offset = [&](uint32_t ring) { return protocol::ring_offset(ring, page); };
+  for (uint32_t ring = known; ring < count; ++ring) {
+    // Many at a time, as the kernel limits the number of our mappings.
+    if (ring == mapped_rings_) {
+      const uint32_t end = std::min(ring + std::max(ring / 4, 2U), memory_->max_rings);
+      ring_mappings_.emplace_back(memory_->file, offset(ring), offset(end) - offset(ring));
+      first_of_last_mapping_ = ring;
+      mapped_rings_ = end;
+    }
+    char* start = static_cast<char*>(ring_mappings_.back().start()) + offset(ring) - offset(first_of_last_mapping_);
+    merger_.add_ring(protocol::ring_at(start, ring, page));
   }
 }
 
 decode::RingMerger::Progress LiveProcess::drain(protocol::Ticks horizon) {
+  if (is_being_inspected()) return {};
   if (is_damaged_) {
     // Again and again, as the program may go on overwriting this too.
-    memory_->header().closed = 1;
+    header().closed = 1;
     return {};
   }
   try {
@@ -52,32 +62,45 @@ decode::RingMerger::Progress LiveProcess::drain(protocol::Ticks horizon) {
 // All its rings end together: without one thread's records, the others' would show false leaks and bad frees.
 void LiveProcess::give_up(const std::string& reason) {
   is_damaged_ = true;
-  memory_->header().closed = 1;
+  header().closed = 1;
   processes_.note_gap(profile::notice::kStoppedEarly,
                       fmt::format("tracing of process {} stopped early: {}", state_.pid, reason));
 }
 
-void LiveProcess::read_rss() {
+void LiveProcess::read_status() {
   // After an exec, the folder shows the next program.
-  if (const uint64_t bytes = arrival_.view.rss_bytes(); bytes != 0) state_.timeline.set_rss(bytes);
+  const platform::ProcessView::Status status = arrival_.view.status();
+  if (status.rss_bytes != 0) state_.timeline.set_rss(status.rss_bytes);
+  peak_rss_bytes_ = std::max(peak_rss_bytes_, status.peak_rss_bytes);
+  // A filter that did not pass through libc cannot be read, so from now on the library must make no system call.
+  protocol::SandboxBoard& sandbox = header().sandbox;
+  if (header().ring_count != 0 && status.seccomp_filters > sandbox.known_filters) {
+    sandbox.verdict = protocol::SandboxBoard::kUnknownFilter;
+    header().stop.forbids_signal = 1;
+    header().stop.forbids_restart = 1;
+  }
 }
 
 void LiveProcess::poll_runtime() {
-  const jit::RuntimeUpdate news = runtime_->poll();
-  if (news.gc_heap_bytes) state_.timeline.set_gc_heap(*news.gc_heap_bytes);
-  if (news.has_gap && !std::exchange(has_runtime_gap_, true)) {
+  const jit::RuntimeUpdate update = runtime_->poll();
+  if (update.gc_heap_bytes) state_.timeline.set_gc_heap(*update.gc_heap_bytes);
+  if (update.has_gap && !std::exchange(has_runtime_gap_, true)) {
     warn("the runtime dropped some of its events, so the managed allocations are too low, and the GC heap is inexact");
   }
-  if (memory_->header().paused != 0) return;
-  for (const jit::ManagedSample& sample : news.samples) state_.add_managed_sample(sample);
+  for (const profile::Notice& notice : update.notices) {
+    processes_.warn(notice.code.c_str(), fmt::format("{} (process {})", notice.text, state_.pid));
+  }
+  if (header().paused != 0) return;
+  for (const jit::ManagedSample& sample : update.samples) state_.add_managed_sample(sample);
 }
 
 void LiveProcess::tend(uint64_t time_ns) {
   constexpr uint64_t kMillisecond = 1'000'000;
+  if (is_being_inspected()) return;
   if (time_ns >= next_rss_ns_) {
     next_rss_ns_ = time_ns + std::clamp((time_ns - std::min(time_ns, arrival_.time_ns)) / 200, 2 * kMillisecond,
                                         200 * kMillisecond);
-    read_rss();
+    read_status();
   }
   if (time_ns >= next_poll_ns_) {
     next_poll_ns_ = time_ns + 50 * kMillisecond;
@@ -87,14 +110,15 @@ void LiveProcess::tend(uint64_t time_ns) {
 }
 
 void LiveProcess::set_paused(bool paused) {
-  memory_->header().paused = paused ? 1 : 0;
+  header().paused = paused ? 1 : 0;
   was_paused_ |= paused;
 }
 
-bool LiveProcess::is_known_as(uint64_t rings_inode, int64_t own_pid) const {
+bool LiveProcess::is_meant_by(const protocol::ControlRequest& request) const {
+  if (request.own_pid != arrival_.own_pid) return false;
+  if (request.rings_inode == 0) return request.start_ticks == arrival_.view.start_ticks();
   struct stat rings {};
-  return own_pid == arrival_.own_pid && fstat(memory_->file.descriptor.get(), &rings) == 0 &&
-         rings.st_ino == rings_inode;
+  return fstat(memory_->file.descriptor.get(), &rings) == 0 && rings.st_ino == request.rings_inode;
 }
 
 // A thread that renames itself through prctl tells nobody.
@@ -105,33 +129,49 @@ void LiveProcess::read_thread_names() {
   }
 }
 
-bool LiveProcess::take_exit(const std::function<void()>& meanwhile) {
-  if (!state_.exit || exit_ns_ != 0) return false;
-  exit_ns_ = state_.shared.clock.elapsed_ns();
-  read_rss();
+// What only a process that still exists can tell.
+void LiveProcess::take_last_look() {
+  drain(decode::RingMerger::kEverything);
+  read_status();
   poll_runtime();
   if (state_.threads.size() > 1) read_thread_names();
   state_.calls.descriptors().check(arrival_.view.folder);
   for (decode::RingStream& stream : merger_.streams()) stream.settle_tentative_call();
-  at_exit_ = inspect(true, meanwhile);
   report_once();
+}
+
+bool LiveProcess::take_crash_of_init() {
+  if (arrival_.pid != 1 || header().crash.signal() == 0 || is_being_inspected()) return false;
+  if (std::exchange(has_taken_crash_, true)) return false;
+  take_last_look();
   return true;
 }
 
-std::function<void(const std::string&)> LiveProcess::exit_answerer() const {
+std::function<void(const std::string&)> LiveProcess::answerer() const {
   return [memory = memory_](const std::string& complaint) {
     protocol::ProcessHeader& header = memory->header();
     complaint.copy(header.complaint, sizeof header.complaint - 1);
-    header.exit_answered = 1;
-    protocol::wake(header.exit_answered);
+    std::atomic<uint32_t>& is_answered = header.exit.is_waiting() ? header.exit.is_answered : header.crash.is_answered;
+    is_answered = 1;
+    protocol::wake(is_answered);
   };
+}
+
+std::optional<int> LiveProcess::wait_status() const {
+  if (const std::optional<int> status = handle()->wait_status()) return status;
+  // The wait status of a process that a signal has killed is the signal's number.
+  const int signal = header().crash.signal();
+  return signal != 0 ? std::optional(signal) : std::nullopt;
 }
 
 void LiveProcess::report_once() {
   if (std::exchange(has_reported_, true) || is_damaged_) return;
   if (state_.shared.settings.unwinder == protocol::Unwinder::verify) {
     processes_.warn(profile::notice::kOther, fmt::format("verified {} stacks of process {} against libunwind",
-                                                         memory_->header().verified_stacks.load(), state_.pid));
+                                                         header().verified_stacks.load(), state_.pid));
+  }
+  if (header().sandbox.has_refused_probe != 0) {
+    warn("a sandbox kept the tracer from testing memory before reading it, so some stacks may end early");
   }
   if (const uint64_t unseen = state_.heap.unseen_frees(); unseen != 0) {
     warn(
@@ -141,28 +181,41 @@ void LiveProcess::report_once() {
   }
 }
 
-void LiveProcess::close() {
+bool LiveProcess::close() {
   is_closed_ = true;
-  drain(decode::RingMerger::kEverything);
+  // An exiting process has sent all its records, so nothing need wait for its scan.
+  is_in_snapshot_ ? inspection_.cancel_and_wait() : inspection_.cancel();
+  if (is_in_snapshot_ && is_being_inspected()) inspection_.take_findings();
+  const bool lacks_findings = state_.exit && !at_exit_;
+  if (is_being_inspected()) return lacks_findings;
+  const bool has_read = drain(decode::RingMerger::kEverything).has_read;
   for (decode::RingStream& stream : merger_.streams()) stream.settle_tentative_call();
   poll_runtime();
   report_once();
-  if (!is_damaged_ && memory_->header().abandoned != 0) {
-    give_up("the collector was stopped or too slow to answer, or the process was out of memory or descriptors");
+  const protocol::Abandoned abandoned = header().abandoned;
+  if (!is_damaged_ && abandoned != protocol::Abandoned::no) {
+    give_up(abandoned == protocol::Abandoned::no_clock ? "its sandbox forbids reading the clock"
+            : abandoned == protocol::Abandoned::no_memory
+                ? "it was out of memory, or its sandbox forbids mapping any"
+                : "the collector was stopped or too slow to answer, or the process was out of descriptors");
   }
+  return has_read || lacks_findings;
 }
 
 void LiveProcess::describe(profile::Process& process) {
   if (!is_closed_ && !is_exiting()) {
+    read_status();
     read_thread_names();
     state_.calls.descriptors().check(arrival_.view.folder);
   }
   process.end_ns = exit_ns_ != 0 ? exit_ns_ : state_.shared.clock.elapsed_ns();
   state_.describe(process);
-  if (state_.exit && process.ending == profile::Ending::running) {
-    process.ending = profile::Ending::exited;
-    process.status = state_.exit->status;
+  if (!is_running() && process.ending == profile::Ending::running) {
+    process.ending = state_.exit ? profile::Ending::exited : profile::Ending::killed;
+    process.status = state_.exit ? state_.exit->status : header().crash.signal();
   }
+  // Of a process that was killed or replaced, the last reading may be far too low.
+  if (peak_rss_bytes_ != 0 && (!is_closed_ || at_exit_)) process.peak_rss_bytes = peak_rss_bytes_;
   describe_findings(process);
 }
 

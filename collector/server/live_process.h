@@ -1,8 +1,8 @@
-// A program image that is being traced: its rings, its books, and the look that the collector has into it.
+// A program image that is being traced: its rings, its figures, and the looks that the collector has into it.
 #pragma once
 
 #include "collector/decode/ring_merger.h"
-#include "collector/inspect/inspect.h"
+#include "collector/inspect/inspector.h"
 #include "collector/server/acceptor.h"
 #include "collector/server/process_tree.h"
 
@@ -10,7 +10,7 @@ namespace tracelens::server {
 
 class LiveProcess : private decode::Listener {
  public:
-  LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTree& processes, const std::string& session_name);
+  LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTree& processes, const Acceptor& acceptor);
 
   uint32_t entry() const { return arrival_.entry; }
   const Handle& handle() const { return arrival_.handle; }
@@ -22,24 +22,33 @@ class LiveProcess : private decode::Listener {
   // The slower chores: resident memory, the runtime's news, the largest sites.
   void tend(uint64_t time_ns);
   void set_paused(bool paused);
-  // Whether it is the process that another command has found under these.
-  bool is_known_as(uint64_t rings_inode, int64_t own_pid) const;
-  bool has_stopped_early() const { return is_damaged_ || memory_->header().abandoned != 0; }
+  bool is_meant_by(const protocol::ControlRequest& request) const;
+  bool has_stopped_early() const { return is_damaged_ || header().abandoned != protocol::Abandoned::no; }
 
-  // `meanwhile` is called now and then during a scan for leaks, and must drain this process.
-  inspect::Findings inspect(bool with_leaks, const std::function<void()>& meanwhile);
+  // In findings.cpp.
+  inspect::Inspection& inspection() { return inspection_; }
+  // A worker reads its state, so its rings wait.
+  bool is_being_inspected() const { return inspection_.stage() >= inspect::Inspection::Stage::scanning; }
+  // False if another look into it is under way. Then call advance_snapshot() until it gives the findings.
+  bool begin_snapshot(bool with_leaks);
+  std::optional<inspect::Findings> advance_snapshot(bool with_leaks);
+  // Takes the next step of its exit, if it is exiting. True once, when the caller must see that it gets its answer.
+  bool advance_exit();
 
-  // Whether it has just begun to wait in exit. If so, the caller must see that it gets its answer.
-  bool take_exit(const std::function<void()>& meanwhile);
+  // Likewise true once, if it is the first process of the collector's container and waits after a fatal signal.
+  bool take_crash_of_init();
   bool is_exiting() const { return state_.exit.has_value(); }
+  bool is_running() const { return !at_exit_ && !has_taken_crash_; }
   // Lets it go on, with a line to print if `complaint` is not empty. Callable from any thread, also after its end.
-  std::function<void(const std::string& complaint)> exit_answerer() const;
+  std::function<void(const std::string& complaint)> answerer() const;
 
-  // Takes in the last of its records, after its end.
-  void close();
+  // Takes in the last of its records after its end, and returns whether its figures have changed.
+  bool close();
+  bool is_closed() const { return is_closed_; }
+  std::optional<int> wait_status() const;
   // Fills in the figures as they stand.
   void describe(profile::Process& process);
-  uint64_t lost_events() const { return is_damaged_ ? 0 : memory_->header().lost_events.load(); }
+  uint64_t lost_events() const { return is_damaged_ ? 0 : header().lost_events.load(); }
 
  private:
   symbols::ModuleId module_loaded(symbols::ModuleFile file, uint64_t address) override;
@@ -49,14 +58,17 @@ class LiveProcess : private decode::Listener {
   void child_ended(int64_t pid, int wait_status, uint64_t time_ns) override;
   void warn(std::string text) override;
 
+  protocol::ProcessHeader& header() const { return memory_->header(); }
   void map_new_rings();
   void give_up(const std::string& reason);
-  void read_rss();
+  void read_status();
   void poll_runtime();
   void read_thread_names();
   void report_once();
   bool has_every_block() const;
-  std::optional<profile::Notice> why_not_scanned() const;
+  std::optional<inspect::Undetermined> why_not_scanned() const;
+  void lend_state(bool with_leaks);
+  void take_last_look();
   void describe_findings(profile::Process& process) const;
   // A pid from the process as the collector sees it, if that can be known.
   std::optional<int64_t> translate(int64_t pid) const;
@@ -66,9 +78,14 @@ class LiveProcess : private decode::Listener {
   ProcessTree& processes_;
   std::shared_ptr<jit::RuntimeWatcher> runtime_;
   decode::ProcessState state_;
-  std::deque<platform::Mapping> rings_;
+  protocol::SessionPage& page_;
+  std::deque<platform::Mapping> ring_mappings_;
+  uint32_t mapped_rings_ = 0;
+  uint32_t first_of_last_mapping_ = 0;
   decode::RingMerger merger_{state_};
+  inspect::Inspection inspection_;
   std::optional<inspect::Findings> at_exit_;
+  uint64_t peak_rss_bytes_ = 0;
   uint64_t next_rss_ns_ = 0;
   uint64_t next_poll_ns_ = 0;
   uint64_t exit_ns_ = 0;
@@ -77,6 +94,8 @@ class LiveProcess : private decode::Listener {
   bool has_runtime_gap_ = false;
   bool has_reported_ = false;
   bool is_closed_ = false;
+  bool is_in_snapshot_ = false;
+  bool has_taken_crash_ = false;
 };
 
 }  // namespace tracelens::server

@@ -92,6 +92,8 @@ Options Options::from_environment() {
   if (const std::string seed = variable("TRACELENS_SEED"); !seed.empty())
     settings.seed = std::hash<std::string>()(seed);
   settings.unwinder = parse_unwinder(variable("TRACELENS_UNWINDER", "fast"));
+  settings.scans_at_exit = variable("TRACELENS_NO_SCAN", "0") == "0";
+  settings.exit_wait_ns = parse_duration(variable("TRACELENS_EXIT_WAIT", "5s"), "--exit-wait");
   settings.log = variable("TRACELENS_LOG", "0") != "0";
   settings.events = !options.events.empty();
   select_calls(variable("TRACELENS_CALLS", "identity,process"), settings);

@@ -21,7 +21,7 @@ auto find_in(Map& map, typename Map::key_type key) -> std::optional<typename Map
 }  // namespace
 
 void ProcessTree::add(const Arrival& arrival) {
-  const int64_t pid = arrival.handle->pid();
+  const int64_t pid = arrival.pid;
   profile::Process process{
       .pid = pid, .parent_pid = arrival.parent_pid, .command = arrival.command, .start_ns = arrival.time_ns};
   const std::optional<Pending> launched = find_in(launches_, pid);
@@ -162,9 +162,10 @@ void ProcessTree::add_untraced(const Launch& launch, std::optional<int> wait_sta
   if (process.untraced.empty()) {
     process.untraced =
         "it never reached the collector. It ended while loading, or could not read the library, or is in "
-        "another network namespace";
+        "a sandbox or another network namespace";
   }
   process.leaks_unknown = "the process was not traced";
+  process.leaks_unknown_code = profile::unscanned::kUntraced;
   const uint32_t entry = latest_of_pid_[launch.pid] = next_untraced_++;
   members_[entry] = {std::move(process)};
   count_memory(entry);
@@ -202,7 +203,7 @@ std::map<uint32_t, uint32_t> ProcessTree::describe(profile::Profile& profile) co
   }
   if (forgotten_ > 0) {
     profile.notices.push_back(
-        {profile::notice::kBudget,
+        {profile::notice::kLeftOut,
          fmt::format("the collector reached its budget, and left out {} ended processes, which made {} allocations. "
                      "Raise --max-memory to keep every process",
                      forgotten_, forgotten_allocations_)});

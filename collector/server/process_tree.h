@@ -34,6 +34,9 @@ class ProcessTree {
   // What the ended processes take, less their heap sites. The caller counts each one when it has filled in its figures.
   void count_memory(uint32_t entry);
   size_t memory() const { return memory_; }
+  // What their heap sites take. Count again after changing those.
+  size_t site_memory() const { return site_memory_; }
+  void count_site_memory();
   // Leaves out about half of the ended processes: not the latest, and those that went wrong or grew most come last.
   void forget_some();
 
@@ -42,7 +45,8 @@ class ProcessTree {
   // From the wait of the entry `parent`, or from `run`.
   void note_status(int64_t pid, int wait_status, std::optional<uint32_t> parent, uint64_t time_ns);
 
-  // A program that has ended without joining is untraced. Between these two steps, the caller takes in the news.
+  // A program that has ended without joining is untraced. Between these two steps, the caller takes in the Acceptor's
+  // events.
   std::vector<int64_t> ended_launches();
   void settle_launches(const std::vector<int64_t>& pids, uint64_t time_ns);
   size_t pending_launches() const;
@@ -59,7 +63,7 @@ class ProcessTree {
 
  private:
   static constexpr size_t kMaxWarnings = 100;
-  static constexpr uint32_t kFirstUntraced = 1U << 31;  // The entries below this are the doorman's to give.
+  static constexpr uint32_t kFirstUntraced = 1U << 31;  // The entries below this are the Acceptor's to give.
 
   struct Member {
     profile::Process process;
@@ -80,6 +84,7 @@ class ProcessTree {
   std::map<uint32_t, Member> members_;
   uint32_t next_untraced_ = kFirstUntraced;
   size_t memory_ = 0;
+  size_t site_memory_ = 0;
   uint64_t forgotten_ = 0;
   uint64_t forgotten_allocations_ = 0;
   std::map<int64_t, uint32_t> latest_of_pid_;

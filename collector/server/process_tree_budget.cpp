@@ -1,4 +1,5 @@
-// A server that forks for each request would grow the family for ever. Past the budget, ended processes are left out.
+// A server that forks for each request would grow the process tree for ever. Past the budget, ended processes are left
+// out.
 #include <algorithm>
 #include <set>
 
@@ -30,6 +31,12 @@ auto interest_of(const profile::Process& process) {
 void ProcessTree::count_memory(uint32_t entry) {
   Member& member = members_.at(entry);
   memory_ += member.memory = sizeof member + memory_of(member.process);
+  site_memory_ += member.process.heap_sites.memory();
+}
+
+void ProcessTree::count_site_memory() {
+  site_memory_ = 0;
+  for (const auto& [entry, member] : members_) site_memory_ += member.process.heap_sites.memory();
 }
 
 void ProcessTree::forget_some() {
@@ -39,7 +46,7 @@ void ProcessTree::forget_some() {
   for (const auto& [entry, member] : members_) {
     if (member.memory != 0 && !needed.contains(entry)) ended.push_back(entry);
   }
-  // A parent may yet have something to say of the latest.
+  // Keep the newest ended processes: a parent's wait() may still report their exit status.
   const size_t count = ended.size();
   std::ranges::sort(ended, {}, [&](uint32_t entry) { return at(entry).end_ns; });
   ended.resize(count - count / 4);
@@ -52,6 +59,7 @@ void ProcessTree::forget_some() {
     memory_ -= members_.extract(entry).mapped().memory;
     has_changed_ = true;
   }
+  count_site_memory();
   std::erase_if(latest_of_pid_, [&](const auto& known) { return !members_.contains(known.second); });
   std::erase_if(first_of_pid_, [&](const auto& known) {
     return !members_.contains(known.second) || !latest_of_pid_.contains(known.first);

@@ -69,6 +69,10 @@ std::vector<uint32_t> HeapTracker::fold(Folding& folding) {
   return merged_into;
 }
 
+void HeapTracker::move_stacks(Folding& folding) {
+  for (Site& site : sites_) site.key.set_stack(folding.move(site.key.stack()));
+}
+
 profile::HeapSample HeapTracker::largest_sites() const {
   constexpr size_t kListedSites = 48;
   constexpr size_t kMostRows = 8192;

@@ -107,6 +107,8 @@ class HeapTracker {
   void warm(Folding& folding) const;
   // Merges the sites whose stacks have become one. Returns the new number of each old site.
   std::vector<uint32_t> fold(Folding& folding);
+  // Instead of fold(), where each site must keep its number. Two may then read the same.
+  void move_stacks(Folding& folding);
 
   // The rows of the largest sites. A site has a row for each thread, and is ranked by their sum.
   profile::HeapSample largest_sites() const;

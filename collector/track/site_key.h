@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "collector/profile/profile.h"
 #include "interpose/protocol/functions.h"
 
@@ -11,23 +13,26 @@ constexpr profile::StringId name_of(protocol::Function function) {
 }
 
 // A profile::SiteKey in one word.
-class SiteKey {
+class alignas(8) SiteKey {
  public:
   SiteKey() = default;
   SiteKey(protocol::Function function, profile::StackId stack, uint32_t thread)
-      : bits_(uint64_t{profile::index(stack)} << 32 | thread << 8 | protocol::index(function)) {}
+      : rest_(thread << 8 | protocol::index(function)), stack_(stack) {}
 
-  uint64_t bits() const { return bits_; }
-  protocol::Function function() const { return protocol::Function{static_cast<uint8_t>(bits_)}; }
-  profile::StackId stack() const { return profile::StackId{static_cast<uint32_t>(bits_ >> 32)}; }
-  uint32_t thread() const { return static_cast<uint32_t>(bits_) >> 8; }
+  uint64_t bits() const { return std::bit_cast<uint64_t>(*this); }
+  protocol::Function function() const { return protocol::Function{static_cast<uint8_t>(rest_)}; }
+  profile::StackId stack() const { return stack_; }
+  // Another thread may read the function meanwhile.
+  void set_stack(profile::StackId stack) { stack_ = stack; }
+  uint32_t thread() const { return rest_ >> 8; }
   profile::SiteKey describe() const { return {name_of(function()), stack(), thread()}; }
 
-  bool operator==(const SiteKey&) const = default;
-  bool operator<(const SiteKey& other) const { return bits_ < other.bits_; }
+  bool operator==(const SiteKey& other) const { return bits() == other.bits(); }
+  bool operator<(const SiteKey& other) const { return bits() < other.bits(); }
 
  private:
-  uint64_t bits_ = 0;
+  uint32_t rest_ = 0;
+  profile::StackId stack_{};
 };
 
 }  // namespace tracelens::track

@@ -6,6 +6,7 @@
 
 #include "interpose/hooks/call_arguments.h"
 #include "interpose/hooks/call_effects.h"
+#include "interpose/link/spare_stack.h"
 #include "interpose/runtimes/dotnet/managed.h"
 
 namespace tracelens {
@@ -109,7 +110,8 @@ void Call::record(Word result, protocol::MessageType type) {
   // A mapping made during a pause may be unmapped after it, and a descriptor from before it may be closed during it.
   if (scope.is_paused() && info.group != protocol::Group::mapping && !protocol::closes_descriptors(info)) return;
   if (inherited.describes_events || protocol::kHasEffects[record_.function] || protocol::names_socket(function())) {
-    return record_in_detail(scope, type);
+    if (scope.is_on_thread_stack()) return record_in_detail(scope, type);
+    return on_spare_stack([&] { record_in_detail(scope, type); });
   }
   scope.record_call(type, record_, {});
 }

@@ -9,7 +9,11 @@
 
 namespace tracelens {
 
-inline bool is_traced(Function function) { return inherited.settings.traced[protocol::index(function)]; }
+// A child of clone with blank thread-local storage can call the plainer functions of libc, and so our hooks on them.
+inline bool can_record_here() { return !inherited.has_foreign_storage || platform::has_thread_storage(); }
+
+inline bool is_selected(Function function) { return inherited.settings.traced[protocol::index(function)]; }
+inline bool is_traced(Function function) { return is_selected(function) && can_record_here(); }
 
 // What only the moment before a call can tell.
 struct Beforehand {

@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include "interpose/hooks/call_effects.h"
+#include "interpose/protocol/system_call_linux.h"
 
 namespace tracelens {
 
 protocol::FileId file_of_descriptor(int descriptor) {
   struct stat status {};
-  syscall(SYS_fstat, descriptor, &status);
+  protocol::system_call(SYS_fstat, descriptor, &status);
   return {status.st_dev, status.st_ino};
 }
 

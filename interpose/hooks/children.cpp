@@ -5,18 +5,22 @@
 
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/launch.h"
+#include "interpose/link/spare_stack.h"
 
 namespace tracelens {
 
 void expect_children(int count) {
-  if (ensure_joined()) inherited.shared.session().children_expected += count;
+  if (can_record_here() && ensure_joined()) inherited.shared.session().children_expected += count;
 }
 
 void report_child_status(const unwind::Cursor& caller, pid_t child, int status) {
-  if (child <= 0 || !(WIFEXITED(status) || WIFSIGNALED(status))) return;
+  if (child <= 0 || !can_record_here() || !(WIFEXITED(status) || WIFSIGNALED(status))) return;
   const protocol::Word fields[] = {protocol::Word(child), protocol::Word(status)};
   // The time tells which of several children with that pid is meant.
-  if (HookScope scope{caller}) scope.stamp(), scope.send(protocol::MessageType::child_ended, fields);
+  if (HookScope scope{caller}) {
+    scope.stamp();
+    scope.send(protocol::MessageType::child_ended, fields);
+  }
 }
 
 void join_as_child() {
@@ -38,14 +42,16 @@ void report_launch(const Call& call, pid_t pid, protocol::Ticks began, const cha
   HookScope scope{call.caller()};
   // The kernel answers a bad pointer with EFAULT, and so must we.
   if (!scope || !platform::is_readable(reinterpret_cast<uintptr_t>(path))) return;
-  char text[1024];
-  char* const program[] = {const_cast<char*>(path), nullptr};
-  size_t length = join_words(program, text, sizeof text / 2);
-  if (platform::is_readable(reinterpret_cast<uintptr_t>(arguments))) {
-    length += join_words(arguments, text + length, sizeof text - length);
-  }
-  const protocol::Word fields[] = {protocol::Word(pid), protocol::Word(scope.stamp()) - protocol::Word(began)};
-  scope.send(protocol::MessageType::launch, fields, {text, length});
+  on_spare_stack([&] {
+    char text[1024];
+    char* const program[] = {const_cast<char*>(path), nullptr};
+    size_t length = join_words(program, text, sizeof text / 2);
+    if (platform::is_readable(reinterpret_cast<uintptr_t>(arguments))) {
+      length += join_words(arguments, text + length, sizeof text - length);
+    }
+    const protocol::Word fields[] = {protocol::Word(pid), protocol::Word(scope.stamp()) - protocol::Word(began)};
+    scope.send(protocol::MessageType::launch, fields, {text, length});
+  });
 }
 
 }  // namespace tracelens

@@ -23,7 +23,14 @@ template <class Wait>
   return child;
 }
 
-// Says that the process is exiting, and waits while the collector looks at it. Events after this are still recorded.
-void finish_process(int status);
+// What happens when the collector has answered.
+enum class Rest : uint8_t {
+  is_nothing,       // The process ends there and then.
+  is_up_to_caller,  // Likewise if other threads are stopped for good, as they may hold a lock that the caller needs.
+  goes_on,          // Only the calling thread is ending.
+};
+
+// Says that the process is exiting, and waits while the collector looks at it. Flush stdio first.
+void finish_process(int status, Rest rest);
 
 }  // namespace tracelens

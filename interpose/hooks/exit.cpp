@@ -1,9 +1,10 @@
-// The last thing that a traced process does.
+// The last thing that a traced process does. protocol/exit.h has the collector's side.
 #include "interpose/hooks/exit.h"
 
 #include "interpose/hooks/children.h"
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/real.h"
+#include "interpose/link/spare_stack.h"
 #include "interpose/record/hook_scope.h"
 #include "interpose/record/stop.h"
 #include "interpose/unwind/full_walk.h"
@@ -32,31 +33,62 @@ void unwind_to_program(cpu::Registers& registers) {
   }
 }
 
+bool announce_status(int status) {
+  HookScope scope{unwind::caller_frame()};
+  if (!scope) return false;
+  report_thread_name(scope);
+  const protocol::Word fields[] = {protocol::Word(status & 0xff)};
+  scope.send(protocol::MessageType::exiting, fields);
+  return true;
+}
+
+void describe_exiting_thread(protocol::ExitBoard& board, cpu::Registers& registers, bool is_on_signal_stack) {
+  unwind_to_program(registers);
+  board.tid = platform::thread_id();
+  if (const Lane* lane = this_thread().lane; board.tid < 0 && lane != nullptr && lane->owner > 0)
+    board.tid = lane->owner;
+  board.descriptor = platform::thread_descriptor();
+  board.stack_pointer = is_on_signal_stack ? 0 : registers.value[cpu::kStackPointer];
+  size_t count = 0;
+  board.registers[count++] = registers.value[cpu::kStackPointer];
+  static_assert(std::size(cpu::kPreservedByCalls) < sizeof board.registers / sizeof *board.registers);
+  for (const unsigned number : cpu::kPreservedByCalls) board.registers[count++] = registers.value[number];
+}
+
 }  // namespace
 
-[[gnu::noinline]] void finish_process(int status) {
+[[gnu::noinline]] void finish_process(int status, Rest rest) {
   cpu::Registers registers{};
   cpu::capture(registers);
+  // A child of clone may have been given anything as its thread-local storage, errno included.
+  if (!platform::has_thread_storage()) return;
   const platform::ErrnoKeeper keeper;
   start();
-  if (this_thread().muted != 0 || !ensure_joined() || is_vfork_child()) return;
-  listen_for_stops();
-  unwind_to_program(registers);
-  uintptr_t preserved[std::size(cpu::kPreservedByCalls) + 1] = {registers.value[cpu::kStackPointer]};
-  for (size_t count = 1; const unsigned number : cpu::kPreservedByCalls) preserved[count++] = registers.value[number];
-  protocol::StoppedThread thread = describe_this_thread();
-  thread.stack_pointer = platform::is_on_signal_stack() ? 0 : registers.value[cpu::kStackPointer];
-  thread.registers = reinterpret_cast<uintptr_t>(preserved);
-  thread.register_bytes = sizeof preserved;
-  {
-    HookScope scope{unwind::caller_frame()};
-    if (!scope) return;
-    const protocol::Word sender[] = {0};
-    scope.send(protocol::MessageType::thread_named, sender, platform::thread_name().text);
-    const protocol::Word fields[] = {protocol::Word(status & 0xff), reinterpret_cast<uintptr_t>(&thread)};
-    scope.send(protocol::MessageType::exiting, fields);
+  if (this_thread().muted != 0) return;
+  const bool is_traced = ensure_joined();
+  if (is_vfork_child()) return;
+  if (!is_traced) return on_spare_stack(report_collectors_failure);
+  protocol::ExitBoard& board = inherited.shared.header().exit;
+  // The thread that came first decides the status, as it would have ended the process by now.
+  if (wiped_on_fork.has_begun_exit.exchange(true)) {
+    if (platform::thread_descriptor() != board.descriptor) await_other_exit();
+    return;
   }
-  await_exit_answer();
+  const protocol::SignalStack& signal_stack = this_thread().signal_stack;
+  const bool is_on_signal_stack =
+      registers.value[cpu::kStackPointer] - signal_stack.start < signal_stack.bytes || platform::is_on_signal_stack();
+  on_spare_stack([&] {
+    if (rest != Rest::goes_on) park_crashing_threads();
+    listen_for_stops();
+    if (!announce_status(status)) return;
+    describe_exiting_thread(board, registers, is_on_signal_stack);
+    board.kind = rest == Rest::goes_on ? protocol::Exit::thread : protocol::Exit::process;
+    await_exit_answer();
+    report_collectors_failure();
+    // From here, so that the signals which came meanwhile stay blocked: untraced, they would have come too late.
+    const bool may_hold_threads = board.is_answered == 0 || board.holds_threads != 0;
+    if (rest == Rest::is_nothing || (rest == Rest::is_up_to_caller && may_hold_threads)) platform::exit_process(status);
+  });
 }
 
 void watch_exit() {

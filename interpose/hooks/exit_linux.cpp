@@ -13,14 +13,18 @@ TRACELENS_EXPORT void quick_exit(int status) {
   __builtin_unreachable();
 }
 
-TRACELENS_EXPORT void _exit(int status) {  // NOLINT
-  finish_process(status);
-  TRACELENS_REAL(_exit)(status);
+namespace {
+
+[[noreturn, gnu::always_inline]] inline void exit_through(Function function, int status) {
+  auto* next = real<void(int)>(function);
+  // Another interposer gets its turn.
+  const bool is_libcs = inherited.libc.contains(reinterpret_cast<uintptr_t>(next));
+  finish_process(status, is_libcs ? Rest::is_nothing : Rest::is_up_to_caller);
+  next(status);
   __builtin_unreachable();
 }
 
-TRACELENS_EXPORT void _Exit(int status) {  // NOLINT
-  finish_process(status);
-  TRACELENS_REAL(_Exit)(status);
-  __builtin_unreachable();
-}
+}  // namespace
+
+TRACELENS_EXPORT void _exit(int status) { exit_through(Function::_exit, status); }  // NOLINT
+TRACELENS_EXPORT void _Exit(int status) { exit_through(Function::_Exit, status); }  // NOLINT

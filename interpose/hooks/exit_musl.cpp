@@ -3,6 +3,7 @@
 #include <err.h>
 
 #include <cstdarg>
+#include <cstdio>
 #include <cstdlib>
 
 #include "interpose/hooks/children.h"
@@ -18,7 +19,12 @@ Main* programs_main;
 int exit_status = 0;  // It stays so when the last thread ends.
 decltype(exit)* real_exit;
 
-__attribute__((destructor)) void on_unload() { finish_process(exit_status); }
+__attribute__((destructor)) void on_unload() {
+  // musl does not export the function with which exit does this.
+  fflush(nullptr);
+  fflush(stdin);
+  finish_process(exit_status, Rest::is_up_to_caller);
+}
 
 int run_main(int count, char** arguments, char** entries) {
   return exit_status = programs_main(count, arguments, entries);
@@ -28,7 +34,7 @@ int run_main(int count, char** arguments, char** entries) {
 
 void tracelens::register_exit_handlers() {
   real_exit = reinterpret_cast<decltype(real_exit)>(platform::next_definition("exit"));
-  at_quick_exit([] { finish_process(quick_exit_status); });
+  at_quick_exit([] { finish_process(quick_exit_status, Rest::is_nothing); });
 }
 
 TRACELENS_EXPORT int __libc_start_main(Main* main, int count, char** arguments, void* first, void* last,  // NOLINT

@@ -24,7 +24,7 @@ int run_cloned_process(void* start) {
   const CloneStart copy = *static_cast<CloneStart*>(start);
   join_as_child();
   const int status = copy.function(copy.argument);
-  finish_process(status);
+  finish_process(status, Rest::goes_on);
   return status;
 }
 
@@ -60,6 +60,7 @@ TRACELENS_EXPORT int clone(int (*function)(void*), void* stack, int flags, void*
   va_end(more);
   Call call(Function::clone, function, stack, flags);
   CloneStart start{function, argument};
+  if ((flags & CLONE_SETTLS) != 0) inherited.has_foreign_storage = true;
   const bool is_process = (flags & (CLONE_VM | CLONE_SETTLS)) == 0 && function != nullptr;
   if (is_process) {
     expect_children(1);

@@ -15,11 +15,17 @@ using Words = char* const*;
 
 void report_launch(const Call& call, pid_t pid, protocol::Ticks began, const char* path, Words arguments);
 
+// A sandbox may forbid reading the clock, and then tracing is off.
+inline protocol::Ticks launch_time() {
+  return wiped_on_fork.status == Status::off ? protocol::Ticks{} : protocol::now(inherited.settings);
+}
+
 template <class Exec>
 int exec(Call call, const Program& program, Words arguments, Words entries, Exec real_exec) {
+  if (!can_record_here()) return real_exec(entries);
   const ChildEnvironment environment(entries, program);
   const pid_t pid = platform::process_id();
-  report_launch(call, pid, protocol::now(inherited.settings), program.path, arguments);
+  report_launch(call, pid, launch_time(), program.path, arguments);
   call.may_not_return();
   const ExecUnderWay under_way;
   const int result = real_exec(environment.build(alloca(environment.bytes())));
@@ -33,7 +39,7 @@ int exec(Call call, const Program& program, Words arguments, Words entries, Exec
                                              const posix_spawnattr_t* attributes, Words arguments, Words entries) {
   Call call(function, path);
   const ChildEnvironment environment(entries, {path, function == Function::posix_spawnp});
-  const protocol::Ticks began = protocol::now(inherited.settings);
+  const protocol::Ticks began = launch_time();
   pid_t own_pid = 0;
   if (pid == nullptr) pid = &own_pid;
   const int error = call.returned(

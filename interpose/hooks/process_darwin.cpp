@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "interpose/hooks/exit.h"
@@ -50,7 +51,7 @@ bool has_run_handlers = false;  // exit then ends in the hook on _exit.
 void hook_exit(int status) { exit(exit_status = status); }
 
 void hook_immediate_exit(int status) {
-  if (!is_too_early() && !has_run_handlers) finish_process(status);
+  if (!is_too_early() && !has_run_handlers) finish_process(status, Rest::is_up_to_caller);
   _exit(status);
 }
 
@@ -66,9 +67,16 @@ TRACELENS_INTERPOSE(_Exit, hook_immediate_exit)
 
 }  // namespace
 
+// The system tells the collector how any process ended.
+void watch_crashes() {}
+
 // Destructors are exit handlers here, and an inserted library is initialised before the program's own.
 void register_exit_handlers() {
-  atexit([] { finish_process(exit_status), has_run_handlers = true; });
+  atexit([] {
+    fflush(nullptr);
+    finish_process(exit_status, Rest::is_up_to_caller);
+    has_run_handlers = true;
+  });
 }
 
 }  // namespace tracelens

@@ -10,7 +10,9 @@
 #include "interpose/link/environment.h"
 #include "interpose/link/log.h"
 #include "interpose/link/modules.h"
+#include "interpose/link/spare_stack.h"
 #include "interpose/record/hook_scope.h"
+#include "interpose/record/stop.h"
 #include "interpose/runtimes/dotnet/managed.h"
 
 namespace tracelens {
@@ -49,6 +51,15 @@ void study_allocator() {
   inherited.heap_is_hidden = has_sanitizer();
 }
 
+// Nothing tells the size of a fiber that is not makecontext's.
+void note_other_stack() {
+  const protocol::SignalStack& signal_stack = this_thread().signal_stack;
+  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (!inherited.has_small_stacks && here - signal_stack.start >= signal_stack.bytes && inherited.fiber_end == 0) {
+    note_small_stack();
+  }
+}
+
 void introduce_process() {
   {
     const Muted muted;
@@ -59,6 +70,7 @@ void introduce_process() {
   wiped_on_fork.status = Status::not_joined;
   inherited.may_join = true;
   if (!ensure_joined()) return;
+  watch_crashes();
   announce_loaded_modules();
   // The collector withdraws the second of these if that malloc turns out to pass its calls on to us.
   if (HookScope scope{unwind::caller_frame()}; scope && (inherited.heap_is_hidden || has_own_allocator())) {
@@ -89,10 +101,11 @@ void start_once(Moment moment) {
   use_bootstrap_heap();
   {
     const Muted muted;
+    learn_sandbox();
     remember_standard_error();
     resolve_real_functions();
     study_allocator();
-    unwind::code_lookup = {find_code, rule_without_table};
+    unwind::code_lookup = {find_code, rule_without_table, call_on_spare_stack, note_other_stack};
     inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code};
     withdraw_needless_hooks();
     platform::zero_in_forked_children(&wiped_on_fork, sizeof wiped_on_fork);

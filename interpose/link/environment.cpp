@@ -7,6 +7,7 @@
 #include <span>
 
 #include "interpose/link/log.h"
+#include "interpose/link/spare_stack.h"
 #include "interpose/link/state.h"
 #include "interpose/protocol/program.h"
 
@@ -16,6 +17,7 @@ namespace {
 constexpr std::string_view kSessionPrefix = "TRACELENS_SESSION=";
 
 char session_entry[128];
+constinit std::atomic<char*> sandbox_entry = nullptr;
 
 bool is_named(const char* entry, std::string_view name) {
   return strncmp(entry, name.data(), name.size()) == 0 && entry[name.size()] == '=';
@@ -95,16 +97,15 @@ void start_collector() {
     }
   }
 
-  static char line[1024];
-  const int error =
-      platform::start_collector(const_cast<char**>(arguments), const_cast<char**>(environment), line, sizeof line);
-  const bool started = error == 0 && strncmp(line, "ok ", 3) == 0;
+  static protocol::Greeting greeting;
+  const int error = platform::start_collector(const_cast<char**>(arguments), const_cast<char**>(environment), greeting);
+  const bool started = error == 0 && greeting.kind == protocol::Greeting::Kind::ready;
   if (error != 0) {
     complain("cannot start the collector %s: %s. The program runs untraced.", program, strerror(error));
   } else if (!started) {
-    complain("%s The program runs untraced.", line + strlen("error "));
+    complain("%s The program runs untraced.", greeting.text);
   }
-  snprintf(session_entry, sizeof session_entry, "%s%.100s", kSessionPrefix.data(), started ? line + 3 : "off");
+  snprintf(session_entry, sizeof session_entry, "%s%.100s", kSessionPrefix.data(), started ? greeting.text : "off");
 }
 
 void append_to_environment(char* const* entries, const char* entry) {
@@ -128,6 +129,7 @@ bool find_collector(platform::CollectorAddress& address, char (&token)[protocol:
     if (value != nullptr && value[0] != '\0') {
       snprintf(session_entry, sizeof session_entry, "%s%s", kSessionPrefix.data(), value);
     } else {
+      inherited.is_first = true;
       start_collector();
     }
   }
@@ -141,12 +143,45 @@ bool find_collector(platform::CollectorAddress& address, char (&token)[protocol:
   return true;
 }
 
+void learn_sandbox() {
+  const char* session = find_value(platform::current_environment(), protocol::kSessionVariable);
+  platform::learn_inherited_sandbox(find_value(platform::current_environment(), protocol::kSandboxVariable),
+                                    session != nullptr ? static_cast<int>(strtol(session, nullptr, 10)) : 0);
+  describe_sandbox_for_children();
+}
+
+void describe_sandbox_for_children() {
+  constexpr size_t kPrefix = sizeof protocol::kSandboxVariable;
+  // What stands for a sandbox that forbids every call.
+  static char forbids_all[] = "TRACELENS_SECCOMP=1:0600000000000080";
+  const size_t length = platform::describe_sandbox(nullptr, 0);
+  if (length == 0) return;
+  // Never unmapped, as another thread may be starting a program with it.
+  auto* entry = static_cast<char*>(platform::map_private(kPrefix + length));
+  const bool is_written =
+      entry != nullptr &&
+      platform::describe_sandbox(append(append(entry, protocol::kSandboxVariable), "="), length) <= length;
+  sandbox_entry = is_written ? entry : forbids_all;
+}
+
 const char* session_name() { return inherited.collector.name; }
 
 void publish_session() {
   static bool is_published = false;
   if (!is_published && session_entry[0] != '\0') add_variable(session_entry);
   is_published = true;
+}
+
+void publish_sandbox() {
+  if (const char* entry = sandbox_entry) set_variable(entry);
+}
+
+void set_variable(const char* entry) {
+  if (add_variable(entry)) return;
+  const size_t prefix = strcspn(entry, "=") + 1;
+  for (char** slot = platform::current_environment(); *slot != nullptr; ++slot) {
+    if (strncmp(*slot, entry, prefix) == 0) *slot = const_cast<char*>(entry);
+  }
 }
 
 bool add_variable(const char* entry) {
@@ -181,10 +216,14 @@ ChildEnvironment::ChildEnvironment(char* const* entries, const Program& program)
   count_ = count_entries(entries);
   const char* value = find_value(entries, protocol::kSessionVariable);
   needs_session_ = value == nullptr;
+  if (char* entry = sandbox_entry) {
+    const char* described = find_value(entries, protocol::kSandboxVariable);
+    if (described == nullptr || strcmp(described, entry + sizeof protocol::kSandboxVariable) != 0) sandbox_ = entry;
+  }
   // Another session is a tracer that the program runs itself.
   if (value != nullptr && strcmp(value, session_entry + kSessionPrefix.size()) != 0) return;
 
-  library_ = library_for(program);
+  on_spare_stack([&] { library_ = library_for(program); });
   preload_ = find_value(entries, protocol::kPreloadVariable);
   needs_preload_ = library_ != nullptr && !lists(preload_, protocol::kPreloadSeparators, preload_name(library_));
   for_each_item(preload_, protocol::kPreloadSeparators, [&](std::string_view item) {
@@ -196,7 +235,7 @@ ChildEnvironment::ChildEnvironment(char* const* entries, const Program& program)
 
 bool ChildEnvironment::is_ours(const char* entry) {
   return is_named(entry, protocol::kSessionVariable) || is_named(entry, protocol::kPreloadVariable) ||
-         is_named(entry, protocol::kSearchVariable);
+         is_named(entry, protocol::kSearchVariable) || is_named(entry, protocol::kSandboxVariable);
 }
 
 size_t ChildEnvironment::bytes() const {
@@ -211,10 +250,12 @@ char* const* ChildEnvironment::build(void* room) const {
   size_t count = 0;
   for (char* entry : std::span(entries_, count_)) {
     const bool is_replaced = (needs_preload_ && is_named(entry, protocol::kPreloadVariable)) ||
-                             (needs_search_ && is_named(entry, protocol::kSearchVariable));
+                             (needs_search_ && is_named(entry, protocol::kSearchVariable)) ||
+                             (sandbox_ != nullptr && is_named(entry, protocol::kSandboxVariable));
     if (!is_replaced) entries[count++] = entry;
   }
   if (needs_session_) entries[count++] = session_entry;
+  if (sandbox_ != nullptr) entries[count++] = sandbox_;
   char* text = reinterpret_cast<char*>(entries + count_ + kMoreEntries);
   if (needs_preload_) {
     entries[count++] = text;

@@ -37,7 +37,7 @@ ProgramKind kind_of(const Program& program) {
 }  // namespace
 
 void find_libraries() {
-  if (realpath(inherited.tracer.path, own_path) == nullptr) {
+  if (!platform::resolve_path(inherited.tracer.path, own_path)) {
     snprintf(own_path, sizeof own_path, "%s", inherited.tracer.path);
   }
   const char* twin =

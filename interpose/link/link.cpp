@@ -1,5 +1,6 @@
 #include "interpose/link/link.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "interpose/link/environment.h"
@@ -9,15 +10,12 @@
 
 namespace tracelens {
 
-constinit WipedOnForkState wiped_on_fork{};
-constinit InheritedState inherited{};
-
 namespace {
 
 constexpr uint64_t kNapNs = 100'000'000;
 
 protocol::RingWriter ahead;
-uint32_t ring_count = 0;
+uint32_t mapped_rings = 0;
 
 // Sleeps on `word` until `done()`. False if the collector has gone, is stopped, or no longer reads this process.
 template <class Done>
@@ -33,8 +31,11 @@ bool wait_for_collector(std::atomic<uint32_t>& word, uint32_t asleep, Done done)
     if (page.stalled_at == heartbeat + 1) return false;
     protocol::ring_doorbell(page);
     protocol::sleep_on(word, asleep, kNapNs);
-    if (const uint64_t time = protocol::monotonic_ns(); time - nap_began >= kNapNs) nap_began = time, ++silent;
-    if (page.heartbeat != heartbeat) heartbeat = page.heartbeat, silent = 0;
+    if (const uint64_t time = protocol::monotonic_ns(); time - nap_began >= kNapNs) {
+      nap_began = time;
+      ++silent;
+    }
+    if (const uint32_t latest = page.heartbeat; std::exchange(heartbeat, latest) != latest) silent = 0;
     if (silent >= kSilentNapsIfRunning ||
         (silent >= kSilentNaps && !platform::collector_is_running(inherited.collector))) {
       page.stalled_at = heartbeat + 1;
@@ -53,6 +54,19 @@ bool wait_for_reader(protocol::RingControl& control, Done done) {
   });
 }
 
+enum class Waited : uint8_t { answered, too_long, in_vain };
+
+Waited await_answer(std::atomic<uint32_t>& is_answered) {
+  const uint64_t limit_ns = inherited.settings.exit_wait_ns;
+  const uint64_t began_ns = protocol::monotonic_ns();
+  // The last nap must end within the limit.
+  const auto is_late = [&] {
+    return limit_ns != 0 && protocol::monotonic_ns() - began_ns + kNapNs > std::max(limit_ns, 2 * kNapNs);
+  };
+  if (!wait_for_collector(is_answered, 0, [&] { return is_answered != 0 || is_late(); })) return Waited::in_vain;
+  return is_answered != 0 ? Waited::answered : Waited::too_long;
+}
+
 std::string_view command_line() {
   static char text[protocol::kMaxCommandBytes];
   static size_t length = 0;
@@ -62,7 +76,7 @@ std::string_view command_line() {
 }
 
 void leave_parents_rings() {
-  close_ring(ahead.ring(), false);
+  if (ahead.ring().mask != 0) platform::unmap(ahead.ring().control, ring_span(protocol::kModuleRing, 1));
   ahead = {};
 }
 
@@ -72,6 +86,7 @@ int join_from_parent(const protocol::Hello& hello, protocol::Welcome& welcome) {
   const int error = inherited.shared.join(inherited.collector, hello, command_line(), welcome);
   if (error != 0 && error != EPROTO) ++parents.session().children_lost;
   if (error != 0) --parents.session().children_expected;
+  platform::use_sandbox_board(nullptr);
   parents.leave();
   return error;
 }
@@ -98,42 +113,46 @@ bool join_collector() {
                         ? join_from_parent(hello, welcome)
                         : inherited.shared.join(inherited.collector, hello, command_line(), welcome);
   if (error != 0) {
-    // The profile says that the collector went away. Every later process saying so would bury the program's output.
-    if (error != ECONNREFUSED && error != ETIMEDOUT) {
-      complain("cannot join the collector: %s. Process %d runs untraced.",
-               error == EPROTO ? welcome.refusal : strerror(error), inherited.pid);
+    // The profile tells of any other process, whose stderr is the program's. Another version's might not.
+    const bool is_other_version = error == EPROTO && memcmp(welcome.version, hello.version, sizeof hello.version) != 0;
+    if ((inherited.is_first || is_other_version) && hello.purpose == protocol::Purpose::started) {
+      complain("cannot join the collector: %s. The program runs untraced.",
+               error == EPROTO ? welcome.refusal : strerror(error));
     }
     return false;
   }
   inherited.has_joined = true;
-  inherited.shared.header().stop.cpu = protocol::kThisCpu;
+  platform::use_sandbox_board(&inherited.shared.header().sandbox);
   inherited.entry = welcome.entry;
   inherited.max_rings = welcome.max_rings;
   inherited.settings = welcome.settings;
-  ring_count = 0;
-  ahead = protocol::RingWriter(open_ring());
-  return ahead.ring().words != nullptr;
+  mapped_rings = 0;
+  const RingBatch batch = map_rings(1);
+  if (batch.count != 0) ahead = protocol::RingWriter(open_ring(batch, protocol::kModuleRing));
+  return batch.count != 0;
 }
 
-void stop_tracing() {
+void stop_tracing(protocol::Abandoned reason) {
   wiped_on_fork.status = Status::off;
   wiped_on_fork.solo = nullptr;
-  if (inherited.has_joined) inherited.shared.header().abandoned = 1;
+  if (inherited.has_joined) inherited.shared.header().abandoned = reason;
 }
 
-protocol::Ring open_ring() {
-  if (ring_count == inherited.max_rings) return {};
-  void* mapping = inherited.shared.map_next_ring(platform::page_size() + protocol::ring_bytes(ring_count));
-  if (mapping == nullptr) return {};
-  const protocol::Ring ring = protocol::ring_at(mapping, ring_count++, platform::page_size());
-  inherited.shared.header().ring_count = ring_count;
-  return ring;
+size_t ring_span(uint32_t first, uint32_t count) {
+  return protocol::ring_offset(first + count, platform::page_size()) -
+         protocol::ring_offset(first, platform::page_size());
 }
 
-void close_ring(const protocol::Ring& ring, bool keep_address) {
-  if (ring.mask == 0) return;
-  (keep_address ? platform::replace_with_zeros : platform::unmap)(
-      ring.control, platform::page_size() + ring.capacity() * sizeof(protocol::Word));
+RingBatch map_rings(uint32_t count) {
+  count = std::min(count, inherited.max_rings - mapped_rings);
+  void* start = count != 0 ? inherited.shared.map_next_rings(ring_span(mapped_rings, count)) : nullptr;
+  if (start == nullptr) return {};
+  return {static_cast<char*>(start), std::exchange(mapped_rings, mapped_rings + count), count};
+}
+
+protocol::Ring open_ring(const RingBatch& batch, uint32_t number) {
+  inherited.shared.header().ring_count = number + 1;
+  return protocol::ring_at(batch.start + ring_span(batch.first, number - batch.first), number, platform::page_size());
 }
 
 void make_room(protocol::RingWriter& writer, size_t words) {
@@ -152,7 +171,7 @@ void make_room(protocol::RingWriter& writer, size_t words) {
     static protocol::RingControl no_control;
     static protocol::Word no_words;
     writer = protocol::RingWriter({&no_control, &no_words, 0});
-    if (wiped_on_fork.status == Status::tracing) stop_tracing();
+    if (wiped_on_fork.status == Status::tracing) stop_tracing(protocol::Abandoned::no_collector);
   }
 }
 
@@ -170,16 +189,40 @@ void await_modules_opened() {
   protocol::RingControl* control = ahead.ring().control;
   if (wiped_on_fork.status != Status::tracing || ahead.ring().mask == 0) return;
   const uint64_t head = control->head;
-  if (!wait_for_reader(*control, [&] { return control->tail >= head; })) stop_tracing();
+  if (!wait_for_reader(*control, [&] { return control->tail >= head; }))
+    stop_tracing(protocol::Abandoned::no_collector);
 }
 
 void await_exit_answer() {
   protocol::ProcessHeader& header = inherited.shared.header();
-  if (!wait_for_collector(header.exit_answered, 0, [&] { return header.exit_answered != 0; })) {
-    stop_tracing();
-  } else if (header.complaint[0] != '\0' && header.magic == protocol::kHeaderMagic) {
+  protocol::SessionPage& page = inherited.shared.session();
+  header.exit.seal = protocol::ExitBoard::kSeal;
+  protocol::announce_exit(page);
+  const Waited waited = await_answer(header.exit.is_answered);
+  if (waited == Waited::too_long) header.exit.has_left_early = 1;
+  if (waited == Waited::in_vain) stop_tracing(protocol::Abandoned::no_collector);
+  if (waited == Waited::answered && header.complaint[0] != '\0' && header.magic == protocol::kHeaderMagic) {
     complain("%.*s", static_cast<int>(sizeof header.complaint), header.complaint);
   }
+}
+
+void await_other_exit() {
+  protocol::ExitBoard& board = inherited.shared.header().exit;
+  await_answer(board.is_answered);
+  // The other thread ends the process in a moment, unless it was only a clone's function that returned.
+  const uint64_t deadline_ns = protocol::monotonic_ns() + 10 * kNapNs;
+  while (board.kind == protocol::Exit::process && protocol::monotonic_ns() < deadline_ns) {
+    protocol::sleep_on(board.is_answered, board.is_answered, kNapNs);
+  }
+}
+
+void await_crash_answer() { await_answer(inherited.shared.header().crash.is_answered); }
+
+void report_collectors_failure() {
+  if (!inherited.has_joined || !inherited.settings.prints_failure) return;
+  const protocol::SessionPage& page = inherited.shared.session();
+  if (page.failure[0] == '\0' || inherited.shared.header().magic != protocol::kHeaderMagic) return;
+  complain("%.*s", static_cast<int>(sizeof page.failure), page.failure);
 }
 
 }  // namespace tracelens

@@ -11,14 +11,24 @@ namespace tracelens {
 // Connects to the collector and maps the shared memory. A forked child lets go of its parent's first.
 bool join_collector();
 // A vfork child runs in its parent's memory, and is not the process that joined.
-inline bool is_vfork_child() { return platform::process_id() != inherited.pid; }
+inline bool is_vfork_child() {
+  const int pid = platform::process_id();
+  return pid < 0 ? platform::may_vfork() : pid != inherited.pid;
+}
 
 // For good: every hook then only passes its call on.
-void stop_tracing();
+void stop_tracing(protocol::Abandoned reason);
 
-// Maps the next ring. Null `words` if there is none. The caller holds the ProcessLock.
-protocol::Ring open_ring();
-void close_ring(const protocol::Ring& ring, bool keep_address);
+// Rings that are one mapping, since the kernel allows a process only so many.
+struct RingBatch {
+  char* start;
+  uint32_t first;  // The number of its first ring.
+  uint32_t count;  // 0 if there was no room.
+};
+size_t ring_span(uint32_t first, uint32_t count);  // In bytes.
+// The caller of these two holds the ProcessLock, and opens rings in order.
+RingBatch map_rings(uint32_t count);
+protocol::Ring open_ring(const RingBatch& batch, uint32_t number);
 
 // Waits until the ring has room. If the collector does not make any, the writer is left writing to nowhere.
 void make_room(protocol::RingWriter& writer, size_t words);
@@ -29,7 +39,14 @@ void send_ahead(protocol::MessageType type, std::span<const protocol::Word> fiel
 // Returns when the collector has read that ring, and so has opened each module's file.
 void await_modules_opened();
 
-// Returns when the collector has looked at the exiting process, and has written the profile if it is the first one.
+// Seals the ExitBoard, and returns when the collector has looked at the process, and has written the profile if it is
+// the first one. Like the next two, it gives up after --exit-wait.
 void await_exit_answer();
+// For a second thread that exits meanwhile.
+void await_other_exit();
+void await_crash_answer();
+
+// In the first process, at its exit: one line, if the collector has failed.
+void report_collectors_failure();
 
 }  // namespace tracelens

@@ -17,11 +17,11 @@ bool LiveMap::grow(std::atomic<Word*>& place) {
   const size_t bytes = (size_t{1} << kLeafBits >> alignment_bits_) / 8;
   auto* leaf = static_cast<Word*>(map_own_memory(bytes));
   if (leaf == nullptr) {
-    stop_tracing();
+    stop_tracing(protocol::Abandoned::no_memory);
     return false;
   }
   Word* none = nullptr;
-  if (!place.compare_exchange_strong(none, leaf)) unmap_own_memory(leaf, bytes);
+  if (!place.compare_exchange_strong(none, leaf)) unmap_own_memory(leaf);
   return true;
 }
 

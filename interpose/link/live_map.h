@@ -1,6 +1,6 @@
 // One bit for each address at which a recorded block starts.
 //
-// The collector keeps the true books, but too late for two things that the program must decide at a free: whether the
+// The collector knows every block, but too late for two things that the program must decide at a free: whether the
 // block was sampled, and whether the free looks wrong and so needs a stack before libc aborts on it.
 #pragma once
 
@@ -19,6 +19,11 @@ class LiveMap {
   // A sparse map is one of samples, and no thread may claim to be alone with it.
   bool create(unsigned alignment_bits, bool is_sparse);
   uintptr_t address() const { return reinterpret_cast<uintptr_t>(leaves_); }
+
+  // Maps the bits for the addresses around this one now, as that may not be possible later.
+  void reserve(const void* address) {
+    if (leaf_of(address) == nullptr) grow(leaf_of(address));
+  }
 
   [[gnu::always_inline]] bool contains(const void* block) const {
     const Bit bit = locate(block);

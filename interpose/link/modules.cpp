@@ -129,7 +129,8 @@ unwind::Code find_code(uintptr_t address) {
   if (!platform::find_module(address, module)) {
     // A stray frame pointer leads to words that point into the stack, or nowhere.
     constexpr uintptr_t kNearby = 1 << 20;
-    const auto here = reinterpret_cast<uintptr_t>(&module);
+    const uintptr_t left_at = this_thread().left_stack_at;
+    const uintptr_t here = left_at != 0 ? left_at : reinterpret_cast<uintptr_t>(&module);
     const uintptr_t top = platform::stack_top_above(here);
     return {(address - here >= kNearby || address > top) && platform::is_readable(address)};
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 
 #include "interpose/link/live_map.h"
 #include "interpose/platform/loader.h"
@@ -18,29 +19,35 @@ struct ThreadState {
   Lane* lane;
   uint64_t bytes_until_sample;  // Always 0 when every allocation is recorded.
   uint64_t random;
-  const void* module_record;  // Of a module that this thread may be loading.
-  uint32_t generation;        // Of `lane`. An older one is from before a fork.
-  uint32_t ignoring;          // How many calls of __lsan_disable are in force.
-  uint32_t bytes_cleared;     // Lately, in search of stale addresses,
-  uint64_t cleared_since;     // which is since this time.
-  uint8_t in_allocator;       // So a hook that the allocator itself reaches does not count the block again.
-  uint8_t muted;              // The tracer is calling code that may reach a hook.
-  bool shared;                // A process made by clone uses this same storage, at the same time.
+  const void* module_record;           // Of a module that this thread may be loading.
+  uintptr_t left_stack_at;             // While it is on a spare stack.
+  protocol::SignalStack signal_stack;  // Also the root that keeps a signal stack from looking leaked.
+  uint32_t generation;                 // Of `lane`. An older one is from before a fork.
+  uint32_t ignoring;                   // How many calls of __lsan_disable are in force.
+  uint32_t bytes_cleared;              // Lately, in search of stale addresses,
+  uint64_t cleared_since;              // which is since this time.
+  uint8_t in_allocator;                // So a hook that the allocator itself reaches does not count the block again.
+  uint8_t muted;                       // The tracer is calling code that may reach a hook.
+  bool shared;                         // A process made by clone uses this same storage, at the same time.
 };
 
 [[gnu::always_inline]] inline ThreadState& this_thread() { return platform::thread_storage<ThreadState>(); }
 
+// While one lives, the hooks that this thread reaches record nothing.
 class Muted {
  public:
-  Muted() : lane_(this_thread().lane) { this_thread().lane = nullptr, ++this_thread().muted; }
+  Muted() : lane_(std::exchange(this_thread().lane, nullptr)) { ++this_thread().muted; }
   Muted(const Muted&) = delete;
-  ~Muted() { this_thread().lane = lane_, --this_thread().muted; }
+  ~Muted() {
+    this_thread().lane = lane_;
+    --this_thread().muted;
+  }
 
  private:
   Lane* lane_;
 };
 
-enum class Status : uint8_t { not_joined, joining, tracing, off };
+enum class Status : uint32_t { not_joined, joining, tracing, off };
 
 // What a forked child must not inherit. The system zeroes it there, however the child was made, and the next hook
 // then joins the collector anew.
@@ -49,7 +56,8 @@ struct alignas(cpu::kLargestPage) WipedOnForkState {
   alignas(128) std::atomic<Lane*> solo;
   alignas(128) std::atomic<Status> status;
   std::atomic<uint32_t> unloads;
-  std::atomic<bool> locked;
+  std::atomic<uint32_t> lock;  // See ProcessLock.
+  std::atomic<bool> has_begun_exit;
   alignas(128) unwind::RuleCache rules;
 };
 
@@ -69,6 +77,9 @@ struct InheritedState {
   bool heap_is_hidden;
   bool may_join;  // The library has started.
   bool has_joined;
+  bool is_first;             // It started the collector.
+  bool has_foreign_storage;  // A child of clone was given thread-local storage that libc may not know.
+  bool has_small_stacks;
   bool is_emulated;  // Only its pid tells a child from its parent, so each event asks.
   platform::Module loader;
   platform::Module libc;
@@ -78,6 +89,7 @@ struct InheritedState {
   protocol::Settings settings;
   platform::CollectorAddress collector;
   platform::SharedMemory shared;
+  uintptr_t fiber_end;  // Where the function of a makecontext fiber returns to, once there is one.
   int pid;
   uint32_t entry;
   uint32_t generation;
@@ -89,14 +101,12 @@ struct InheritedState {
 [[gnu::visibility("hidden")]] extern InheritedState inherited;
 
 // For the rare work that threads share. Signals wait, so a handler never finds its own thread holding it.
+// A waiter sleeps: one that only yielded would starve a holder of lower real-time priority.
 class ProcessLock {
  public:
-  ProcessLock() {
-    while (wiped_on_fork.locked.exchange(true, std::memory_order_acquire)) platform::yield();
-  }
+  ProcessLock();
   ProcessLock(const ProcessLock&) = delete;
-  // Pairs with the exchange above.
-  ~ProcessLock() { wiped_on_fork.locked.store(false, std::memory_order_release); }
+  ~ProcessLock();
 
  private:
   platform::SignalsBlocked blocked_;

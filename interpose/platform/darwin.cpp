@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <climits>
+#include <cstdlib>
 #include <cstring>
 
 #include "interpose/platform/platform.h"
@@ -113,5 +114,18 @@ void write_standard_error(std::string_view text) {
   write(STDERR_FILENO, text.data(), text.size());
   if (was_quiet == 0) fcntl(STDERR_FILENO, F_SETNOSIGPIPE, 0);
 }
+
+bool may_vfork() { return true; }
+uintptr_t thread_descriptor() { return uintptr_t(pthread_self()); }
+bool has_thread_storage() { return true; }
+void exit_process(int status) { _exit(status); }
+bool find_resident_pages(uintptr_t /*page_start*/, size_t /*bytes*/, unsigned char* /*flags*/) { return false; }
+bool make_private_folder(const char* path) { return mkdir(path, S_IRWXU) == 0; }
+bool resolve_path(const char* path, char* resolved) { return realpath(path, resolved) != nullptr; }
+
+// There is no seccomp here, and the system's own sandbox refuses a call with an error.
+void learn_inherited_sandbox(const char* /*description*/, int /*collector_pid*/) {}
+size_t describe_sandbox(char* /*text*/, size_t /*capacity*/) { return 0; }
+void use_sandbox_board(protocol::SandboxBoard* /*shared*/) {}
 
 }  // namespace tracelens::platform

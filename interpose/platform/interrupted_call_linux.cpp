@@ -6,10 +6,11 @@
 #include <csetjmp>
 #include <ctime>
 
+#include "interpose/platform/system_calls_linux.h"
+
 namespace tracelens::platform {
 namespace {
 
-constexpr size_t kMaskBytes = 8;
 constexpr uint64_t kOwnSleep = 0x7065656c736e776f;
 
 bool was_seen_in_this_call(const SignalContext& context, uintptr_t after_call, const protocol::StopOrder& order) {
@@ -24,7 +25,7 @@ enum class Interruption : uint8_t { none, restarting, failing };
 
 Interruption pending_interruption(const SignalContext& context) {
   uint64_t pending = 0;
-  syscall(SYS_rt_sigpending, &pending, kMaskBytes);
+  system_call(SYS_rt_sigpending, &pending, kMaskBytes);
   Interruption worst = Interruption::none;
   for (pending &= ~context.blocked_signals(); pending != 0; pending &= pending - 1) {
     const int signal = __builtin_ctzll(pending) + 1;
@@ -49,8 +50,8 @@ bool has_kept_deadline(long call, const SignalContext& context) {
 // The kernel drops the deadline when the handler returns, so the rest of the wait happens here, open to signals.
 void finish_sleep(long call, const SignalContext& context, jmp_buf& next_stop) {
   const uint64_t mask = context.blocked_signals();
-  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, kMaskBytes);
-  const long result = syscall(SYS_restart_syscall, 0L, &next_stop, kOwnSleep);
+  system_call(SYS_rt_sigprocmask, SIG_SETMASK, &mask, nullptr, kMaskBytes);
+  const long result = system_call(SYS_restart_syscall, 0L, &next_stop, kOwnSleep);
   // If the whole process was suspended meanwhile, the deadline may have been replaced by that of our own wait.
   const bool is_error_its_own = errno == ETIMEDOUT || (errno == EAGAIN && call == SYS_futex);
   context.set_result(result >= 0 ? result : is_error_its_own ? -errno : -EINTR);
@@ -90,7 +91,7 @@ KernelAction action_with_signals_blocked(uintptr_t handler) {
 
 KernelAction exchange_action(int signal, const KernelAction* action) {
   KernelAction previous{};
-  syscall(SYS_rt_sigaction, signal, action, &previous, kMaskBytes);
+  system_call(SYS_rt_sigaction, signal, action, &previous, kMaskBytes);
   return previous;
 }
 

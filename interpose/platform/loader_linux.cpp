@@ -9,6 +9,7 @@
 
 #include "interpose/platform/elf_linux.h"
 #include "interpose/platform/platform.h"
+#include "interpose/platform/system_calls_linux.h"
 
 // What glibc 2.35 and later fill in. Declared here so that the library also builds and loads without it.
 struct FoundObject {
@@ -123,8 +124,8 @@ std::string_view build_id(const Module& module) {
 const char* executable_path() {
   static char path[PATH_MAX];
   // When the loader is run by name, it is the one that /proc calls the executable.
-  if (path[0] == '\0' &&
-      (getauxval(AT_BASE) == 0 || syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1) <= 0)) {
+  if (path[0] == '\0' && (getauxval(AT_BASE) == 0 ||
+                          system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1) <= 0)) {
     return reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   }
   return path;

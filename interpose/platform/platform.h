@@ -1,4 +1,5 @@
 // What the library needs from the system. Nothing here allocates, passes through a hook or is a cancellation point.
+// In a sandbox, whatever needs a forbidden system call fails instead.
 #pragma once
 
 #include <cerrno>
@@ -6,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+
+#include "interpose/protocol/sandbox.h"
 
 #define TRACELENS_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -27,15 +30,26 @@ class SignalsBlocked {
   SignalsBlocked(const SignalsBlocked&) = delete;
   ~SignalsBlocked();
 
+  explicit operator bool() const { return has_blocked_; }
+
  private:
   uint64_t previous_ = 0;
+  [[maybe_unused]] uint32_t ticket_ = 0;
+  bool has_blocked_ = true;
 };
 
 // The function that the program would have reached without us. Null if there is none.
 void* next_definition(const char* name);
 
+// These two give -1 if a sandbox keeps them secret.
 int process_id();
 int thread_id();
+// Whether a child that shares our memory could exist, for when process_id() cannot tell.
+bool may_vfork();
+uintptr_t thread_descriptor();  // pthread_self()
+// False in a child of clone() that was given other thread-local storage than libc's. It does not touch errno.
+bool has_thread_storage();
+[[noreturn]] void exit_process(int status);
 bool thread_is_alive(int tid);
 struct ThreadName {
   char text[64];
@@ -58,6 +72,10 @@ void zero_in_forked_children(void* start, size_t bytes);
 // qemu-user only pretends to do that, and gives a vfork child a copy of memory too.
 bool is_emulated();
 size_t page_size();
+// As mincore. False if that cannot be told.
+bool find_resident_pages(uintptr_t page_start, size_t bytes, unsigned char* flags);
+// After mlockall(MCL_FUTURE), so that map_private() takes nothing from the program's limit on locked memory.
+void keep_new_mappings_unlocked();
 
 bool is_readable(uintptr_t address);
 // An address near the top of the calling thread's own stack, if `sp` can be on it.
@@ -65,6 +83,9 @@ uintptr_t stack_top_above(uintptr_t sp);
 bool is_on_signal_stack();
 
 bool can_read_file(const char* path);
+bool make_private_folder(const char* path);
+// As realpath, into PATH_MAX bytes.
+bool resolve_path(const char* path, char* resolved);
 // The file that a descriptor is open on, or an empty string.
 void path_of_descriptor(int descriptor, char* path, size_t capacity);
 
@@ -76,5 +97,12 @@ struct FileIdentity {
 FileIdentity standard_error_identity();
 // Never raises SIGPIPE or SIGXFSZ.
 void write_standard_error(std::string_view text);
+
+// Before any other system call. `description` is what a parent's describe_sandbox() wrote, or null. `collector_pid` is
+// 0 if there is no collector yet.
+void learn_inherited_sandbox(const char* description, int collector_pid);
+// Returns the length that the text needs, and writes it if it fits. 0 if there is no sandbox.
+size_t describe_sandbox(char* text, size_t capacity);
+void use_sandbox_board(protocol::SandboxBoard* shared);
 
 }  // namespace tracelens::platform

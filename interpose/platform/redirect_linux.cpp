@@ -7,6 +7,7 @@
 
 #include "interpose/platform/elf_linux.h"
 #include "interpose/platform/platform.h"
+#include "interpose/platform/system_calls_linux.h"
 
 namespace tracelens::platform {
 namespace {
@@ -73,9 +74,9 @@ void overwrite(const Module& module, ElfW(Addr) * word, uintptr_t value) {
   const auto address = reinterpret_cast<uintptr_t>(word);
   const uintptr_t page = address & ~(page_size() - 1);
   const int protection = protection_at(module, address);
-  if (syscall(SYS_mprotect, page, page_size(), protection | PROT_WRITE) != 0) return;
+  if (system_call(SYS_mprotect, page, page_size(), protection | PROT_WRITE) != 0) return;
   *word = value;
-  syscall(SYS_mprotect, page, page_size(), protection);
+  system_call(SYS_mprotect, page, page_size(), protection);
 }
 
 // Calls `visit(word, name)` for each word that the loader binds to a symbol. `name()` costs more reads.

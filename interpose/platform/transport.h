@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "interpose/protocol/control.h"
 #include "interpose/protocol/handshake.h"
 #include "interpose/protocol/shared_memory.h"
 
@@ -17,13 +18,13 @@ struct CollectorAddress {
   char name[protocol::kNameLength + 1] = {};
 };
 
-// Runs the collector where the program's `wait` cannot see it, and reads its first line. 0, or an errno value.
-int start_collector(char* const* arguments, char* const* environment, char* line, size_t capacity);
+// Runs the collector where the program's `wait` cannot see it, and reads its greeting. 0, or an errno value.
+int start_collector(char* const* arguments, char* const* environment, protocol::Greeting& greeting);
 
 // Whether the collector is known to be alive and not stopped, and so is only slow.
 bool collector_is_running(const CollectorAddress& collector);
 
-// One process's shared memory, mapped a ring at a time so that unused rings take no address space.
+// One process's shared memory, mapped some rings at a time so that unused rings take no address space.
 class SharedMemory {
  public:
   // 0, or an errno value: ECONNREFUSED if the collector has gone, ETIMEDOUT if it is stopped.
@@ -34,7 +35,7 @@ class SharedMemory {
 
   protocol::SessionPage& session() const { return *session_; }
   protocol::ProcessHeader& header() const { return *header_; }
-  void* map_next_ring(size_t bytes);  // Null on failure.
+  void* map_next_rings(size_t bytes);  // Null on failure.
 
  private:
   protocol::SessionPage* session_ = nullptr;

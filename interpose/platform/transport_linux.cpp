@@ -12,13 +12,12 @@
 
 #include "interpose/platform/descriptor_linux.h"
 #include "interpose/platform/platform.h"
+#include "interpose/platform/seccomp_linux.h"
 #include "interpose/platform/transport.h"
 #include "interpose/protocol/socket.h"
 
 namespace tracelens::platform {
 namespace {
-
-long open_for_reading(const char* path) { return syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC); }
 
 // The collector's state as one letter, or '?' if it cannot be seen from here.
 char state_of(const CollectorAddress& collector) {
@@ -26,7 +25,7 @@ char state_of(const CollectorAddress& collector) {
   snprintf(text, sizeof text, "/proc/%d/stat", collector.pid);
   const Descriptor file(open_for_reading(text));
   constexpr char kName[] = "(tracelens) ";
-  const char* name = syscall(SYS_read, int{file}, text, sizeof text - 1) > 0 ? strstr(text, kName) : nullptr;
+  const char* name = system_call(SYS_read, int{file}, text, sizeof text - 1) > 0 ? strstr(text, kName) : nullptr;
   return name != nullptr ? name[sizeof kName - 1] : '?';
 }
 
@@ -40,19 +39,22 @@ bool await_welcome(int socket, const CollectorAddress& collector) {
 }
 
 int send_hello(int socket, const protocol::Hello& hello, std::string_view command) {
-  // With these the collector can look at the process's memory, though it has no right to trace it.
-  const Descriptor folder(open_for_reading("/proc/self"));
-  const Descriptor memory(open_for_reading("/proc/self/mem"));
-  const int descriptors[] = {folder, memory};
+  // With these the collector can look at the process's memory, though it has no right to trace it, or loses that right.
+  const Descriptor files[] = {
+      Descriptor(open_for_reading("/proc/self")), Descriptor(open_for_reading("/proc/self/mem")),
+      Descriptor(open_for_reading("/proc/self/maps")), Descriptor(open_for_reading("/proc/self/pagemap"))};
+  int descriptors[std::size(files)];
+  size_t count = 0;
+  for (; count < std::size(files) && files[count] >= 0; ++count) descriptors[count] = files[count];
   iovec parts[] = {{const_cast<protocol::Hello*>(&hello), sizeof hello},
                    {const_cast<char*>(command.data()), command.size()}};
   protocol::DescriptorMessage message(parts, 2);
-  message.attach(descriptors, folder < 0 ? 0 : memory < 0 ? 1 : 2);
-  return syscall(SYS_sendmsg, socket, &message.header, MSG_NOSIGNAL) < 0 ? errno : 0;
+  message.attach(descriptors, count);
+  return system_call(SYS_sendmsg, socket, &message.header, MSG_NOSIGNAL) < 0 ? errno : 0;
 }
 
 void* map_shared(int descriptor, size_t bytes) {
-  const long start = syscall(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0L);
+  const long start = system_call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0L);
   return start == -1 ? nullptr : reinterpret_cast<void*>(start);
 }
 
@@ -62,27 +64,31 @@ bool collector_is_running(const CollectorAddress& collector) { return strchr("RS
 
 int SharedMemory::join(const CollectorAddress& collector, const protocol::Hello& hello, std::string_view command,
                        protocol::Welcome& welcome) {
-  const Descriptor socket(syscall(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const Descriptor socket(system_call(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (socket < 0) return errno;
   const timeval patience{2, 500'000};
-  syscall(SYS_setsockopt, int{socket}, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  system_call(SYS_setsockopt, int{socket}, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   const protocol::SocketAddress address(collector.name);
   const SignalsBlocked blocked;
-  if (syscall(SYS_connect, int{socket}, &address.value, address.length) != 0) return ECONNREFUSED;
+  // The collector must not be left with a process that cannot take its answer.
+  if (!may_call(SYS_recvmsg, int{socket}) || !may_call(SYS_ppoll) || !may_call(SYS_mremap, 0, 0, 0, MREMAP_MAYMOVE)) {
+    return protocol::kRefusedCall;
+  }
+  if (system_call(SYS_connect, int{socket}, &address.value, address.length) != 0) return ECONNREFUSED;
 
   // Anyone may take the name once the collector has gone. In a user namespace its user has another number.
   ucred peer{};
   socklen_t length = sizeof peer;
-  syscall(SYS_getsockopt, int{socket}, SOL_SOCKET, SO_PEERCRED, &peer, &length);
-  const bool is_ours = peer.uid == collector.uid || peer.uid == syscall(SYS_geteuid) || peer.pid == collector.pid;
+  system_call(SYS_getsockopt, int{socket}, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+  const bool is_ours = peer.uid == collector.uid || peer.uid == system_call(SYS_geteuid) || peer.pid == collector.pid;
   if (!is_ours || send_hello(socket, hello, command) != 0) return ECONNREFUSED;
-  // Yama would otherwise keep it from seeing which call a thread waits in, and so from letting that call go on.
-  if (peer.pid > 0) syscall(SYS_prctl, PR_SET_PTRACER, long{peer.pid}, 0L, 0L, 0L);
+  // Yama would otherwise keep it from stopping the process's threads.
+  if (peer.pid > 0) system_call(SYS_prctl, PR_SET_PTRACER, long{peer.pid}, 0L, 0L, 0L);
   if (!await_welcome(socket, collector)) return ETIMEDOUT;
 
   iovec part{&welcome, sizeof welcome};
   protocol::DescriptorMessage message(&part, 1);
-  const long got = syscall(SYS_recvmsg, int{socket}, &message.header, MSG_CMSG_CLOEXEC | MSG_WAITALL);
+  const long got = system_call(SYS_recvmsg, int{socket}, &message.header, MSG_CMSG_CLOEXEC | MSG_WAITALL);
   const Descriptor session(got > 0 ? message.received(0) : -1);
   const Descriptor rings(got > 0 ? message.received(1) : -1);
   if (got > 0 && welcome.refusal[0] != '\0') return EPROTO;
@@ -104,8 +110,8 @@ void SharedMemory::leave() {
 }
 
 // The first page of the next ring is always mapped, and growing that mapping needs no descriptor.
-void* SharedMemory::map_next_ring(size_t bytes) {
-  const long start = syscall(SYS_mremap, next_, page_size(), bytes + page_size(), MREMAP_MAYMOVE);
+void* SharedMemory::map_next_rings(size_t bytes) {
+  const long start = system_call(SYS_mremap, next_, page_size(), bytes + page_size(), MREMAP_MAYMOVE);
   if (start == -1) return nullptr;
   next_ = reinterpret_cast<char*>(start) + bytes;
   return reinterpret_cast<void*>(start);

@@ -66,21 +66,20 @@ void* map_shared(int descriptor, size_t bytes) {
 
 }  // namespace
 
-int start_collector(char* const* arguments, char* const* environment, char* line, size_t capacity) {
+int start_collector(char* const* arguments, char* const* environment, protocol::Greeting& greeting) {
   const SignalsBlocked blocked;
   int ends[2];
   if (access(arguments[0], X_OK) != 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) return errno;
   const Descriptor channel(ends[0]);
   if (const int error = spawn_orphan(Descriptor(ends[1]), arguments, environment); error != 0) return error;
-  for (size_t length = 0; length == 0 || line[length - 1] != '\n';) {
+  auto* bytes = reinterpret_cast<char*>(&greeting);
+  for (size_t length = 0; length < sizeof greeting;) {
     if (!is_readable_within(channel, 20000)) return ETIMEDOUT;
-    const ssize_t got = read(channel, line + length, capacity - length);
+    const long got = read(channel, bytes + length, sizeof greeting - length);
     if (got <= 0) return EPROTO;
     length += got;
-    if (length == capacity) line[length - 1] = '\n';
   }
-  *static_cast<char*>(memchr(line, '\n', capacity)) = '\0';
-  return 0;
+  return greeting.kind == protocol::Greeting::Kind::not_started ? greeting.error : 0;
 }
 
 // POSIX cannot tell a stopped process from a slow one.
@@ -129,7 +128,7 @@ void SharedMemory::leave() {
   unmap(next_, end_ - next_);
 }
 
-void* SharedMemory::map_next_ring(size_t bytes) {
+void* SharedMemory::map_next_rings(size_t bytes) {
   next_ += bytes;
   return next_ - bytes;
 }

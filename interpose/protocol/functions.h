@@ -60,7 +60,15 @@
   X(quick_exit,          internal, "",     none) \
   X(on_exit,             internal, "",     none) \
   X(__cxa_atexit,        internal, "",     none) \
-  X(__cxa_at_quick_exit, internal, "",     none)
+  X(__cxa_at_quick_exit, internal, "",     none) \
+  X(prctl,               internal, "",     none) \
+  X(syscall,             internal, "",     none) \
+  X(mlockall,            internal, "",     none) \
+  X(sigaltstack,         internal, "",     none) \
+  X(makecontext,         internal, "",     none) \
+  X(sigaction,           internal, "",     none) \
+  X(signal,              internal, "",     none) \
+  X(__sysv_signal,       internal, "",     none)
 
 #define TRACELENS_MAPPING_CALLS(X) \
   X(mmap,     mapping, "puxxdl", address) \

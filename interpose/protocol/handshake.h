@@ -1,8 +1,8 @@
 // How a process finds its collector and joins it.
 //
-// The first process runs `tracelens collect` with a socket as its descriptor 0, and reads one line: "ok " and the
-// value of TRACELENS_SESSION, or "error " and the reason. That value is PID:UID:NAME:TOKEN: the collector's process and
-// user, the public name of its socket, and the secret that only descendants inherit.
+// The first process runs `tracelens collect` with a socket as its descriptor 0, and reads a Greeting with the value of
+// TRACELENS_SESSION. That is PID:UID:NAME:TOKEN: the collector's process and user, the public name of its socket, and
+// the secret that only descendants inherit.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,7 @@
 namespace tracelens::protocol {
 
 inline constexpr char kSessionVariable[] = "TRACELENS_SESSION";
+inline constexpr char kSandboxVariable[] = "TRACELENS_SECCOMP";  // The filters that a new program starts under.
 inline constexpr char kSocketPrefix[] = "tracelens-";
 inline constexpr size_t kNameLength = 16;
 inline constexpr size_t kTokenLength = 32;
@@ -24,7 +25,7 @@ inline constexpr char kVersion[] = TRACELENS_PROTOCOL_VERSION;
 enum class Purpose : uint32_t { started, forked, control };
 enum class Unwinder : uint8_t { fast, libunwind, verify };
 
-// Followed by `text_bytes` of text: the command, each word ended by a NUL, or a control request.
+// Followed by `text_bytes` of text: the command, each word ended by a NUL, or a ControlRequest.
 struct Hello {
   char version[32];
   char token[kTokenLength];
@@ -38,7 +39,11 @@ struct Settings {
   uint64_t sample_bytes;
   uint64_t seed;
   uint64_t origin_ticks;
-  bool use_os_clock;  // The CPU's counter does not agree between cores.
+  uint64_t exit_wait_ns;  // The longest that an exit is held. 0: no limit.
+  bool scans_at_exit;
+  bool prints_failure;       // It is the first process, and there is no `run` to say why the collector has failed.
+  bool needs_crash_reports;  // The collector would not otherwise learn in time that this process has crashed.
+  bool use_os_clock;         // The CPU's counter does not agree between cores.
   Unwinder unwinder;
   bool log;
   bool events;
@@ -47,9 +52,10 @@ struct Settings {
 
 // The answer. It comes with two descriptors: the SessionPage, and the ProcessHeader with its rings.
 struct Welcome {
-  char refusal[160];  // If not empty, the rest means nothing.
+  char refusal[160];  // If not empty, only `version` means anything.
   uint32_t entry;
   uint32_t max_rings;
+  char version[32];
   Settings settings;
 };
 

@@ -8,6 +8,8 @@
 
 #include <cstring>
 
+#include "interpose/protocol/system_call_linux.h"
+
 namespace tracelens::protocol {
 
 inline constexpr char kPreloadVariable[] = "LD_PRELOAD";
@@ -39,12 +41,12 @@ inline ProgramKind kind_of_elf(int file, const Elf64_Ehdr& header, const char* p
   if (header.e_machine != kOwnMachine) return ProgramKind::other_cpu;
   for (unsigned number = 0; number < header.e_phnum; ++number) {
     Elf64_Phdr segment{};
-    if (syscall(SYS_pread64, file, &segment, sizeof segment, header.e_phoff + number * sizeof segment) <= 0) {
+    if (system_call(SYS_pread64, file, &segment, sizeof segment, header.e_phoff + number * sizeof segment) <= 0) {
       return ProgramKind::unknown;
     }
     if (segment.p_type != PT_INTERP) continue;
     char loader[256] = {};
-    syscall(SYS_pread64, file, loader, sizeof loader - 1, segment.p_offset);
+    system_call(SYS_pread64, file, loader, sizeof loader - 1, segment.p_offset);
     return kind_of_loader(loader);
   }
   const bool is_loader = strstr(path, "/ld-musl") != nullptr || strstr(path, "/ld-linux") != nullptr;
@@ -54,24 +56,25 @@ inline ProgramKind kind_of_elf(int file, const Elf64_Ehdr& header, const char* p
 // By system calls, which no hook sees and no cancellation interrupts.
 inline ProgramKind kind_of_program(int folder, const char* path, int depth = 0) {
   struct stat status {};
-  if (syscall(SYS_newfstatat, folder, path, &status, 0) != 0 || !S_ISREG(status.st_mode)) return ProgramKind::unknown;
-  const auto file = static_cast<int>(syscall(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (system_call(SYS_newfstatat, folder, path, &status, 0) != 0 || !S_ISREG(status.st_mode))
+    return ProgramKind::unknown;
+  const auto file = static_cast<int>(system_call(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (file < 0) return ProgramKind::unknown;
   char text[257] = {};
-  syscall(SYS_pread64, file, text, sizeof text - 1, 0L);
+  system_call(SYS_pread64, file, text, sizeof text - 1, 0L);
   Elf64_Ehdr header;
   memcpy(&header, text, sizeof header);
   const bool is_elf = memcmp(text, ELFMAG, SELFMAG) == 0;
   const ProgramKind kind = is_elf ? kind_of_elf(file, header, path) : ProgramKind::unknown;
-  syscall(SYS_close, file);
+  system_call(SYS_close, file);
   const char* interpreter = script_interpreter(text);
   return interpreter != nullptr && depth < kMaxInterpreters ? kind_of_program(AT_FDCWD, interpreter, depth + 1) : kind;
 }
 
 inline bool is_executable_file(const char* path) {
   struct stat status {};
-  return syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0 &&
-         syscall(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode);
+  return system_call(SYS_faccessat, AT_FDCWD, path, X_OK) == 0 &&
+         system_call(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 && S_ISREG(status.st_mode);
 }
 
 }  // namespace tracelens::protocol

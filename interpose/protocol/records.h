@@ -40,7 +40,7 @@ enum class MessageType : uint8_t {
   launch,          // pid, ticks before; text: the path, then the arguments, each ended by a NUL. An exec or a spawn.
   launch_failed,   // pid
   child_ended,     // pid, wait status
-  exiting,         // status, the address of a StoppedThread for the sender. The process waits for an answer.
+  exiting,         // status. The sender then waits on the ExitBoard.
   untraced,        // text: why the process's allocations cannot be seen.
   warning,         // text
   scan_advice,     // An Advice, and its two arguments.

@@ -3,7 +3,9 @@
 
 #include <atomic>
 
+#include "interpose/protocol/exit.h"
 #include "interpose/protocol/ring.h"
+#include "interpose/protocol/sandbox.h"
 #include "interpose/protocol/stop.h"
 
 namespace tracelens::protocol {
@@ -11,10 +13,12 @@ namespace tracelens::protocol {
 // One for the whole process tree.
 struct SessionPage {
   std::atomic<uint32_t> doorbell;  // 1 while the collector sleeps on this word.
+  std::atomic<uint32_t> exits;     // Counts up at each exit. The threads that inspect processes sleep on this word.
   alignas(128) std::atomic<uint32_t> heartbeat;
   std::atomic<uint32_t> stalled_at;        // The heartbeat that some process already waited out, plus one.
   std::atomic<int32_t> children_expected;  // Made, but not yet joined. The collector waits a moment for them.
   std::atomic<uint32_t> children_lost;     // Forked, and could not join.
+  char failure[256];                       // Why the collector has given up, for the first process to print.
 };
 
 inline constexpr uint64_t kHeaderMagic = 0x736e656c65637274;
@@ -23,20 +27,25 @@ inline constexpr uint64_t kHeaderMagic = 0x736e656c65637274;
 inline constexpr unsigned kLiveMapLeafBits = 30;
 inline constexpr size_t kLiveMapLeaves = size_t{1} << (48 - kLiveMapLeafBits);
 
+// Why a process no longer writes its rings.
+enum class Abandoned : uint32_t { no, no_collector, no_memory, no_clock };
+
 // The first page of a process's own memory. Its rings follow, each a page of RingControl and then its words.
 struct ProcessHeader {
   uint64_t magic;
   std::atomic<uint32_t> ring_count;
   std::atomic<uint32_t> paused;
-  std::atomic<uint32_t> closed;         // The collector no longer reads these rings.
-  std::atomic<uint32_t> abandoned;      // The process no longer writes them.
-  std::atomic<uint32_t> exit_answered;  // The process sleeps on this word after sending `exiting`.
+  std::atomic<uint32_t> closed;  // The collector no longer reads these rings.
+  std::atomic<Abandoned> abandoned;
   alignas(128) std::atomic<uint64_t> lost_events;
   std::atomic<uint64_t> verified_stacks;
   // The address of that map, with a bit for every 16 bytes, or 0 if the allocator is not glibc's. It is how the
   // collector learns of the blocks that a forked child has inherited.
   std::atomic<uint64_t> glibc_live_map;
   StopBoard stop;
+  ExitBoard exit;
+  CrashBoard crash;
+  SandboxBoard sandbox;
   char complaint[512];  // For the process to print, if its profile could not be written.
 };
 

@@ -18,4 +18,10 @@ inline void ring_doorbell(SessionPage& page) {
   if (page.doorbell.exchange(0) != 0) wake(page.doorbell);
 }
 
+// Wakes the threads that inspect processes.
+inline void announce_exit(SessionPage& page) {
+  ++page.exits;
+  wake(page.exits);
+}
+
 }  // namespace tracelens::protocol

@@ -49,10 +49,12 @@ inline SocketPeer peer_of(int socket) {
 #endif
 }
 
-// A message with room for two descriptors.
+// A message with room for a few descriptors.
 struct DescriptorMessage {
+  static constexpr size_t kMostDescriptors = 4;
+
   msghdr header{};
-  alignas(cmsghdr) char control[CMSG_SPACE(2 * sizeof(int))] = {};
+  alignas(cmsghdr) char control[CMSG_SPACE(kMostDescriptors * sizeof(int))] = {};
 
   DescriptorMessage(iovec* parts, int count) {
     header.msg_iov = parts;

@@ -1,7 +1,8 @@
 // How the collector makes a process's threads stand still while it scans their memory.
 //
-// It opens a round and signals each thread. The handler describes the thread in a record on its own stack, links that
-// into the board's list, and sleeps until the round is over.
+// Where it may, it uses ptrace, which needs nothing of the threads. Otherwise it opens a round and signals each one.
+// The handler describes the thread in a record on its own stack, links that into the board's list, and sleeps until the
+// round is over.
 #pragma once
 
 #include <atomic>
@@ -29,6 +30,22 @@ struct StopBoard {
   std::atomic<uint32_t> execs;      // Under way. A signal that outlived its handler would kill the next program.
   std::atomic<uint64_t> latest;     // The address of a StoppedThread.
   std::atomic<uint64_t> fiber_end;  // Where the function of a makecontext fiber returns to.
+
+  std::atomic<uint32_t> is_for_good;       // The process is exiting, so the round never ends.
+  std::atomic<uint32_t> has_small_stacks;  // A signal's frame might not fit on one of its fibers or signal stacks.
+  std::atomic<uint32_t> forbids_signal;    // A seccomp filter forbids a call that the handler needs,
+  std::atomic<uint32_t> forbids_restart;   // or the one with which the kernel goes on with an interrupted wait.
+
+  // For describing a thread from outside. The offsets count from its thread pointer.
+  std::atomic<uint64_t> descriptor_offset;
+  std::atomic<uint64_t> signal_stack_offset;  // Of a SignalStack.
+  std::atomic<uint64_t> libc_start, libc_end;
+};
+
+// As the thread last gave it to sigaltstack.
+struct SignalStack {
+  uint64_t start;
+  uint64_t bytes;
 };
 
 // Where a thread keeps what it can still reach. All addresses are in its own process.
@@ -38,7 +55,6 @@ struct StoppedThread {
   uint64_t tid;
   uint64_t descriptor;     // pthread_self()
   uint64_t stack_pointer;  // Nothing below is in use. 0 on a signal stack, which says nothing of the thread's own.
-  uint64_t signal_stack;
   uint64_t registers, register_bytes;
   uint64_t vectors, vector_bytes;
 };

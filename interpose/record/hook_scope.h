@@ -49,6 +49,9 @@ class HookScope {
   explicit operator bool() const { return lane_ != nullptr; }
   bool is_paused() const { return lane_->paused->load(std::memory_order_relaxed) != 0; }
 
+  // False on a fiber or a signal stack, and until the thread's first walk.
+  bool is_on_thread_stack() const { return lane_->walker.is_on_thread_stack(caller_.sp); }
+
   // After the real call.
   [[gnu::always_inline]] void record_allocation(protocol::Function function, const HeldBlock& block, size_t size) {
     inherited.live.add(block, lane_->is_alone);

@@ -3,7 +3,10 @@
 #include "interpose/link/log.h"
 #include "interpose/link/modules.h"
 #include "interpose/link/own_memory.h"
+#include "interpose/link/spare_stack.h"
+#include "interpose/protocol/sleep.h"
 #include "interpose/record/lanes.h"
+#include "interpose/record/stop.h"
 #include "interpose/unwind/libunwind.h"
 
 namespace tracelens {
@@ -18,13 +21,31 @@ bool apply_settings() {
   }
   // Other allocators pack their smallest blocks eight bytes apart.
   if (!inherited.live.create(inherited.allocator_is_foreign ? 3 : 4, settings.sample_bytes != 0)) {
-    complain("there is no memory for tracing, so the program runs untraced.");
+    if (inherited.is_first) complain("there is no memory for tracing, so the program runs untraced.");
     return false;
   }
   inherited.describes_events = settings.log || settings.events;
   inherited.skips_unknown_frees = settings.sample_bytes != 0 || inherited.heap_is_hidden;
   if (inherited.skips_unknown_frees) FreeFilter::open();
   return true;
+}
+
+void join() {
+  const platform::ErrnoKeeper keeper;
+  const platform::SignalsBlocked blocked;
+  const Muted muted;
+  // A child may have been forked by a signal handler on a small stack.
+  on_spare_stack([] {
+    if (inherited.has_joined) close_lanes();
+    forget_modules();
+    const bool joined = join_collector() && (inherited.generation > 1 || apply_settings());
+    if (!joined) return stop_tracing(protocol::Abandoned::no_memory);
+    if (!inherited.allocator_is_foreign) inherited.shared.header().glibc_live_map = inherited.live.address();
+    prepare_for_stops();
+    // Pairs with the acquire loads in ensure_joined().
+    wiped_on_fork.status.store(Status::tracing, std::memory_order_release);
+    announce_own_memory();
+  });
 }
 
 }  // namespace
@@ -36,18 +57,12 @@ bool ensure_joined() {
   }
   Status status = wiped_on_fork.status.load(std::memory_order_acquire);
   if (status == Status::not_joined && wiped_on_fork.status.compare_exchange_strong(status, Status::joining)) {
-    const platform::ErrnoKeeper keeper;
-    const platform::SignalsBlocked blocked;
-    const Muted muted;
-    if (inherited.has_joined) close_lanes();
-    forget_modules();
-    const bool joined = join_collector() && (inherited.generation > 1 || apply_settings());
-    if (joined && !inherited.allocator_is_foreign) inherited.shared.header().glibc_live_map = inherited.live.address();
-    // Pairs with the acquire loads in this function.
-    wiped_on_fork.status.store(joined ? Status::tracing : Status::off, std::memory_order_release);
-    joined ? announce_own_memory() : stop_tracing();
+    join();
   }
-  while ((status = wiped_on_fork.status.load(std::memory_order_acquire)) == Status::joining) platform::yield();
+  while ((status = wiped_on_fork.status.load(std::memory_order_acquire)) == Status::joining) {
+    const platform::ErrnoKeeper keeper;
+    protocol::sleep_on(wiped_on_fork.lock, wiped_on_fork.lock, 100'000);
+  }
   return status == Status::tracing;
 }
 

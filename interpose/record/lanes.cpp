@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+
 #include "interpose/link/link.h"
 #include "interpose/link/own_memory.h"
 #include "interpose/record/hook_scope.h"
@@ -11,32 +13,58 @@ namespace {
 
 constexpr int kMaxNesting = 8;
 
+// Lanes are mapped many at a time: with two mappings for each, a program would reach the kernel's limit on mappings
+// at half as many threads.
+struct Batch {
+  Lane* lanes;
+  RingBatch rings;
+  uint32_t used;
+};
+constexpr uint32_t kLargestBatch = 1024;
+Batch batches[128];
+uint32_t batch_count = 0;
+uint32_t lanes_in_use = 0;
+
 Lane* lanes = nullptr;
+Lane* ending_lanes = nullptr;
 Lane* next_to_check = nullptr;
 pthread_key_t ending_key;
 
 // The lane stays the thread's: later destructors, and libc after them, still free memory.
 void on_thread_end(void* /*unused*/) {
   const platform::ErrnoKeeper keeper;
-  if (HookScope scope{unwind::caller_frame()}) {
-    const protocol::Word sender[] = {0};
-    scope.send(protocol::MessageType::thread_named, sender, platform::thread_name().text);
-    this_thread().lane->owner_is_ending = true;
-  }
+  HookScope scope{unwind::caller_frame()};
+  if (!scope) return;
+  report_thread_name(scope);
+  Lane* lane = this_thread().lane;
+  const ProcessLock lock;
+  if (lane->owner > 0 && !std::exchange(lane->owner_is_ending, true))
+    lane->next_ending = std::exchange(ending_lanes, lane);
+}
+
+bool add_batch(uint32_t count, const ProcessLock& lock) {
+  if (batch_count == std::size(batches)) return false;
+  // Rings first, which a sandbox is likelier to forbid. If there is then no memory, the next attempt uses them.
+  Batch& batch = batches[batch_count];
+  if (batch.rings.count == 0) batch.rings = map_rings(count);
+  if (batch.rings.count == 0) return false;
+  batch.lanes = static_cast<Lane*>(map_own_memory(batch.rings.count * sizeof(Lane), lock));
+  if (batch.lanes != nullptr) ++batch_count;
+  return batch.lanes != nullptr;
 }
 
 Lane* create_lane() {
-  auto* lane = static_cast<Lane*>(map_own_memory(sizeof(Lane)));
-  if (lane == nullptr) return nullptr;
+  const ProcessLock lock;
+  Batch* batch = std::ranges::find_if(batches, batches + batch_count,
+                                      [](const Batch& each) { return each.used < each.rings.count; });
+  if (batch == batches + batch_count && !add_batch(std::clamp(lanes_in_use / 4, 1U, kLargestBatch), lock))
+    return nullptr;
+  Lane* lane = batch->lanes + batch->used;
   lane->walker.forget();
   lane->paused = &inherited.shared.header().paused;
-  {
-    const ProcessLock lock;
-    lane->writer = protocol::RingWriter(open_ring());
-  }
-  if (lane->writer.ring().words != nullptr) return lane;
-  unmap_own_memory(lane, sizeof(Lane));
-  return nullptr;
+  lane->writer = protocol::RingWriter(open_ring(batch->rings, batch->rings.first + batch->used++));
+  ++lanes_in_use;
+  return lane;
 }
 
 void abandon_record(Lane& lane) {
@@ -47,13 +75,15 @@ void abandon_record(Lane& lane) {
 
 Lane* take_lane_of_ended_thread(int owner) {
   const ProcessLock lock;
-  const auto is_free = [](const Lane* lane) { return lane->owner != 0 && !platform::thread_is_alive(lane->owner); };
-  Lane* found = lanes;
-  while (found != nullptr && !(found->owner_is_ending && is_free(found))) found = found->next;
+  const auto is_free = [](const Lane* lane) { return lane->owner > 0 && !platform::thread_is_alive(lane->owner); };
+  Lane** link = &ending_lanes;
+  while (*link != nullptr && !is_free(*link)) link = &(*link)->next_ending;
+  Lane* found = *link;
+  if (found != nullptr) *link = found->next_ending;
   // A thread whose first event came after its destructors never said that it was ending.
   for (int tries = 0; found == nullptr && lanes != nullptr && tries < 2; ++tries) {
     next_to_check = next_to_check != nullptr && next_to_check->next != nullptr ? next_to_check->next : lanes;
-    if (is_free(next_to_check)) found = next_to_check;
+    if (!next_to_check->owner_is_ending && is_free(next_to_check)) found = next_to_check;
   }
   if (found == nullptr) return nullptr;
   found->owner = owner;
@@ -134,18 +164,32 @@ Lane* idle_lane(uintptr_t sp) {
   return lane;
 }
 
+void reserve_lanes(uint32_t count) {
+  const ProcessLock lock;
+  uint32_t spare = 0;
+  for (const Batch& batch : std::span(batches, batch_count)) spare += batch.rings.count - batch.used;
+  if (spare < count) add_batch(count - spare, lock);
+}
+
+void report_thread_name(HookScope& scope) {
+  const platform::ThreadName name = platform::thread_name();
+  const protocol::Word sender[] = {0};
+  if (name.text[0] != '\0') scope.send(protocol::MessageType::thread_named, sender, name.text);
+}
+
 void close_lanes() {
-  while (Lane* first = lanes) {
-    lanes = first->next;
+  for (Batch& batch : batches) {
+    if (batch.rings.count == 0) break;
     // If a signal handler has forked, the hook that it interrupted will go on writing.
-    const bool is_in_use = first->busy != 0;
-    while (Lane* lane = first) {
-      first = lane->for_handler;
-      close_ring(lane->writer.ring(), is_in_use);
-      if (!is_in_use) unmap_own_memory(lane, sizeof(Lane));
-    }
+    const bool is_in_use =
+        std::any_of(batch.lanes, batch.lanes + batch.used, [](const Lane& lane) { return lane.busy != 0; });
+    const size_t bytes = ring_span(batch.rings.first, batch.rings.count);
+    is_in_use ? platform::replace_with_zeros(batch.rings.start, bytes) : platform::unmap(batch.rings.start, bytes);
+    if (!is_in_use && batch.lanes != nullptr) unmap_own_memory(batch.lanes);
+    batch = {};
   }
-  next_to_check = nullptr;
+  batch_count = lanes_in_use = 0;
+  lanes = ending_lanes = next_to_check = nullptr;
 }
 
 }  // namespace tracelens

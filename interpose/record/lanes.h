@@ -7,7 +7,7 @@
 namespace tracelens {
 
 // Valid when all its bytes are zero, but for `writer`.
-struct Lane {
+struct alignas(128) Lane {
   uintptr_t busy;  // The stack pointer of the hook that is writing, or 0.
   int32_t events_until_stamp;
   uint32_t stamps_in_a_row;
@@ -19,8 +19,9 @@ struct Lane {
 
   Lane* for_handler;  // A signal handler that interrupts a hook is a second writer.
   Lane* next;         // In the list of all lanes that threads own directly.
+  Lane* next_ending;  // In the list of those whose owner is ending.
   int owner;
-  std::atomic<bool> owner_is_ending;
+  bool owner_is_ending;
   unwind::StackWalker walker;
 };
 
@@ -28,6 +29,13 @@ void prepare_lanes();
 
 // The calling thread's lane that no hook is using. Null if there is no more room.
 Lane* idle_lane(uintptr_t sp);
+
+// Sees to it that so many more threads can get a lane without a system call.
+void reserve_lanes(uint32_t count);
+
+class HookScope;
+// A thread can rename itself without passing through a hook.
+void report_thread_name(HookScope& scope);
 
 // In a forked child, whose lanes are its parent's.
 void close_lanes();

@@ -4,7 +4,9 @@
 namespace tracelens {
 
 void listen_for_stops() {}
-protocol::StoppedThread describe_this_thread() { return {}; }
+void prepare_for_stops() {}
+void note_small_stack() {}
+void park_crashing_threads() {}
 ExecUnderWay::ExecUnderWay() { static_cast<void>(board_); }
 ExecUnderWay::~ExecUnderWay() = default;
 

@@ -7,10 +7,13 @@
 
 #include "interpose/link/link.h"
 #include "interpose/platform/interrupted_call_linux.h"
+#include "interpose/platform/seccomp_linux.h"
+#include "interpose/protocol/clock.h"
 #include "interpose/protocol/sleep.h"
 #include "interpose/record/stop.h"
 
-#pragma weak makecontext  // musl has none.
+// glibc has it from 2.32.
+extern "C" __attribute__((weak, visibility("default"))) char __libc_single_threaded;  // NOLINT
 
 namespace tracelens {
 namespace {
@@ -21,27 +24,31 @@ platform::KernelAction libcs_action;
 
 // False if the collector has shown no sign of life for two seconds.
 bool sleep_through(protocol::StopBoard& board, uint32_t round) {
-  constexpr uint64_t kNapNs = 100'000'000;
+  constexpr uint64_t kStopNapNs = 100'000'000;
   constexpr int kSilentNaps = 20;
   const protocol::SessionPage& page = inherited.shared.session();
   uint32_t heartbeat = page.heartbeat;
-  for (int silent = 0; board.round == round; ++silent) {
-    if (page.heartbeat != heartbeat) heartbeat = page.heartbeat, silent = 0;
-    if (silent == kSilentNaps || inherited.shared.header().closed != 0) return board.deserted = round, false;
-    protocol::sleep_on(board.round, round, kNapNs);
+  uint64_t nap_began = protocol::monotonic_ns();
+  for (int silent = 0; board.round == round;) {
+    if (const uint32_t latest = page.heartbeat; std::exchange(heartbeat, latest) != latest) silent = 0;
+    // At exit, the exiting thread is the one that gives up.
+    const bool is_for_good = board.is_for_good != 0 && wiped_on_fork.has_begun_exit;
+    if (!is_for_good && (silent >= kSilentNaps || inherited.shared.header().closed != 0)) {
+      board.deserted = round;
+      return false;
+    }
+    protocol::sleep_on(board.round, round, is_for_good ? 100 * kStopNapNs : kStopNapNs);
+    if (const uint64_t time = protocol::monotonic_ns(); time - nap_began >= kStopNapNs) {
+      nap_began = time;
+      ++silent;
+    }
   }
   return true;
 }
 
-// With a context that never runs. It is static, since the address must not be left on a stack.
-void learn_fiber_end(protocol::StopBoard& board) {
-  static ucontext_t context;
-  alignas(16) static uintptr_t stack[16];
-  if (makecontext == nullptr || board.fiber_end != 0) return;
-  const ProcessLock lock;
-  context.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack};
-  makecontext(&context, nullptr, 0);
-  board.fiber_end = platform::SignalContext(&context).return_address();
+void park(int /*signal*/, siginfo_t* /*info*/, void* /*context*/) {
+  static std::atomic<uint32_t> never;
+  for (;;) protocol::sleep_on(never, 0, 1'000'000'000);
 }
 
 void stand_still(const platform::SignalContext& context) {
@@ -52,8 +59,8 @@ void stand_still(const platform::SignalContext& context) {
   // libc's system calls keep nothing in vector registers or below the stack pointer, and what is left over there
   // would hide leaks.
   const bool is_in_libc_call = inherited.libc.contains(context.pc()) && context.is_at_system_call();
-  protocol::StoppedThread thread = describe_this_thread();
-  thread.round = round;
+  protocol::StoppedThread thread{
+      .round = round, .tid = static_cast<uint64_t>(platform::thread_id()), .descriptor = platform::thread_descriptor()};
   if (!context.is_on_signal_stack(context.sp())) {
     thread.stack_pointer = context.sp() - (is_in_libc_call ? 0 : platform::SignalContext::kRedZone);
   }
@@ -73,7 +80,7 @@ void stand_still(const platform::SignalContext& context) {
 void pass_to_libc(int signal, siginfo_t* info, void* context) {
   if (libcs_action.handler == reinterpret_cast<uintptr_t>(SIG_DFL)) {
     platform::exchange_action(signal, &libcs_action);
-    syscall(SYS_tgkill, platform::process_id(), platform::thread_id(), signal);
+    protocol::system_call(SYS_tgkill, platform::process_id(), platform::thread_id(), signal);
   } else if (libcs_action.handler != reinterpret_cast<uintptr_t>(SIG_IGN)) {
     reinterpret_cast<Handler>(libcs_action.handler)(signal, info, context);
   }
@@ -93,7 +100,7 @@ void listen_for_stops() {
   const platform::KernelAction ours =
       platform::action_with_signals_blocked(reinterpret_cast<uintptr_t>(on_stop_signal));
   if (const platform::KernelAction current = platform::exchange_action(protocol::kStopSignal, nullptr);
-      current.handler != ours.handler) {
+      current.handler != ours.handler && platform::may_call(SYS_rt_sigaction)) {
     libcs_action = current;
     // libc may have got in between.
     const platform::KernelAction replaced = platform::exchange_action(protocol::kStopSignal, &ours);
@@ -101,13 +108,34 @@ void listen_for_stops() {
   }
 }
 
-protocol::StoppedThread describe_this_thread() {
-  learn_fiber_end(inherited.shared.header().stop);
-  stack_t signal_stack{};
-  syscall(SYS_sigaltstack, nullptr, &signal_stack);
-  return {.tid = static_cast<uint64_t>(platform::thread_id()),
-          .descriptor = uintptr_t(pthread_self()),
-          .signal_stack = reinterpret_cast<uintptr_t>(signal_stack.ss_sp)};
+void prepare_for_stops() {
+  if (!inherited.has_joined) return;
+  protocol::StopBoard& board = inherited.shared.header().stop;
+  const auto thread_pointer = reinterpret_cast<uintptr_t>(__builtin_thread_pointer());
+  board.cpu = protocol::kThisCpu;
+  board.fiber_end = inherited.fiber_end;
+  board.has_small_stacks = inherited.has_small_stacks ? 1 : 0;
+  board.descriptor_offset = platform::thread_descriptor() - thread_pointer;
+  board.signal_stack_offset = reinterpret_cast<uintptr_t>(&this_thread().signal_stack) - thread_pointer;
+  board.libc_start = inherited.libc.start;
+  board.libc_end = inherited.libc.end;
+  if (!platform::may_call(SYS_restart_syscall)) board.forbids_restart = 1;
+  for (const long call : {SYS_gettid, SYS_futex, SYS_rt_sigreturn, SYS_rt_sigpending, SYS_rt_sigaction}) {
+    if (!platform::may_call(call)) board.forbids_signal = 1;
+  }
+  if (!platform::may_call(SYS_rt_sigprocmask, SIG_SETMASK)) board.forbids_signal = 1;
+}
+
+void note_small_stack() {
+  inherited.has_small_stacks = true;
+  if (wiped_on_fork.status == Status::tracing) inherited.shared.header().stop.has_small_stacks = 1;
+}
+
+void park_crashing_threads() {
+  if (&__libc_single_threaded != nullptr && __libc_single_threaded != 0) return;
+  platform::KernelAction action = platform::action_with_signals_blocked(reinterpret_cast<uintptr_t>(park));
+  action.mask &= ~(uint64_t{1} << (protocol::kStopSignal - 1));
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) platform::exchange_action(signal, &action);
 }
 
 // The collector opens its round and then reads the count, so one of the two sees the other.

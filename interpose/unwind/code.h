@@ -1,4 +1,4 @@
-// What the unwinder needs to know of the process's code.
+// What the unwinder needs from the layers above it.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,16 @@ struct CodeLookup {
   Code (*find_code)(uintptr_t address);
   // For a call in code that has no unwind table. The virtual machine that made it may know better than a frame pointer.
   Rule (*rule_without_table)(uintptr_t call);
+  // Reading an unwind table takes more stack than a fiber or a signal handler may have.
+  void (*call_on_spare_stack)(void (*function)(void*), void* argument);
+  // A walk has started outside the thread's own stack.
+  void (*note_other_stack)();
 };
 inline constinit CodeLookup code_lookup{};
+
+template <class Work>
+void with_room(Work work) {
+  code_lookup.call_on_spare_stack([](void* closure) { (*static_cast<Work*>(closure))(); }, &work);
+}
 
 }  // namespace tracelens::unwind

@@ -78,20 +78,8 @@ bool step_without_table(Rule rule, cpu::Registers& registers, ProbedMemory& memo
   return true;
 }
 
-}  // namespace
-
-bool step_out(cpu::Registers& registers) {
-  const ThreadStack unknown;
-  ProbedMemory memory(unknown, registers.value[cpu::kStackPointer]);
-  FrameInfo frame;
-  return frame.read(code_lookup.find_code(registers.pc - 1).unwind_index, registers.pc - 1) && !frame.is_signal_frame &&
-         step_by_table(frame, registers, memory);
-}
-
-[[gnu::noinline]] uint32_t walk_fully(const Cursor& first, const ThreadStack& stack, uintptr_t* addresses,
-                                      uint32_t most) {
-  cpu::Registers registers{};
-  cpu::capture(registers);
+[[gnu::noinline]] uint32_t walk_from(cpu::Registers& registers, const Cursor& first, const ThreadStack& stack,
+                                     uintptr_t* addresses, uint32_t most) {
   ProbedMemory memory(stack, registers.value[cpu::kStackPointer]);
   uint32_t count = 0;
   bool interrupted = true;
@@ -110,6 +98,25 @@ bool step_out(cpu::Registers& registers) {
     }
     if (!(described ? step_by_table(frame, registers, memory) : step_without_table(rule, registers, memory))) break;
   }
+  return count;
+}
+
+}  // namespace
+
+bool step_out(cpu::Registers& registers) {
+  const ThreadStack unknown;
+  ProbedMemory memory(unknown, registers.value[cpu::kStackPointer]);
+  FrameInfo frame;
+  return frame.read(code_lookup.find_code(registers.pc - 1).unwind_index, registers.pc - 1) && !frame.is_signal_frame &&
+         step_by_table(frame, registers, memory);
+}
+
+[[gnu::noinline]] uint32_t walk_fully(const Cursor& first, const ThreadStack& stack, uintptr_t* addresses,
+                                      uint32_t most) {
+  cpu::Registers registers{};
+  cpu::capture(registers);
+  uint32_t count = 0;
+  with_room([&] { count = walk_from(registers, first, stack, addresses, most); });
   return count;
 }
 

@@ -35,7 +35,7 @@ Rule compile(const FrameInfo& frame) {
   return Rule(from_sp ? Rule::Kind::from_sp : Rule::Kind::from_fp, frame.row.cfa_value, fp_depth);
 }
 
-Rule rule_for(uintptr_t return_address) {
+[[gnu::noinline]] Rule rule_for(uintptr_t return_address) {
   const platform::ErrnoKeeper keeper;
   const uintptr_t call = return_address - 1;
   const Code code = code_lookup.find_code(call);
@@ -61,7 +61,8 @@ Rule RuleCache::find_slowly(uintptr_t pc) {
     if (spare == nullptr) spare = &evicted_[index][(tag(pc) ^ displaced >> Rule::kBits) % kWays];
   }
   if (entry == 0) {
-    const Rule rule = rule_for(pc);
+    Rule rule(Rule::Kind::not_code);
+    with_room([&] { rule = rule_for(pc); });
     // What is not code now may be code later.
     if (rule.kind() == Rule::Kind::not_code || tag(pc) >> (64 - Rule::kBits) != 0) return rule;
     entry = tag(pc) << Rule::kBits | rule.bits();

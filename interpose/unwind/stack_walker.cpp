@@ -1,6 +1,7 @@
 #include "interpose/unwind/stack_walker.h"
 
 #include "interpose/platform/platform.h"
+#include "interpose/unwind/code.h"
 #include "interpose/unwind/full_walk.h"
 
 namespace tracelens::unwind {
@@ -87,7 +88,10 @@ void StackWalker::note_frame_pointers(uint32_t keep, uint32_t add) {
 StackDelta StackWalker::walk_afresh(const Cursor& first, RuleCache& rules) {
   const platform::ErrnoKeeper keeper;
   const ThreadStack before = stack_;
-  if (!stack_.contains(first.sp) && !stack_.extend_to(first.sp)) return walk_carefully(first, rules);
+  if (!stack_.contains(first.sp) && !stack_.extend_to(first.sp)) {
+    code_lookup.note_other_stack();
+    return walk_carefully(first, rules);
+  }
   if (!before.holds(0, first.sp)) forget();  // What was taken for the thread's stack was not.
   if (!reusable_) {
     if (depth_ > kMaxFrames) {

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from support.compiler import compile_program
-from support.product import execute, functions, run
-from support.zoo import unshare
+from support.product import execute, functions, report, run
+from support.sandbox import without_ptrace
+from support.zoo import preloading, unshare
 
 SOURCE = Path(__file__).parent / "programs/leaks.c"
 
@@ -77,13 +78,20 @@ def test_a_child_under_another_allocator_calls_nothing_reachable_leaked(tmp_path
 @pytest.mark.parametrize("scenario, options, reason", [
     ("killed", [], "killed"),
     ("replaced", [], "exec"),
-    ("deaf_thread", [], "cannot be stopped"),
     ("one_block", ["--sample", "1KiB"], "sampled"),
 ])
 def test_no_figure_where_it_cannot_be_trusted(tmp_path, program, scenario, options, reason):
     process = run(tmp_path, [program, scenario], *options).report()["processes"][0]
     assert "leaked_bytes" not in process["totals"]
     assert reason in process["leaks_unknown"]
+
+
+def test_a_thread_that_blocks_every_signal_can_be_stopped_only_by_ptrace(tmp_path, program):
+    assert run(tmp_path, [program, "deaf_thread"]).report()["processes"][0]["totals"]["leaked_bytes"] == 70
+    execute([*without_ptrace(), *preloading("p.json"), program, "deaf_thread"], cwd=tmp_path)
+    (process,) = report(tmp_path / "p.json")["processes"]
+    assert "leaked_bytes" not in process["totals"]
+    assert "cannot be stopped" in process["leaks_unknown"]
 
 
 @pytest.mark.parametrize("mount", [[], ["--mount-proc"]], ids=["outer proc", "own proc"])

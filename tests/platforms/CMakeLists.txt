@@ -13,7 +13,7 @@ endif()
 
 if(TRACELENS_CPU STREQUAL "x86_64")
   tracelens_platform_tool(read_rules read_rules_x86_64.cpp
-    "$<FILTER:$<TARGET_OBJECTS:trace>,INCLUDE,/(code_reading_x86_64|frame_info|platform/linux)\\.cpp>")
+    "$<FILTER:$<TARGET_OBJECTS:trace>,INCLUDE,/(code_reading_x86_64|frame_info|platform/(linux|seccomp_linux|bpf_linux))\\.cpp>")
 endif()
 
 # The product once more, in posix/, linked with the transport that macOS uses.

@@ -2,8 +2,6 @@
 // A child inherits the settings. If it is traced it replaces them; if not, it finds no folder and writes nothing.
 #include "interpose/runtimes/dotnet/managed.h"
 
-#include <sys/stat.h>
-
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -24,14 +22,6 @@ constexpr char kFolderVariable[] = "DOTNET_PerfMapJitDumpPath";
 
 constinit std::atomic<bool> has_seen_dotnet = false;
 
-void set_variable(const char* entry) {
-  if (add_variable(entry)) return;
-  const size_t prefix = strcspn(entry, "=") + 1;
-  for (char** slot = platform::current_environment(); *slot != nullptr; ++slot) {
-    if (strncmp(*slot, entry, prefix) == 0) *slot = const_cast<char*>(entry);
-  }
-}
-
 bool user_asked_for_map() {
   const char* setting = getenv("DOTNET_PerfMapEnabled");
   if (setting != nullptr && strcmp(setting, strchr(kOwnSetting, '=') + 1) == 0) return false;
@@ -49,7 +39,7 @@ void ask_for_map() {
   }
   for (const char* prefix : protocol::kJitFolderPrefixes) {
     snprintf(entry, sizeof entry, "%s=%s%s-%d", kFolderVariable, prefix, session_name(), inherited.pid);
-    if (mkdir(entry + sizeof kFolderVariable, S_IRWXU) != 0) continue;
+    if (!platform::make_private_folder(entry + sizeof kFolderVariable)) continue;
     set_variable(entry);
     return set_variable(kOwnSetting);
   }

@@ -1,3 +1,4 @@
+#include "interpose/protocol/system_call_linux.h"
 #include "interpose/runtimes/dotnet/peer.h"
 
 #include <sys/socket.h>
@@ -7,7 +8,9 @@ namespace tracelens::dotnet {
 int peer_process(int descriptor) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  return getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid != 0 ? peer.pid : -1;
+  return protocol::system_call(SYS_getsockopt, descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid != 0
+             ? peer.pid
+             : -1;
 }
 
 }  // namespace tracelens::dotnet

@@ -70,7 +70,7 @@ TEST(RingMerger, DamageEndsTheStreamAndKeepsWhatCameBefore) {
                             {allocating, protocol::StackDelta{5, 0}.pack()},
                             {allocating, protocol::StackDelta{0, 3}.pack(), 1},
                             {protocol::MessageHeader{protocol::MessageType::call, 1}.pack(), 0},
-                            {protocol::MessageHeader{protocol::MessageType::exiting, 1}.pack(), 0},
+                            {protocol::MessageHeader{protocol::MessageType::exiting, 0}.pack()},
                             {protocol::MessageHeader{protocol::MessageType::count}.pack()}};
   for (const Record& record : damaged) {
     Bench bench(1);

@@ -1,15 +1,11 @@
-// When the profile is written, and what goes into it besides the processes.
+// What goes into a profile besides the processes.
 #include <fmt/format.h>
 
-#include "base/error.h"
 #include "base/units.h"
-#include "collector/server/server.h"
+#include "collector/server/recording.h"
 
 namespace tracelens::server {
 namespace {
-
-constexpr uint64_t kFirstCheckpointNs = 2'000'000'000;
-constexpr uint64_t kCheckpointGapNs = 3'000'000'000;
 
 void warn_of_untraced(profile::Profile& profile) {
   constexpr size_t kMostNamed = 10;
@@ -51,23 +47,23 @@ void add_nodes(const track::StackTree& pinned, const track::StackTree& heap, pro
 
 }  // namespace
 
-symbols::UnnamedProfile Server::draft() {
-  symbols::UnnamedProfile draft;
-  profile::Profile& profile = draft.profile;
+symbols::UnnamedProfile Recording::describe() {
+  symbols::UnnamedProfile unnamed;
+  profile::Profile& profile = unnamed.profile;
   profile.host = platform::host_name();
   profile.start_unix_ms = start_unix_ms_;
-  profile.sample_bytes = options_.settings.sample_bytes;
+  profile.sample_bytes = shared_.settings.sample_bytes;
   profile.lost_events = lost_events_;
 
-  std::map<uint32_t, uint32_t> position = processes_.describe(profile);
-  for (LiveProcess& process : live_) {
-    process.describe(profile.processes[position[process.entry()]]);
-    profile.lost_events += process.lost_events();
-    if (process.state().space.has_generated_code())
-      draft.runtimes[position[process.entry()]] = {process.runtime(), false};
+  std::map<uint32_t, uint32_t> position = tree_.describe(profile);
+  for (const auto& process : live_) {
+    process->describe(profile.processes[position[process->entry()]]);
+    profile.lost_events += process->lost_events();
+    if (process->state().space.has_generated_code())
+      unnamed.runtimes[position[process->entry()]] = {process->runtime(), false};
   }
   for (auto& [entry, runtime] : std::exchange(ended_runtimes_, {})) {
-    if (position.contains(entry)) draft.runtimes[position[entry]] = {std::move(runtime), true};
+    if (position.contains(entry)) unnamed.runtimes[position[entry]] = {std::move(runtime), true};
   }
 
   warn_of_untraced(profile);
@@ -79,9 +75,9 @@ symbols::UnnamedProfile Server::draft() {
   }
   if (profile.lost_events > 0) {
     profile.complete = false;
-    profile.notices.push_back(
-        {profile::notice::kLostEvents, fmt::format("{} lost, as there was no room for another thread's ring",
-                                                   format_count(profile.lost_events, "event was", "events were"))});
+    profile.notices.push_back({profile::notice::kLostEvents,
+                               fmt::format("{} lost, as a thread could get no ring: out of memory, or in a sandbox",
+                                           format_count(profile.lost_events, "event was", "events were"))});
   }
   if (shared_.events && !shared_.events->failure().empty()) {
     profile.notices.push_back({profile::notice::kOutput, shared_.events->failure()});
@@ -89,47 +85,7 @@ symbols::UnnamedProfile Server::draft() {
 
   profile.strings = shared_.strings.all();
   add_nodes(shared_.stacks.pinned_tree(), shared_.tree, profile);
-  writer_.learn(shared_.locations.take_news());
-  return draft;
-}
-
-size_t Server::count_running() const {
-  const auto running = std::ranges::count_if(live_, [](const LiveProcess& process) { return !process.is_exiting(); });
-  return running + processes_.pending_launches();
-}
-
-void Server::write(Occasion occasion) {
-  if (shared_.events) shared_.events->flush();
-  const size_t running = count_running();
-  const bool has_changed = processes_.take_changed() || has_news_to_write_ || running != running_at_last_write_;
-  has_news_to_write_ = false;
-  running_at_last_write_ = running;
-  if (!has_changed) return;
-  ++writes_pending_;
-  writer_.finish(draft(), [this, occasion](const profile::Profile& profile) {
-    const uint64_t start_ns = protocol::monotonic_ns();
-    try {
-      // An exiting program does not wait for a checkpoint that is already out of date.
-      output_.replace(profile, [&] { return occasion == Occasion::checkpoint && writes_pending_ > 1; });
-      write_failure_.clear();
-    } catch (const UserError& error) {
-      write_failure_ = error.what();
-    }
-    summary_ = summarize_(profile);
-    last_write_took_ns_ = protocol::monotonic_ns() - start_ns;
-    --writes_pending_;
-  });
-}
-
-void Server::write_checkpoint(uint64_t time_ns) {
-  // However large the profile, writing it takes at most a third of a core.
-  const uint64_t due_ns = last_checkpoint_ns_ == 0
-                              ? kFirstCheckpointNs
-                              : last_checkpoint_ns_ + std::max(kCheckpointGapNs, 3 * last_write_took_ns_);
-  if (time_ns < due_ns || writes_pending_ > 0 || output_.is_stream()) return;
-  last_checkpoint_ns_ = time_ns;
-  write(Occasion::checkpoint);
-  writer_.then([this] { output_.free_replaced(); });
+  return unnamed;
 }
 
 }  // namespace tracelens::server

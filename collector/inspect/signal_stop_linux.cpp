@@ -1,0 +1,136 @@
+#include "collector/inspect/signal_stop.h"
+
+#include <fmt/format.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "collector/inspect/memory.h"
+#include "collector/inspect/proc_files.h"
+#include "interpose/protocol/sleep.h"
+
+namespace tracelens::inspect {
+namespace {
+
+bool has_stop_signal(std::string_view status, std::string_view mask) {
+  return (number_of(status, mask, 16) >> (protocol::kStopSignal - 1) & 1) != 0;
+}
+
+// From the number, six arguments, stack pointer and return address of the call that a thread waits in.
+protocol::StopOrder order_for(std::string_view call) {
+  if (call.empty() || call[0] < '0' || call[0] > '9') return {};
+  const auto number = static_cast<int32_t>(take_number(call));
+  const auto next = [&] { return take_number(call, 16); };
+  return {.call = number,
+          .first_argument = next(),
+          .call_digest = protocol::digest({next(), next(), next(), next(), next(), next(), next()})};
+}
+
+class SignalStop {
+ public:
+  SignalStop(const Subject& subject, const ThreadList& list, uint32_t round, std::vector<Thread>& threads)
+      : board_(subject.header.stop),
+        memory_(subject.view, subject.pid, subject.meanwhile),
+        list_(list),
+        round_(round),
+        threads_(threads) {}
+
+  bool try_to_stop(const ThreadList::Entry& thread) {
+    if (arrived_.contains(thread.own_tid)) return true;
+    const std::string status = list_.read(thread, "status");
+    // Of a thread that is just leaving, the kernel shows the ids, but no threads and no signal handlers.
+    if (number_of(status, "Threads") == 0) return false;
+    if (ThreadList::runs_no_code(status)) return true;
+    if (!signalled_.contains(thread.tid) && can_take_signal(thread, status)) signal(thread);
+    return false;
+  }
+
+  void await_arrivals() {
+    protocol::sleep_on(board_.arrivals, arrivals_seen_, 1'000'000);
+    arrivals_seen_ = board_.arrivals;
+    // The list is in the program's memory, and may lead anywhere.
+    constexpr size_t kMostThreads = size_t{1} << 17;
+    const uint64_t latest = board_.latest;
+    protocol::StoppedThread record{.next = latest};
+    for (size_t count = 0; record.next != latest_seen_ && record.next != 0 && count < kMostThreads; ++count) {
+      memory_.read(record.next, &record, sizeof record);
+      if (record.round == round_ && threads_.size() < kMostThreads) add(record);
+    }
+    latest_seen_ = latest;
+  }
+
+ private:
+  bool can_take_signal(const ThreadList::Entry& thread, std::string_view status) {
+    if (board_.forbids_signal != 0) {
+      throw Undetermined{
+          "the process's seccomp filter forbids the calls that would stop its threads, and so does ptrace",
+          profile::unscanned::kSandbox};
+    }
+    if (board_.has_small_stacks != 0) {
+      throw Undetermined{
+          "the process has fibers or signal stacks that a signal might overflow, and ptrace is not "
+          "allowed. Give the collector CAP_SYS_PTRACE, or end the other threads first"};
+    }
+    if (field_of(status, "State").starts_with('T'))
+      throw Undetermined{"the process is suspended. Send it SIGCONT first"};
+    if (!has_stop_signal(status, "SigCgt")) {
+      throw Undetermined{"the process no longer catches the signal that stops its threads"};
+    }
+    if (!has_stop_signal(status, "SigBlk")) return true;
+    // It would stay pending, and reach the program in a sigwait or after an exec. libc blocks it only for a moment.
+    const uint64_t time_ns = protocol::monotonic_ns();
+    uint64_t& since_ns = blocked_since_ns_[thread.tid];
+    if (since_ns == 0 || !field_of(status, "State").starts_with('S')) since_ns = time_ns;
+    if (time_ns - since_ns < 100'000'000) return false;
+    throw Undetermined{
+        fmt::format("thread {} blocks even libc's own signals, so it cannot be stopped", thread.own_tid)};
+  }
+
+  void signal(const ThreadList::Entry& thread) {
+    siginfo_t info{};
+    const protocol::StopOrder order = order_for(list_.read(thread, "syscall"));
+    std::memcpy(&info, &order, sizeof order);
+    if (syscall(SYS_rt_tgsigqueueinfo, list_.pid(), thread.tid, protocol::kStopSignal, &info) == 0) {
+      signalled_.insert(thread.tid);
+    } else if (errno != ESRCH) {
+      throw Undetermined{"the process's threads cannot be signalled: " + describe_error(errno)};
+    }
+  }
+
+  void add(const protocol::StoppedThread& record) {
+    constexpr uint64_t kMostBytes = 65536;
+    Thread& thread =
+        threads_.emplace_back(Thread{static_cast<int64_t>(record.tid), record.descriptor, record.stack_pointer});
+    for (const auto& [address, bytes] :
+         {std::pair(record.registers, record.register_bytes), {record.vectors, record.vector_bytes}}) {
+      if (bytes == 0) continue;
+      const std::vector<uint64_t> words = memory_.words(address, std::min(bytes, kMostBytes) / sizeof address);
+      thread.registers.insert(thread.registers.end(), words.begin(), words.end());
+    }
+    arrived_.insert(thread.tid);
+  }
+
+  protocol::StopBoard& board_;
+  Memory memory_;
+  const ThreadList& list_;
+  uint32_t round_;
+  std::vector<Thread>& threads_;
+  std::set<int64_t> signalled_;
+  std::set<int64_t> arrived_;
+  std::map<int64_t, uint64_t> blocked_since_ns_;
+  uint32_t arrivals_seen_ = board_.arrivals;
+  uint64_t latest_seen_ = 0;
+};
+
+}  // namespace
+
+void stop_others_by_signal(const Subject& subject, const ThreadList& list, uint32_t round,
+                           std::vector<Thread>& threads) {
+  SignalStop stop(subject, list, round, threads);
+  list.stop_all(
+      threads, [&](const ThreadList::Entry& thread) { return stop.try_to_stop(thread); },
+      [&] { stop.await_arrivals(); });
+}
+
+}  // namespace tracelens::inspect

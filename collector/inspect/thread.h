@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace tracelens::inspect {
+
+// A thread that stands still, and where it keeps what it can still reach. Addresses are in its own process.
+struct Thread {
+  int64_t tid = 0;             // In the process's own namespace.
+  uint64_t descriptor = 0;     // pthread_self()
+  uint64_t stack_pointer = 0;  // Nothing below is in use. 0 on a signal stack, which says nothing of the thread's own.
+  std::vector<uint64_t> registers;
+  bool is_exiting = false;
+};
+
+}  // namespace tracelens::inspect

@@ -1,0 +1,42 @@
+#include "collector/output/profile_output.h"
+
+#include "base/error.h"
+#include "interpose/protocol/clock.h"
+
+namespace tracelens::output {
+
+ProfileOutput::ProfileOutput(OutputFile file, Summarize summarize)
+    : path_(file.path()), is_stream_(file.is_stream()), file_(std::move(file)), summarize_(std::move(summarize)) {}
+
+bool ProfileOutput::is_checkpoint_due(uint64_t time_ns) {
+  return !is_stream_ && checkpoints_.take_turn(time_ns, {writes_pending_ > 0, last_write_took_ns_});
+}
+
+void ProfileOutput::write(symbols::UnnamedProfile unnamed, bool may_be_dropped) {
+  has_begun_ = true;
+  ++writes_pending_;
+  writer_.finish(std::move(unnamed), [this, may_be_dropped](const profile::Profile& profile) {
+    const uint64_t start_ns = protocol::monotonic_ns();
+    try {
+      bool is_dropped = false;
+      file_.replace(profile, [&] { return is_dropped = may_be_dropped && writes_pending_ > 1; });
+      written_.failure.clear();
+      if (!is_dropped) has_written_ = true;
+    } catch (const UserError& error) {
+      written_.failure = error.what();
+    }
+    if (summarize_) written_.summary = summarize_(profile);
+    last_write_took_ns_ = protocol::monotonic_ns() - start_ns;
+    --writes_pending_;
+  });
+}
+
+void ProfileOutput::then(std::function<void(const Written&)> use) {
+  writer_.then([this, use = std::move(use)] { use(written_); });
+}
+
+void ProfileOutput::tidy_up() {
+  writer_.then([this] { file_.free_replaced(); });
+}
+
+}  // namespace tracelens::output
