@@ -98,7 +98,7 @@ int run_program(const RunArguments& arguments) {
   std::fputs(outcome.summary.c_str(), stderr);
   say(outcome.failure.empty() ? "wrote " + outcome.path : outcome.failure);
   const int verdict = arguments.check ? check_outcome(check, outcome) : 0;
-  return outcome.exit_status != 0 ? outcome.exit_status : verdict;
+  return outcome.exit_status != 0 ? launch::end_like_program(outcome) : verdict;
 }
 
 const Registration kRun(0, [] {

@@ -48,7 +48,7 @@ void CollectorLink::cancel() const {
 Outcome CollectorLink::finish(int wait_status, const std::function<void()>& on_wait) const {
   tell({protocol::Verb::program_ended, wait_status});
   const std::optional<server::Reply> reply = server::parse_reply(await_reply(on_wait));
-  Outcome outcome{WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status)};
+  Outcome outcome{shell_status(wait_status)};
   if (!reply) {
     outcome.failure = describe_loss();
   } else if (reply->is_error) {

@@ -192,7 +192,8 @@ bool OutputFile::take(const std::string& path) {
 
 void OutputFile::replace(const profile::Profile& profile, const std::function<bool()>& is_superseded) {
   writing(path_, [&] {
-    if (is_stream()) return fill(open_stream(path_, inherited_).get(), profile);
+    // Its reader must not wait for the collector, which may live on with a daemon.
+    if (is_stream()) return fill(open_stream(path_, std::exchange(inherited_, {})).get(), profile);
     try {
       put([&](int descriptor) { fill(descriptor, profile, is_superseded); });
     } catch (const Superseded&) {

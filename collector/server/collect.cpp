@@ -3,6 +3,8 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "collector/platform/service.h"
+#include "collector/profile/destination.h"
 #include "collector/server/failure.h"
 
 namespace tracelens::server {
@@ -11,8 +13,9 @@ namespace {
 // A service manager signals every process of a service, and the program's shutdown is still to be recorded. The
 // collector ends when the program has.
 void ignore_signals() {
-  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2}) {
-    std::signal(signal, SIG_IGN);
+  // A fault of our own still ends us, since the kernel does not let those be ignored.
+  for (int signal = 1; signal < NSIG; ++signal) {
+    if (signal != SIGCHLD) std::signal(signal, SIG_IGN);
   }
   sigset_t none;
   sigemptyset(&none);
@@ -31,14 +34,18 @@ void greet_starter(protocol::Greeting::Kind kind, std::string text) {
 void collect(int64_t pid, const std::vector<std::string>& command, Starter starter, Summarize summarize) {
   ignore_signals();
   platform::detach_from_parent();
-  // The library starts us with these two closed. `run` leaves them, so that the output can be /dev/stdout.
+  platform::step_aside_in_service();
+  // These two are the program's. An output that goes to one of them takes a copy.
   platform::close_standard_outputs(false);
   // This may fork, which is best done while we are small and have one thread.
   platform::may_use_debugger_calls();
   std::optional<Server> server;
   try {
-    server.emplace(Options::from_environment(), Launch{pid, {}, 0, command.front(), command}, starter,
-                   Descriptor(dup(STDIN_FILENO)), std::move(summarize));
+    Options options = Options::from_environment();
+    options.output = as_named_by(pid, options.output);
+    options.events = as_named_by(pid, options.events);
+    server.emplace(options, Launch{pid, {}, 0, command.front(), command}, starter, Descriptor(dup(STDIN_FILENO)),
+                   std::move(summarize));
     report_failures(*server, starter == Starter::run ? STDIN_FILENO : -1);
   } catch (const std::exception& error) {
     const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
@@ -48,7 +55,7 @@ void collect(int64_t pid, const std::vector<std::string>& command, Starter start
     platform::stop_listening();
     _exit(1);
   }
-  if (!server->output().is_stream()) platform::close_standard_outputs(true);
+  platform::close_standard_outputs(true);
   // The folder may be on a file system that someone wants to unmount.
   std::ignore = chdir("/");
   greet_starter(protocol::Greeting::Kind::ready, server->session_value());

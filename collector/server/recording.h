@@ -44,6 +44,7 @@ class Recording {
   bool ends_with_first() const { return first_pid_ == 1; }
   bool first_has_ended() const { return first_has_ended_; }
   void note_first_status(int wait_status) { tree_.note_status(first_pid_, wait_status, std::nullopt, UINT64_MAX); }
+  size_t count_running() const;
   // Whether no process is left, and none is likely to come.
   bool is_over(uint64_t time_ns);
 
@@ -57,7 +58,6 @@ class Recording {
   void admit(Arrival arrival);
   void end(const Handle& handle, bool by_exec);
   bool expects_children() const;
-  size_t count_running() const;
 
   const int64_t first_pid_;
   const int64_t start_unix_ms_;

@@ -88,8 +88,6 @@ bool Server::serve_starter(const Request& request) {
   has_written_first_end_ = true;
   write();
   output_.then([this, request](const output::Written& written) {
-    // The reader of a pipe must not wait for descendants that live on.
-    if (output_.is_stream()) platform::close_standard_outputs(true);
     if (!written.failure.empty()) return request.reply({.is_error = true, .text = written.failure});
     request.reply({.path = output_.path(), .text = written.summary});
   });
@@ -132,7 +130,10 @@ void Server::tend(uint64_t time_ns) {
 }
 
 void Server::write(bool may_be_dropped) {
-  if (recording_.shared().events) recording_.shared().events->flush();
+  if (std::optional<decode::EventLog>& events = recording_.shared().events) {
+    // A stream that the program shares gets the events only when it can write no more.
+    recording_.count_running() == 0 ? events->finish() : events->flush();
+  }
   if (!output_.takes_more() || !recording_.take_changed()) return;
   symbols::UnnamedProfile profile = recording_.describe();
   output_.writer().learn(recording_.shared().locations.take_news());

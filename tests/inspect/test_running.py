@@ -57,15 +57,15 @@ class Service(subprocess.Popen):
 
     @contextmanager
     def being_scanned(self):
-        """Its one thread was waiting in a system call, and now stands still with every signal blocked."""
+        """Its one thread was waiting in a system call, and now stands still: under ptrace, or in our handler."""
         self.await_status("State:\tS")
         with subprocess.Popen([TRACELENS, "snapshot", str(self.pid), "--leaks"], cwd=self.folder) as asker:
-            self.await_status("SigBlk:\tffff", unless=lambda: asker.poll() is not None)
+            self.await_status("State:\tt", "SigBlk:\tffff", unless=lambda: asker.poll() is not None)
             yield
 
-    def await_status(self, text, unless=lambda: False):
+    def await_status(self, *texts, unless=lambda: False):
         deadline = time.monotonic() + 30
-        while text not in Path(f"/proc/{self.pid}/status").read_text() and not unless():
+        while not any(text in Path(f"/proc/{self.pid}/status").read_text() for text in texts) and not unless():
             assert time.monotonic() < deadline
             time.sleep(0.001)
 
