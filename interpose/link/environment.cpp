@@ -146,7 +146,7 @@ bool find_collector(platform::CollectorAddress& address, char (&token)[protocol:
 void learn_sandbox() {
   const char* session = find_value(platform::current_environment(), protocol::kSessionVariable);
   platform::learn_inherited_sandbox(find_value(platform::current_environment(), protocol::kSandboxVariable),
-                                    session != nullptr ? static_cast<int>(strtol(session, nullptr, 10)) : 0);
+                                    platform::leading_number(session));
   describe_sandbox_for_children();
 }
 

@@ -106,7 +106,7 @@ bool join_collector() {
     leave_parents_rings();
     inherited.has_joined = false;
   }
-  if (!find_collector(inherited.collector, hello.token)) return false;
+  if (inherited.pid < 0 || !find_collector(inherited.collector, hello.token)) return false;
 
   protocol::Welcome welcome{};
   const int error = hello.purpose == protocol::Purpose::forked

@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 
 #include <cstdio>
-#include <cstdlib>
 
 #include "interpose/platform/descriptor_linux.h"
 #include "interpose/platform/seccomp_linux.h"
@@ -44,7 +43,7 @@ uint32_t filters_of(const char* status_path) {
   uint32_t count = 0;
   for_each_line(file, [&](std::string_view line) {
     if (line.starts_with("Seccomp:\t2")) count = 1;
-    if (line.starts_with("Seccomp_filters:")) count = strtoul(line.data() + sizeof "Seccomp_filters:", nullptr, 10);
+    if (line.starts_with("Seccomp_filters:")) count = leading_number(line.data() + sizeof "Seccomp_filters:");
   });
   return count;
 }

@@ -98,6 +98,15 @@ FileIdentity standard_error_identity();
 // Never raises SIGPIPE or SIGXFSZ.
 void write_standard_error(std::string_view text);
 
+// The number that a text starts with, or 0. Not by libc: a sanitizer that is still starting cannot serve strtol.
+inline int leading_number(const char* text) {
+  int number = 0;
+  for (; text != nullptr && *text >= '0' && *text <= '9' && number < INT32_MAX / 10 - 1; ++text) {
+    number = number * 10 + (*text - '0');
+  }
+  return number;
+}
+
 // Before any other system call. `description` is what a parent's describe_sandbox() wrote, or null. `collector_pid` is
 // 0 if there is no collector yet.
 void learn_inherited_sandbox(const char* description, int collector_pid);

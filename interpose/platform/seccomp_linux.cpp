@@ -1,7 +1,6 @@
 #include "interpose/platform/seccomp_linux.h"
 
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 
 #include "interpose/platform/platform.h"
@@ -146,7 +145,7 @@ size_t describe_filters(char* text, size_t capacity) {
 }
 
 void obey_described_filters(const char* text) {
-  count_filters(static_cast<int>(strtol(text, nullptr, 10)));
+  count_filters(leading_number(text));
   while ((text = strchr(text, ':')) != nullptr) {
     const size_t length = strspn(++text, kDigits) / 2 / sizeof(BpfInstruction);
     add_filter(length, [&](BpfInstruction* instructions) {

@@ -38,8 +38,7 @@ def test_a_crash_where_the_kernel_does_not_tell_the_status(tmp_path, how):
 @pytest.mark.parametrize("way", ["preload", "run"])
 def test_a_collector_that_runs_out_of_memory_says_so(tmp_path, way):
     prefix = preloading("p.json") if way == "preload" else [TRACELENS, "run", "-o", "p.json", "--"]
-    script = 'echo $$ "${TRACELENS_SESSION%%:*}"; read -r go; exec "$0" 3000000 >/dev/null'
-    with puppet(tmp_path, [*prefix, "sh", "-c", script, program("long_list.c")]) as app:
+    with puppet(tmp_path, [*prefix, "sh", "-c", 'exec "$0" 3000000', program("long_list.c")]) as app:
         resource.prlimit(app.collector, resource.RLIMIT_DATA, (1 << 20, 1 << 20))
         status, stderr = app.finish(60)
     assert status == (0 if way == "preload" else 125)

@@ -14,6 +14,7 @@ import pytest
 
 from support.compiler import compile_program
 from support.product import LIBRARY, TRACELENS, execute, functions, report, run, tracelens
+from support.sandbox import without_ptrace
 
 
 @pytest.fixture(scope="module")
@@ -21,13 +22,20 @@ def program():
     return compile_program(Path(__file__).parent / "programs/service.c")
 
 
+@pytest.fixture(params=["ptrace", "signal"])
+def launcher(request):
+    """A command prefix for each way in which the collector stops threads."""
+    return without_ptrace() if request.param == "signal" else []
+
+
 class Service(subprocess.Popen):
-    def __init__(self, folder, command, env=None, **options):
+    def __init__(self, folder, command, env=None, launcher=(), **options):
         self.folder = Path(folder)
         self.profile = self.folder / "profile.json"
-        env = {**os.environ, "LD_PRELOAD": str(LIBRARY), "TRACELENS_OUTPUT": str(self.profile), **(env or {})}
-        super().__init__(command, env=env, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
-                         **options)
+        env = {"LD_PRELOAD": str(LIBRARY), "TRACELENS_OUTPUT": str(self.profile), **(env or {})}
+        # The collector must start under the launcher's filter too.
+        command = [*launcher, "env", *(f"{name}={value}" for name, value in env.items()), *command]
+        super().__init__(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, **options)
 
     def step(self):
         self.stdin.write(b"\n")
@@ -139,8 +147,8 @@ def test_delay(tmp_path, program, delay, ended_by):
     assert ["paused or delayed" in warning for warning in report(service.profile)["warnings"]] == [True]
 
 
-def test_waits_neither_fail_nor_start_again(tmp_path, program):
-    with serving(tmp_path, [program, "waits"]) as service:
+def test_waits_neither_fail_nor_start_again(tmp_path, program, launcher):
+    with serving(tmp_path, [program, "waits"], launcher=launcher) as service:
         deadline = time.monotonic() + 20
         while not select.select([service.stdout], [], [], 0.02)[0]:
             assert service.leaked_bytes() == 0
@@ -148,8 +156,8 @@ def test_waits_neither_fail_nor_start_again(tmp_path, program):
         assert service.stdout.readline() == b"ended\n"
 
 
-def test_signals_and_cancellation_still_work(tmp_path, program):
-    with serving(tmp_path, [program, "signals"]) as service:
+def test_signals_and_cancellation_still_work(tmp_path, program, launcher):
+    with serving(tmp_path, [program, "signals"], launcher=launcher) as service:
         # More than the smallest stack could hold, if each left a frame there.
         for _ in range(60):
             service.ask("snapshot", "--leaks", "-o", "snapshot.json")
@@ -157,15 +165,15 @@ def test_signals_and_cancellation_still_work(tmp_path, program):
         assert service.leaked_bytes() == 0
 
 
-def test_a_signal_during_the_scan_still_interrupts(tmp_path, program):
-    with serving(tmp_path, [program, "signal_during_scan"]) as service:
+def test_a_signal_during_the_scan_still_interrupts(tmp_path, program, launcher):
+    with serving(tmp_path, [program, "signal_during_scan"], launcher=launcher) as service:
         with service.being_scanned():
             service.send_signal(signal.SIGUSR1)
         assert select.select([service.stdout], [], [], 20)[0]
 
 
-def test_the_program_goes_on_if_the_collector_dies_during_the_scan(tmp_path, program):
-    with serving(tmp_path, [program, "signal_during_scan"]) as service:
+def test_the_program_goes_on_if_the_collector_dies_during_the_scan(tmp_path, program, launcher):
+    with serving(tmp_path, [program, "signal_during_scan"], launcher=launcher) as service:
         collector = service.collector_pid()
         with service.being_scanned():
             os.kill(collector, signal.SIGKILL)
@@ -173,8 +181,8 @@ def test_the_program_goes_on_if_the_collector_dies_during_the_scan(tmp_path, pro
         assert select.select([service.stdout], [], [], 20)[0]
 
 
-def test_busy_threads_leak_nothing(tmp_path, program):
-    with serving(tmp_path, [program, "busy"]) as service:
+def test_busy_threads_leak_nothing(tmp_path, program, launcher):
+    with serving(tmp_path, [program, "busy"], launcher=launcher) as service:
         assert [service.leaked_bytes() for _ in range(40)] == [0] * 40
 
 
@@ -185,8 +193,8 @@ def test_an_exit_among_busy_threads_leaks_nothing(tmp_path, program):
         assert traced.report()["processes"][0]["totals"]["leaked_bytes"] == 0
 
 
-def test_a_scan_never_kills_a_program_in_exec(tmp_path, program):
-    with serving(tmp_path, [program, "execs"]) as service:
+def test_a_scan_never_kills_a_program_in_exec(tmp_path, program, launcher):
+    with serving(tmp_path, [program, "execs"], launcher=launcher) as service:
         service.stdin.write(b"\n")
         statuses = {tracelens("snapshot", service.pid, "--leaks", "-o", tmp_path / "s.json").returncode
                     for _ in range(60)}
