@@ -1,6 +1,7 @@
 """The collector's threads under ThreadSanitizer, through scans, snapshots, checkpoints and folding."""
 import contextlib
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -33,9 +34,8 @@ def busy_program(folder, sanitizer, *options, status=0):
 
 
 def test_the_collector_is_instrumented():
-    listing = execute(["objdump", "-d", "--no-show-raw-insn", "--disassemble=_ZN9tracelens8platform9host_nameB5cxx11Ev",
-                       SANITIZED]).stdout
-    assert "__tsan_func_entry" in listing
+    entry = re.search(r" T (_ZN9tracelens6server7collect\w+)\n", execute(["nm", SANITIZED]).stdout)[1]
+    assert "__tsan_func_entry" in execute(["objdump", f"--disassemble={entry}", SANITIZED]).stdout
 
 
 def test_snapshots_and_checkpoints_while_children_come_and_go(tmp_path, sanitizer):
