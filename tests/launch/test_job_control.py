@@ -3,7 +3,8 @@ import shlex
 
 import pytest
 
-from support.processes import PROMPT, interactive_shell, prefix_for
+from support.figures import eventually
+from support.processes import PROMPT, interactive_shell, prefix_for, state
 
 
 @pytest.fixture
@@ -34,11 +35,14 @@ ECHO = "sed 's/.*/<&>/'"
 
 @pytest.mark.parametrize("wrapper", ["", "timeout 100"], ids=["plain", "own-group"])
 def test_ctrl_z_and_fg(shell, traced, wrapper):
-    shell.type(f"{traced} {wrapper} {ECHO}\n")
+    shell.type(f"""{traced} {wrapper} sh -c 'echo pid=$$; exec "$@"' sh {ECHO}\n""")
+    reader = int(shell.expect(r"pid=(\d+)\r")[1])
     for word in ("one", "two"):
         check_reads_the_terminal(shell, word)
         shell.type("\x1a")
         shell.expect("Stopped")
+        # The shell knows only of its own child, and a reader that is not yet stopped would take the next line.
+        eventually(lambda: state(reader) == "T", "the reader to stop")
         check_status(shell, 148)
         shell.type("fg\n")
     check_reads_the_terminal(shell, "three")
