@@ -3,6 +3,8 @@
 #include <array>
 #include <set>
 
+#include "collector/inspect/word_reader.h"
+
 namespace tracelens::inspect {
 namespace {
 
@@ -40,6 +42,11 @@ struct GcVariables {
   uint64_t free_regions;
   uint64_t retired_small;
   uint64_t retired_large;
+  uint64_t unused_7;
+  uint64_t card_table_header_bytes;
+
+  // libclrgc of .NET 8 and 9 fills all of these, and yet leaves the minor version at 0.
+  bool is_whole() const { return minor_version > 0 || card_table_header_bytes == 64; }
 };
 
 // The addresses of one heap's variables. Server mode has a heap for each core.
@@ -83,14 +90,15 @@ std::optional<GcVariables> find_variables(Memory& memory, const SpanSet& runtime
   std::vector<uint64_t> candidates;
   memory.for_each(runtime_data, [&](uint64_t address, std::span<const uint64_t> words) {
     for (size_t at = 0; at < words.size(); ++at) {
-      if (words[at] > 0xFF && words[at] <= 0xFFFF && (words[at] & 0xFF) == 2)
-        candidates.push_back(address + at * sizeof address);
+      if (words[at] <= 0xFFFF && (words[at] & 0xFF) == 2) candidates.push_back(address + at * sizeof address);
     }
     return true;
   });
+  WordReader words(memory);
   for (const uint64_t address : candidates) {
+    if (words[address + offsetof(GcVariables, generations)] != kGenerations) continue;
     const auto found = read_value<GcVariables>(memory, address);
-    if (found.generations == kGenerations && found.generation_bytes % sizeof address == 0 && found.invalid_count != 0 &&
+    if (found.is_whole() && found.generation_bytes % sizeof address == 0 && found.invalid_count != 0 &&
         (found.heaps == 0) != (found.generation_table == 0) &&
         read_value<uint32_t>(memory, found.oldest_generation) == kOldestGeneration) {
       return found;
