@@ -62,7 +62,8 @@ def test_a_web_server_under_load(sdk, tmp_path):
     check_stacks(nodes)
     compressions = sum(count for name, _, _, count in nodes if name == "CompressionNative_DeflateInit2_")
     frames = profile["frames"]
-    lines = {line for file, line in zip(frames["file"], frames["line"]) if profile["strings"][file].endswith("Program.cs")}
+    lines = {line for file, line in zip(frames["file"], frames["line"])
+             if profile["strings"][file].endswith("/Server/Program.cs")}
     source = (SOURCES / "Server/Program.cs").read_text().splitlines()
     assert any("WebApplication.CreateBuilder" in source[line - 1] for line in lines), "its PDB is embedded"
     assert compressions > int(re.search(r"(\d+) requests in", load)[1]) > 0

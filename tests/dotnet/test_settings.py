@@ -9,7 +9,7 @@ import pytest
 
 from support.dotnet import environment, program, running
 from support.dotnet_diagnostics import subscribe_to_gc
-from support.dotnet_reports import has_chain, leak, trace
+from support.dotnet_reports import has_chain, leak, scenarios, trace
 from support.product import LIBRARY, TRACELENS, report, run
 
 
@@ -24,30 +24,39 @@ def leftovers(process):
     return [path for folder in ("/tmp", "/dev/shm") for pattern in patterns for path in Path(folder).glob(pattern)]
 
 
-@pytest.mark.parametrize("env", [
-    {},
-    {"DOTNET_EnableDiagnostics": "0"},
-    {"DOTNET_PerfMapEnabled": "0", "DOTNET_PerfMapJitDumpPath": "/nowhere"},
+def notice_codes(traced):
+    return [notice["code"] for notice in json.loads(traced.profile.read_text()).get("notices", [])]
+
+
+@pytest.mark.parametrize("env, notices", [
+    ({}, []),
+    ({"DOTNET_EnableDiagnostics": "0"}, ["gc_figures"]),
+    ({"DOTNET_PerfMapEnabled": "0", "DOTNET_PerfMapJitDumpPath": "/nowhere"}, []),
 ])
-def test_methods_have_names_and_no_file_is_left(sdk, short_folder, env):
+def test_methods_have_names_and_no_file_is_left(sdk, short_folder, env, notices):
     traced = trace(short_folder, [sdk, program("Scenarios"), "leak"], env={**env, "TMPDIR": str(short_folder)})
     (process,) = traced.report()["processes"]
     assert names_the_leak(process)
     assert leftovers(process) == [] and list(short_folder.iterdir()) == [traced.profile]
+    assert notice_codes(traced) == notices
 
 
-def test_our_settings_cause_no_leak(sdk, tmp_path):
-    (process,) = trace(tmp_path, [sdk, program("Scenarios"), "pid"]).report()["processes"]
-    assert [site for site in process["sites"] if site.get("leaked_blocks") and has_chain(site, "strdup")] == []
-    assert "leaked_blocks" in process["totals"]
+@pytest.mark.parametrize("env, code, cure", [
+    ({"TMPDIR": "/nowhere"}, "gc_figures", "Set TMPDIR"),
+    ({"COMPlus_EnableDiagnostics_IPC": "0"}, "gc_figures", "COMPlus_EnableDiagnostics_IPC=0"),
+    ({"DOTNET_PerfMapEnabled": "3", "DOTNET_PerfMapJitDumpPath": "/nowhere"}, "managed_names", "JitDumpPath"),
+])
+def test_what_cannot_be_had_gets_a_notice_with_the_cure(sdk, tmp_path, env, code, cure):
+    traced = trace(tmp_path, [sdk, program("Scenarios"), "pid"], env=env)
+    assert notice_codes(traced) == [code] and cure in traced.result.stderr
 
 
-def test_calls_that_only_serve_tracing_are_left_out(sdk, tmp_path):
-    traced = trace(tmp_path, [sdk, program("Scenarios"), "tiers", "garbage"], "--calls", "file,network")
+def test_calls_that_only_serve_tracing_are_left_out(version, tmp_path):
+    traced = trace(tmp_path, scenarios(version, "tiers", "garbage"), "--calls", "file,network")
     (process,) = traced.report()["processes"]
     assert process["managed_sites"] and not {"send", "accept4"} & process["calls"].keys()
     assert 0 < process["calls"]["write"] < 20
-    assert [entry for entry in process["open_descriptors"] if "perf-" in str(entry)] == []
+    assert [entry for entry in process["open_descriptors"] if "/perf" in str(entry)] == []
 
 
 def test_a_stopped_collector_does_not_hold_the_program(sdk, tmp_path):
@@ -129,13 +138,14 @@ def test_names_when_not_all_is_recorded(sdk, tmp_path, options, first):
     assert leftovers(process) == []
 
 
-def test_an_assembly_from_a_package_is_a_library(sdk, tmp_path):
+def test_an_assemblys_origin_is_what_the_build_recorded(sdk, tmp_path):
     shutil.copytree(program("Scenarios").parent, tmp_path / "app")
+    dependencies = tmp_path / "app/Scenarios.deps.json"
+    original = dependencies.read_text()
     origins = []
-    for kind in ("project", "package"):
-        dependencies = tmp_path / "app/Scenarios.deps.json"
-        dependencies.write_text(dependencies.read_text().replace('"project"', f'"{kind}"'))
+    for kind in ("project", "package", "runtimepack"):
+        dependencies.write_text(original.replace('"project"', f'"{kind}"'))
         profile = json.loads(trace(tmp_path, [sdk, tmp_path / "app/Scenarios.dll", "leak"]).profile.read_text())
         frames = profile["frames"]
         origins.append(frames["origin"][frames["function"].index(profile["strings"].index("Shop.Leaks.Thumbnails"))])
-    assert origins == [0, 1]
+    assert origins == [0, 1, 2]

@@ -9,13 +9,15 @@ import pytest
 
 from support.compiler import compile_library
 from support.dotnet import SOURCES, environment, program
+from support.dotnet_hosts import bound_host, write_single_file
 from support.dotnet_reports import has_chain, leak, own_methods, sites_under, trace
 from support.product import execute, functions, tracelens
 
 
 @pytest.fixture(scope="module")
 def traced(sdk, tmp_path_factory):
-    scenarios = ["pid", "leak", "await", "gzip", "shapes", "frames", "tiers", "strdup", "direct", "garbage"]
+    scenarios = ["pid", "leak", "await", "gzip", "shapes", "frames", "tiers", "strdup", "direct", "indirect",
+                 "garbage"]
     return trace(tmp_path_factory.mktemp("scenarios"), [sdk, program("Scenarios"), *scenarios])
 
 
@@ -112,6 +114,17 @@ def test_memory_is_split_by_owner(process):
     assert owners(lambda site: any(frame["module"] == "libclrjit.so" for frame in site["stack"])) == {"runtime"}
 
 
+def test_a_call_that_the_framework_makes_for_the_application_is_the_applications(process):
+    (site,) = leak(process, 70_012)
+    assert (own_methods(site), site["owner"]) == ([], "application")
+
+
+def test_a_constructors_memory_is_its_librarys_though_the_runtime_loads_it(sdk, tmp_path):
+    traced = trace(tmp_path, [sdk, program("Scenarios"), f"load={compile_library(SOURCES / 'constructor.c')}"])
+    (site,) = leak(traced.report()["processes"][0], 70_013)
+    assert any(frame["module"] == "libcoreclr.so" for frame in site["stack"]) and site["owner"] == "native_libraries"
+
+
 def test_the_report_leads_with_the_applications_method(traced):
     text = tracelens("report", traced.profile, "--match", "Thumbnails", "--top", "1").stdout
     assert re.search(r"%  Shop.Leaks.Thumbnails .*\n +via .*NativeMemory.Alloc", text)
@@ -175,13 +188,24 @@ def test_files_and_sockets_show_their_chains(sdk, tmp_path):
 def test_an_apphost_and_its_child(sdk, tmp_path):
     hosts = list(sdk.parent.glob("sdk/*/AppHostTemplate/apphost"))
     shutil.copytree(program("Scenarios").parent, tmp_path / "app")
-    # The SDK makes an apphost by writing the assembly's name over this placeholder.
-    placeholder = b"c3ab8ff13720e8ad9047dd39466b3c8974e592c2fa383d4a3960714caef0c4f2"
     host = tmp_path / "app/Scenarios"
-    host.write_bytes(hosts[0].read_bytes().replace(placeholder, b"Scenarios.dll".ljust(len(placeholder), b"\0")))
+    host.write_bytes(bound_host(hosts[0], "Scenarios.dll"))
     host.chmod(0o755)
     assert execute([host, "pid"], env=environment()).returncode == 0
 
     processes = trace(tmp_path, [host, "leak", f"start={sdk} {program('Scenarios')} await"]).report()["processes"]
     assert own_methods(leak(processes[0], 12_345)[0])[0] == "Shop.Leaks.Thumbnails"
     assert own_methods(leak(processes[-1], 54_321)[0]) == ["Shop.Leaks.AfterAwait"]
+
+
+def test_a_single_file_application_says_what_it_lacks(sdk, tmp_path):
+    host = tmp_path / "Scenarios"
+    write_single_file(host, sdk.parent, program("Scenarios"))
+    traced = trace(tmp_path, [host, "drop=compact", "threads=200"])
+    host.unlink()
+    (process,) = traced.report()["processes"]
+    assert [notice["code"] for notice in json.loads(traced.profile.read_text())["notices"]] == ["managed_names"]
+    assert "DOTNET_ReadyToRun=0" in traced.result.stderr and process["managed_sites"]
+    leaks = [site for site in process["sites"] if site.get("leaked_bytes", 0) > 128]
+    assert all(has_chain(site, "Shop.Dropped.MakeOldObjects") or has_chain(site, "Shop.Dropped.Drop") for site in leaks)
+    assert sum(site["leaked_blocks"] for site in leaks) == 500

@@ -25,7 +25,8 @@ def write_single_file(path, dotnet_root, assembly):
         output.write(host)
         for file in files:
             offset = output.seek(-output.tell() % 4096, 1)
-            manifest += struct.pack("<qqqB", offset, output.write(file.read_bytes()), 0, ASSEMBLY) + short_text(file.name)
+            size = output.write(file.read_bytes())
+            manifest += struct.pack("<qqqB", offset, size, 0, ASSEMBLY) + short_text(file.name)
         manifest_offset = output.tell()
         output.write(manifest)
         output.seek(host.index(BUNDLE_SIGNATURE) - 8)
