@@ -12,6 +12,13 @@ BlockList::BlockList(const track::BlockTable& table) {
 
 uint64_t BlockList::large_end(uint64_t start) const { return large_ends_.at(start); }
 
+std::vector<Span> BlockList::large_blocks() const {
+  std::vector<Span> blocks;
+  blocks.reserve(large_ends_.size());
+  for (const auto& [start, end] : large_ends_) blocks.push_back({start, end});
+  return blocks;
+}
+
 bool BlockList::has_overlap() const {
   for (uint32_t next = 1; next < size(); ++next) {
     if ((*this)[next - 1].end > start(next)) return true;

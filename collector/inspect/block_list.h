@@ -25,6 +25,7 @@ class BlockList {
   void prefetch(uint32_t number) const { track::prefetch(&entries_[number]); }
 
   bool has_block_in(Span span) const { return cut_from(SpanSet({span})).bytes() != span.bytes(); }
+  std::vector<Span> large_blocks() const;  // Those of about 32 KiB or more, in no order.
   bool has_overlap() const;
   // Their bytes, and the gaps of up to `bridge` bytes between them.
   SpanSet cover(uint64_t bridge) const;

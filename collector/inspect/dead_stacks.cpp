@@ -39,14 +39,18 @@ void add_ended_threads(Memory& memory, const Layout& layout, const std::vector<T
   };
 
   std::vector<ThreadDescriptor> ended;
+  bool is_one_in_use = false;
   for (const uint64_t address : find_thread_descriptors(memory, layout)) {
-    if (std::ranges::binary_search(in_use, address)) continue;
+    if (std::ranges::binary_search(in_use, address)) {
+      is_one_in_use = is_one_in_use || ThreadDescriptor(memory, layout, address).stack.has_value();
+      continue;
+    }
     ThreadDescriptor descriptor(memory, layout, address);
     if (descriptor.stack && !is_in_use(*descriptor.stack)) ended.push_back(std::move(descriptor));
   }
   // With other threads about, a descriptor that is not in the cache may be of a thread that is yet to start.
   const bool none_is_starting = threads.size() == 1 && threads.front().is_exiting;
-  const std::set<uint64_t> cached = find_cached_descriptors(memory, ended);
+  const std::set<uint64_t> cached = find_cached_descriptors(memory, ended, is_one_in_use);
   for (const ThreadDescriptor& descriptor : ended) {
     storage_tables.push_back(descriptor.storage_table());
     if (cached.contains(descriptor.address) || (none_is_starting && descriptor.is_joined_or_detached())) {

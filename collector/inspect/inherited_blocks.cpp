@@ -67,7 +67,7 @@ BlockList with_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet
   for (const uint64_t start : starts) headers.append({start - kWord, start}, kWorthSkipping);
   memory.for_each(headers & touched, [&](uint64_t address, Words words) {
     while (next != starts.end() && *next <= address + words.size_bytes())
-      add_next(*next > address ? usable_size_in_glibc_header(words[(*next - address) / kWord - 1]) : 0);
+      add_next(*next > address ? usable_size_in_glibc_header(*next, words[(*next - address) / kWord - 1]) : 0);
     return true;
   });
   while (next != starts.end()) add_next(0);

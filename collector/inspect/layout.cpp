@@ -35,7 +35,6 @@ bool is_glibc(std::string_view path) {
 void add_arena_heaps(Memory& memory, const Region& region, const SpanSet& touched, std::vector<Span>& heaps) {
   constexpr uint64_t kHeapBytes = uint64_t{64} << 20;
   constexpr uint64_t kHeaderBytes = 256;
-  constexpr uint64_t kSmallestPage = 4096;
   for (uint64_t start = (region.span.start + kHeapBytes - 1) / kHeapBytes * kHeapBytes; start < region.span.end;
        start += kHeapBytes) {
     if (!touched.contains(start)) continue;
@@ -96,6 +95,11 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
   for (const Region& region : regions) {
     if (region.is_anonymous() && region.is_writable && region.name != "[heap]")
       add_arena_heaps(memory, region, touched, allocators);
+  }
+  if (allocator_is_glibcs && is_break_known) {
+    // It gives a large block a mapping of its own, whose rest is the block's slack.
+    for (const Span block : blocks.large_blocks())
+      allocators.push_back({block.start, (block.end + kSmallestPage - 1) & -kSmallestPage});
   }
   allocator = SpanSet(std::move(allocators)) - mapped - tracer;
 

@@ -9,6 +9,16 @@ namespace {
 
 using Words = std::span<const uint64_t>;
 
+SpanSet spans_of(const track::FreedMemory& freed) {
+  SpanSet blocks;
+  freed.blocks().for_each_in_order([&](uint64_t address, track::Block block) {
+    blocks.append({address, address + block.size});
+  });
+  std::vector<Span> unmapped;
+  for (const auto& [start, end] : freed.unmapped()) unmapped.push_back({start, end});
+  return blocks - SpanSet(std::move(unmapped));
+}
+
 class Scan {
  public:
   Scan(Memory& memory, const Layout& layout, const decode::ProcessState& state, uint64_t most_pointers)
@@ -66,6 +76,7 @@ class Scan {
     uint64_t longest = 0;
     for (const decode::RingStream& stream : streams) {
       for (const auto& [address, block] : stream.released()) {
+        is_block_in_motion_ = true;
         knows_every_block_ &= block.has_value();
         if (!block) continue;
         places.push_back({address, address + block->size});
@@ -86,7 +97,11 @@ class Scan {
 
   void add_memory_outside_heap(const SpanSet& dead_stacks) {
     SpanSet roots = written_ - dead_stacks - layout_.glibc_data;
-    if (knows_every_block_) roots = roots - layout_.allocator;
+    if (knows_every_block_) {
+      roots = roots - layout_.allocator;
+    } else if (state_.heap.freed() != nullptr && !is_block_in_motion_) {
+      roots = roots - spans_of(*state_.heap.freed());
+    }
     // What lies between neighbours is not worth a read of its own.
     constexpr uint64_t kNoRoomForBlock = 15;
     add_roots(layout_.blocks.cut_from(roots, kNoRoomForBlock));
@@ -198,6 +213,7 @@ class Scan {
   SpanSet written_;
   const Slack slack_;
   Reachability graph_;
+  bool is_block_in_motion_ = false;
   bool knows_every_block_ = layout_.knows_every_block;  // Or else any part of the heap may be one.
 };
 

@@ -45,6 +45,7 @@ class LostGraph {
     for (uint32_t place = 0; place < size(); ++place) {
       if (cover(place, is_covered)) picks.push_back(place);
     }
+    if (picks.size() == 1) return picks;
     std::vector<uint32_t> leaders;
     for (auto pick = picks.rbegin(); pick != picks.rend(); ++pick) {
       if (cover(*pick, is_covered_again)) leaders.push_back(*pick);
@@ -91,11 +92,10 @@ class LostGraph {
       is_covered[place] = true;
       to_follow_.push_back(place);
     };
-    for (mark(first); !to_follow_.empty();) {
-      const uint32_t place = to_follow_.back();
-      to_follow_.pop_back();
-      for_each_target(place, mark);
-    }
+    // Breadth first, so that many waits for memory overlap.
+    to_follow_.clear();
+    mark(first);
+    for (size_t done = 0; done < to_follow_.size(); ++done) for_each_target(to_follow_[done], mark);
     return true;
   }
 

@@ -14,6 +14,15 @@ constexpr uint64_t kMeanwhileNs = 2'000'000;
 
 [[noreturn]] void fail_as_ended() { throw Undetermined{"the process ended while it was being scanned"}; }
 
+std::string read_from_start(const Descriptor& file) {
+  std::string text;
+  char buffer[16384];
+  for (ssize_t got = 0; (got = pread(file.get(), buffer, sizeof buffer, static_cast<off_t>(text.size()))) > 0;) {
+    text.append(buffer, got);
+  }
+  return text;
+}
+
 }  // namespace
 
 Memory::Memory(const platform::ProcessView& view, int64_t pid, std::function<void()> meanwhile)
@@ -36,7 +45,9 @@ Memory::Memory(const platform::ProcessView& view, int64_t pid, std::function<voi
 }
 
 std::vector<Region> Memory::regions() const {
-  const std::string maps = view_.read(task_ + "maps");
+  // What the process handed over still works after it has changed its user, or its first thread has ended.
+  std::string maps = read_from_start(view_.maps);
+  if (maps.empty()) maps = view_.read(task_ + "maps");
   if (maps.empty()) throw Undetermined{"the process's memory map cannot be read, as after a change of user"};
   std::vector<Region> regions;
   for (std::string_view rest = maps; !rest.empty();) {
@@ -84,7 +95,6 @@ std::vector<uint64_t> Memory::words_in_kernel() const {
 }
 
 void Memory::read(uint64_t address, void* into, size_t bytes) {
-  constexpr uint64_t kSmallestPage = 4096;
   size_t done = 0;
   // Several times as fast as the file, but it takes a right that we may lack, and stops at a protected page.
   if (may_read_directly_) {

@@ -72,7 +72,9 @@ void add_by_entries(const Descriptor& pagemap, Span span, uint64_t page, Pages& 
 Pages Memory::pages(const SpanSet& wanted) const {
   constexpr uint64_t kLongSpan = uint64_t{4} << 20;
   const uint64_t page = getpagesize();
-  const Descriptor pagemap(openat(view_.folder.get(), (task_ + "pagemap").c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor opened(
+      view_.pagemap ? -1 : openat(view_.folder.get(), (task_ + "pagemap").c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor& pagemap = view_.pagemap ? view_.pagemap : opened;
   SpanSet whole_pages;
   for (const Span span : wanted) whole_pages.append({span.start / page * page, (span.end + page - 1) / page * page});
   Pages pages;

@@ -70,7 +70,8 @@ uint64_t Reachability::end_with_slack(uint64_t address, std::span<const uint64_t
   const uint64_t most = greatest_end(blocks_, next_, options_.slack);
   if (options_.slack != Slack::glibc) return most;
   if (block.start >= address + kWord) {
-    usable_ = {block.start, block.start + usable_size_in_glibc_header(words[(block.start - address) / kWord - 1])};
+    usable_ = {block.start,
+               block.start + usable_size_in_glibc_header(block.start, words[(block.start - address) / kWord - 1])};
   }
   return usable_.start == block.start ? std::clamp(usable_.end, block.end, most) : most;
 }

@@ -12,7 +12,6 @@ struct Footprint {
 // A gap too small for a freed block is a header or the rounding of a size, and is the cost of the block before it.
 // glibc's smallest block takes 32 bytes. Other allocators round up to classes that lie a quarter apart.
 Footprint measure_blocks(const Layout& layout) {
-  constexpr uint64_t kSmallestPage = 4096;
   constexpr uint64_t kLongestGap = uint64_t{1} << 20;
   Footprint footprint;
   auto resident = layout.pages.anonymous.begin();

@@ -9,11 +9,14 @@ namespace tracelens::inspect {
 enum class Slack : uint8_t { unused, glibc, size_classes };
 
 // From the word before a block. 0 if that is no header.
-inline uint64_t usable_size_in_glibc_header(uint64_t header) {
+inline uint64_t usable_size_in_glibc_header(uint64_t start, uint64_t header) {
   constexpr uint64_t kFlags = 7;
   constexpr uint64_t kIsMapped = 2;
-  const uint64_t overhead = (header & kIsMapped) != 0 ? 2 * kWord : kWord;
-  return header >> 48 == 0 ? std::max(header & ~kFlags, overhead) - overhead : 0;
+  const uint64_t chunk_bytes = header & ~kFlags;
+  if (header >> 48 != 0 || chunk_bytes < 4 * kWord) return 0;
+  if ((header & kIsMapped) == 0) return chunk_bytes - kWord;
+  // Releases differ in how much of a mapping's end they count.
+  return ((start - 2 * kWord + chunk_bytes + kSmallestPage - 1) & -kSmallestPage) - start;
 }
 
 // How far a block's slack can reach.

@@ -8,6 +8,7 @@
 namespace tracelens::inspect {
 
 inline constexpr uint64_t kWord = sizeof(uint64_t);
+inline constexpr uint64_t kSmallestPage = 4096;
 
 struct Span {
   uint64_t start = 0;

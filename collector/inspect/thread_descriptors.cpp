@@ -74,8 +74,10 @@ std::vector<uint64_t> find_thread_descriptors(Memory& memory, const Layout& layo
   return descriptors;
 }
 
-// The cache is the one list whose head is followed by the sum of its stacks' sizes.
-std::set<uint64_t> find_cached_descriptors(Memory& memory, const std::vector<ThreadDescriptor>& ended) {
+// glibc has two lists of its stacks: those in use, and the cache. From 2.34, the cache's head is followed by the sum of
+// its stacks' sizes. Before that, it is the list with no live thread, if the other is known to have one.
+std::set<uint64_t> find_cached_descriptors(Memory& memory, const std::vector<ThreadDescriptor>& ended,
+                                           bool is_one_in_use) {
   std::map<uint64_t, const ThreadDescriptor*> by_link;
   for (const ThreadDescriptor& descriptor : ended) by_link[descriptor.address + kNextWord * kWord] = &descriptor;
   for (const auto& [first_link, first] : by_link) {
@@ -83,13 +85,15 @@ std::set<uint64_t> find_cached_descriptors(Memory& memory, const std::vector<Thr
     if (by_link.contains(head)) continue;
     std::set<uint64_t> members;
     uint64_t bytes = 0;
+    bool is_other_list = is_one_in_use;
     uint64_t link = first_link;
     for (auto next = by_link.find(link); next != by_link.end(); next = by_link.find(link)) {
       if (!members.insert(next->second->address).second) break;
       bytes += next->second->stack->bytes();
+      is_other_list &= next->second->is_joined_or_detached();
       link = next->second->words[kNextWord];
     }
-    if (link == head && memory.words(head + 2 * kWord, 1).front() == bytes) return members;
+    if (link == head && (is_other_list || memory.words(head + 2 * kWord, 1).front() == bytes)) return members;
   }
   return {};
 }

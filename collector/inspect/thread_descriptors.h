@@ -25,7 +25,9 @@ struct ThreadDescriptor {
 // Those on stacks that glibc has mapped, whether their threads have ended or not.
 std::vector<uint64_t> find_thread_descriptors(Memory& memory, const Layout& layout);
 
-// The addresses of those that glibc, from 2.34, keeps only to use their stacks again.
-std::set<uint64_t> find_cached_descriptors(Memory& memory, const std::vector<ThreadDescriptor>& ended);
+// The addresses of those that glibc keeps only to use their stacks again. `is_one_in_use`: some live thread has a stack
+// that glibc has mapped.
+std::set<uint64_t> find_cached_descriptors(Memory& memory, const std::vector<ThreadDescriptor>& ended,
+                                           bool is_one_in_use);
 
 }  // namespace tracelens::inspect

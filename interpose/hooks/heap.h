@@ -56,8 +56,8 @@ template <class Call>
   const HeldBlock block(call_allocator(call));
   if (!is_recorded(size) || this_thread().in_allocator != 0 || is_bootstrap_block(block)) return block;
   if (block != nullptr) {
-    if (content == Content::stale) clear_stale_addresses(block, 0, size);
     if (HookScope scope{unwind::caller_frame()}) scope.record_allocation(function, block, size);
+    if (content == Content::stale) clear_stale_addresses(block, 0, size);
   }
   if (inherited.describes_events) [[unlikely]] {
     describe_heap_event(unwind::caller_frame(), function, arguments, block);
@@ -109,11 +109,11 @@ template <class Call>
       is_live = scope.record_free(protocol::Kind::release, function, old);
       released = true;
     }
-    if (is_live) copied_bytes = call_allocator([&] { return bytes_kept_by_realloc(old); });
+    if (is_live && clearing_allowance::is_left())
+      copied_bytes = call_allocator([&] { return bytes_kept_by_realloc(old); });
   }
   const HeldBlock block(call_allocator([&] { return call(static_cast<void*>(old)); }));
   const bool recorded = block != nullptr && !skip_allocation(size) && is_recorded(size) && !is_bootstrap_block(block);
-  if (recorded && copied_bytes < size) clear_stale_addresses(block, copied_bytes, size);
   if (recorded || released) {
     if (HookScope scope{unwind::caller_frame()}) {
       if (recorded) {
@@ -125,6 +125,7 @@ template <class Call>
         scope.send(protocol::MessageType::realloc_failed, {});
       }
     }
+    if (recorded && copied_bytes < size) clear_stale_addresses(block, copied_bytes, size);
     if (inherited.describes_events) [[unlikely]] {
       describe_heap_event(unwind::caller_frame(), function, {old.address(), arguments.values[1], arguments.values[2]},
                           block);

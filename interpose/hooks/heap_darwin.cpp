@@ -87,7 +87,7 @@ TRACELENS_HOOK(malloc_type_zone_free, frees<::malloc_type_zone_free, 1>)
 
 }  // namespace
 
-// There is no leak scan here, so `stale_addresses_are_cleared` stays false.
+// There is no leak scan here.
 void clear_range_of_stale_addresses(void* /*block*/, size_t /*from*/, size_t /*to*/) {}
 size_t bytes_kept_by_realloc(void* /*block*/) { return SIZE_MAX; }
 

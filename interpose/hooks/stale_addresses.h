@@ -3,20 +3,18 @@
 // blocks are zeroed. All other bytes stay as they are, and no page is touched that is not resident.
 #pragma once
 
-#include <cstddef>
+#include "interpose/record/clearing_allowance.h"
 
 namespace tracelens {
 
-[[gnu::visibility("hidden")]] inline bool stale_addresses_are_cleared = false;
-
-// Unless no scan can follow.
+// Unless allocations are sampled, or the user wants no scan.
 void start_clearing_stale_addresses();
 
 void clear_range_of_stale_addresses(void* block, size_t from, size_t to);
 
-// Between two offsets into the block.
+// Between two offsets into the block, once it has been recorded.
 [[gnu::always_inline]] inline void clear_stale_addresses(void* block, size_t from, size_t to) {
-  if (stale_addresses_are_cleared) clear_range_of_stale_addresses(block, from, to);
+  if (clearing_allowance::is_left()) clear_range_of_stale_addresses(block, from, to);
 }
 
 // The usable size of a live block. SIZE_MAX if that is unknown, or of no interest.

@@ -1,8 +1,9 @@
 #include "interpose/hooks/stale_addresses.h"
 
+#include <algorithm>
+
 #include "interpose/hooks/real.h"
-#include "interpose/link/state.h"
-#include "interpose/protocol/clock.h"
+#include "interpose/record/hook_scope.h"
 
 namespace tracelens {
 namespace {
@@ -15,24 +16,27 @@ constexpr size_t kSmallBlock = 256;
 // Well below every block so far. Smaller words are numbers.
 constinit std::atomic<uintptr_t> lowest_address = kAddressLimit;
 size_t (*usable_size)(void*);
+bool is_enabled = false;
+// Before glibc 2.34, debugging aids and programs can take malloc over through this, and lay blocks out differently.
+constexpr void* kNoHook = nullptr;
+void* const* malloc_hook = &kNoHook;
 
-// A program can take large buffers far faster than they can be searched, and use little of each. So each thread has an
-// allowance for them, which comes back at a rate that costs about half a percent of its time.
-bool take_allowance(size_t bytes) {
-  constexpr uint32_t kAllowance = 8 << 20;
-  constexpr uint32_t kRefusalsPerLook = 16;  // Reading the clock is not free either.
-  constexpr uint64_t kTicksPerByte = 32;
-  ThreadState& thread = this_thread();
-  if (thread.bytes_cleared >= kAllowance) {
-    if (++thread.bytes_cleared % kRefusalsPerLook != 0) return false;
-    const auto now = static_cast<uint64_t>(protocol::now(inherited.settings));
-    const uint64_t earned = (now - thread.cleared_since) / kTicksPerByte;
-    thread.cleared_since = now;
-    thread.bytes_cleared -= earned < thread.bytes_cleared ? earned : thread.bytes_cleared;
-    if (thread.bytes_cleared >= kAllowance) return false;
+// glibc's word before a block: the size of its chunk, with flags. 0 if there is none that may be read, as when the
+// address has a memory tag.
+uintptr_t header_of(const void* block) {
+  const bool is_readable =
+      !inherited.allocator_is_foreign && *malloc_hook == nullptr && reinterpret_cast<uintptr_t>(block) < kAddressLimit;
+  return is_readable ? static_cast<const AnyWord*>(block)[-1] : 0;
+}
+constexpr uintptr_t kIsMapped = 2;
+
+// The scan reads a block's slack in a program that asks for usable sizes, which it may only begin to do later.
+size_t size_with_slack(void* block, size_t size) {
+  if (const uintptr_t header = header_of(block); header != 0) {
+    return (header & kIsMapped) != 0 ? size : (header & -sizeof header) - sizeof header;
   }
-  thread.bytes_cleared += bytes;
-  return true;
+  const bool is_read = usable_size != nullptr && standing_advice.slack_is_used.load(std::memory_order_relaxed);
+  return is_read ? usable_size(block) : size;
 }
 
 // It writes only where it must, as the page may be shared with a parent.
@@ -42,38 +46,66 @@ void clear_sparingly(char* start, const char* end, uintptr_t lowest) {
   }
 }
 
+// Reading a page that was never touched would make the kernel map it.
+void clear_resident_pages(char* start, char* end, uintptr_t lowest) {
+  constexpr size_t kCostOfAsking = 4096;  // As many bytes take as long to search.
+  const platform::ErrnoKeeper keeper;
+  const size_t page_bytes = platform::page_size();
+  unsigned char is_resident[128];
+  for (char* page = start - reinterpret_cast<uintptr_t>(start) % page_bytes; page < end;) {
+    const size_t count = std::min(sizeof is_resident, (end - page + page_bytes - 1) / page_bytes);
+    if (!clearing_allowance::take(kCostOfAsking) ||
+        !platform::find_resident_pages(reinterpret_cast<uintptr_t>(page), count * page_bytes, is_resident)) {
+      return;
+    }
+    for (size_t number = 0; number < count; ++number, page += page_bytes) {
+      if ((is_resident[number] & 1) == 0) continue;
+      if (!clearing_allowance::take(page_bytes)) return;
+      clear_sparingly(std::max(page, start), std::min(page + page_bytes, end), lowest);
+    }
+  }
+}
+
 [[gnu::noinline]] void clear_large_range(char* block, size_t from, size_t to, uintptr_t lowest) {
   constexpr size_t kSmallestPage = 4096;
-  constexpr uintptr_t kIsMapped = 2;
+  // Such a range has no page to itself.
   if (to - from <= kSmallestPage) {
-    if (take_allowance(to - from)) clear_sparingly(block + from, block + to, lowest);
+    if (clearing_allowance::take(to - from)) clear_sparingly(block + from, block + to, lowest);
     return;
   }
   // What glibc has just mapped is zero.
-  if (!inherited.allocator_is_foreign && (reinterpret_cast<AnyWord*>(block)[-1] & kIsMapped) != 0) return;
-  if (take_allowance(kSmallestPage)) clear_sparingly(block + from, block + from + kSmallestPage, lowest);
+  if ((header_of(block) & kIsMapped) != 0) return;
+  clear_resident_pages(block + from, block + to, lowest);
 }
 
 }  // namespace
 
 void start_clearing_stale_addresses() {
-  stale_addresses_are_cleared = !inherited.skips_unknown_frees;
+  is_enabled = !inherited.skips_unknown_frees && inherited.settings.scans_at_exit;
+  // _Fork came with 2.34. A lookup that fails would leave a message for the program's dlerror.
+  if (!inherited.allocator_is_foreign && platform::redirect_definition(inherited.libc, "_Fork", nullptr) == nullptr) {
+    if (void* hook = platform::next_definition("__malloc_hook")) malloc_hook = static_cast<void* const*>(hook);
+  }
   void* const function = real_functions[protocol::index(Function::malloc_usable_size)];
   // That of another library would not know the allocator's blocks.
-  if (stale_addresses_are_cleared && inherited.allocator.contains(reinterpret_cast<uintptr_t>(function))) {
+  if (is_enabled && inherited.allocator.contains(reinterpret_cast<uintptr_t>(function))) {
     usable_size = reinterpret_cast<size_t (*)(void*)>(function);
   }
 }
 
 void clear_range_of_stale_addresses(void* block, size_t from, size_t to) {
+  if (!is_enabled) return;
   uintptr_t lowest = lowest_address.load(std::memory_order_relaxed);
   if (const uintptr_t half = reinterpret_cast<uintptr_t>(block) / 2; half < lowest) [[unlikely]] {
     lowest = half / 4096 * 4096;
     lowest_address.store(lowest, std::memory_order_relaxed);
   }
+  to = size_with_slack(block, to);
   // Whole words alone, since the block may end where a guard starts.
   from = (from + sizeof(AnyWord) - 1) / sizeof(AnyWord) * sizeof(AnyWord);
-  if (to > from + kSmallBlock) return clear_large_range(static_cast<char*>(block), from, to, lowest);
+  if (to <= from) return;
+  if (to - from > kSmallBlock) return clear_large_range(static_cast<char*>(block), from, to, lowest);
+  clearing_allowance::take(to - from);
   for (; from + sizeof(AnyWord) <= to; from += sizeof(AnyWord)) {
     auto* word = reinterpret_cast<AnyWord*>(static_cast<char*>(block) + from);
     // No branch, which would often be mispredicted.

@@ -25,7 +25,7 @@ struct ThreadState {
   uint32_t generation;                 // Of `lane`. An older one is from before a fork.
   uint32_t ignoring;                   // How many calls of __lsan_disable are in force.
   uint32_t bytes_cleared;              // Lately, in search of stale addresses,
-  uint64_t cleared_since;              // which is since this time.
+  uint64_t cleared_since;              // as reckoned at this time.
   uint8_t in_allocator;                // So a hook that the allocator itself reaches does not count the block again.
   uint8_t muted;                       // The tracer is calling code that may reach a hook.
   bool shared;                         // A process made by clone uses this same storage, at the same time.

@@ -6,13 +6,14 @@
 namespace tracelens::protocol {
 
 enum class Advice : uint8_t {
-  ignore_block,     // An address in a block that is not to count as leaked.
-  ignore_thread,    // Whether that holds for all that the thread allocates from now on.
-  add_roots,        // The start and length of memory that is a root.
-  remove_roots,     // Likewise, as they were added.
-  slack_is_used,    // The program asks for the usable size of blocks, so it may keep pointers beyond their end.
-  break_is_shared,  // A module moves the break without passing a hook, so that segment is not the allocator's alone.
-                    // An address in that module.
+  ignore_block,        // An address in a block that is not to count as leaked.
+  ignore_thread,       // Whether that holds for all that the thread allocates from now on.
+  add_roots,           // The start and length of memory that is a root.
+  remove_roots,        // Likewise, as they were added.
+  slack_is_used,       // The program asks for the usable size of blocks, so it may keep pointers beyond their end.
+  break_is_shared,     // A module moves the break without passing a hook, so that segment is not the allocator's alone.
+                       // An address in that module.
+  allocator_is_known,  // It is jemalloc, tcmalloc or mimalloc: each of its blocks is recorded, and each munmap.
 };
 
 }  // namespace tracelens::protocol

@@ -24,6 +24,7 @@ struct SentStack {
 // What holds for the rest of the process's life, and for its forked children. Each new thread repeats it.
 struct StandingAdvice {
   std::atomic<bool> slack_is_used;
+  bool allocator_is_known;
   uintptr_t module_that_moves_break;
 };
 [[gnu::visibility("hidden")]] extern StandingAdvice standing_advice;

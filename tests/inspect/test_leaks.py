@@ -10,6 +10,7 @@ from support.sandbox import without_ptrace
 from support.zoo import preloading, unshare
 
 SOURCE = Path(__file__).parent / "programs/leaks.c"
+ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
 
 AS_VALGRIND = {
     "nothing": 0, "all_freed": 0, "one_block": 100, "globals": 0, "lost_list": 100 * 48, "cycles": 3 * 48 + 64,
@@ -63,16 +64,20 @@ def test_a_leak_is_filed_under_its_site(tmp_path, program):
     assert sum(site["unfreed_blocks"] for site in sites) == 7
 
 
-@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"])
+@pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_other_allocators(tmp_path, program, allocator):
     for scenario, lost in [("globals", 0), ("own_mappings", 800), ("tls", 50), ("waiting_threads", 1200)]:
         process = run(tmp_path, [program, scenario], env={"LD_PRELOAD": allocator}).report()["processes"][0]
         assert process["totals"]["leaked_bytes"] == lost, scenario
 
 
-def test_a_child_under_another_allocator_calls_nothing_reachable_leaked(tmp_path, program):
-    child = run(tmp_path, [program, "forked"], env={"LD_PRELOAD": "libjemalloc.so.2"}).report()["processes"][1]
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_a_child_under_another_allocator(tmp_path, program, allocator):
+    child = run(tmp_path, [program, "forked"], env={"LD_PRELOAD": allocator}).report()["processes"][1]
     assert [site["leaked_bytes"] for site in child["sites"] if "list" in functions(site)] == [0]
+    # jemalloc's thread cache keeps the addresses of the latest blocks, and a child does not know where that lies.
+    if "jemalloc" not in allocator:
+        assert [site["leaked_bytes"] for site in child["sites"] if site["bytes"] == 77] == [77]
 
 
 @pytest.mark.parametrize("scenario, options, reason", [

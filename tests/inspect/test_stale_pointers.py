@@ -13,7 +13,8 @@ ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
 
 LOST = {
     "beside_random_data": 1 << 30, "tagged_in_large_heap": 1 << 30, "reused_small": 77777, "reused_medium": 77777,
-    "reused_by_realloc": 77777, "shrunk_by_realloc": 100, "reused_with_its_text": 0,
+    "reused_large": 77777, "reused_by_realloc": 77777, "shrunk_by_realloc": 100, "reused_with_its_text": 0,
+    "reused_after_busy_loop": 77777,
     "in_slack": 0, "in_slack_through_realloc": 0, "beyond_slack": 77777, "in_locked_blocks": 70,
     "ended_threads": 3 * 1500, "ended_threads_without_guards": 3 * 1500, "ended_threads_beside_another": 3 * 1500,
     "result_not_yet_joined": 0, "result_of_detached_thread": 100, "main_ends_holding": 70, "main_on_own_fibers": 0,
@@ -54,3 +55,12 @@ def test_empty_arrays_whose_end_is_the_next_block(tmp_path, allocator):
     traced = run(tmp_path, [compile_program(PROGRAMS / "empty_arrays.cpp")], env={"LD_PRELOAD": allocator})
     sites = traced.report()["processes"][0]["sites"]
     assert {site["leaked_bytes"] for site in sites if "make" in str(site["stack"])} == {0}
+
+
+@needs_root
+def test_a_process_that_drops_root_in_a_container(tmp_path, program):
+    os.chmod(tmp_path, 0o755)
+    bounds = ",".join(["-all", *(f"+{name}" for name in DOCKER_CAPABILITIES)])
+    result = execute(["setpriv", f"--bounding-set={bounds}", TRACELENS, "run", "-o", tmp_path / "profile.json", "--",
+                      program, "drops_root"])
+    assert report(tmp_path / "profile.json")["processes"][0]["totals"].get("leaked_bytes") == 70, result.stderr

@@ -49,6 +49,12 @@ static void reused_small(void) { reuse(48); }
 static void reused_medium(void) { reuse(2000); }
 static void reused_large(void) { reuse(60000); }
 
+// The loop allocates too fast for all its blocks to be cleared.
+static void reused_after_busy_loop(void) {
+  for (int round = 0; round < 500000; ++round) free(malloc(100));
+  reuse(48);
+}
+
 static void reused_by_realloc(void) {
   kept[0] = malloc(2000);
   free_holder(3000, 77777);
@@ -218,8 +224,8 @@ static void drops_root(void) {
 }
 
 MAIN(SCENARIO(beside_random_data), SCENARIO(tagged_in_large_heap), SCENARIO(reused_small), SCENARIO(reused_medium),
-     SCENARIO(reused_large), SCENARIO(reused_by_realloc), SCENARIO(shrunk_by_realloc), SCENARIO(reused_with_its_text),
-     SCENARIO(in_slack), SCENARIO(in_slack_through_realloc), SCENARIO(beyond_slack), SCENARIO(in_locked_blocks),
-     SCENARIO(ended_threads), SCENARIO(ended_threads_without_guards), SCENARIO(ended_threads_beside_another),
-     SCENARIO(result_not_yet_joined), SCENARIO(result_of_detached_thread), SCENARIO(main_ends_holding),
-     SCENARIO(main_on_own_fibers), SCENARIO(drops_root))
+     SCENARIO(reused_large), SCENARIO(reused_after_busy_loop), SCENARIO(reused_by_realloc), SCENARIO(shrunk_by_realloc),
+     SCENARIO(reused_with_its_text), SCENARIO(in_slack), SCENARIO(in_slack_through_realloc), SCENARIO(beyond_slack),
+     SCENARIO(in_locked_blocks), SCENARIO(ended_threads), SCENARIO(ended_threads_without_guards),
+     SCENARIO(ended_threads_beside_another), SCENARIO(result_not_yet_joined), SCENARIO(result_of_detached_thread),
+     SCENARIO(main_ends_holding), SCENARIO(main_on_own_fibers), SCENARIO(drops_root))
