@@ -25,10 +25,9 @@ struct Originals {
 };
 Originals originals[kEntryCount];
 
-// kEntryCount if there is none.
 constexpr size_t number_of(std::string_view name) {
   size_t number = 0;
-  while (number < kEntryCount && name != kEntries[number].name) ++number;
+  while (name != kEntries[number].name) ++number;
   return number;
 }
 
@@ -227,7 +226,6 @@ void* hook(Word a, Word b, Word c, Word d, Word e, Word f) {
 template <size_t... kNumbers>
 void hook_allocator_entries(std::index_sequence<kNumbers...> /*unused*/) {
   static constexpr Original* kHooks[] = {hook<kNumbers>...};
-  static constexpr size_t kTwins[] = {number_of(kEntries[kNumbers].twin)...};
   static platform::Redirection redirections[kEntryCount];
   for (size_t number = 0; number < kEntryCount; ++number) {
     void* own = platform::redirect_definition(inherited.allocator, kEntries[number].name, nullptr);
@@ -237,7 +235,7 @@ void hook_allocator_entries(std::index_sequence<kNumbers...> /*unused*/) {
   for (size_t number = 0; number < kEntryCount; ++number) {
     const allocator_entries::Entry& entry = kEntries[number];
     if (originals[number].own == nullptr || entry.shape == Shape::not_hooked) continue;
-    if (kTwins[number] != kEntryCount) originals[number].twin = originals[kTwins[number]].own;
+    if (entry.twin[0] != 0) originals[number].twin = originals[number_of(entry.twin)].own;
     const auto* to = reinterpret_cast<const void*>(kHooks[number]);
     redirections[count++] = {platform::redirect_definition(inherited.allocator, entry.name, to), to, entry.name};
   }
