@@ -1,6 +1,7 @@
 // Suppression files: LeakSanitizer's, with one "leak:PATTERN" a line, and valgrind's, with a rule between braces.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
