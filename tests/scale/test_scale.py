@@ -15,7 +15,8 @@ def scale():
 
 def totals(traced):
     result = execute([TRACELENS, "report", traced.profile, "--json", "--top", "1"])
-    return [process["totals"] for process in json.loads(result.stdout)["processes"]]
+    # Resident memory differs from run to run.
+    return [{**process["totals"], "peak_rss_bytes": None} for process in json.loads(result.stdout)["processes"]]
 
 
 def test_past_its_budget_the_collector_folds_stacks_and_keeps_the_totals(tmp_path, scale):
