@@ -68,7 +68,7 @@ TRACELENS_EXPORT int clone(int (*function)(void*), void* stack, int flags, void*
     argument = &start;
   } else if ((flags & (CLONE_VFORK | CLONE_SETTLS | CLONE_THREAD)) == 0) {
     this_thread().shared = true;
-    wiped_on_fork.solo = nullptr;
+    wiped_on_fork.solo.revoke();
   }
   const pid_t child = TRACELENS_REAL(clone)(function, stack, flags, argument, parent_tid, tls, child_tid);
   if (child < 0 && is_process) expect_children(-1);

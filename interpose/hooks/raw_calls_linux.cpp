@@ -1,6 +1,8 @@
 #include "interpose/hooks/raw_calls_linux.h"
 
-#include "interpose/hooks/real.h"
+#include <sched.h>
+
+#include "interpose/hooks/children.h"
 #include "interpose/protocol/records.h"
 
 using namespace tracelens;
@@ -33,8 +35,27 @@ long pass_to_prctl(const SystemCall& call) {
   return next != nullptr ? next(int(option), b, c, d, e) : pass_to_syscall(call);
 }
 
+// A fork that returns on the same stack, and shares nothing.
+bool is_plain_fork(long number, Word flags, Word stack) {
+#ifdef SYS_fork
+  if (number == SYS_fork) return true;
+#endif
+  return number == SYS_clone && stack == 0 && (flags & (CLONE_VM | CLONE_FILES | CLONE_SETTLS)) == 0;
+}
+
+// Any other child joins at its first event. A sampled one must do so now, or it would take the samples that its
+// siblings take.
+long fork_while_sampling(const SystemCall& call) {
+  expect_children(1);
+  const long child = pass_to_syscall(call);
+  if (child < 0) expect_children(-1);
+  if (child == 0) join_as_child();
+  return child;
+}
+
 [[gnu::noinline]] long watch_syscall(long number, Word a, Word b, Word c, Word d, Word e, Word f) {
   const SystemCall call{number, {a, b, c, d, e, f}};
+  if (is_plain_fork(number, a, b)) return fork_while_sampling(call);
   if (number == SYS_mlockall) return lock_all_memory(int(a));
   if (changes_sandbox(call)) return change_sandbox(call, pass_to_syscall);
   const long result = pass_to_syscall(call);
@@ -50,8 +71,9 @@ TRACELENS_EXPORT int hook_prctl(int, Word, Word, Word, Word) asm("prctl");
 
 // Any other call is passed on by a jump: it may be a clone that returns twice on one stack.
 long hook_syscall(long number, Word a, Word b, Word c, Word d, Word e, Word f) {
-  const bool is_watched =
-      number == SYS_seccomp || number == SYS_prctl || number == SYS_sigaltstack || number == SYS_mlockall;
+  const bool is_watched = number == SYS_seccomp || number == SYS_prctl || number == SYS_sigaltstack ||
+                          number == SYS_mlockall ||
+                          (is_plain_fork(number, a, b) && inherited.settings.sample_bytes != 0);
   return (is_watched ? watch_syscall : next_syscall())(number, a, b, c, d, e, f);
 }
 

@@ -134,7 +134,7 @@ bool join_collector() {
 
 void stop_tracing(protocol::Abandoned reason) {
   wiped_on_fork.status = Status::off;
-  wiped_on_fork.solo = nullptr;
+  wiped_on_fork.solo.revoke();
   if (inherited.has_joined) inherited.shared.header().abandoned = reason;
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "interpose/link/live_map.h"
+#include "interpose/link/solo.h"
 #include "interpose/platform/loader.h"
 #include "interpose/platform/platform.h"
 #include "interpose/platform/thread_storage.h"
@@ -52,8 +53,7 @@ enum class Status : uint32_t { not_joined, joining, tracing, off };
 // What a forked child must not inherit. The system zeroes it there, however the child was made, and the next hook
 // then joins the collector anew.
 struct alignas(cpu::kLargestPage) WipedOnForkState {
-  // The lane that may skip its stamps, since no other has been active since it said so.
-  alignas(128) std::atomic<Lane*> solo;
+  alignas(128) Solo solo;
   alignas(128) std::atomic<Status> status;
   std::atomic<uint32_t> unloads;
   std::atomic<uint32_t> lock;  // See ProcessLock.

@@ -13,9 +13,6 @@
 namespace tracelens {
 namespace {
 
-constexpr uint32_t kStampsBeforeSolo = 256;
-constexpr int32_t kSoloEventsPerStamp = 128;  // For the timeline.
-
 // How the fast unwinder's stack differs from libunwind's, which is in addresses(). False if it does not.
 bool describe_difference(unwind::StackWalker& walker, uint32_t count, char* text, size_t capacity) {
   const uint32_t depth = walker.depth();
@@ -84,19 +81,11 @@ protocol::Ticks HookScope::write_stamp(Lane& lane) {
   // Samples are too few to be worth it, and their bits in the live map must never be lost to a race.
   const bool may_be_solo =
       !inherited.describes_events && !inherited.skips_unknown_frees && !this_thread().shared && !inherited.is_emulated;
-  if (++lane.stamps_in_a_row >= kStampsBeforeSolo && may_be_solo) {
-    lane.stamps_in_a_row = 0;
-    // A full barrier: the stamp below is later than that of any event which missed this store.
-    if (wiped_on_fork.solo.load(std::memory_order_relaxed) != &lane) wiped_on_fork.solo.exchange(&lane);
-  }
   protocol::RingWriter& writer = reserve(lane, 1);
-  const protocol::Ticks stamp = protocol::unique_stamp(inherited.settings);
+  const protocol::Ticks stamp =
+      wiped_on_fork.solo.stamp(lane, may_be_solo, [] { return protocol::unique_stamp(inherited.settings); });
   writer.put(protocol::stamp_word(stamp));
   clearing_allowance::renew(stamp);
-  const Lane* solo = wiped_on_fork.solo.load(std::memory_order_relaxed);
-  if (solo != nullptr && solo != &lane) wiped_on_fork.solo.store(nullptr);
-  lane.is_alone = solo == &lane;
-  lane.events_until_stamp = kSoloEventsPerStamp;
   return stamp;
 }
 

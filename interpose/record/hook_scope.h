@@ -1,8 +1,4 @@
 // The only way to write to a thread's ring. It handles re-entry, ordering and errno, so hooks need not.
-//
-// Events of different threads are ordered by stamps, which are costly. A lane that has had the process to itself for a
-// while becomes `solo`, and its events share its latest stamp. Any other lane revokes that before its own event can
-// be seen, so whatever follows from that event is stamped afresh.
 #pragma once
 
 #include <span>
@@ -33,8 +29,7 @@ class HookScope {
  public:
   [[gnu::always_inline]] explicit HookScope(const unwind::Cursor& caller) : caller_(caller), lane_(this_thread().lane) {
     // The first test fails in a forked child, where the lane may no longer exist.
-    if (lane_ == wiped_on_fork.solo.load(std::memory_order_relaxed) && lane_ != nullptr && lane_->busy == 0 &&
-        --lane_->events_until_stamp > 0) [[likely]] {
+    if (wiped_on_fork.solo.is(lane_) && lane_->busy == 0 && Solo::skips_stamp(*lane_)) [[likely]] {
       lane_->busy = caller.sp;
       std::atomic_signal_fence(std::memory_order_seq_cst);
     } else {

@@ -7,12 +7,9 @@
 namespace tracelens {
 
 // Valid when all its bytes are zero, but for `writer`.
-struct alignas(128) Lane {
+struct alignas(128) Lane : SoloCounts {
   uintptr_t busy;  // The stack pointer of the hook that is writing, or 0.
-  int32_t events_until_stamp;
-  uint32_t stamps_in_a_row;
   uint32_t unloads_seen;
-  bool is_alone;
   bool is_introduced;  // The collector knows which thread writes here.
   protocol::RingWriter writer;
   const std::atomic<uint32_t>* paused;

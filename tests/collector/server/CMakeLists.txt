@@ -1,0 +1,1 @@
+tracelens_unit_test(server_test tracelens_collector)
