@@ -30,7 +30,7 @@ struct SharedState {
   uint64_t max_memory = UINT64_MAX;
 };
 
-// What a process says that concerns more than its own books. Pids are in its own namespace.
+// What a process says that concerns more than its own figures. Pids are in its own namespace.
 class Listener {
  public:
   virtual ~Listener() = default;

@@ -132,7 +132,7 @@ void LiveProcess::read_thread_names() {
 
 // What only a process that still exists can tell.
 void LiveProcess::take_last_look() {
-  drain(decode::RingMerger::kEverything);
+  drain(state_.shared.clock.calibrate());
   read_status();
   poll_runtime();
   if (state_.threads.size() > 1) read_thread_names();

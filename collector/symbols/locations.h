@@ -23,7 +23,7 @@ struct Location {
   std::shared_ptr<jit::RuntimeWatcher> runtime;  // If set, the address is in its process and in no module.
 };
 
-// What the namer has not seen yet, in order of id.
+// What the Symbolizer has not seen yet, in order of id.
 struct NewLocations {
   std::vector<symbols::ModuleFile> modules;
   std::vector<Location> locations;

@@ -18,7 +18,7 @@ class DescriptorTracker {
   // `texts` holds the call's arguments alone.
   void add(SiteKey key, const protocol::CallRecord& call, const protocol::CallEffects& effects, std::string_view texts);
 
-  // Compares the books with the process, whose folder in /proc this is: a bare system call, io_uring or libc itself
+  // Compares the list with the process, whose folder in /proc this is: a bare system call, io_uring or libc itself
   // can close a descriptor past every hook. Does nothing if the process has ended or may not be looked at.
   void check(const Descriptor& process_folder);
 

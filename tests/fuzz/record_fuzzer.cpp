@@ -1,4 +1,4 @@
-// The collector's decoder, on rings that hold anything. It may only refuse them, and its books must stay in balance.
+// The collector's decoder, on rings that hold anything. It may only refuse them, and its figures must add up.
 #include <fuzzer/FuzzedDataProvider.h>
 
 #include "../collector/decode/bench.h"

@@ -1,4 +1,4 @@
-// A ledger fed from rings in ordinary memory, with no process behind them.
+// A ProcessState fed from rings in ordinary memory, with no process behind them.
 #pragma once
 
 #include <deque>

@@ -25,18 +25,18 @@ StackTree& tree() {
   return shared;
 }
 
-void allocate(HeapTracker& books, SiteKey key, uint64_t address, uint64_t size) {
-  books.allocate(books.site_for(key, tree()), address, size);
+void allocate(HeapTracker& tracker, SiteKey key, uint64_t address, uint64_t size) {
+  tracker.allocate(tracker.site_for(key, tree()), address, size);
 }
 
 auto figures(const HeapSite& site) {
   return std::tuple(site.count, site.bytes, site.peak_bytes, site.unfreed_blocks, site.unfreed_bytes, site.temporary);
 }
 
-profile::Process describe(const HeapTracker& books) {
+profile::Process describe(const HeapTracker& tracker) {
   profile::Process process;
   process.threads.resize(kThreads);
-  books.describe(process);
+  tracker.describe(process);
   return process;
 }
 
@@ -77,24 +77,24 @@ TEST_P(HeapBooksProperty, AgreesWithAPlainMap) {
   std::mt19937_64 random(GetParam());
   // From one crowded region to blocks far apart, and at any alignment.
   const uint64_t spacing = std::array<uint64_t, 5>{1, 8, 16, 4112, 1 << 24}[GetParam() % 5];
-  HeapTracker books;
+  HeapTracker tracker;
   PlainBooks plain;
-  for (uint32_t thread = 0; thread < kThreads; ++thread) books.add_thread();
+  for (uint32_t thread = 0; thread < kThreads; ++thread) tracker.add_thread();
   uint64_t address = 0;
   for (int step = 0; step < 20'000; ++step) {
     if (random() % 4 != 0) address = 0x7f0000000000 + random() % 1500 * spacing;
     const bool is_filling = step / 5000 % 2 == 0;
     if (plain.live.contains(address) || random() % 10 >= (is_filling ? 9U : 1U)) {
-      ASSERT_EQ(books.free(address), plain.free(address));
+      ASSERT_EQ(tracker.free(address), plain.free(address));
     } else {
       const uint64_t size =
           random() % 50 == 0 ? (1 << 18) - 3 + random() % 5 : random() % (uint64_t{1} << random() % 36);
       const SiteKey key = site(random() % 40, random() % kThreads);
-      allocate(books, key, address, size), plain.allocate(key, address, size);
+      allocate(tracker, key, address, size), plain.allocate(key, address, size);
     }
   }
 
-  const profile::Process process = describe(books);
+  const profile::Process process = describe(tracker);
   ASSERT_EQ(process.heap_sites.size(), plain.sites.size());
   for (size_t row = 0; row < process.heap_sites.size(); ++row) {
     const HeapSite found = process.heap_sites[row];
@@ -103,7 +103,7 @@ TEST_P(HeapBooksProperty, AgreesWithAPlainMap) {
   EXPECT_EQ(process.totals.peak_bytes, plain.peak_bytes);
   EXPECT_EQ(process.totals.unfreed_bytes, plain.live_bytes);
   EXPECT_EQ(process.totals.unfreed_blocks, plain.live.size());
-  books.blocks().for_each_in_order(
+  tracker.blocks().for_each_in_order(
       [&](uint64_t start, Block block) { EXPECT_EQ(block.size, plain.live.extract(start).mapped().second); });
   EXPECT_TRUE(plain.live.empty());
 }
@@ -112,11 +112,11 @@ INSTANTIATE_TEST_SUITE_P(Seeds, HeapBooksProperty, testing::Range(0U, 20U));
 
 // Each sampled byte stands for 2^32 blocks, which takes the same counters past 32 bits without 2^32 events.
 TEST(HeapTracker, CountsPast32Bits) {
-  HeapTracker books(uint64_t{1} << 32);
-  books.add_thread();
-  for (uint64_t block = 1; block <= 6; ++block) allocate(books, site(1), 16 * block, 1);
-  books.free(16);
-  const profile::Process process = describe(books);
+  HeapTracker tracker(uint64_t{1} << 32);
+  tracker.add_thread();
+  for (uint64_t block = 1; block <= 6; ++block) allocate(tracker, site(1), 16 * block, 1);
+  tracker.free(16);
+  const profile::Process process = describe(tracker);
   constexpr double kEach = 0x1p31;
   EXPECT_NEAR(process.totals.allocations, 6 * kEach, 8);
   EXPECT_NEAR(process.heap_sites[0].unfreed_blocks, 5 * kEach, 8);
@@ -139,18 +139,18 @@ TEST(StackTree, GivesOneNodeToEachDistinctStack) {
 
 TEST(HeapTracker, RanksASiteByTheSumOfItsThreads) {
   constexpr uint32_t kPool = 60;
-  HeapTracker books;
+  HeapTracker tracker;
   uint64_t address = 0;
   for (uint32_t thread = 0; thread < kPool; ++thread) {
-    books.add_thread();
-    allocate(books, site(1, thread), address += 1 << 20, 1000);
-    allocate(books, site(2, thread), address += 1 << 20, 100);
+    tracker.add_thread();
+    allocate(tracker, site(1, thread), address += 1 << 20, 1000);
+    allocate(tracker, site(2, thread), address += 1 << 20, 100);
   }
   for (uint32_t stack = 3; stack < 39; ++stack) {
-    allocate(books, site(stack), address += 1 << 20, 200 + stack);
-    allocate(books, {protocol::Function::calloc, StackId{stack}, 0}, address += 1 << 20, 300 + stack);
+    allocate(tracker, site(stack), address += 1 << 20, 200 + stack);
+    allocate(tracker, {protocol::Function::calloc, StackId{stack}, 0}, address += 1 << 20, 300 + stack);
   }
-  const profile::HeapSample sample = books.largest_sites();
+  const profile::HeapSample sample = tracker.largest_sites();
   EXPECT_EQ(std::ranges::count(sample.bytes, 1000), kPool);
   EXPECT_EQ(std::ranges::count(sample.bytes, 100), kPool);
   EXPECT_EQ(sample.bytes.size(), 2 * kPool + 46);
@@ -158,20 +158,20 @@ TEST(HeapTracker, RanksASiteByTheSumOfItsThreads) {
 
 TEST(Timeline, StaysBoundedAndKeepsEveryMaximumAndEveryAllocation) {
   std::mt19937_64 random(2);
-  HeapTracker books;
-  books.add_thread();
+  HeapTracker tracker;
+  tracker.add_thread();
   Timeline timeline(0);
   std::map<uint64_t, uint64_t> spikes;
   uint64_t time_ns = 0;
   for (int step = 0; step < 100'000; ++step) {
-    timeline.advance(time_ns += random() % 100 == 0 ? 50'000'000 : 1 + random() % 200'000, books);
-    allocate(books, site(1), 16, spikes[time_ns] = random() % 1'000'000);
-    timeline.sample_sites(time_ns, books);
-    books.free(16);
+    timeline.advance(time_ns += random() % 100 == 0 ? 50'000'000 : 1 + random() % 200'000, tracker);
+    allocate(tracker, site(1), 16, spikes[time_ns] = random() % 1'000'000);
+    timeline.sample_sites(time_ns, tracker);
+    tracker.free(16);
   }
-  profile::Process process = describe(books);
+  profile::Process process = describe(tracker);
   process.end_ns = time_ns + 1'000'000'000;
-  timeline.describe(process, books);
+  timeline.describe(process, tracker);
 
   const auto& points = process.timeline;
   EXPECT_LE(points.size(), Timeline::kMaxPoints);
