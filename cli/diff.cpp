@@ -27,7 +27,7 @@ int diff(const DiffArguments& arguments) {
   if (!arguments.page.empty()) {
     refuse_to_overwrite(arguments.old_path, arguments.page);
     refuse_to_overwrite(arguments.new_path, arguments.page);
-    page::write_diff_page(old_profile, new_profile, arguments.page);
+    page::write_diff_page(old_profile, new_profile, arguments.page, listing.by ? listing.by->name : "");
     if (arguments.page == "-") return 0;
   }
   const auto write = arguments.json ? viewer::write_json_diff : viewer::write_text_diff;

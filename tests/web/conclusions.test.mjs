@@ -1,19 +1,12 @@
 // The page shows what tracelens worked out, also for a profile that is older than those conclusions.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { emptyPage, figure, folder, HERE, pageTests, record, rows, show, tracelens } from "./support.mjs";
+import { editedPage, emptyPage, figure, folder, HERE, pageTests, record, rows, show, tracelens } from "./support.mjs";
 
 const VERSION_1 = join(HERE, "../viewer/version1.json");
 
-function pageOf(edit) {
-  const profile = JSON.parse(readFileSync(VERSION_1));
-  edit(profile.processes[1]);
-  writeFileSync(join(folder, "edited.json"), JSON.stringify(profile));
-  tracelens("view", "edited.json", "-o", "edited.html");
-  return join(folder, "edited.html");
-}
+const pageOf = (edit) => editedPage(VERSION_1, (profile) => edit(profile.processes[1]));
 
 async function dropped(open, path) {
   const page = await open(emptyPage());

@@ -1,9 +1,8 @@
 // The page must not hide the user's code, or show as zero what the profile does not know.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { folder, HERE, pageTests, record, rows, show, tracelens } from "./support.mjs";
+import { editedPage, folder, HERE, pageTests, record, rows, show, tracelens } from "./support.mjs";
 
 function compile(name, ...flags) {
   const source = join(HERE, "../viewer/programs/awkward.cpp");
@@ -16,16 +15,13 @@ const names = record("names", [program, "names"]);
 
 /** The page of `names`, after a change to its profile. */
 function edited(edit) {
-  const profile = JSON.parse(readFileSync(names.profile));
-  const rename = (from, to, origin = 0) => {
-    const name = profile.strings.indexOf(from);
-    profile.strings[name] = to;
-    profile.frames.origin[profile.frames.function.indexOf(name)] = origin;
-  };
-  edit(profile, rename);
-  writeFileSync(join(folder, "edited.json"), JSON.stringify(profile));
-  tracelens("view", "edited.json", "-o", "edited.html");
-  return join(folder, "edited.html");
+  return editedPage(names.profile, (profile) =>
+    edit(profile, (from, to, origin = 0) => {
+      const name = profile.strings.indexOf(from);
+      profile.strings[name] = to;
+      profile.frames.origin[profile.frames.function.indexOf(name)] = origin;
+    }),
+  );
 }
 
 const siteOf = async (page, bytes) => (await rows(page)).find((row) => row.bytes === bytes).site;
@@ -87,6 +83,8 @@ pageTests("doubts", {
       await show(page, state);
       assert.match(await page.textContent(".empty"), /not determined.*sampled/);
     }
+    await show(page, { view: "resident" });
+    assert.match(await page.textContent(".empty"), /not split.*sampled/);
     tracelens("diff", names.profile, sampled.profile, "-o", "diff.html");
     await open(join(folder, "diff.html"), { view: "sites", by: "temporary" });
     assert.match(await page.textContent(".total-temporary"), /unknown/);
@@ -109,5 +107,9 @@ pageTests("doubts", {
     assert.equal(await times("was not traced:"), 1);
     await show(page, { view: "flame" });
     assert.match(await page.textContent(".notices"), /was not traced:/);
+    for (const view of ["time", "resident"]) {
+      await show(page, { view });
+      assert.match(await page.textContent(".empty"), /was not traced.*static/, view);
+    }
   },
 });

@@ -2,14 +2,25 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { compileShop, emptyPage, figure, folder, pageTests, record, settle, show } from "./support.mjs";
+import {
+  compileShop,
+  editedPage,
+  emptyPage,
+  figure,
+  folder,
+  pageTests,
+  record,
+  settle,
+  show,
+  tracelens,
+  VIEWS,
+} from "./support.mjs";
 
 const MARKUP = '</script><img src=x onerror="alert(1)"><!--<script>\\';
 const program = compileShop("shop");
 const shop = record("shop", [program, MARKUP, "[1,2,3]".repeat(20), "\u2028é"]);
 const text = readFileSync(shop.profile, "utf8");
 const [{ totals }] = shop.report().processes;
-const VIEWS = ["overview", "flame", "time", "functions", "sites", "modules", "sizes", "calls", "resident", "processes"];
 
 function edited(edit) {
   const profile = JSON.parse(text);
@@ -59,9 +70,15 @@ pageTests("input", {
     assert.equal(await figure(page, ".total-peak"), totals.peak_bytes);
   },
 
-  async "a page that is cut off says so"(open) {
-    writeFileSync(join(folder, "cut.html"), readFileSync(shop.page).subarray(0, -500));
-    assert.match(await (await open(join(folder, "cut.html"))).textContent("[role=alert]"), /cut off/);
+  async "a page that is cut off says so, wherever the cut is"(open) {
+    tracelens("diff", shop.profile, shop.profile, "-o", "diff.html");
+    const whole = readFileSync(join(folder, "diff.html"));
+    const data = '<script type="application/zlib">';
+    const [inStyles, inScript] = [whole.indexOf("</style>") - 9, whole.lastIndexOf("<script>") + 9];
+    for (const length of [inStyles, inScript, whole.indexOf(`\n${data}`), whole.lastIndexOf(data), -500]) {
+      writeFileSync(join(folder, "cut.html"), whole.subarray(0, length));
+      assert.match(await (await open(join(folder, "cut.html"))).textContent("[role=alert]"), /cut off/);
+    }
   },
 
   async "a profile saved by an editor reads the same"(open) {
@@ -71,12 +88,32 @@ pageTests("input", {
     assert.equal(await figure(page, ".total-peak"), totals.peak_bytes);
   },
 
-  async "two chosen files are compared, the earlier one as the old"(open) {
+  async "of two chosen files the user picks the old one, and can swap them"(open) {
     const later = record("later", [program, "retain"]);
     const page = await open(emptyPage());
     await page.setInputFiles("[type=file]", [later.profile, shop.profile]);
     const allocations = ({ report }) => report().processes.reduce((sum, { totals }) => sum + totals.allocations, 0);
+    await page.click("button >> text=later.json");
+    assert.equal(await figure(page, ".total-count"), allocations(shop) - allocations(later));
+    assert.match(await page.textContent(".diff-summary"), /Old later\.json.*New shop\.json/);
+    await page.click("text=Swap");
+    await page.waitForSelector("text=/^Old shop/");
     assert.equal(await figure(page, ".total-count"), allocations(later) - allocations(shop));
+  },
+
+  async "an address from another profile picks nothing in this one"(open) {
+    const page = await open(shop.page);
+    await page.selectOption("select", "1/");
+    const address = Object.fromEntries(new URLSearchParams(new URL(page.url()).hash.slice(1)));
+    assert.equal(await (await open(shop.page, address)).inputValue("select"), "1/");
+    await open(
+      editedPage(shop.profile, (profile) => profile.start_unix_ms++),
+      address,
+    );
+    assert.equal(await page.inputValue("select"), "/");
+    await open(emptyPage(), { process: 1 });
+    await drop(page, text);
+    assert.equal(await page.inputValue("select"), "/");
   },
 
   async "an incomplete profile says so, with its warnings"(open) {

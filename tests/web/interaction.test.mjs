@@ -49,7 +49,7 @@ pageTests("interaction", {
     await page.hover("canvas", { position });
     assert.match(
       await settledText(page, ".tooltip"),
-      /^load_catalog.*2\.00 MiB held at the peak.*shop\.cpp:27.*application/,
+      /^load_catalog.*2\.00 MiB 2,097,152 bytes held at the peak.*shop\.cpp:27.*application/,
     );
     await page.click("canvas", { position });
     assert.equal(await figure(page, ".focus"), 2 * MIB);
@@ -182,6 +182,8 @@ pageTests("interaction", {
     assert.ok((await brightness()) < 80);
     await page.click('[aria-label="Switch to the light theme"]');
     assert.ok((await brightness()) > 200);
+    await open(shop.page, { view: "flame" });
+    assert.ok((await brightness()) > 200, "the choice is remembered");
   },
 
   async "a diff matches a rebuilt program by names, in red and blue"(open) {

@@ -7,6 +7,12 @@ import { folder, HERE, pageTests, rows, tracelens } from "./support.mjs";
 const NAMES = [
   ...["cache_put", "CachePut", "crc32", "größe", "GRÖSSE", "é", "e", "缓存::放", "😀", "a b", "a\u00a0b", "ab", "aab"],
   ...["operator new[](unsigned long)", "run::{lambda()#1}", "vector<int>", "a-b", "a]b", "a^b", "a\\b", "a.b"],
+  ...[
+    "add_item(int)",
+    "lib.so+0x920dff",
+    "Counter::operator++()",
+    "a_rather_long_name_of_one_function::with_a_second_part",
+  ],
 ];
 
 /** One site for each name, which allocates as many bytes as its number. */
@@ -56,16 +62,19 @@ const CASES = [
   ["^gr..e$", ["größe"]],
   ["^[à-ÿ]$|[放]", ["é", "缓存::放"]],
   ["^[^e]$", ["é", "😀"]],
-  ["\\d{2}", ["crc32"]],
+  ["\\d{2}", ["crc32", "lib.so+0x920dff"]],
   ["c[[:digit:]]+$", ["crc32"]],
   ["^[[:upper:]]{2}", ["GRÖSSE"]],
   ["a\\sb", ["a b"]],
-  ["\\<int\\>", ["vector<int>"]],
+  ["\\<int\\>", ["vector<int>", "add_item(int)"]],
   ["new\\[]\\(", ["operator new[](unsigned long)"]],
   ["{lambda", ["run::{lambda()#1}"]],
   ["a[]^\\\\-]b", ["a-b", "a]b", "a^b", "a\\b"]],
   ["^(?:a+?)b$", ["ab", "aab"]],
   ["^a{,1}b$", ["ab"]],
+  ["^a{2,}b|^(e|é)*$", ["aab", "e", "é"]],
+  // A backtracking engine would never finish this.
+  ["(\\w+:*)+Foo", []],
   ...["(", ")", "[a", "*a", "a++", "(?=a)", "(a)\\1", "[z-a]", "[[:word:]]", "a{2,1}", "a{999}", "a\\"].map((text) => [
     text,
     "refused",
@@ -91,6 +100,14 @@ pageTests("search", {
       const expected = answer === "refused" ? answer : [...answer].sort();
       assert.deepEqual([byCommand(pattern), await byPage(page, pattern)], [expected, expected], pattern.slice(0, 40));
     }
+  },
+
+  async "a name that is no pattern for itself is found as it is shown"(open) {
+    const page = await open(path, { view: "sites" });
+    for (const name of ["add_item(int)", "lib.so+0x920dff", "Counter::operator++()", "operator new[](unsigned long)"]) {
+      assert.deepEqual(await byPage(page, name), [name]);
+    }
+    assert.deepEqual(await byPage(page, "lib.so+0x920"), []);
   },
 
   async "both agree on random patterns"(open) {

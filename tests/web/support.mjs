@@ -1,7 +1,7 @@
 // Records real profiles, and opens their pages in a browser that must stay silent and off the network.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
@@ -10,6 +10,18 @@ import { launch } from "./browser.mjs";
 
 export const HERE = fileURLToPath(new URL(".", import.meta.url));
 export const TRACELENS = resolve(process.env.TEST_BUILD_DIR ?? join(HERE, "../../build"), "bin/tracelens");
+export const VIEWS = [
+  "overview",
+  "flame",
+  "time",
+  "functions",
+  "sites",
+  "modules",
+  "sizes",
+  "calls",
+  "resident",
+  "processes",
+];
 export const folder = mkdtempSync(join(tmpdir(), "page-test-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
 
@@ -22,6 +34,15 @@ export function compileShop(name, ...flags) {
     cwd: folder,
   });
   return `./${name}`;
+}
+
+/** The page of a recorded profile, after a change to it. */
+export function editedPage(path, edit) {
+  const profile = JSON.parse(readFileSync(path));
+  edit(profile);
+  writeFileSync(join(folder, "edited.json"), JSON.stringify(profile));
+  tracelens("view", "edited.json", "-o", "edited.html");
+  return join(folder, "edited.html");
 }
 
 export function record(name, command, ...options) {
@@ -42,7 +63,7 @@ export function pageTests(title, cases) {
   test(title, async (suite) => {
     const browser = await launch();
     try {
-      const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+      const page = await browser.newPage();
       const faults = watch(page);
       for (const [name, body] of Object.entries(cases)) {
         await suite.test(name, async () => {
@@ -65,13 +86,15 @@ function watch(page) {
   return faults;
 }
 
+const VIEWPORT = { width: 1280, height: 800 };
 let loads = 0;
 
 async function open(page, path, state = {}) {
+  await page.setViewportSize(VIEWPORT);
   await page.mouse.move(0, 0);
   // With the same query, the browser would only follow the fragment.
   await page.goto(`${pathToFileURL(path)}?${loads++}#${new URLSearchParams(state)}`);
-  await page.waitForSelector("main, .drop");
+  await page.waitForSelector("main, .drop, [role=alert]");
   await settle(page);
   return page;
 }

@@ -13,7 +13,7 @@
 namespace tracelens::page {
 namespace {
 
-// The policy makes the browser itself refuse every request.
+// The policy makes the browser itself refuse every request. The script comes first, as the file may be cut anywhere.
 constexpr std::string_view kHead = R"html(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -22,6 +22,12 @@ constexpr std::string_view kHead = R"html(<!doctype html>
       content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
 <link rel="icon" href="data:,">
 <title>tracelens</title>
+<script>
+addEventListener("DOMContentLoaded", () => {
+  if (document.getElementById("end")) return;
+  document.body.innerHTML = '<p class="splash" role="alert">The page is cut off. Copy it again.</p>';
+});
+</script>
 <style>)html";
 
 // Shows while the browser reads the rest of the file.
@@ -54,14 +60,14 @@ void write_owners(JsonWriter& json, const profile::Profile& profile) {
 }
 
 // The conclusions that take a pass over all stacks, or two profiles, are made here and not in every run.
-void write(std::initializer_list<const profile::Profile*> profiles, const std::string& path) {
+void write(std::initializer_list<const profile::Profile*> profiles, const std::string& path,
+           std::string_view figure = "") {
   std::optional<viewer::MatchingNames> matching;
   if (profiles.size() == 2) matching.emplace(*profiles.begin()[0], *profiles.begin()[1]);
   write_file(path, [&](const Sink& sink) {
     sink(kHead);
     sink(kStyles);
     sink(kBody);
-    // Before the profiles, so that a page that is cut off can say so.
     sink("<script>");
     sink(kScript);
     sink("</script>\n");
@@ -77,6 +83,9 @@ void write(std::initializer_list<const profile::Profile*> profiles, const std::s
       sink(base64(compress(json)));
       sink("</script>\n");
     }
+    sink(R"(<div id="end" data-figure=")");
+    sink(figure);
+    sink("\"></div>\n");
   });
 }
 
@@ -84,9 +93,9 @@ void write(std::initializer_list<const profile::Profile*> profiles, const std::s
 
 void write_page(const profile::Profile& profile, const std::string& path) { write({&profile}, path); }
 
-void write_diff_page(const profile::Profile& old_profile, const profile::Profile& new_profile,
-                     const std::string& path) {
-  write({&old_profile, &new_profile}, path);
+void write_diff_page(const profile::Profile& old_profile, const profile::Profile& new_profile, const std::string& path,
+                     std::string_view figure) {
+  write({&old_profile, &new_profile}, path, figure);
 }
 
 void write_empty_page(const std::string& path) { write({}, path); }

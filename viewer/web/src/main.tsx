@@ -4,11 +4,14 @@ import { inflate } from "./profile/embedded";
 import "./styles/index.css";
 
 addEventListener("DOMContentLoaded", () => {
+  // A page that lacks its last element is cut off, and has said so.
+  const end = document.getElementById("end");
+  if (!end) return;
   const embedded = [...document.querySelectorAll('script[type="application/zlib"]')].map((script) => ({
     name: "",
     read: () => inflate(script.textContent ?? ""),
   }));
   const root = document.getElementById("app") as HTMLElement;
   root.replaceChildren();
-  render(<App embedded={embedded} />, root);
+  render(<App embedded={embedded} figure={end.dataset.figure ?? ""} />, root);
 });

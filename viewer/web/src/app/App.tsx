@@ -4,6 +4,8 @@ import { buildModel, type Model } from "../model/model";
 import { ProfileError } from "../profile/fields";
 import { readProfile } from "../profile/read";
 import type { Profile } from "../profile/schema";
+import { ProfileLabel } from "../views/Changes";
+import { useTheme } from "./theme";
 import { Workspace } from "./Workspace";
 
 export interface Source {
@@ -16,63 +18,58 @@ interface Progress {
   done: number;
 }
 
-const endOf = ({ processes }: Profile) => processes.reduce((latest, { end_ns }) => Math.max(latest, end_ns), 0);
+type Report = (progress: Progress) => void;
 
-async function load(sources: Source[], report: (progress: Progress) => void): Promise<Model> {
+function announce(report: Report, step: string, done: number): Promise<unknown> {
+  report({ step, done });
+  // Lets the browser draw the bar. A hidden tab has no frames, hence the timer.
+  return new Promise((resolve) => {
+    requestAnimationFrame(() => setTimeout(resolve));
+    setTimeout(resolve, 50);
+  });
+}
+
+async function readAll(sources: Source[], report: Report): Promise<Profile[]> {
   if (sources.length > 2) throw new ProfileError("Open one profile, or two to compare them.");
-  const show = (step: string, done: number) => {
-    report({ step, done });
-    // Lets the browser draw the bar. A hidden tab has no frames, hence the timer.
-    return new Promise((resolve) => {
-      requestAnimationFrame(() => setTimeout(resolve));
-      setTimeout(resolve, 50);
-    });
-  };
   const profiles: Profile[] = [];
   for (const [index, { name, read }] of sources.entries()) {
-    await show(`Reading ${name || "the profile"}`, 0.1 + (0.4 * index) / sources.length);
+    await announce(report, `Reading ${name || "the profile"}`, 0.1 + (0.4 * index) / sources.length);
     try {
-      profiles.push(readProfile(await read()));
+      profiles.push(readProfile(await read(), name));
     } catch (error) {
       throw new ProfileError(`${name && `${name}: `}${(error as Error).message}`);
     }
   }
-  // Dropped files come in any order, and the earlier one is the old one. Snapshots of a run share its start.
-  if (sources[0].name) profiles.sort((a, b) => a.start_unix_ms - b.start_unix_ms || endOf(a) - endOf(b));
-  await show("Merging stacks", 0.5);
-  const model = buildModel(profiles);
-  await show("Adding up", 0.9);
-  return model;
+  return profiles;
 }
 
-function useTheme(): [string, () => void] {
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const [dark, setDark] = useState(system.matches);
-  useLayoutEffect(() => {
-    system.onchange = (event) => setDark(event.matches);
-  }, []);
-  const theme = dark ? "dark" : "light";
-  // During the render, as canvases read their colours in theirs.
-  document.documentElement.dataset.theme = theme;
-  return [theme, () => setDark(!dark)];
+/** Dropped files come in any order, and a baseline may well be recorded last. */
+function BaselineChoice({ pair, onChoose }: { pair: Profile[]; onChoose: (profiles: Profile[]) => void }) {
+  return (
+    <div class="splash">
+      <h1>Which is the old one?</h1>
+      <p class="muted">The other is compared with it.</p>
+      {pair.map((profile, index) => (
+        <button type="button" key={index} class="baseline" onClick={() => onChoose([profile, pair[1 - index]])}>
+          <ProfileLabel profile={profile} />
+        </button>
+      ))}
+    </div>
+  );
 }
 
-export function App({ embedded }: { embedded: Source[] }) {
+export function App({ embedded, figure }: { embedded: Source[]; figure: string }) {
   const [theme, toggleTheme] = useTheme();
   const [model, setModel] = useState<Model | null>(null);
+  const [unordered, setUnordered] = useState<Profile[] | null>(null);
   const [progress, setProgress] = useState<Progress | null>(null);
   const [problem, setProblem] = useState("");
   const [crash, forgetCrash] = useErrorBoundary((error) => console.error(error));
 
-  const open = async (sources: Source[]) => {
-    if (sources.length === 0) return;
+  const attempt = async (work: () => Promise<void>) => {
+    setUnordered(null);
     try {
-      const loaded = await load(sources, setProgress);
-      // What the fragment selects belongs to the profile that is replaced.
-      if (model) history.pushState(null, "", "#");
-      const program = loaded.profiles.at(-1)?.processes[0]?.command[0];
-      document.title = program ? `${baseName(program)} · tracelens` : "tracelens";
-      setModel(loaded);
+      await work();
       setProblem("");
       forgetCrash();
     } catch (error) {
@@ -80,10 +77,28 @@ export function App({ embedded }: { embedded: Source[] }) {
     }
     setProgress(null);
   };
-  const openFiles = (files?: FileList | null) =>
-    open([...(files ?? [])].map((file) => ({ name: file.name, read: () => file.arrayBuffer() })));
+  const display = async (profiles: Profile[]) => {
+    await announce(setProgress, "Merging stacks", 0.5);
+    const merged = buildModel(profiles);
+    await announce(setProgress, "Adding up", 0.9);
+    const program = profiles.at(-1)?.processes[0]?.command[0];
+    document.title = program ? `${baseName(program)} · tracelens` : "tracelens";
+    setModel(merged);
+  };
+  const compare = (profiles: Profile[]) => attempt(() => display(profiles));
+  const openFiles = (files?: FileList | null) => {
+    if (!files?.length) return;
+    const sources = [...files].map((file) => ({ name: file.name, read: () => file.arrayBuffer() }));
+    attempt(async () => {
+      const profiles = await readAll(sources, setProgress);
+      // What the fragment selects belongs to another profile.
+      if (location.hash) history.pushState(null, "", "#");
+      if (profiles.length === 2) setUnordered(profiles);
+      else await display(profiles);
+    });
+  };
   useLayoutEffect(() => {
-    open(embedded);
+    if (embedded.length > 0) attempt(async () => display(await readAll(embedded, setProgress)));
   }, []);
   document.ondragover = (event) => event.preventDefault();
   document.ondrop = (event) => {
@@ -99,7 +114,11 @@ export function App({ embedded }: { embedded: Source[] }) {
       </div>
     );
   }
-  if (model && !problem && !crash) return <Workspace model={model} theme={theme} onTheme={toggleTheme} />;
+  if (unordered) return <BaselineChoice pair={unordered} onChoose={compare} />;
+  if (model && !problem && !crash) {
+    const swap = () => compare([...model.profiles].reverse());
+    return <Workspace model={model} figure={figure} theme={theme} onTheme={toggleTheme} onSwap={swap} />;
+  }
   return (
     <div class="splash">
       <h1>tracelens</h1>

@@ -11,7 +11,8 @@ export interface View {
   id: string;
   title: string;
   Body: FunctionComponent;
-  searchable?: boolean;
+  /** What its search box looks in, if it has one. */
+  searches?: "code" | "modules" | "processes";
 }
 
 export function Header({ views, current, onTheme }: { views: View[]; current: View; onTheme: () => void }) {
@@ -32,7 +33,7 @@ export function Header({ views, current, onTheme }: { views: View[]; current: Vi
         ))}
       </nav>
       <span class="tools">
-        {current.searchable && <SearchBox />}
+        {current.searches && <SearchBox />}
         {!baseline && <ScopePicker />}
         <button
           type="button"

@@ -1,8 +1,9 @@
-import { useLayoutEffect, useMemo } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { MAIN_METRICS, OPTIONAL_METRICS } from "../model/metrics";
 import type { Model } from "../model/model";
 import { Scope } from "../model/scope";
 import { Search } from "../model/search";
+import { lengthOf } from "../profile/schema";
 import { Changes, DiffSummary } from "../views/Changes";
 import { Flame } from "../views/Flame";
 import { Functions } from "../views/Functions";
@@ -14,23 +15,25 @@ import { Calls, Sites } from "../views/Sites";
 import { Sizes } from "../views/Sizes";
 import { Time } from "../views/Time";
 import { Header, Notices, type View } from "./Header";
+import { useKeys } from "./keys";
+import { useScrollMemory } from "./scroll";
 import { type Session, SessionContext } from "./session";
 import { indexIn, type State, useNavigation } from "./state";
 
-const FLAME: View = { id: "flame", title: "Flame graph", Body: Flame, searchable: true };
+const FLAME: View = { id: "flame", title: "Flame graph", Body: Flame, searches: "code" };
 const PROFILE_VIEWS: View[] = [
   { id: "overview", title: "Overview", Body: Overview },
   FLAME,
-  { id: "time", title: "Time", Body: Time, searchable: true },
-  { id: "functions", title: "Functions", Body: Functions, searchable: true },
-  { id: "sites", title: "Sites", Body: Sites, searchable: true },
-  { id: "modules", title: "Modules", Body: Modules, searchable: true },
+  { id: "time", title: "Time", Body: Time, searches: "code" },
+  { id: "functions", title: "Functions", Body: Functions, searches: "code" },
+  { id: "sites", title: "Sites", Body: Sites, searches: "code" },
+  { id: "modules", title: "Modules", Body: Modules, searches: "modules" },
   { id: "sizes", title: "Sizes", Body: Sizes },
-  { id: "calls", title: "Calls", Body: Calls, searchable: true },
-  { id: "resident", title: "RSS", Body: Resident, searchable: true },
-  { id: "processes", title: "Processes", Body: Processes, searchable: true },
+  { id: "calls", title: "Calls", Body: Calls, searches: "code" },
+  { id: "resident", title: "RSS", Body: Resident, searches: "code" },
+  { id: "processes", title: "Processes", Body: Processes, searches: "processes" },
 ];
-const DIFF_VIEWS: View[] = [FLAME, { id: "sites", title: "Sites", Body: Changes, searchable: true }];
+const DIFF_VIEWS: View[] = [FLAME, { id: "sites", title: "Sites", Body: Changes, searches: "code" }];
 
 function scopesOf(model: Model, state: State): Pick<Session, "scope" | "baseline"> {
   const [{ processes }, newer] = model.profiles;
@@ -40,15 +43,27 @@ function scopesOf(model: Model, state: State): Pick<Session, "scope" | "baseline
   return { scope: new Scope(model, process ? [process] : processes, thread), baseline: null };
 }
 
-export function Workspace({ model, theme, onTheme }: { model: Model; theme: string; onTheme: () => void }) {
-  const navigation = useNavigation();
-  const { state, go } = navigation;
+interface Props {
+  model: Model;
+  /** The figure to start with, if the page was made for one. */
+  figure: string;
+  theme: string;
+  onTheme: () => void;
+  onSwap: () => void;
+}
+
+export function Workspace({ model, figure, theme, onTheme, onSwap }: Props) {
+  const views = model.profiles.length > 1 ? DIFF_VIEWS : PROFILE_VIEWS;
+  const viewOf = (name: string) => views.find(({ id }) => id === name) ?? views[0];
+  const profileId = model.profiles.map((one) => (one.start_unix_ms + lengthOf(one)).toString(36)).join(".");
+  const navigation = useNavigation(profileId, (name) => viewOf(name).searches);
+  const { state } = navigation;
   const { scope, baseline } = useMemo(() => scopesOf(model, state), [model, state.process, state.thread]);
-  const views = baseline ? DIFF_VIEWS : PROFILE_VIEWS;
-  const view = views.find(({ id }) => id === state.view) ?? views[0];
+  const view = viewOf(state.view);
   const parsed = useMemo(() => Search.parse(model, state.search), [model, state.search]);
   const metrics = [...MAIN_METRICS, ...OPTIONAL_METRICS.filter((id) => scope.total(id) || baseline?.total(id))];
-  if (!baseline && scope.hasIndirectLeaks) metrics.splice(metrics.indexOf("leaked") + 1, 0, "direct");
+  const showsDirect = figure === "direct" || scope.hasIndirectLeaks || baseline?.hasIndirectLeaks;
+  if (showsDirect) metrics.splice(metrics.indexOf("leaked") + 1, 0, "direct");
   // A snapshot is taken to see what is live now.
   const usual = model.profiles.some((profile) => profile.snapshot) ? "unfreed" : "peak";
   const session: Session = {
@@ -57,31 +72,23 @@ export function Workspace({ model, theme, onTheme }: { model: Model; theme: stri
     scope,
     baseline,
     metrics,
-    by: metrics.find((id) => id === state.by) ?? usual,
-    search: parsed instanceof Search && view.searchable ? parsed : null,
+    by: metrics.find((id) => id === (state.by || figure)) ?? usual,
+    search: parsed instanceof Search && view.searches ? parsed : null,
     searchError: typeof parsed === "string" ? parsed : "",
     theme,
   };
 
-  useLayoutEffect(() => {
-    const onKeyDown = (event: KeyboardEvent) => {
-      const typing = (event.target as Element).matches("select, input:not([type=checkbox])");
-      if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-      const target = /^\d$/.test(event.key) && views[(Number(event.key) + 9) % 10];
-      if (target) go({ view: target.id });
-      else if (event.key === "/") document.querySelector<HTMLInputElement>("[type=search]")?.select();
-      else return;
-      event.preventDefault();
-    };
-    addEventListener("keydown", onKeyDown);
-    return () => removeEventListener("keydown", onKeyDown);
-  }, [go, views]);
+  useKeys(
+    navigation,
+    views.map(({ id }) => id),
+  );
+  useScrollMemory(state);
 
   return (
     <SessionContext.Provider value={session}>
       <Header views={views} current={view} onTheme={onTheme} />
       <Notices view={view} />
-      {baseline && <DiffSummary baseline={baseline} />}
+      {baseline && <DiffSummary baseline={baseline} onSwap={onSwap} />}
       <main aria-label={view.title}>
         <view.Body />
       </main>

@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 
 /** All that decides what is on the screen. It lives in the URL's fragment, where "" is left out. */
 const BLANK = {
@@ -17,43 +17,61 @@ const BLANK = {
   kind: "",
   sort: "",
   pick: "",
+  rows: "",
 };
 export type State = typeof BLANK;
 export type Change = Partial<State>;
 
 /** What belongs to one view, and is dropped on leaving it. */
-const LOCAL: Change = { kind: "", sort: "", pick: "" };
+const LOCAL: Change = { kind: "", sort: "", pick: "", rows: "" };
+/** What points into one profile, and would mean something else in another. */
+const POINTERS = ["process", "thread", "zoom", "range", "pick"] as const;
 
 export interface Navigation {
   state: State;
   href: (change: Change) => string;
-  /** `replace` keeps a small step, such as a typed letter, out of the browser's history. */
-  go: (change: Change, replace?: boolean) => void;
+  /** Changes in a row that name the same `gesture`, such as typing, are one step of the browser's history. */
+  go: (change: Change, gesture?: string) => void;
 }
 
-function read(): State {
+function read(profileId: string): State {
   const values = new URLSearchParams(location.hash.slice(1));
+  if ((values.get("of") ?? profileId) !== profileId) for (const key of POINTERS) values.delete(key);
   return Object.fromEntries(Object.keys(BLANK).map((key) => [key, values.get(key) ?? ""])) as State;
 }
 
-export function useNavigation(): Navigation {
-  const [state, setState] = useState(read);
+/** A search lasts from one view to the next only if `subjectOf` gives the same for both. */
+export function useNavigation(profileId: string, subjectOf: (view: string) => string | undefined): Navigation {
+  const [state, setState] = useState(() => read(profileId));
+  const lastGesture = useRef<string | undefined>(undefined);
   useEffect(() => {
-    const follow = () => setState(read());
+    const follow = () => {
+      lastGesture.current = undefined;
+      setState(read(profileId));
+    };
     addEventListener("hashchange", follow);
-    follow();
+    setState(read(profileId));
     return () => removeEventListener("hashchange", follow);
-  }, []);
+  }, [profileId]);
   return useMemo(() => {
     const href = (change: Change) => {
-      const leaving = change.view !== undefined && change.view !== state.view;
-      const next = { ...state, ...(leaving && LOCAL), ...change };
-      return `#${new URLSearchParams(Object.entries(next).filter(([, value]) => value))}`;
+      const { view = state.view } = change;
+      const dropped = {
+        ...(view !== state.view && LOCAL),
+        ...(subjectOf(view) !== subjectOf(state.view) && { search: "", only: "" }),
+      };
+      const next = { ...state, ...dropped, ...change };
+      const of = POINTERS.some((key) => next[key]) ? profileId : "";
+      return `#${new URLSearchParams(Object.entries({ ...next, of }).filter(([, value]) => value))}`;
     };
-    const go = (change: Change, replace = false) => {
+    const go = (change: Change, gesture?: string) => {
       const target = href(change);
-      if (target !== href({})) history[replace ? "replaceState" : "pushState"](null, "", target);
-      setState(read());
+      const continues = gesture !== undefined && gesture === lastGesture.current;
+      const moves = target !== href({});
+      lastGesture.current = moves || continues ? gesture : undefined;
+      if (!moves) return;
+      history[continues ? "replaceState" : "pushState"](null, "", target);
+      setState(read(profileId));
     };
     return { state, href, go };
   }, [state]);

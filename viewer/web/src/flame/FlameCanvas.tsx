@@ -81,7 +81,8 @@ export function FlameCanvas({ graph, focus, look, describe, onZoom }: Props) {
             onClick={(event) => {
               const box = boxAt(event);
               setPointed(null);
-              if (box) onZoom(box);
+              // The second click of a double click lands on whatever the zoom has put there.
+              if (box && event.detail < 2) onZoom(box);
             }}
           />
         </div>
@@ -97,7 +98,7 @@ export function FlameCanvas({ graph, focus, look, describe, onZoom }: Props) {
             role="status"
             style={{
               left: `${Math.max(0, Math.min((pointed.x ?? cell.x) + 12, width - TOOLTIP_WIDTH))}px`,
-              maxWidth: `${TOOLTIP_WIDTH}px`,
+              maxWidth: `${Math.min(width, TOOLTIP_WIDTH)}px`,
               ...(y < height / 2 ? { top: `${y + ROW_HEIGHT + 6}px` } : { bottom: `${height - y + 6}px` }),
             }}
           >

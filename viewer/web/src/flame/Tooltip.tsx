@@ -1,14 +1,23 @@
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { METRICS } from "../model/metrics";
-import { Amount, hueOf, Swatch } from "../widgets/basics";
+import { Amount, ExactAmount, hueOf, Swatch } from "../widgets/basics";
 import { formatPlace, formatShare, plural } from "../widgets/format";
 import type { Box, FlameGraph } from "./graph";
-import type { Sides } from "./look";
+import { rootName, type Sides } from "./look";
 
 const MOST_LINES = 4;
 
-export function Tooltip({ graph, box, focus, sides }: { graph: FlameGraph; box: Box; focus: Box; sides?: Sides }) {
+interface Props {
+  graph: FlameGraph;
+  box: Box;
+  focus: Box;
+  /** The figure of all stacks, with those that a search has left out of the graph. */
+  whole: number;
+  sides?: Sides;
+}
+
+export function Tooltip({ graph, box, focus, whole, sides }: Props) {
   const { model, by } = useSession();
   const { code } = model;
   const { unit, meaning } = METRICS[by];
@@ -20,7 +29,7 @@ export function Tooltip({ graph, box, focus, sides }: { graph: FlameGraph; box: 
   const [before, after] = sides ? [graph.total(box, sides.before), graph.total(box, sides.after)] : [0, 0];
   return (
     <>
-      <strong class="code">{box.parent ? func.name : "all"}</strong>
+      <strong class="code">{box.parent ? func.name : rootName(graph, whole)}</strong>
       {sides ? (
         <p>
           <Amount value={after - before} unit={unit} change />, from <Amount value={before} unit={unit} /> to{" "}
@@ -28,7 +37,7 @@ export function Tooltip({ graph, box, focus, sides }: { graph: FlameGraph; box: 
         </p>
       ) : (
         <p>
-          <Amount value={box.weight} unit={unit} /> {meaning}: {formatShare(box.weight, graph.root.weight)} of all
+          <ExactAmount value={box.weight} unit={unit} /> {meaning}: {formatShare(box.weight, whole)} of all
           {focus.parent && box.depth > focus.depth && `, ${formatShare(box.weight, focus.weight)} of the zoom`}
         </p>
       )}

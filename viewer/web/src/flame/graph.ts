@@ -63,6 +63,26 @@ export class FlameGraph {
     return box;
   }
 
+  /**
+   * The outermost box of a wanted function that comes after `current`, or else the first. Only boxes with some of
+   * `figure`, which `byKey` gives, are searched.
+   */
+  nextOf(wanted: Uint8Array, figure: Float64Array, current: Box): Box | undefined {
+    let first: Box | undefined;
+    let isPast = !wanted[current.func];
+    const pending = [this.root];
+    for (let box = pending.pop(); box; box = pending.pop()) {
+      if (!wanted[box.func]) {
+        for (const child of [...this.children(box)].reverse()) if (this.total(child, figure) > 0) pending.push(child);
+        continue;
+      }
+      if (isPast) return box;
+      first ??= box;
+      isPast = box === current;
+    }
+    return first;
+  }
+
   /** The box's frames, which differ in their line, heaviest first. */
   lines({ nodes, keys }: Box): [frame: number, weight: number][] {
     const weights = new Map<number, number>();

@@ -21,7 +21,18 @@ function mix(from: string, to: string, amount: number): string {
   return `rgb(${[1, 3, 5].map((at) => Math.round(channel(from, at) * (1 - amount) + channel(to, at) * amount))})`;
 }
 
-export function makeLook(code: Code, graph: FlameGraph, unit: Unit, search: Search | null, sides?: Sides): Look {
+export function rootName(graph: FlameGraph, whole: number): string {
+  return graph.root.weight < whole ? "the matches" : "all";
+}
+
+export function makeLook(
+  code: Code,
+  graph: FlameGraph,
+  whole: number,
+  unit: Unit,
+  search: Search | null,
+  sides?: Sides,
+): Look {
   const color = Object.fromEntries(COLORS.map((name) => [name, styleColor(name)]));
   const changes = new Map<Box, number>();
   const change = (box: Box, { before, after }: Sides) => {
@@ -40,7 +51,7 @@ export function makeLook(code: Code, graph: FlameGraph, unit: Unit, search: Sear
   };
   return {
     fill,
-    label: (box) => (box.parent ? code.funcs[box.func].shortName : "all"),
+    label: (box) => (box.parent ? code.funcs[box.func].shortName : rootName(graph, whole)),
     amount: (box) => (sides ? formatChange(change(box, sides), unit) : format(box.weight, unit)),
     faded: (box) => !!search && !search.funcs[box.func],
     ink: styleColor("text"),

@@ -14,6 +14,8 @@ export interface Func {
   name: string;
   shortName: string;
   module: number;
+  /** Set where functions in several source files have this name, as static ones may. */
+  file: string;
   origin: Origin;
   managed: boolean;
   /** Only passes a request for memory on, as `operator new` and the standard containers do. */
@@ -39,6 +41,23 @@ export interface Frame {
 
 export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/**
+ * For each row of `frames`, its file if another translation unit of its module has a function of the same name.
+ * Headers do not count: one function can have lines in several, through an #include in its body.
+ */
+function namesakeFiles({ frames, strings }: Profile): (row: number) => string {
+  const keyOf = (row: number) => frames.function[row] * strings.length + frames.module[row];
+  const firstFile = new Map<number, number>();
+  const shared = new Set<number>();
+  for (let row = 1; row < frames.rows; row++) {
+    if (!/\.(c|cc|cpp|cxx|m|mm)$/i.test(strings[frames.file[row]])) continue;
+    const first = firstFile.get(keyOf(row));
+    if (first === undefined) firstFile.set(keyOf(row), frames.file[row]);
+    else if (first !== frames.file[row]) shared.add(keyOf(row));
+  }
+  return (row) => (shared.has(keyOf(row)) ? strings[frames.file[row]] : "");
 }
 
 class Interned<Item> {
@@ -70,7 +89,9 @@ export class Code {
   }
 
   /** The frame that each of the profile's frames reads as. */
-  add({ frames, strings, roles, short_names, matching_names }: Profile): Int32Array {
+  add(profile: Profile): Int32Array {
+    const { frames, strings, roles, short_names, matching_names } = profile;
+    const fileOf = this.byName ? () => "" : namesakeFiles(profile);
     const ids = new Int32Array(frames.rows);
     for (let row = 1; row < frames.rows; row++) {
       const id = frames.function[row];
@@ -78,6 +99,7 @@ export class Code {
       const func = this.func(strings[frames.module[row]], {
         name,
         shortName: name === strings[id] ? short_names[id] : name,
+        file: fileOf(row),
         origin: ORIGINS[frames.origin[row]],
         managed: !!frames.managed[row],
         wrapper: !!roles.wrapper[row],
@@ -107,7 +129,7 @@ export class Code {
 
   marker(name: string, shortName: string): number {
     const traits = { origin: "runtime", managed: false, wrapper: false, marker: true, unnamed: false } as const;
-    const func = this.func("", { name, shortName, ...traits });
+    const func = this.func("", { name, shortName, file: "", ...traits });
     const place = { file: "", line: 0, inlined: false, inferred: false };
     return this.frame({ func, ...place, claim: 0, outermostClaim: 0, plumbing: true });
   }
@@ -122,8 +144,9 @@ export class Code {
   }
 
   private func(path: string, func: Omit<Func, "module">): number {
-    const { name, origin, managed } = func;
+    const { name, file, origin, managed } = func;
     const module = this.moduleTable.id(path, () => ({ path, name: baseName(path), origin, managed }));
-    return this.funcTable.id(this.byName ? name : `${this.modules[module].name}/${name}`, () => ({ ...func, module }));
+    const key = this.byName ? name : `${this.modules[module].name}/${name} ${file}`;
+    return this.funcTable.id(key, () => ({ ...func, module }));
   }
 }

@@ -14,9 +14,30 @@ export interface Growth {
   change: Held;
 }
 
-interface Moment {
+/** The size of the whole heap from a time on. */
+export interface Level {
   seconds: number;
   heap: number;
+}
+
+/** A rise of the heap above both ends of a range. */
+export interface Spike extends Level {
+  rise: number;
+  /** The sample that caught it, if one did. */
+  moment?: number;
+}
+
+/** The part of the peak by which two sizes of the heap must differ for a chart to show it clearly. */
+const VISIBLE = 0.05;
+/** The part of the run by which a drag up to a spike may stop short of it. */
+const DRAG_SLACK = 0.015;
+
+/** Every time that is shown for one process counts from its start. */
+export function secondsIn({ start_ns }: Process, time_ns: number): number {
+  return Math.max(0, time_ns - start_ns) / 1e9;
+}
+
+interface Moment extends Level {
   listed: Map<number, { bytes: number; rows: number }>;
   /** The bytes of all unlisted rows together, and the most that one of them can hold. */
   unlisted: number;
@@ -26,6 +47,9 @@ interface Moment {
 /** One process's heap over time, by site. */
 export class History {
   readonly moments: Moment[];
+  /** The timeline, which is finer than the moments but knows no sites. */
+  readonly levels: Level[];
+  private readonly visible: number;
   private readonly rowsOfSite: Int32Array;
 
   constructor(scope: Scope, process: Process) {
@@ -38,10 +62,10 @@ export class History {
     const samples = [...process.heap_samples, peakSample(process)].sort((a, b) => a.time_ns - b.time_ns);
     this.moments = samples.map((sample) => momentOf(sample, process, siteOfRow));
     // A process starts with nothing, which gives the first sample something to be compared with.
-    const seconds = process.start_ns / 1e9;
-    if (this.moments[0]?.seconds > seconds) {
-      this.moments.unshift({ seconds, heap: 0, listed: new Map(), unlisted: 0, smallest: 0 });
-    }
+    this.moments.unshift({ seconds: 0, heap: 0, listed: new Map(), unlisted: 0, smallest: 0 });
+    const { time_ns, heap_bytes } = process.timeline;
+    this.levels = Array.from(time_ns, (time, at) => ({ seconds: secondsIn(process, time), heap: heap_bytes[at] }));
+    this.visible = VISIBLE * process.totals.peak_bytes;
   }
 
   /** The sites that were highest at any moment. */
@@ -59,6 +83,40 @@ export class History {
     return this.moments.reduce((best, _, index) => (distance(index) < distance(best) ? index : best), 0);
   }
 
+  /** The moments nearest to the ends of a range. For one that is too short to have two, those around it. */
+  span(start: number, end: number): [from: number, to: number] {
+    const [from, to] = [this.nearest(start), this.nearest(end)];
+    if (from < to) return [from, to];
+    const isBefore = this.moments[from].seconds < (start + end) / 2;
+    const first = Math.max(0, Math.min(isBefore ? from : from - 1, this.moments.length - 2));
+    return [first, first + 1];
+  }
+
+  /** Whether a moment's sites can stand for the heap at another level. */
+  resembles(moment: number, { heap }: Level): boolean {
+    return Math.abs(this.moments[moment].heap - heap) <= this.visible;
+  }
+
+  /** The highest the heap was in or just beside a range, if comparing the moments of its span would miss that. */
+  spike(start: number, end: number): Spike | null {
+    const { moments, levels, visible } = this;
+    const [from, to] = this.span(start, end);
+    const slack = DRAG_SLACK * moments[moments.length - 1].seconds;
+    const inside = levels.filter(
+      ({ seconds }, at) => seconds <= end + slack && (levels[at + 1]?.seconds ?? seconds) >= start,
+    );
+    const top = inside.reduce((best, level) => (level.heap > best.heap ? level : best), { seconds: 0, heap: 0 });
+    const rise = top.heap - Math.max(moments[from].heap, moments[to].heap);
+    if (rise <= visible) return null;
+    const next = moments.findIndex(({ seconds }) => seconds > top.seconds);
+    const isNear = (at: number) => (at > from && at < to) || at === next || at === next - 1;
+    const moment = moments.findIndex(({ heap }, at) => isNear(at) && heap >= top.heap - visible);
+    if (moment < 0) return { ...top, rise };
+    // A climb that goes on past the range is no spike.
+    const climbs = moment > to && moments[to].heap - moments[from].heap > visible;
+    return moment < from || climbs ? null : { ...moments[moment], rise, moment };
+  }
+
   /** Every site that either moment lists. */
   growth(from: number, to: number): Growth[] {
     const [first, last] = [this.moments[from], this.moments[to]];
@@ -68,7 +126,7 @@ export class History {
     });
   }
 
-  private held(moment: Moment, site: number): Held {
+  held(moment: Moment, site: number): Held {
     const { bytes, rows } = moment.listed.get(site) ?? { bytes: 0, rows: 0 };
     return { least: bytes, most: bytes + Math.min(moment.unlisted, moment.smallest * (this.rowsOfSite[site] - rows)) };
   }
@@ -81,7 +139,8 @@ function peakSample({ heap_sites, peak_ns, totals }: Process): HeapSample {
   return { time_ns: peak_ns, heap_bytes: totals.peak_bytes, rows: sites.length, sites, bytes };
 }
 
-function momentOf(sample: HeapSample, { heap_sites }: Process, siteOfRow: Int32Array): Moment {
+function momentOf(sample: HeapSample, process: Process, siteOfRow: Int32Array): Moment {
+  const { heap_sites } = process;
   const listed: Moment["listed"] = new Map();
   const unlisted = Math.max(0, sample.heap_bytes - sum(sample.bytes));
   // A sample lists all the threads' rows of a function and stack together, so one listed row may be tiny.
@@ -98,5 +157,5 @@ function momentOf(sample: HeapSample, { heap_sites }: Process, siteOfRow: Int32A
     listed.set(site, { bytes: known.bytes + bytes, rows: known.rows + 1 });
   }
   const smallest = [...sums.values()].reduce((least, bytes) => Math.min(least, bytes), sample.heap_bytes);
-  return { seconds: sample.time_ns / 1e9, heap: sample.heap_bytes, listed, unlisted, smallest };
+  return { seconds: secondsIn(process, sample.time_ns), heap: sample.heap_bytes, listed, unlisted, smallest };
 }

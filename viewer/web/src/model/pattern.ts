@@ -1,7 +1,9 @@
-// Adapts the regular expressions of `--match`, which docs/reports.md describes, to JavaScript's engine.
+// Reads the regular expressions of `--match`, which docs/reports.md describes.
+import { Automaton, type Node, type Piece } from "./automaton";
 
 const DEEPEST_GROUP = 32;
 const MOST_REPEATS = 255;
+const MOST_NODES = 20_000;
 
 const CLASSES: Record<string, string> = {
   alnum: "0-9A-Za-z",
@@ -26,19 +28,27 @@ const SHORTHANDS: Record<string, string> = {
   "\\s": CLASSES.space,
   "\\S": "\\0-\\x08\\x0e-\\x1f!-\\u{10ffff}",
 };
-const ANCHORS: Record<string, string> = { "\\b": "\\b", "\\B": "\\B", "\\<": "\\b(?=\\w)", "\\>": "\\b(?<=\\w)" };
+const ANCHORS: Record<string, Node["allows"]> = {
+  "^": (before) => before === "end",
+  $: (_before, after) => after === "end",
+  "\\b": (before, after) => (before === "word") !== (after === "word"),
+  "\\B": (before, after) => (before === "word") === (after === "word"),
+  "\\<": (before, after) => before !== "word" && after === "word",
+  "\\>": (before, after) => before === "word" && after !== "word",
+};
+const QUANTIFIER = /^([*+?]|\{(\d+,?\d*|,\d+)\})/;
+const COUNTS: Record<string, string> = { "*": "0,", "+": "1,", "?": "0,1" };
 
-/** Reads a pattern from its start, and gives the same in JavaScript's syntax. */
-class Translator {
-  private depth = 0;
-  private canRepeat = false;
+/** Reads a pattern from its start. Only single characters are left to JavaScript's engine. */
+class Parser {
+  private nodes = 0;
 
   constructor(private rest: string) {}
 
-  translate(): string {
-    let source = "";
-    while (this.rest !== "") source += this.next();
-    return source;
+  parse(): Piece {
+    const whole = this.alternatives(0);
+    if (this.rest !== "") throw new Error("Unmatched ')'");
+    return whole;
   }
 
   private take(token: RegExp): string | undefined {
@@ -47,31 +57,57 @@ class Translator {
     return text;
   }
 
-  private next(): string {
-    const quantifier = this.take(/^([*+?]|\{(\d+,?\d*|,\d+)\})/);
-    if (quantifier) return this.repeat(quantifier);
-    const anchor = this.take(/^(\\[bB<>]|[$^|])/);
-    const opens = !anchor && this.take(/^\((\?:)?/);
-    this.canRepeat = !anchor && !opens;
-    if (anchor) return ANCHORS[anchor] ?? anchor;
-    if (opens) {
-      if (++this.depth > DEEPEST_GROUP) throw new Error("Groups are nested too deeply");
-      return "(?:";
-    }
-    if (this.take(/^\)/)) {
-      this.depth--;
-      return ")";
-    }
-    if (this.take(/^\./)) return ".";
-    return this.take(/^\[/) ? this.set() : `[${this.member().source}]`;
+  private node(node: Node): Node {
+    if (++this.nodes > MOST_NODES) throw new Error("The pattern is too large");
+    return node;
   }
 
-  private repeat(quantifier: string): string {
-    if (!this.canRepeat) throw new Error("Nothing to repeat");
-    if (quantifier.match(/\d+/g)?.some((count) => Number(count) > MOST_REPEATS)) throw new Error("Too many repeats");
-    this.canRepeat = false;
+  private alternatives(depth: number): Piece {
+    if (depth > DEEPEST_GROUP) throw new Error("Groups are nested too deeply");
+    const branches: Piece[][] = [[]];
+    while (this.rest !== "" && this.rest[0] !== ")") {
+      if (this.take(/^\|/)) branches.push([]);
+      else branches[branches.length - 1].push(this.item(depth));
+    }
+    return (next) =>
+      this.node({ next: branches.map((items) => items.reduceRight((after, item) => item(after), next)) });
+  }
+
+  private item(depth: number): Piece {
+    if (this.take(QUANTIFIER)) throw new Error("Nothing to repeat");
+    const anchor = this.take(/^(\\[bB<>]|[$^])/);
+    if (anchor) return (next) => this.node({ allows: ANCHORS[anchor], next: [next] });
+    const once = this.take(/^\((\?:)?/) ? this.group(depth) : this.character();
+    const quantifier = this.take(QUANTIFIER);
+    return quantifier ? this.repeat(once, COUNTS[quantifier] ?? quantifier.slice(1, -1)) : once;
+  }
+
+  private group(depth: number): Piece {
+    const inside = this.alternatives(depth + 1);
+    if (!this.take(/^\)/)) throw new Error("Unterminated group");
+    return inside;
+  }
+
+  private character(): Piece {
+    const source = this.take(/^\./) ?? (this.take(/^\[/) ? this.set() : `[${this.member().source}]`);
+    const set = new RegExp(source, "su");
+    return (next) => this.node({ set, next: [next] });
+  }
+
+  private repeat(once: Piece, counts: string): Piece {
+    // Whether a repeat is lazy does not change whether there is a match.
     this.take(/^\?/);
-    return quantifier.replace("{,", "{0,");
+    const [first, last = first] = counts.split(",");
+    const [least, most] = [Number(first), Number(last || first)];
+    if (most > MOST_REPEATS) throw new Error("Too many repeats");
+    if (least > most) throw new Error("The counts of a repeat are out of order");
+    return (next) => {
+      let start = this.node({ next: [next] });
+      if (last === "") start.next.push(once(start));
+      for (let count = least; count < most; count++) start = this.node({ next: [once(start), next] });
+      for (let count = 0; count < least; count++) start = once(start);
+      return start;
+    };
   }
 
   private member(): { source: string; isClass: boolean } {
@@ -103,19 +139,28 @@ class Translator {
   }
 }
 
-export class Pattern {
-  private readonly expression: RegExp;
-  private readonly ignoresCase: boolean;
+export interface Matcher {
+  test(text: string): boolean;
+}
 
-  /** Throws an Error that says what is wrong with the text. */
-  constructor(text: string) {
-    this.expression = new RegExp(new Translator(text).translate(), "su");
-    this.ignoresCase = !/[A-Z]/.test(text.replace(/\\./gs, "")) && !text.includes("[:upper:]");
-    // An expression that is too large fails only when it is first used.
-    this.test("");
-  }
+/** Throws an Error that says what is wrong with the text. */
+export function compilePattern(text: string): Matcher {
+  const ignoresCase = !/[A-Z]/.test(text.replace(/\\./gs, "")) && !text.includes("[:upper:]");
+  return new Automaton(new Parser(text).parse(), ignoresCase);
+}
 
-  test(text: string): boolean {
-    return this.expression.test(this.ignoresCase ? text.replace(/[A-Z]+/g, (word) => word.toLowerCase()) : text);
-  }
+export function escapePattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+/** Finds the text as it is, where it has a word and cuts none: `a.c:17` is not in `data.c:170`. */
+export function plainText(text: string): Matcher {
+  const wanted = text.trim();
+  const test = (name: string) => {
+    for (let at = name.indexOf(wanted); at >= 0; at = name.indexOf(wanted, at + 1)) {
+      if (!/\w/.test(name.charAt(at - 1) + name.charAt(at + wanted.length))) return true;
+    }
+    return false;
+  };
+  return { test: /\w/.test(wanted) ? test : () => false };
 }

@@ -1,42 +1,66 @@
 import type { Kind, Model } from "./model";
-import { Pattern } from "./pattern";
+import { compilePattern, type Matcher, plainText } from "./pattern";
 
-/** A pattern, tried on the names of functions, or on files and modules if no function that has a name matches. */
+/** 1 for each frame that the pattern matches: by function, or by file and module if no named function matches. */
+function matchFrames({ code, functionOf }: Model, pattern: Matcher, asShown: boolean): Uint8Array {
+  const { funcs, frames, modules } = code;
+  const named = funcs.map(
+    ({ name, shortName }, id) => id > 0 && (pattern.test(name) || (asShown && pattern.test(shortName))),
+  );
+  if (funcs.some((func, id) => named[id] && !func.unnamed)) return Uint8Array.from(functionOf, (func) => +named[func]);
+  const inModule = modules.map(({ path }) => pattern.test(path));
+  return Uint8Array.from(frames, ({ func, file, line }) => {
+    const atLine = asShown && line > 0 && pattern.test(`${file}:${line} ${funcs[func].shortName}:${line}`);
+    return +(named[func] || inModule[funcs[func].module] || pattern.test(file) || atLine);
+  });
+}
+
+/** The texts beside code that some view can be searched by. */
+function otherNames({ profiles }: Model): string[] {
+  return profiles.flatMap(({ strings, processes }) =>
+    strings.concat(
+      processes.flatMap(({ command, threads }) => [command.join(" "), ...threads.map(({ name }) => name)]),
+    ),
+  );
+}
+
+/** What `--match` finds. Where that is nothing, the text is looked for as the page shows it, so names can be pasted. */
 export class Search {
   /** 1 for each function that matches. */
   readonly funcs: Uint8Array;
-  private readonly frames: Uint8Array;
+  readonly foundCode: boolean;
   private readonly sitesByKind = new Map<Kind, Uint8Array>();
   private nodes: Uint8Array | undefined;
 
   private constructor(
     private readonly model: Model,
-    readonly pattern: Pattern,
+    private readonly frames: Uint8Array,
+    private readonly matchers: Matcher[],
   ) {
-    const { funcs, frames, modules } = model.code;
-    this.funcs = Uint8Array.from(funcs, (func, id) => +(id > 0 && pattern.test(func.name)));
-    if (funcs.some((func, id) => this.funcs[id] && !func.unnamed)) {
-      this.frames = Uint8Array.from(model.functionOf, (func) => this.funcs[func]);
-      return;
-    }
-    const inModule = modules.map(({ path }) => pattern.test(path));
-    this.frames = Uint8Array.from(
-      frames,
-      ({ func, file }) => this.funcs[func] | +(inModule[funcs[func].module] || pattern.test(file)),
-    );
-    for (const [frame, func] of model.functionOf.entries()) this.funcs[func] |= this.frames[frame];
+    this.foundCode = frames.includes(1);
+    this.funcs = new Uint8Array(model.code.funcs.length);
+    for (let frame = 1; frame < frames.length; frame++) this.funcs[model.functionOf[frame]] |= frames[frame];
   }
 
-  /** Null for an empty query, and the reason for one that is not a regular expression. */
+  /** Null for an empty query, and the reason for one that is neither a regular expression nor a name. */
   static parse(model: Model, query: string): Search | string | null {
     if (query === "") return null;
-    let pattern: Pattern;
+    const text = plainText(query);
+    let pattern: Matcher;
     try {
-      pattern = new Pattern(query);
+      pattern = compilePattern(query);
     } catch (error) {
-      return (error as Error).message.replace(/^.*: /s, "");
+      const search = new Search(model, matchFrames(model, text, true), [text]);
+      const isName = search.foundCode || otherNames(model).some((name) => text.test(name));
+      return isName ? search : (error as Error).message.replace(/^.*: /s, "");
     }
-    return new Search(model, pattern);
+    const frames = matchFrames(model, pattern, false);
+    return new Search(model, frames.includes(1) ? frames : matchFrames(model, text, true), [pattern, text]);
+  }
+
+  /** For what is not code: a process, a module's path, an error. */
+  test(text: string): boolean {
+    return this.matchers.some((matcher) => matcher.test(text));
   }
 
   /** 1 for each site with a match in its stack or its traced function. */

@@ -9,6 +9,6 @@ export async function inflate(base64: string): Promise<ArrayBuffer> {
     const stream = new Response(packed).body as ReadableStream;
     return await new Response(stream.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
   } catch {
-    throw new ProfileError("The page is cut off or damaged. Copy it again, or make it again with: tracelens view");
+    throw new ProfileError("The page is damaged. Copy it again, or make it again with: tracelens view");
   }
 }

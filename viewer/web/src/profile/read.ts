@@ -7,7 +7,7 @@ const FORMAT_VERSION = 1;
 const NOT_A_PROFILE = "This is not a tracelens profile. Record one with: tracelens run -- ./app";
 
 /** Parses a profile and checks every index in it, so that no other code has to. */
-export function readProfile(bytes: ArrayBuffer): Profile {
+export function readProfile(bytes: ArrayBuffer, file: string): Profile {
   const { text, columns } = takeColumns(new Uint8Array(bytes));
   const json = parse(text) as { format?: unknown } | null;
   if (json?.format !== "tracelens") throw new ProfileError(NOT_A_PROFILE);
@@ -40,6 +40,7 @@ export function readProfile(bytes: ArrayBuffer): Profile {
   const uncoded = top.texts("warnings").filter((text) => !notices.some((notice) => notice.text === text));
   return {
     ...top.numbers(["start_unix_ms", "sample_bytes", "lost_events"]),
+    file,
     host: top.text("host"),
     complete: top.flag("complete"),
     snapshot: top.flag("snapshot"),

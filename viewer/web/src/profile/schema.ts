@@ -115,6 +115,8 @@ export interface Process {
 }
 
 export interface Profile {
+  /** The name of the file, if it was dropped on the page. */
+  file: string;
   start_unix_ms: number;
   host: string;
   complete: boolean;
@@ -132,4 +134,9 @@ export interface Profile {
   short_names: string[];
   /** and the name under which a diff matches it. */
   matching_names: string[];
+}
+
+/** The nanoseconds from the start of tracing to the last thing in the profile. */
+export function lengthOf({ processes }: Profile): number {
+  return processes.reduce((latest, { end_ns }) => Math.max(latest, end_ns), 0);
 }

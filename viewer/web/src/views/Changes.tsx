@@ -1,30 +1,48 @@
+import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { indexIn } from "../app/state";
 import { METRICS, type MetricId } from "../model/metrics";
 import { indicesWhere, type Scope } from "../model/scope";
-import { Amount, Link } from "../widgets/basics";
+import { lengthOf, type Profile } from "../profile/schema";
+import { Amount, ExactAmount, Figures, Link } from "../widgets/basics";
 import { MetricChoice } from "../widgets/controls";
-import { format, formatCommand } from "../widgets/format";
+import { format, formatCommand, formatTime } from "../widgets/format";
 import { SiteDetail, siteColumn } from "../widgets/site";
-import { figureColumn, Table } from "../widgets/Table";
+import { type Column, figureColumn, Table } from "../widgets/Table";
 import { Nothing, SAMPLED } from "./Nothing";
 
 const TOTALS: MetricId[] = ["peak", "unfreed", "leaked", "count", "bytes", "temporary"];
 
-/** The two profiles of a diff, and how each total moved. */
-export function DiffSummary({ baseline }: { baseline: Scope }) {
-  const { scope, model } = useSession();
-  const side = (name: string, { processes: [first] }: Scope, index: number) => (
-    <p>
-      <b>{name}</b> <span class="code">{first && formatCommand(first)}</span>{" "}
-      <span class="muted">{new Date(model.profiles[index].start_unix_ms).toLocaleString()}</span>
-    </p>
-  );
+/** What tells a profile from another. Snapshots of one run share its start, so each goes by its own moment. */
+export function ProfileLabel({ profile }: { profile: Profile }) {
+  const { file, snapshot, start_unix_ms, processes } = profile;
+  const age = snapshot ? lengthOf(profile) : 0;
   return (
-    <div class="diff-summary">
-      {side("Old", baseline, 0)}
-      {side("New", scope, 1)}
+    <span class="profile">
+      {file && <strong>{file} </strong>}
+      <span class="muted">
+        {new Date(start_unix_ms + age / 1e6).toLocaleString()}
+        {snapshot && `, ${formatTime(age)} into the run`}
+      </span>{" "}
+      <span class="code">{processes[0] && formatCommand(processes[0])}</span>
+    </span>
+  );
+}
+
+/** The two profiles of a diff, and how each total moved. */
+export function DiffSummary({ baseline, onSwap }: { baseline: Scope; onSwap: () => void }) {
+  const { scope, model } = useSession();
+  return (
+    <section class="diff-summary" aria-label="Both profiles">
+      <button type="button" onClick={onSwap}>
+        Swap
+      </button>
+      {model.profiles.map((profile, index) => (
+        <p key={index}>
+          <b>{index === 0 ? "Old" : "New"}</b> <ProfileLabel profile={profile} />
+        </p>
+      ))}
       <div class="totals">
         {TOTALS.map((by) => {
           const { label, unit } = METRICS[by];
@@ -40,7 +58,7 @@ export function DiffSummary({ baseline }: { baseline: Scope }) {
           );
         })}
       </div>
-    </div>
+    </section>
   );
 }
 
@@ -54,7 +72,7 @@ export function Changes() {
     const change = after.map((now, site) => now - before[site]);
     const matched = search?.sites(kind);
     const known = scope.knows(by) && old.knows(by);
-    const columns = [
+    const columns: Column[] = [
       siteColumn(model, kind),
       { ...figureColumn("before", "Old", unit, before), minor: true },
       { ...figureColumn("after", "New", unit, after), minor: true },
@@ -66,6 +84,13 @@ export function Changes() {
     };
   }, [scope, baseline, by, search]);
   const pick = indexIn(state.pick, model.sites[kind].count);
+  const figures = (site: number) =>
+    columns
+      .slice(1)
+      .map(({ id, title, value, change }): [string, ComponentChildren] => [
+        title,
+        <ExactAmount key={id} value={value?.(site) as number} unit={unit} change={change} />,
+      ]);
   return (
     <>
       <div class="toolbar">
@@ -75,7 +100,11 @@ export function Changes() {
         <div class="pane">
           {rows.length > 0 ? <Table rows={rows} columns={columns} sort="change" selectable /> : <Nothing by={by} />}
         </div>
-        {pick !== null && <SiteDetail kind={kind} site={pick} by={by} />}
+        {pick !== null && (
+          <SiteDetail kind={kind} site={pick} by={by}>
+            {rows.includes(pick) && <Figures items={figures(pick)} />}
+          </SiteDetail>
+        )}
       </div>
     </>
   );

@@ -10,7 +10,7 @@ import { sum } from "../model/scope";
 import { shapeOf } from "../model/shape";
 import { Amount, FuncName, Link, Swatch } from "../widgets/basics";
 import { Choice, MetricChoice, Toggle, WrapperToggle } from "../widgets/controls";
-import { formatShare } from "../widgets/format";
+import { format, formatShare } from "../widgets/format";
 import { Nothing } from "./Nothing";
 
 export function Flame() {
@@ -33,13 +33,15 @@ export function Flame() {
     return { graph, sides, widths };
   }, [model, shape, scope, baseline, by, filter, state.up, state.unchanged]);
   const focus = useMemo(() => graph.find(decodePath(state.zoom)), [graph, state.zoom]);
-  const look = useMemo(() => makeLook(model.code, graph, unit, search, sides), [graph, search, theme]);
+  const whole = useMemo(() => sum(widths), [widths]);
+  const look = useMemo(() => makeLook(model.code, graph, whole, unit, search, sides), [graph, search, theme]);
   const describe = useCallback(
-    (box: Box) => <Tooltip graph={graph} box={box} focus={focus} sides={sides} />,
+    (box: Box) => <Tooltip graph={graph} box={box} focus={focus} whole={whole} sides={sides} />,
     [graph, focus, sides],
   );
   const matched = useMemo(() => search && sum(search.keep(kind, widths)), [search, widths]);
-  const whole = useMemo(() => sum(widths), [widths]);
+  const zoomTo = (box?: Box) => box && go({ zoom: encodePath(pathOf(box)) });
+  const nextMatch = () => search && zoomTo(graph.nextOf(search.funcs, graph.byKey(search.keep(kind, widths)), focus));
 
   const drawable = graph.root.weight > 0 && scope.knows(by) && (!baseline || baseline.knows(by));
   return (
@@ -63,18 +65,12 @@ export function Flame() {
       </div>
       {drawable && (
         <div class="status">
-          <Focus graph={graph} focus={focus} sides={sides} />
-          {matched === null ? <Legend /> : <Matched matched={matched} whole={whole} />}
+          <Focus graph={graph} focus={focus} whole={whole} sides={sides} />
+          {matched === null ? <Legend /> : <Matched matched={matched} whole={whole} onNext={nextMatch} />}
         </div>
       )}
       {drawable ? (
-        <FlameCanvas
-          graph={graph}
-          focus={focus}
-          look={look}
-          describe={describe}
-          onZoom={(box) => go({ zoom: encodePath(pathOf(box)) })}
-        />
+        <FlameCanvas graph={graph} focus={focus} look={look} describe={describe} onZoom={zoomTo} />
       ) : (
         <Nothing by={by} />
       )}
@@ -82,7 +78,7 @@ export function Flame() {
   );
 }
 
-function Focus({ graph, focus, sides }: { graph: FlameGraph; focus: Box; sides?: Sides }) {
+function Focus({ graph, focus, whole, sides }: { graph: FlameGraph; focus: Box; whole: number; sides?: Sides }) {
   const { model, scope, by } = useSession();
   const { unit, meaning } = METRICS[by];
   const value = sides ? graph.total(focus, sides.after) - graph.total(focus, sides.before) : focus.weight;
@@ -90,7 +86,8 @@ function Focus({ graph, focus, sides }: { graph: FlameGraph; focus: Box; sides?:
   if (!focus.parent) {
     return (
       <span class="focus">
-        {amount} {meaning}
+        {amount} {graph.root.weight < whole && `in the matches, ${sides ? "" : `of ${format(whole, unit)} `}`}
+        {meaning}
         {by === "peak" && scope.processes.length > 1 && " of each process, added up"}
         {(by === "leaked" || by === "direct") && scope.unscanned.length > 0 && ", in the processes that were scanned"}
       </span>
@@ -100,14 +97,14 @@ function Focus({ graph, focus, sides }: { graph: FlameGraph; focus: Box; sides?:
     <span class="focus">
       <FuncName func={model.code.funcs[focus.func]} />
       {amount}
-      {!sides && <span class="muted">{formatShare(focus.weight, graph.root.weight)}</span>}
+      {!sides && <span class="muted">{formatShare(focus.weight, whole)} of all</span>}
       {!sides && <Link to={{ view: "functions", pick: `${focus.func}` }}>Callers and callees</Link>}
       <Link to={{ zoom: "" }}>Reset zoom</Link>
     </span>
   );
 }
 
-function Matched({ matched, whole }: { matched: number; whole: number }) {
+function Matched({ matched, whole, onNext }: { matched: number; whole: number; onNext: () => void }) {
   const { by, baseline } = useSession();
   return (
     <span class="legend matched">
@@ -116,6 +113,9 @@ function Matched({ matched, whole }: { matched: number; whole: number }) {
         Matched <Amount value={matched} unit={METRICS[by].unit} />, {formatShare(matched, whole)} of{" "}
         {baseline ? "the width" : "all"}
       </span>
+      <button type="button" title="Zoom to it, however narrow it is" disabled={matched === 0} onClick={onNext}>
+        Next match
+      </button>
       <Toggle name="only" label="Only matches" hint="Leave out the stacks with no match" />
     </span>
   );

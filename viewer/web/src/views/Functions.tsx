@@ -1,11 +1,13 @@
 import type { ComponentChildren } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { useSession } from "../app/session";
 import { indexIn } from "../app/state";
+import { baseName } from "../model/code";
 import { METRICS } from "../model/metrics";
+import { escapePattern } from "../model/pattern";
 import { countNonzero, heaviest } from "../model/scope";
 import { inclusiveTotals } from "../model/shape";
-import { Amount, FuncName, Link, Share } from "../widgets/basics";
+import { Amount, ExactAmount, FuncName, Link, Share } from "../widgets/basics";
 import { formatPlace, plural } from "../widgets/format";
 import { Detail } from "../widgets/site";
 import { type Grouping, RollUp, useWeighedTree, type WeighedTree } from "./RollUp";
@@ -25,7 +27,11 @@ export function Functions() {
           id: "name",
           title: "Function",
           value: (id) => code.funcs[id].name,
-          cell: (id) => <FuncName func={code.funcs[id]} />,
+          cell: (id) => (
+            <>
+              <FuncName func={code.funcs[id]} /> <span class="muted">{code.funcs[id].file}</span>
+            </>
+          ),
         },
         {
           id: "module",
@@ -41,7 +47,7 @@ export function Functions() {
   const pick = indexIn(state.pick, code.funcs.length);
   return (
     <RollUp weighed={weighed} grouping={grouping} matches={search?.funcs} selectable>
-      {!!pick && <FunctionDetail func={pick} weighed={weighed} />}
+      {!!pick && <FunctionDetail key={pick} func={pick} weighed={weighed} />}
     </RollUp>
   );
 }
@@ -49,13 +55,14 @@ export function Functions() {
 function FunctionDetail({ func, weighed }: { func: number; weighed: WeighedTree }) {
   const { model, by } = useSession();
   const { code, functionOf } = model;
+  const [limit, setLimit] = useState(MOST_RELATED);
   const { callers, callees, lines, total } = useMemo(() => {
     const { tree } = weighed.shape;
     const own = (node: number) => functionOf[tree.frame[node]];
     const outer = (node: number) => own(tree.parent[node]);
     const totals = (groups: number, of: (node: number) => number) => inclusiveTotals(tree, weighed.totals, groups, of);
     return {
-      callers: totals(code.funcs.length, (node) => (own(node) === func ? outer(node) || -1 : -1)),
+      callers: totals(code.frames.length, (node) => (own(node) === func ? tree.frame[tree.parent[node]] || -1 : -1)),
       callees: totals(code.funcs.length, (node) => (outer(node) === func ? own(node) : -1)),
       lines: totals(code.frames.length, (node) =>
         own(node) === func && code.frames[tree.frame[node]].file ? tree.frame[node] : -1,
@@ -66,12 +73,12 @@ function FunctionDetail({ func, weighed }: { func: number; weighed: WeighedTree 
 
   const { unit, meaning } = METRICS[by];
   const list = (title: string, weights: Float64Array, name: (id: number) => ComponentChildren) => {
-    const rest = countNonzero(weights) - MOST_RELATED;
+    const rest = countNonzero(weights) - limit;
     return (
       <section aria-label={title}>
         <h3>{title}</h3>
         <ul class="related">
-          {heaviest(weights, MOST_RELATED).map((id) => (
+          {heaviest(weights, limit).map((id) => (
             <li key={id}>
               {name(id)}
               <Amount value={weights[id]} unit={unit} />
@@ -79,27 +86,31 @@ function FunctionDetail({ func, weighed }: { func: number; weighed: WeighedTree 
             </li>
           ))}
         </ul>
-        {rest > 0 && <p class="muted">and {plural(rest, "smaller one")}</p>}
+        {rest > 0 && (
+          <button type="button" onClick={() => setLimit(limit * 10)}>
+            and {plural(rest, "smaller one")}
+          </button>
+        )}
         {!weights.some(Boolean) && <p class="muted">None</p>}
       </section>
     );
   };
-  const link = (id: number) => (
+  const link = (id: number, place = baseName(code.funcs[id].file)) => (
     <Link to={{ pick: `${id}` }}>
-      <FuncName func={code.funcs[id]} />
+      <FuncName func={code.funcs[id]} /> <span class="muted">{place}</span>
     </Link>
   );
   const { name, module } = code.funcs[func];
-  const search = `^${name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
+  const search = `^${escapePattern(name)}$`;
   return (
     <Detail title={<FuncName func={code.funcs[func]} />}>
       {/[<(]/.test(name) && <p class="code signature">{name}</p>}
       <p class="muted">{code.modules[module].path}</p>
       <p>
-        <Amount value={total} unit={unit} /> {meaning}. Show its{" "}
+        <ExactAmount value={total} unit={unit} /> {meaning}. Show its{" "}
         <Link to={{ view: "flame", search, only: "1", zoom: "" }}>flame graph</Link>.
       </p>
-      {list("Callers", callers, link)}
+      {list("Callers", callers, (frame) => link(functionOf[frame], formatPlace(code.frames[frame])))}
       {list("Callees", callees, link)}
       {list("Lines", lines, (id) => (
         <span class="code" title={formatPlace(code.frames[id], true)}>

@@ -25,7 +25,7 @@ export function Modules() {
     };
   }, [model]);
   const matches = useMemo(
-    () => (search ? Uint8Array.from(modules, ({ path }) => +search.pattern.test(path)) : undefined),
+    () => (search ? Uint8Array.from(modules, ({ path }) => +search.test(path)) : undefined),
     [search],
   );
   return <RollUp weighed={useWeighedTree()} grouping={grouping} matches={matches} />;

@@ -2,9 +2,10 @@ import { useSession } from "../app/session";
 import { METRICS, type MetricId } from "../model/metrics";
 import type { Scope } from "../model/scope";
 import { Empty } from "../widgets/basics";
-import { plural } from "../widgets/format";
+import { plural, processName } from "../widgets/format";
 
 const NOTHING: Partial<Record<MetricId, [string, string]>> = {
+  peak: ["Nothing was held", "No memory was held here at the peak."],
   unfreed: ["Everything was freed", "No block was still allocated at the end."],
   leaked: ["Nothing leaked", "The program could still reach every block that it had not freed."],
   temporary: ["No temporary allocations", "No block was freed before its thread's next allocation."],
@@ -39,19 +40,19 @@ export function Nothing({ by }: { by: MetricId }) {
   const unknown = [scope, baseline].find((side) => side && !side.knows(by));
   if (unknown) {
     const [what, why] =
-      by === "leaked"
-        ? ["Leaks", whyLeaksUnknown(unknown)]
+      by === "leaked" || by === "direct"
+        ? ["Leaks", unknown.knows("leaked") ? "this profile does not tell direct ones apart" : whyLeaksUnknown(unknown)]
         : [by === "temporary" ? "Temporary allocations" : METRICS[by].label, SAMPLED];
     return <Empty title={`${what} were not determined`}>The reason: {why}.</Empty>;
   }
   if (search && scope.total(by) + (baseline?.total(by) ?? 0) > 0) {
-    return (
-      <Empty title="Nothing matches the search">It is a regular expression, tried on the names in each stack.</Empty>
-    );
+    return <Empty title="Nothing matches the search">It is tried as a regular expression, then as a name.</Empty>;
   }
   if (baseline) return <Empty title="No change">Every site has the same figure in both profiles.</Empty>;
-  if (scope.processes.length === 1 && scope.processes[0].untraced) {
-    return <Empty title="This process was not traced">The reason: {scope.processes[0].untraced}.</Empty>;
+  const untraced = scope.processes.find((process) => process.untraced);
+  if (untraced && scope.processes.every((process) => process.untraced || process.totals.allocations === 0)) {
+    const who = scope.processes.length === 1 ? "This process" : processName(untraced);
+    return <Empty title={`${who} was not traced`}>The reason: {untraced.untraced}.</Empty>;
   }
   if (by === "leaked" && leakGap(scope)) {
     return <Empty title="No leak in the processes that were scanned">But {leakGap(scope)}.</Empty>;

@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
+import { secondsIn } from "../model/history";
 import { METRICS, type MetricId } from "../model/metrics";
 import { countNonzero, firstRows, heaviest, indicesWhere, type Scope } from "../model/scope";
+import type { Process } from "../profile/schema";
 import { Amount, Card, Link, Share, SplitBar } from "../widgets/basics";
 import {
   formatBytes,
@@ -30,7 +32,8 @@ export function Overview() {
   const facts = [
     many ? plural(scope.processes.length, "process", "processes") : `pid ${first.pid}`,
     plural(scope.threads.length, "thread"),
-    formatTime(end - first.start_ns),
+    `ran ${formatTime(end - first.start_ns)}`,
+    first !== profile.processes[0] && `started ${formatTime(first.start_ns)} into the run`,
     formatEnding(scope.processes.findLast((process) => process.pid === first.pid) ?? first),
     profile.host,
     profile.start_unix_ms > 0 && new Date(profile.start_unix_ms).toLocaleString(),
@@ -48,7 +51,9 @@ export function Overview() {
       <Findings />
       <div class="grid">
         <Card
-          title={many || scope.thread !== null ? `Memory of ${processName(scope.largest)}` : "Memory over time"}
+          title={
+            many || scope.thread !== null ? `Memory of ${processName(scope.largest)}, all threads` : "Memory over time"
+          }
           more="Drag to see who grew"
         >
           <Timeline process={scope.largest} />
@@ -73,12 +78,13 @@ function Totals({ scope }: { scope: Scope }) {
   return (
     <div class="totals">
       {many && scope.largest ? (
-        <Total by="peak" label="Highest peak" value={scope.largest.totals.peak_bytes}>
+        <Total by="peak" label="Highest peak" process={scope.largest}>
           in {processName(scope.largest)}
         </Total>
       ) : (
         <Total by="peak">
-          {scope.thread !== null && "this thread's part, "}at {formatTime(scope.processes[0].peak_ns)}
+          {scope.thread !== null && "this thread's part, "}
+          {formatTime(secondsIn(scope.processes[0], scope.processes[0].peak_ns) * 1e9)} after its start
         </Total>
       )}
       <PeakRss scope={scope} />
@@ -112,13 +118,16 @@ function PeakRss({ scope }: { scope: Scope }) {
   );
 }
 
-function Total(props: { by: MetricId; label?: string; value?: number; children: ComponentChildren }) {
-  const { scope } = useSession();
+/** With `process`, the figure is that process's peak, and leads to it alone. */
+function Total(props: { by: MetricId; label?: string; process?: Process; children: ComponentChildren }) {
+  const { model, scope } = useSession();
   const traced = scope.processes.some((process) => !process.untraced || process.totals.allocations > 0);
-  const { by, label = METRICS[by].label, value = scope.total(by), children } = props;
+  const { by, label = METRICS[by].label, process, children } = props;
+  const value = process?.totals.peak_bytes ?? scope.total(by);
+  const narrowed = process && { process: `${model.profiles[0].processes.indexOf(process)}` };
   return (
     <Link
-      to={{ view: "flame", by, zoom: "" }}
+      to={{ view: "flame", by, zoom: "", ...narrowed }}
       class={`total total-${by} ${by === "leaked" && ownLeaks(scope) > 0 ? "alarm" : ""}`}
     >
       <span>{label}</span>
@@ -183,10 +192,12 @@ function TopSites({ by }: { by: MetricId }) {
   const { kind, unit, label } = METRICS[by];
   const weights = scope.weights(by);
   const sites = useMemo(() => (by === "leaked" ? worstLeaks(scope) : heaviest(weights, TOP_SITES)), [weights]);
+  const sort = by === "leaked_by_runtime" ? "leaked" : by;
   const table = {
     view: kind === "call_sites" ? "calls" : "sites",
     kind,
-    sort: by === "leaked_by_runtime" ? "leaked" : by,
+    sort,
+    by: sort,
   };
   const isIndirect = (site: number) => by === "leaked" && scope.hasIndirectLeaks && scope.weights("direct")[site] === 0;
   return (

@@ -5,7 +5,7 @@ import { type Member, processTree } from "../model/process_tree";
 import { indicesWhere } from "../model/scope";
 import type { Process } from "../profile/schema";
 import { Amount, Empty, Link } from "../widgets/basics";
-import { formatCommand, formatEnding, formatTime, threadName } from "../widgets/format";
+import { formatCommand, formatEnding, formatTime, processName, threadName } from "../widgets/format";
 import { type Column, Table } from "../widgets/Table";
 
 const FIGURES: MetricId[] = ["peak", "unfreed", "leaked", "count"];
@@ -45,7 +45,7 @@ export function Processes() {
             unknown
           </span>
         );
-      return { id, title: label, unit, value, cell, minor: id === "unfreed" };
+      return { id, title: label, unit, value, cell, minor: id === "unfreed", spare: id !== "peak" };
     };
     const cell = (row: number) => <MemberName member={members[row]} process={processOf(row)} name={name(row)} />;
     const columns = [
@@ -54,10 +54,16 @@ export function Processes() {
     ];
     return { members, columns, name };
   }, [model]);
-  const rows = useMemo(
-    () => indicesWhere(members.length, (row) => search?.pattern.test(name(row)) ?? true),
-    [members, search],
-  );
+  const rows = useMemo(() => {
+    const labels = (row: number) => {
+      const process = processes[members[row].process];
+      return members[row].thread === null ? [`${process.pid}`, `pid ${process.pid}`, processName(process)] : [];
+    };
+    return indicesWhere(
+      members.length,
+      (row) => !search || [name(row), ...labels(row)].some((text) => search.test(text)),
+    );
+  }, [members, search]);
   return (
     <>
       <div class="toolbar muted">Pick a process or a thread to narrow every view to it.</div>
@@ -84,7 +90,7 @@ function MemberName({ member, process, name }: { member: Member; process: Proces
       </div>
       {member.thread === null && (
         <div class="context">
-          pid {process.pid} · started at {formatTime(process.start_ns)} · ran{" "}
+          pid {process.pid} · started {formatTime(process.start_ns)} into the run · ran{" "}
           {formatTime(Math.max(0, process.end_ns - process.start_ns))} ·{" "}
           <span class={failed ? "grew" : ""}>{formatEnding(process)}</span>
           {process.untraced && <span class="untraced"> · not traced: {process.untraced}</span>}

@@ -50,7 +50,14 @@ export function RollUp({ weighed, grouping, matches, selectable, children }: Pro
     const total = inclusiveTotals(shape.tree, totals, grouping.count, groupOf);
     const pair = (id: string, title: string, hint: string, values: Float64Array): Column[] => [
       { ...figureColumn(id, title, METRICS[by].unit, values), hint },
-      { id: `${id}-share`, title: "", width: 84, cell: (row) => <Share part={values[row]} whole={totals[0]} /> },
+      {
+        id: `${id}-share`,
+        title: "",
+        hint: `${title}, as a share`,
+        width: 84,
+        spare: true,
+        cell: (row) => <Share part={values[row]} whole={totals[0]} />,
+      },
     ];
     const columns = [
       ...grouping.columns,

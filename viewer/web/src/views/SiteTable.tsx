@@ -5,16 +5,16 @@ import { indexIn } from "../app/state";
 import { METRICS, type MetricId } from "../model/metrics";
 import type { Kind } from "../model/model";
 import { indicesWhere, type Scope } from "../model/scope";
-import { Amount } from "../widgets/basics";
+import { Amount, ExactAmount, Figures } from "../widgets/basics";
 import { format, processName, threadName } from "../widgets/format";
 import { SiteDetail, siteColumn } from "../widgets/site";
 import { type Column, figureColumn, Table } from "../widgets/Table";
 import { Nothing } from "./Nothing";
 
 interface Layout {
-  /** The first is the order until the user picks one. */
+  /** The first is the order, unless the user has chosen another of them. */
   figures: MetricId[];
-  /** How many of them a narrow table keeps. */
+  /** How many of them come before the notes. */
   major: number;
   /** The figure that no site lacks. */
   presence: MetricId;
@@ -90,7 +90,7 @@ function listed(items: string[]): string {
   return items.slice(0, MOST_LISTED).join(", ") + (rest > 0 ? ` and ${format(rest, "count")} more` : "");
 }
 
-function Figure({ id, site }: { id: MetricId; site: number }) {
+function Figure({ id, site, As = Amount }: { id: MetricId; site: number; As?: typeof Amount }) {
   const { scope } = useSession();
   // A call that is seen to return takes at least a nanosecond.
   if (METRICS[id].kind === "call_sites" && id !== "calls" && scope.weights("call_time")[site] === 0) {
@@ -103,12 +103,12 @@ function Figure({ id, site }: { id: MetricId; site: number }) {
   if ((id === "leaked" || id === "direct") && scope.weights(id)[site] === 0 && scope.weights("unscanned")[site] > 0) {
     return <span class="zero">unknown</span>;
   }
-  return <Amount value={scope.weights(id)[site]} unit={METRICS[id].unit} />;
+  return <As value={scope.weights(id)[site]} unit={METRICS[id].unit} />;
 }
 
 /** The sites of one kind, with the stack of the selected one beside them. `children` go above the table. */
 export function SiteTable({ kind, children }: { kind: Kind; children?: ComponentChildren }) {
-  const { model, scope, search, state, metrics } = useSession();
+  const { model, scope, search, state, metrics, by } = useSession();
   const layout = LAYOUTS[kind];
   const notes = useMemo(() => (layout.notes ? notesOf(scope, kind) : undefined), [scope, kind]);
   const figures = useMemo(
@@ -123,7 +123,8 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
       ...figureColumn(id, METRICS[id].label, METRICS[id].unit, scope.weights(id)),
       cell: (site) => <Figure id={id} site={site} />,
       hint: METRICS[id].meaning,
-      minor: index >= layout.major,
+      minor: index > 0,
+      onSort: metrics.includes(id) ? { by: id } : {},
     }));
     if (notes && [...notes.values()].some((list) => list.length > 0)) {
       const value = (site: number) => listed(notes.get(site) ?? []);
@@ -132,6 +133,7 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
         id: "notes",
         title: layout.notes ?? "",
         width: calls ? 150 : 300,
+        spare: true,
         minor: calls,
         value,
       });
@@ -143,18 +145,20 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
   const rows = useMemo(() => {
     const present = scope.weights(layout.presence);
     const matched = search?.sites(kind);
-    return indicesWhere(present.length, (site) => present[site] > 0 && matched?.[site] !== 0);
+    const isNoted = (site: number) => !search?.foundCode && !!notes?.get(site)?.some((note) => search?.test(note));
+    return indicesWhere(present.length, (site) => present[site] > 0 && (matched?.[site] !== 0 || isNoted(site)));
   }, [scope, kind, search]);
 
   const pick = indexIn(state.pick, model.sites[kind].count);
   const drawable = figures.filter((id) => metrics.includes(id));
-  const sorted = figures.find((id) => id === state.sort && pick !== null && scope.weights(id)[pick] > 0);
+  const order = state.sort.replace(/^-/, "") || state.by;
+  const sorted = figures.find((id) => id === order && pick !== null && scope.weights(id)[pick] > 0);
   return (
     <div class="panes">
       <div class="pane">
         {children}
         {rows.length > 0 ? (
-          <Table key={kind} rows={rows} columns={columns} sort={figures[0]} selectable />
+          <Table key={kind} rows={rows} columns={columns} sort={figures.includes(by) ? by : figures[0]} selectable />
         ) : (
           <Nothing by={layout.presence} />
         )}
@@ -163,18 +167,11 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
         <SiteDetail
           kind={kind}
           site={pick}
-          by={[...drawable.filter((id) => id === state.sort), ...drawable].find((id) => scope.weights(id)[pick] > 0)}
+          by={[...drawable.filter((id) => id === order), ...drawable].find((id) => scope.weights(id)[pick] > 0)}
         >
-          <dl class="figures">
-            {figures.map((id) => (
-              <div key={id}>
-                <dt>{METRICS[id].label}</dt>
-                <dd>
-                  <Figure id={id} site={pick} />
-                </dd>
-              </div>
-            ))}
-          </dl>
+          <Figures
+            items={figures.map((id) => [METRICS[id].label, <Figure key={id} id={id} site={pick} As={ExactAmount} />])}
+          />
           {!!notes?.get(pick)?.length && (
             <p>
               {layout.notes}: {listed(notes.get(pick) ?? [])}

@@ -1,4 +1,5 @@
 import { useSession } from "../app/session";
+import { METRICS } from "../model/metrics";
 import type { Kind } from "../model/model";
 import { Choice } from "../widgets/controls";
 import { SiteTable } from "./SiteTable";
@@ -9,8 +10,8 @@ const HINTS: Partial<Record<Kind, string>> = {
 };
 
 function Kinds({ options }: { options: [Kind, string][] }) {
-  const { state, scope } = useSession();
-  const [kind] = options.find(([option]) => option === state.kind) ?? options[0];
+  const { state, scope, by } = useSession();
+  const [kind] = options.find(([option]) => option === (state.kind || METRICS[by].kind)) ?? options[0];
   return (
     <>
       <div class="toolbar">

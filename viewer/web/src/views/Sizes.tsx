@@ -23,7 +23,7 @@ function barColumn(color: string, values: Float64Array): Column {
         {formatShare(values[row], whole)}
       </span>
     );
-  return { id: color, title: "", cell };
+  return { id: color, title: "", hint: "Share", spare: true, cell };
 }
 
 export function Sizes() {
@@ -36,7 +36,7 @@ export function Sizes() {
     }
     const [first, last] = [counts.findIndex(Boolean), counts.findLastIndex(Boolean)];
     const columns: Column[] = [
-      { id: "size", title: "Size asked for", width: 210, value: (bits) => bits, cell: bucketName },
+      { id: "size", title: "Size asked for", width: 190, value: (bits) => bits, cell: bucketName },
       figureColumn("count", "Allocations", "count", counts),
       barColumn("series-0", counts),
       figureColumn("bytes", "Allocated", "bytes", bytes),

@@ -1,46 +1,29 @@
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { indexIn } from "../app/state";
-import { type Growth, type Held, History } from "../model/history";
-import type { Model } from "../model/model";
+import { type Growth, type Held, History, type Spike } from "../model/history";
+import { heaviest, Scope } from "../model/scope";
 import type { Process } from "../profile/schema";
-import { Amount, Empty, Link } from "../widgets/basics";
-import { Chart, type Plot, type Range, type Series } from "../widgets/Chart";
-import { format, formatBytes, processName } from "../widgets/format";
-import { SiteDetail, siteColumn, siteTitle } from "../widgets/site";
+import { Amount, Empty, ExactAmount, Figures, Link } from "../widgets/basics";
+import { Chart, type Range } from "../widgets/Chart";
+import { format, formatBytes, formatTime, processName, threadName } from "../widgets/format";
+import { SiteDetail, SiteName, siteColumn, siteTitles } from "../widgets/site";
 import { type Column, Table } from "../widgets/Table";
+import { Nothing } from "./Nothing";
+import { stackedPlot } from "./stacked_plot";
 import { encodeRange, peakMark } from "./Timeline";
 
 const LAYERS = 8;
+const MOST_SUSPECTS = 5;
+const FIGURES = [
+  ["before", "Before"],
+  ["after", "After"],
+  ["change", "Change"],
+] as const;
 
 export function Time() {
   const { scope } = useSession();
-  if (!scope.largest?.totals.peak_bytes) {
-    return <Empty title="No history">No memory was allocated here.</Empty>;
-  }
-  return <HeapOverTime process={scope.largest} />;
-}
-
-function stackedPlot(model: Model, history: History, sites: number[], process: Process): Plot {
-  const { moments } = history;
-  let values = moments.map(() => 0);
-  const layers = sites.map((site, layer): Series => {
-    const readings = moments.map(({ listed }) => listed.get(site)?.bytes ?? 0);
-    values = values.map((below, at) => below + readings[at]);
-    return {
-      label: siteTitle(model, { kind: "heap_sites", site }),
-      color: `series-${layer}`,
-      fill: "ff",
-      values,
-      readings,
-    };
-  });
-  const heap = moments.map((moment) => moment.heap);
-  const readings = heap.map((all, at) => all - values[at]);
-  layers.push({ label: "all others", color: "runtime", fill: "80", values: heap, readings });
-  const seconds = moments.map((moment) => moment.seconds);
-  // Each area reaches down to zero, so the highest is painted first.
-  return { seconds, series: layers.reverse(), format: formatBytes, binary: true, mark: peakMark(process) };
+  return scope.largest?.totals.peak_bytes ? <HeapOverTime process={scope.largest} /> : <Nothing by="peak" />;
 }
 
 function HeapOverTime({ process }: { process: Process }) {
@@ -49,29 +32,54 @@ function HeapOverTime({ process }: { process: Process }) {
   const { moments } = history;
   const include = (site: number) => search?.sites("heap_sites")[site] !== 0;
   const sites = useMemo(() => history.largest(LAYERS, include), [history, search]);
-  const plot = useMemo(() => stackedPlot(model, history, sites, process), [sites]);
+  const thread = scope.thread === null ? "" : `thread ${threadName(process.threads[scope.thread])} in `;
+  const heapName = thread ? "the heap of all threads" : "the whole heap";
+  const plot = useMemo(
+    () => ({
+      ...stackedPlot(history, sites, siteTitles(model, "heap_sites", sites), heapName),
+      mark: peakMark(process),
+    }),
+    [sites],
+  );
 
-  const asked = /^([\d.]+)-([\d.]+)$/.exec(state.range)?.slice(1).map(Number);
+  const asked = /^(\d+\.?\d*)-(\d+\.?\d*)$/
+    .exec(state.range)
+    ?.slice(1)
+    .map(Number)
+    .sort((a, b) => a - b) as Range | undefined;
   // Most programs free everything at the end, so the climb says more than the whole run does.
   const highest = moments.reduce((best, { heap }, at) => (heap > moments[best].heap ? at : best), 0);
-  const [from, to] = asked?.map((seconds) => history.nearest(seconds)).sort((a, b) => a - b) ?? [0, highest];
+  const [from, to] = asked ? history.span(...asked) : [0, highest];
   const range: Range = [moments[from].seconds, moments[to].seconds];
+  const spike = asked && history.spike(...asked);
   const select = (range: Range) => go({ range: encodeRange(range), pick: "" });
-  const { rows, columns } = useMemo(() => {
+  const { growth, rows, columns } = useMemo(() => {
     const changed = history.growth(from, to).filter((row) => include(row.site) && row.after.least !== row.before.least);
     const growth = new Map(changed.map((row) => [row.site, row]));
-    const figure = (id: "before" | "after" | "change", title: string): Column => {
+    const figure = ([id, title]: (typeof FIGURES)[number]): Column => {
+      const change = id === "change";
       const held = (site: number) => (growth.get(site) as Growth)[id];
-      const cell = (site: number) => <Bounds held={held(site)} change={id === "change"} />;
-      return { id, title, unit: "bytes", width: 120, minor: id !== "change", value: (site) => held(site).least, cell };
+      const cell = (site: number) => <Bounds held={held(site)} change={change} />;
+      return {
+        id,
+        title,
+        unit: "bytes",
+        width: 120,
+        change,
+        minor: !change,
+        value: (site) => surest(held(site)),
+        cell,
+      };
     };
     const layer = (site: number) => {
       const color = sites.includes(site) ? `series-${sites.indexOf(site)}` : "runtime";
       return <i class="layer" style={{ background: `var(--${color})` }} />;
     };
-    const columns = [{ id: "layer", title: "", width: 24, cell: layer }, siteColumn(model, "heap_sites")];
-    columns.push(figure("before", "Before"), figure("after", "After"), figure("change", "Growth"));
-    return { rows: [...growth.keys()], columns };
+    const columns: Column[] = [
+      { id: "layer", title: "", hint: "Colour in the chart", width: 24, cell: layer },
+      siteColumn(model, "heap_sites"),
+    ];
+    return { growth, rows: [...growth.keys()], columns: columns.concat(FIGURES.map(figure)) };
   }, [history, from, to, sites]);
 
   const endpoint = (label: string, end: 0 | 1) => (
@@ -85,44 +93,96 @@ function HeapOverTime({ process }: { process: Process }) {
     />
   );
   const pick = indexIn(state.pick, model.sites.heap_sites.count);
+  const picked = growth.get(pick ?? -1);
+  const unlisted = Math.max(moments[from].unlisted, moments[to].unlisted);
   return (
     <div class="panes">
       <div class="pane">
         <div class="above">
           <h2>
-            The largest sites of {processName(process)}{" "}
-            <span class="muted">Drag across a range to see who grew in it.</span>
+            The largest sites of {thread}
+            {processName(process)} <span class="muted">Drag across a range to see who grew in it.</span>
           </h2>
-          <Chart plot={plot} height={260} range={asked && range} onSelect={select} />
+          <Chart plot={plot} height={260} range={asked && (spike ? asked : range)} onSelect={select} />
           <p class="range">
-            From {endpoint("From", 0)} to {endpoint("To", 1)} s{!asked && ", the peak,"} the heap changed by{" "}
-            <Amount value={moments[to].heap - moments[from].heap} unit="bytes" change />{" "}
+            Between the samples at {endpoint("From", 0)} and {endpoint("To", 1)} s{asked ? "," : ", the peak,"}{" "}
+            {heapName} changed by <Amount value={moments[to].heap - moments[from].heap} unit="bytes" change />{" "}
             {asked && <Link to={{ range: "" }}>Clear the range</Link>}
           </p>
+          {unlisted > 0 && (
+            <p class="muted">
+              Up to {formatBytes(unlisted)} were in sites that are each too small for a sample to list.
+            </p>
+          )}
+          {spike && <SpikeNote spike={spike} start={range[0]} process={process} />}
         </div>
         {rows.length > 0 ? (
           <Table rows={rows} columns={columns} sort="change" selectable />
         ) : (
-          <Empty title="None of the largest sites changed">Try a wider range.</Empty>
+          !spike && (
+            <Empty title={`None of the largest sites ${search ? "that match " : ""}changed`}>Try a wider range.</Empty>
+          )
         )}
       </div>
       {pick !== null && (
-        <SiteDetail kind="heap_sites" site={pick} by={scope.weights("peak")[pick] ? "peak" : "count"} />
+        <SiteDetail kind="heap_sites" site={pick} by={scope.weights("peak")[pick] ? "peak" : "count"}>
+          {picked && (
+            <Figures
+              items={FIGURES.map(([id, title]) => [
+                title,
+                <Bounds key={id} held={picked[id]} change={id === "change"} As={ExactAmount} />,
+              ])}
+            />
+          )}
+        </SiteDetail>
       )}
     </div>
   );
 }
 
+function SpikeNote({ spike, start, process }: { spike: Spike; start: number; process: Process }) {
+  const { model, scope } = useSession();
+  const allocated = useMemo(() => new Scope(model, [process], scope.thread).weights("bytes"), [scope]);
+  const rose = (
+    <>
+      At {formatTime(spike.seconds * 1e9)} the heap rose to <Amount value={spike.heap} unit="bytes" />.
+    </>
+  );
+  if (spike.moment !== undefined) {
+    return (
+      <p class="diagnosis spike">
+        {rose} <Link to={{ range: encodeRange([start, spike.seconds]) }}>Show who grew until then</Link>
+      </p>
+    );
+  }
+  const suspects = heaviest(allocated, MOST_SUSPECTS).filter((site) => allocated[site] >= spike.rise / 2);
+  return (
+    <div class="diagnosis spike">
+      {rose} No sample caught that, so the sites that held it were not recorded.
+      {suspects.length > 0 && " These allocated enough, over the whole run, to have held most of it:"}
+      {suspects.map((site) => (
+        <Link key={site} to={{ pick: `${site}` }} class="top-site">
+          <SiteName kind="heap_sites" site={site} />
+          <Amount value={allocated[site]} unit="bytes" />
+        </Link>
+      ))}
+    </div>
+  );
+}
+
+/** The value nearest to zero that the bounds allow. */
+const surest = ({ least, most }: Held) => Math.min(Math.max(0, least), most);
+
 /** An amount that may be known only within bounds. It shows the one that says more. */
-function Bounds({ held: { least, most }, change }: { held: Held; change: boolean }) {
-  if (least === most) return <Amount value={least} unit="bytes" change={change} />;
+function Bounds({ held: { least, most }, change, As = Amount }: { held: Held; change: boolean; As?: typeof Amount }) {
+  if (least === most) return <As value={least} unit="bytes" change={change} />;
   const upper = change ? most <= 0 : least === 0;
   return (
     <span
       title={`Between ${format(least, "bytes")} and ${format(most, "bytes")}: a sample lists only the largest sites`}
     >
       {upper ? "≤ " : "≥ "}
-      <Amount value={upper ? most : least} unit="bytes" change={change} />
+      <As value={upper ? most : least} unit="bytes" change={change} />
     </span>
   );
 }

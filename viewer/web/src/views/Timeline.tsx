@@ -1,9 +1,11 @@
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
+import { secondsIn } from "../model/history";
 import type { Process } from "../profile/schema";
 import { Empty } from "../widgets/basics";
 import { Chart, type Plot, type Range, type Series } from "../widgets/Chart";
 import { formatBytes, formatRate } from "../widgets/format";
+import { Nothing } from "./Nothing";
 
 const RATE_STEPS = 150;
 
@@ -13,7 +15,9 @@ export function encodeRange(range: Range): string {
 
 export function peakMark(process: Process): Plot["mark"] {
   const { peak_bytes } = process.totals;
-  return peak_bytes > 0 ? { seconds: process.peak_ns / 1e9, label: `peak ${formatBytes(peak_bytes)}` } : undefined;
+  return peak_bytes > 0
+    ? { seconds: secondsIn(process, process.peak_ns), label: `peak ${formatBytes(peak_bytes)}` }
+    : undefined;
 }
 
 /** The last step gets a second point, where it ends. */
@@ -35,7 +39,7 @@ function memoryPlot(process: Process): Plot {
     ...readings("RSS", "series-1", timeline.rss_bytes),
     ...readings("GC heap", "series-3", timeline.gc_bytes),
   ];
-  const seconds = [...Array.from(timeline.time_ns), endOf(process)].map((time) => time / 1e9);
+  const seconds = [...Array.from(timeline.time_ns), endOf(process)].map((time) => secondsIn(process, time));
   return { seconds, series, format: formatBytes, binary: true, stepped: true, mark: peakMark(process) };
 }
 
@@ -51,7 +55,7 @@ function ratePlot(process: Process): Plot {
   for (let at = 0; at < rows; at++) counts[Math.floor((time_ns[at] - start) / step)] += allocations[at];
   const values = closed(counts.map((count, at) => (count * 1e9) / (edges[at + 1] - edges[at])));
   const series = [{ label: "Allocation rate", color: "series-2", fill: "30", values }];
-  return { seconds: edges.map((time) => time / 1e9), series, format: formatRate, stepped: true };
+  return { seconds: edges.map((time) => secondsIn(process, time)), series, format: formatRate, stepped: true };
 }
 
 function endOf({ timeline, end_ns }: Process): number {
@@ -61,6 +65,7 @@ function endOf({ timeline, end_ns }: Process): number {
 export function Timeline({ process }: { process: Process }) {
   const { go } = useSession();
   const plots = useMemo(() => process.timeline.rows > 0 && [memoryPlot(process), ratePlot(process)], [process]);
+  if (process.untraced && process.totals.allocations === 0) return <Nothing by="peak" />;
   if (!plots) return <Empty title="No timeline">Nothing was recorded over time.</Empty>;
   const onSelect = (range: Range) => go({ view: "time", range: encodeRange(range) });
   return (

@@ -10,8 +10,8 @@ export interface Series {
   /** The opacity of the area under the line, in two hex digits. */
   fill?: string;
   values: (number | null)[];
-  /** What the legend shows, where `values` are stacked. */
-  readings?: number[];
+  /** What the legend shows for a point, where `values` are stacked. */
+  reading?: (at: number) => string;
 }
 
 export interface Plot {
@@ -70,12 +70,12 @@ export function Chart({ plot, height, range, onSelect }: Props) {
   useLayoutEffect(() => {
     if (chart.current?.status) showRange(chart.current);
   });
-  return <div class={`chart ${plot.series[0].readings ? "stacked" : ""}`} ref={element} />;
+  return <div class={`chart ${plot.series[0].reading ? "stacked" : ""}`} ref={element} />;
 }
 
 const tidy = (text: string) => text.replace(/(\.\d*?)0+ /, "$1 ").replace(". ", " ");
 
-/** With all their digits: a short process late in a run has ticks that differ only in the last. */
+/** With all their digits, which three significant ones would cut in a long run. */
 function timeLabels(ticks: number[]): string[] {
   const [scale, unit] = ticks[ticks.length - 1] < 1 ? [1000, "ms"] : [1, "s"];
   return ticks.map((seconds) => `${Number((seconds * scale).toFixed(9))} ${unit}`);
@@ -112,16 +112,16 @@ function optionsFor({ series, format, binary, stepped, mark }: Plot): Omit<uPlot
     series: [
       { label: "Time", value: (_chart, seconds) => (seconds === null ? "" : time(seconds)) },
       ...series.map(
-        ({ label, color, fill, values, readings }): uPlot.Series => ({
+        ({ label, color, fill, values, reading }): uPlot.Series => ({
           label,
           stroke: styleColor(color),
           fill: fill && styleColor(color) + fill,
-          width: readings ? 0.5 : 1.5,
+          width: reading ? 0.5 : 1.5,
           points: { show: false },
           ...(stepped && { paths: uPlot.paths.stepped?.({ align: 1 }) }),
           value: (_chart, _value, _series, at) => {
-            const value = at === null ? null : (readings ?? values)[at];
-            return value === null ? "" : format(value);
+            if (at === null || values[at] === null) return "";
+            return reading?.(at) ?? format(values[at]);
           },
         }),
       ),

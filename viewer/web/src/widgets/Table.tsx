@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { useSession } from "../app/session";
+import type { Change } from "../app/state";
 import type { Unit } from "../model/metrics";
 import { firstRows } from "../model/scope";
 import { Amount } from "./basics";
@@ -15,9 +16,14 @@ export interface Column {
   width?: number;
   /** A column with a unit is a figure: it aligns right and sorts largest first. */
   unit?: Unit;
+  /** A difference. It has a sign, and sorts by its size whether up or down. */
   change?: boolean;
+  /** What else sorting by it changes. */
+  onSort?: Change;
   /** Left out where the table is narrow, unless it is sorted by. */
   minor?: boolean;
+  /** Left out only where the table would not fit at all. */
+  spare?: boolean;
   value?: (row: number) => number | string;
   cell?: (row: number) => ComponentChildren;
 }
@@ -40,29 +46,39 @@ interface Props {
 const PAGE_ROWS = 100;
 const FIGURE_WIDTH = 96;
 const NAME_WIDTH = 380;
+const NARROWEST_NAME = 150;
 
 const widthOf = (column: Column) => column.width ?? (column.unit && FIGURE_WIDTH);
 
-/** Leaves out minor columns, from the right, until the names have room. */
+const neededWidth = (columns: Column[], nameWidth: number) =>
+  columns.reduce((total, column) => total + (widthOf(column) ?? nameWidth), 0);
+
+/** Leaves out columns, from the right: minor ones until the names have room, then spare ones until the table fits. */
 function fit(columns: Column[], width: number, sorted?: Column): Column[] {
-  let excess = columns.reduce((total, column) => total + (widthOf(column) ?? NAME_WIDTH), -width);
-  return columns.reduceRight((kept: Column[], column) => {
-    if (excess <= 0 || !column.minor || column === sorted) return [column].concat(kept);
-    excess -= widthOf(column) ?? 0;
-    return kept;
-  }, []);
+  let kept = columns;
+  for (const [mark, nameWidth] of [
+    ["minor", NAME_WIDTH],
+    ["spare", NARROWEST_NAME],
+  ] as const) {
+    for (const column of [...kept].reverse()) {
+      const isDropped = column[mark] && column !== sorted && neededWidth(kept, nameWidth) > width;
+      if (isDropped) kept = kept.filter((other) => other !== column);
+    }
+  }
+  return kept;
 }
 
 export function Table({ rows, columns, sort, weights, selectable }: Props) {
   const { state, go } = useSession();
-  const [limit, setLimit] = useState(PAGE_ROWS);
+  const limit = Math.max(PAGE_ROWS, Number(state.rows) || 0);
   const chosen = columns.find(({ id, value }) => value && id === state.sort.replace(/^-/, ""));
   const sorted = chosen ?? columns.find(({ id }) => id === sort);
   const reversed = !!chosen && state.sort.startsWith("-");
   const descending = !!sorted?.unit !== reversed;
   const shown = useMemo(() => {
-    const key = sorted?.value ?? ((row) => row);
-    if (!sorted) return Array.from(rows).slice(0, limit);
+    if (!sorted?.value) return Array.from(rows).slice(0, limit);
+    const { value, change } = sorted;
+    const key = change ? (row: number) => Math.abs(value(row) as number) : value;
     return firstRows(rows, limit, (a, b) => {
       const first = key(a);
       const second = key(b);
@@ -75,20 +91,21 @@ export function Table({ rows, columns, sort, weights, selectable }: Props) {
   useLayoutEffect(() => body.current?.querySelector(".picked")?.scrollIntoView({ block: "nearest" }), [state.pick]);
   const onKeyDown = (event: KeyboardEvent, index: number) => {
     const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0, " ": 0 }[event.key];
-    if (event.key === "Escape") go({ pick: "" });
     if (step === undefined || shown[index + step] === undefined || event.target !== event.currentTarget) return;
     event.preventDefault();
     body.current?.rows[index + step].focus();
-    go({ pick: `${shown[index + step]}` }, !!state.pick);
+    go({ pick: `${shown[index + step]}` }, "stepping");
   };
 
   const frame = useRef<HTMLDivElement>(null);
   const visible = fit(columns, useSize(frame).width, sorted);
+  // A table that cannot fit scrolls sideways, so that no column is squeezed out.
+  const narrowest = neededWidth(visible, NARROWEST_NAME);
   const classOf = (column: Column) => column.unit && "figure";
   const tabStop = Math.max(0, shown.indexOf(state.pick ? Number(state.pick) : -1));
   return (
     <div class="table" ref={frame}>
-      <table>
+      <table style={{ minWidth: `${narrowest}px` }}>
         <thead>
           <tr>
             {visible.map((column) => (
@@ -102,12 +119,14 @@ export function Table({ rows, columns, sort, weights, selectable }: Props) {
                 {column.value ? (
                   <button
                     type="button"
-                    onClick={() => go({ sort: (column === sorted && !reversed ? "-" : "") + column.id })}
+                    onClick={() =>
+                      go({ sort: (column === sorted && !reversed ? "-" : "") + column.id, ...column.onSort })
+                    }
                   >
                     {column.title}
                   </button>
                 ) : (
-                  column.title
+                  column.title || <span class="unseen">{column.hint}</span>
                 )}
               </th>
             ))}
@@ -120,7 +139,7 @@ export function Table({ rows, columns, sort, weights, selectable }: Props) {
               {...(selectable && {
                 class: state.pick === `${row}` ? "selectable picked" : "selectable",
                 tabIndex: index === tabStop ? 0 : -1,
-                onClick: () => go({ pick: `${row}` }, !!state.pick),
+                onClick: () => go({ pick: `${row}` }),
                 onKeyDown: (event: KeyboardEvent) => onKeyDown(event, index),
               })}
             >
@@ -136,7 +155,7 @@ export function Table({ rows, columns, sort, weights, selectable }: Props) {
       {rows.length > limit && (
         <p class="more">
           {format(limit, "count")} of {format(rows.length, "count")} rows
-          <button type="button" onClick={() => setLimit(limit * 3)}>
+          <button type="button" onClick={() => go({ rows: `${limit * 3}` })}>
             Show more
           </button>
         </p>

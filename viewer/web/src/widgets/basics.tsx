@@ -14,6 +14,30 @@ export function Amount({ value, unit, change }: { value: number; unit: Unit; cha
   );
 }
 
+/** An amount with its exact value beside it, to read or copy. */
+export function ExactAmount(props: { value: number; unit: Unit; change?: boolean }) {
+  const exact = formatExact(props.value, props.unit);
+  const isRounded = props.unit !== "count" && Math.abs(props.value) >= 1000;
+  return (
+    <>
+      <Amount {...props} /> {isRounded && <span class="exact">{exact}</span>}
+    </>
+  );
+}
+
+export function Figures({ items }: { items: [label: string, figure: ComponentChildren][] }) {
+  return (
+    <dl class="figures">
+      {items.map(([label, figure]) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd>{figure}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
 export function Share({ part, whole }: { part: number; whole: number }) {
   return (
     <span class="share" style={{ "--share": `${whole ? (100 * part) / whole : 0}%` }}>

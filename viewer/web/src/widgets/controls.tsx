@@ -1,3 +1,4 @@
+import { focusView } from "../app/keys";
 import { useSession } from "../app/session";
 import type { Change, State } from "../app/state";
 import { METRICS } from "../model/metrics";
@@ -57,6 +58,13 @@ export function WrapperToggle() {
 
 export function SearchBox() {
   const { state, go, searchError } = useSession();
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
+    event.preventDefault();
+    focusView();
+    // Either key ends the typing, so the next search is a step of its own.
+    go(event.key === "Escape" ? { search: "" } : {});
+  };
   return (
     <span class="search">
       {searchError && <span role="alert">{searchError}</span>}
@@ -64,11 +72,11 @@ export function SearchBox() {
         type="search"
         aria-label="Search"
         aria-invalid={!!searchError}
-        placeholder="Search by regex ( / )"
+        placeholder="Name or regex ( / )"
         spellcheck={false}
         value={state.search}
-        // Back undoes a search at once, not letter by letter.
-        onInput={(event) => go({ search: event.currentTarget.value }, !!state.search && !!event.currentTarget.value)}
+        onInput={(event) => go({ search: event.currentTarget.value }, "typing")}
+        onKeyDown={onKeyDown}
       />
     </span>
   );

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { closeDetails } from "../app/keys";
 import { useSession } from "../app/session";
 import { type Change, encodePath } from "../app/state";
 import type { MetricId } from "../model/metrics";
@@ -21,9 +22,21 @@ function describe(model: Model, { kind, site }: SiteProps) {
   return { frames, lead: leadOf(model, frames), label: model.code.funcOf(model.sites[kind].label[site]).name };
 }
 
-export function siteTitle(model: Model, site: SiteProps): string {
-  const { frames, lead } = describe(model, site);
-  return `${model.code.funcOf(frames[lead]).shortName} ${formatPlace(model.code.frames[frames[lead]])}`.trim();
+/** A short label for each site. Those that would share one also name a frame in which their stacks differ. */
+export function siteTitles(model: Model, kind: Kind, sites: number[]): string[] {
+  const { code } = model;
+  const spell = (frame: number) => `${code.funcOf(frame).shortName} ${formatPlace(code.frames[frame])}`.trim();
+  const stacks = sites.map((site) => describe(model, { kind, site }));
+  return stacks.map(({ frames, lead, label }, index) => {
+    let alike = stacks.filter((other, at) => at !== index && spell(other.frames[other.lead]) === spell(frames[lead]));
+    const parts = [spell(frames[lead])];
+    for (let step = 1; lead + step < frames.length; step++) {
+      const same = alike.filter((other) => other.frames[other.lead + step] === frames[lead + step]);
+      if (same.length < alike.length) parts.push(spell(frames[lead + step]));
+      alike = same;
+    }
+    return parts.join(" ← ") + (alike.length > 0 ? ` → ${lead > 0 ? spell(frames[lead - 1]) : label}` : "");
+  });
 }
 
 /** Two lines: the user's own frame, then its way to libc and its callers. */
@@ -31,9 +44,10 @@ export function SiteName({ tag, ...props }: SiteProps & { tag?: string }) {
   const { model, search } = useSession();
   const { code, functionOf } = model;
   const { frames, lead, label } = describe(model, props);
-  const chain = (part: number[], arrow: string) =>
+  const chain = (part: number[], arrow: string, withLines = false) =>
     part.map((frame, at) => {
-      const name = code.funcOf(frame).shortName;
+      const { line } = code.frames[frame];
+      const name = code.funcOf(frame).shortName + (withLines && line ? `:${line}` : "");
       return [at > 0 && arrow, search?.funcs[functionOf[frame]] ? <mark key={at}>{name}</mark> : name];
     });
   const inner = frames
@@ -58,7 +72,7 @@ export function SiteName({ tag, ...props }: SiteProps & { tag?: string }) {
       </div>
       <div class="context">
         {inner.length > 0 && ["→ ", way, " "]}→ <b>{label}</b>
-        {callers.length > 0 && [" · from ", chain(callers, " ← ")]}
+        {callers.length > 0 && [" · from ", chain(callers, " ← ", true)]}
       </div>
     </div>
   );
@@ -92,7 +106,7 @@ export function Detail({ title, children }: { title: ComponentChildren; children
     <aside class="detail" aria-label="Details">
       <header>
         <h2>{title}</h2>
-        <button type="button" aria-label="Close" onClick={() => go({ pick: "" })}>
+        <button type="button" aria-label="Close" onClick={() => closeDetails(go)}>
           ×
         </button>
       </header>
@@ -128,7 +142,7 @@ export function SiteDetail({ by, children, ...props }: SiteProps & { by?: Metric
   const inFlame = (): Change => {
     const shape = shapeOf(model, props.kind, !!state.wrappers, false);
     const path = framesOf(shape.tree, shape.node[props.site]).map((frame) => model.functionOf[frame]);
-    return { view: "flame", by, up: "", fold: "", zoom: encodePath(path.reverse()) };
+    return { view: "flame", by, up: "", fold: "", only: "", zoom: encodePath(path.reverse()) };
   };
   return (
     <Detail title={<FuncName func={code.funcOf(frames[lead])} />}>
