@@ -34,7 +34,9 @@ def test_the_man_page(helps):
                 assert line.split("  ")[-1].strip() in sections[command]
         for option in options_in(text) - {"-h", "--help"}:
             assert re.search(rf" {option}\b", sections[command])
-    assert options_in(helps["run"]) - {"-h", "--help", "-o"} == set(re.findall(r"TRACELENS_\S+\s+(--\S+)", page))
+    # Each option that affects recording has a variable. Those of --check act on the finished profile.
+    recording = options_in(helps["run"]) - options_in(helps["check"]) - {"-o", "--check"}
+    assert recording == set(re.findall(r"TRACELENS_\S+\s+(--\S+)", page))
 
 
 def bash(*words):
