@@ -66,6 +66,8 @@ std::string leak_gap(const profile::Profile& profile, viewer::Narrowing narrowin
 
 int export_profile(const ExportArguments& arguments) {
   const Format& format = choose_format(arguments);
+  if (arguments.view.listing().by_holders)
+    throw UserError("--by holders is for `report` and `diff`. Both have --json.");
   const viewer::ExportOptions options{arguments.view.listing().by, viewer::parse_labels(arguments.labels)};
   refuse_to_overwrite(arguments.path, arguments.output);
   const profile::Profile profile = load_profile(arguments.path);

@@ -27,6 +27,7 @@ Command describe_report() {
                   "Say which code allocated what, and who made which calls",
                   "tracelens report app.json\n"
                   "tracelens report app.json --by temporary --top 20\n"
+                  "tracelens report snapshot.json --by holders\n"
                   "tracelens report app.json --match 'parse|load' --full\n"
                   "tracelens report app.json --json | jq '.processes[].totals'",
                   {{"PROFILE", &arguments->path, "A profile or a snapshot", nullptr, true},

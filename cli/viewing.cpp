@@ -45,7 +45,7 @@ profile::Profile load_profile(const std::string& path) {
 
 void ViewOptions::declare(Command& command, std::initializer_list<std::string_view> names) {
   const std::vector<Option> all{
-      {"--by", &by, "peak, unfreed, leaked, direct, count, bytes, temporary or calls", "FIGURE"},
+      {"--by", &by, "peak, unfreed, leaked, direct, count, bytes, temporary, calls or holders", "FIGURE"},
       {"--top", &top, "How many sites to list; 0 for all", "N"},
       {"--match", &narrowing.match, "Only sites with a matching frame", "REGEX"},
       {"--pid", &narrowing.pid, "Only this process", "PID"},
@@ -59,7 +59,8 @@ void ViewOptions::declare(Command& command, std::initializer_list<std::string_vi
 
 viewer::Listing ViewOptions::listing(int descriptor) const {
   viewer::Listing listing{.full = full, .colour = is_capable_terminal(descriptor) && environment("NO_COLOR").empty()};
-  if (!by.empty()) listing.by = viewer::parse_measure(by);
+  listing.by_holders = by == "holders";
+  if (!by.empty() && !listing.by_holders) listing.by = viewer::parse_measure(by);
   if (top >= 0) listing.top = static_cast<size_t>(top);
   return listing;
 }

@@ -73,11 +73,10 @@ int64_t parse_pid(const std::string& text) {
   throw UserError(fmt::format("'{}' is not a process id. Give one number, as `pgrep -n NAME` prints it.", text));
 }
 
-profile::Profile take_snapshot(const TracedProcess& process, bool with_leaks) {
+profile::Profile take_snapshot(const TracedProcess& process, protocol::Verb verb) {
   constexpr int kPatienceS = 600;
-  return profile::parse_profile(
-      ask(process, with_leaks ? protocol::Verb::scan : protocol::Verb::snapshot, "snapshot", kPatienceS).text,
-      fmt::format("the snapshot of process {}", process.pid));
+  return profile::parse_profile(ask(process, verb, "snapshot", kPatienceS).text,
+                                fmt::format("the snapshot of process {}", process.pid));
 }
 
 uint64_t set_paused(const TracedProcess& process, bool paused) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "collector/profile/profile.h"
+#include "interpose/protocol/control.h"
 
 namespace tracelens::launch {
 
@@ -22,8 +23,8 @@ bool is_known_to_collector(const TracedProcess& process);
 // From a word that the user typed.
 int64_t parse_pid(const std::string& text);
 
-// A profile of that process alone, as it stands.
-profile::Profile take_snapshot(const TracedProcess& process, bool with_leaks);
+// A profile of that process alone, as it stands. `verb` is snapshot, scan or holders.
+profile::Profile take_snapshot(const TracedProcess& process, protocol::Verb verb);
 // For all the processes that share its profile. Returns how many there are.
 uint64_t set_paused(const TracedProcess& process, bool paused);
 

@@ -6,6 +6,7 @@ namespace tracelens::inspect {
 
 void Findings::give_up(const Undetermined& why) {
   leaks.reset();
+  graph.reset();
   leaks_unknown = why.reason;
   leaks_unknown_code = why.code;
 }

@@ -12,6 +12,11 @@
 
 namespace tracelens::inspect {
 
+struct HeapGraph;
+
+// Each includes those before it.
+enum class Depth : uint8_t { nothing, resident_memory, leaks, holders };
+
 struct Subject {
   int64_t pid;
   const platform::ProcessView& view;
@@ -35,6 +40,7 @@ struct Findings {
   std::string leaks_unknown_code = profile::unscanned::kOther;
   std::string suppressions;
   std::optional<profile::RssSplit> rss;
+  std::shared_ptr<HeapGraph> graph;  // For Depth::holders, if there are `leaks`.
 
   void give_up(const Undetermined& why);
   // For a process whose heap sites are filled in.
@@ -43,6 +49,9 @@ struct Findings {
 
 // Every live block must be in `subject.state`. `threads` are all that the process has, or null if they do not stand
 // still, and then leaks are known only if there is no block at all.
-Findings inspect(const Subject& subject, bool with_leaks, const std::vector<Thread>* threads);
+Findings inspect(const Subject& subject, Depth depth, const std::vector<Thread>* threads);
+
+// Adds to a graph what can wait until the process runs again. `subject.state` is as it was for inspect().
+void complete_graph(const Subject& subject, HeapGraph& graph);
 
 }  // namespace tracelens::inspect

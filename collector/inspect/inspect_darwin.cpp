@@ -4,9 +4,11 @@
 
 namespace tracelens::inspect {
 
-Findings inspect(const Subject& /*subject*/, bool /*with_leaks*/, const std::vector<Thread>* /*threads*/) {
+Findings inspect(const Subject& /*subject*/, Depth /*depth*/, const std::vector<Thread>* /*threads*/) {
   return {.leaks_unknown = "leaks are not determined on macOS"};
 }
+
+void complete_graph(const Subject& /*subject*/, HeapGraph& /*graph*/) {}
 
 // The search reads ELF files.
 std::vector<profile::Notice> find_hidden_heaps(const platform::ProcessView& /*view*/,

@@ -1,6 +1,7 @@
 #include "collector/inspect/inspect.h"
 
 #include "collector/inspect/default_suppressions.h"
+#include "collector/inspect/graph_capture.h"
 #include "collector/inspect/leak_scan.h"
 #include "collector/inspect/rss_split.h"
 
@@ -18,29 +19,38 @@ uint64_t room_for_pointers(const decode::ProcessState& state) {
   return (state.shared.max_memory - needed) / sizeof(uint32_t);
 }
 
-void answer(const Subject& subject, bool with_leaks, const std::vector<Thread>* threads, Findings& findings) {
+void answer(const Subject& subject, Depth depth, const std::vector<Thread>* threads, Findings& findings) {
   if (subject.header.stop.cpu != protocol::kThisCpu) throw Undetermined{"the process runs under an emulator"};
-  const uint64_t most_pointers = room_for_pointers(subject.state);
+  uint64_t most_pointers = room_for_pointers(subject.state);
   Memory memory(subject.view, subject.pid, subject.meanwhile);
+  const bool with_leaks = depth >= Depth::leaks;
   const bool is_empty = subject.state.heap.live_bytes() == 0 && subject.state.heap.blocks().count() == 0;
   if (with_leaks && is_empty) findings.leaks.emplace();
   const bool scans = with_leaks && !is_empty && threads != nullptr;
 
-  const Layout layout(memory, subject, scans);
+  Layout layout(memory, subject, scans);
   findings.rss = split_rss(memory.usage(), layout);
   if (!scans) return;
-  Leaks leaks = find_leaks(subject, memory, layout, *threads, most_pointers);
+  std::shared_ptr<HeapGraph> graph;
+  if (depth == Depth::holders) {
+    // A pointer takes twice as much in the graph as in the scan, so the graph gets two thirds of the room.
+    most_pointers /= 3;
+    graph = begin_graph(memory, layout, *threads, most_pointers * sizeof(HeapGraph::Pointer));
+  }
+  Leaks leaks = find_leaks(subject, memory, layout, *threads, most_pointers, graph.get());
   memory.confirm(threads->front().descriptor);
   if (!leaks.by_site.empty()) findings.suppressions = read_default_suppressions(subject, memory);
   findings.leaks = std::move(leaks);
+  if (graph) graph->blocks = std::move(layout.blocks);
+  findings.graph = std::move(graph);
 }
 
 }  // namespace
 
-Findings inspect(const Subject& subject, bool with_leaks, const std::vector<Thread>* threads) {
+Findings inspect(const Subject& subject, Depth depth, const std::vector<Thread>* threads) {
   Findings findings;
   try {
-    answer(subject, with_leaks, threads, findings);
+    answer(subject, depth, threads, findings);
   } catch (const Undetermined& undetermined) {
     if (!findings.leaks) findings.give_up(undetermined);
   } catch (const std::length_error&) {

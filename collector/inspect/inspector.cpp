@@ -80,8 +80,7 @@ void Inspection::run(const std::function<Findings(const std::function<Findings()
   findings_ = {};
   const bool is_stopped = stop && !stop->failure();
   if (depth_ != Depth::nothing) {
-    findings_ = within_budget(
-        [&] { return inspect(subject_, depth_ == Depth::leaks, is_stopped ? &stop->threads() : nullptr); });
+    findings_ = within_budget([&] { return inspect(subject_, depth_, is_stopped ? &stop->threads() : nullptr); });
   }
   if (is_stopped && !stop->has_held()) {
     findings_.give_up({"the collector was held up, and the process went on during the scan"});
@@ -90,6 +89,7 @@ void Inspection::run(const std::function<Findings(const std::function<Findings()
   }
   // For an exit, that waits for the process's end, and so for the answer.
   if (!is_at_exit_ || subject_.header.exit.kind == protocol::Exit::thread) stop.reset();
+  if (findings_.graph) complete_graph(subject_, *findings_.graph);
   advance(Stage::done);
   protocol::ring_doorbell(page_);
 }

@@ -15,8 +15,6 @@
 
 namespace tracelens::inspect {
 
-enum class Depth : uint8_t { nothing, resident_memory, leaks };
-
 // The looks into one process, one at a time. All but run() is for the main thread.
 class Inspection {
  public:

@@ -21,7 +21,7 @@ SpanSet spans_of(const track::FreedMemory& freed) {
 
 class Scan {
  public:
-  Scan(Memory& memory, const Layout& layout, const decode::ProcessState& state, uint64_t most_pointers)
+  Scan(Memory& memory, const Layout& layout, const decode::ProcessState& state, uint64_t most_pointers, HeapGraph* log)
       : memory_(memory),
         layout_(layout),
         state_(state),
@@ -29,7 +29,8 @@ class Scan {
         slack_(!state.advice.slack_is_used  ? Slack::unused
                : layout.allocator_is_glibcs ? Slack::glibc
                                             : Slack::size_classes),
-        graph_(layout.blocks, {most_pointers, written_.bytes() / kWord, slack_}) {}
+        graph_(layout.blocks, {most_pointers, written_.bytes() / kWord, slack_, log}),
+        log_(log) {}
 
   // Those that the program has excused, and those whose allocation was not recorded, which nothing is known of.
   void add_root_blocks() {
@@ -44,7 +45,12 @@ class Scan {
     add_roots(SpanSet(std::move(regions)));
   }
 
-  void add_registers(const Thread& thread) { graph_.add_roots(thread.registers); }
+  void add_registers(const std::vector<Thread>& threads) {
+    for (size_t number = 0; number < threads.size(); ++number) {
+      graph_.add_roots(threads[number].registers);
+      if (log_ != nullptr) graph_.add_roots(threads[number].frame_registers, HeapGraph::register_address(number, 0));
+    }
+  }
 
   // glibc keeps an ended thread's table of thread-local storage, and the blocks in it, to free them later. They are
   // not leaked, but no thread can read what they hold.
@@ -105,10 +111,11 @@ class Scan {
     // What lies between neighbours is not worth a read of its own.
     constexpr uint64_t kNoRoomForBlock = 15;
     add_roots(layout_.blocks.cut_from(roots, kNoRoomForBlock));
-    memory_.for_each(written_ & layout_.glibc_data, [&](uint64_t /*address*/, Words words) {
-      for (const uint64_t word : words) {
-        const uint32_t block = graph_.index().find(word);
-        if (block != BlockIndex::kNone && !is_next_chunk(layout_.blocks[block], word)) graph_.reach(block);
+    memory_.for_each(written_ & layout_.glibc_data, [&](uint64_t address, Words words) {
+      for (size_t at = 0; at < words.size(); ++at) {
+        const uint32_t block = graph_.index().find(words[at]);
+        if (block != BlockIndex::kNone && !is_next_chunk(layout_.blocks[block], words[at]))
+          graph_.add_roots(words.subspan(at, 1), address + at * kWord);
       }
       return true;
     });
@@ -116,11 +123,11 @@ class Scan {
 
   void add_heap() {
     constexpr uint64_t kWorthSkipping = 8192;
-    if (graph_.has_reached_all()) return;
+    if (!graph_.needs_more()) return;
     memory_.for_each(written_ & cover_with_slack(layout_.blocks, slack_, kWorthSkipping),
                      [&](uint64_t address, Words words) {
                        graph_.add_heap(address, words);
-                       return !graph_.has_reached_all();
+                       return graph_.needs_more();
                      });
   }
 
@@ -161,10 +168,13 @@ class Scan {
 
   Leaks leaks(const SpanSet& excused) {
     LostBlocks lost(graph_, layout_.blocks);
+    if (log_ != nullptr) log_->is_lost.resize(layout_.blocks.size());
     for (uint32_t number = 0; !graph_.has_reached_all() && number < layout_.blocks.size(); ++number) {
       if (graph_.is_reached(number)) continue;
       const std::optional<uint32_t> site = site_of(layout_.blocks[number]);
-      if (site && !excused.contains(layout_.blocks.start(number))) lost.add(number, *site);
+      if (!site || excused.contains(layout_.blocks.start(number))) continue;
+      lost.add(number, *site);
+      if (log_ != nullptr) log_->is_lost[number] = true;
     }
     return lost.describe([this] { memory_.let_others_work(); });
   }
@@ -195,10 +205,10 @@ class Scan {
   }
 
   void add_roots(const SpanSet& spans) {
-    if (graph_.has_reached_all()) return;
-    memory_.for_each(spans & written_, [&](uint64_t /*address*/, Words words) {
-      graph_.add_roots(words);
-      return !graph_.has_reached_all();
+    if (!graph_.needs_more()) return;
+    memory_.for_each(spans & written_, [&](uint64_t address, Words words) {
+      graph_.add_roots(words, address);
+      return graph_.needs_more();
     });
   }
 
@@ -213,6 +223,7 @@ class Scan {
   SpanSet written_;
   const Slack slack_;
   Reachability graph_;
+  HeapGraph* log_;
   bool is_block_in_motion_ = false;
   bool knows_every_block_ = layout_.knows_every_block;  // Or else any part of the heap may be one.
 };
@@ -220,13 +231,13 @@ class Scan {
 }  // namespace
 
 Leaks find_leaks(const Subject& subject, Memory& memory, const Layout& layout, const std::vector<Thread>& threads,
-                 uint64_t most_pointers) {
+                 uint64_t most_pointers, HeapGraph* log) {
   if (layout.blocks.has_overlap()) throw Undetermined{"some blocks were freed by a function that is not traced"};
   const DeadStacks dead = find_dead_stacks(memory, layout, threads, subject.header.stop.fiber_end);
-  Scan scan(memory, layout, subject.state, most_pointers);
+  Scan scan(memory, layout, subject.state, most_pointers, log);
   scan.add_root_blocks();
   scan.add_root_regions();
-  for (const Thread& thread : threads) scan.add_registers(thread);
+  scan.add_registers(threads);
   scan.add_storage_of_ended_threads(dead.storage_tables);
   scan.add_blocks_in_motion(threads, subject.streams);
   const DotnetScan dotnet(memory, layout, threads);

@@ -44,6 +44,11 @@ void interpret(pid_t /*tid*/, Registers& registers) {
   registers = {all, all.rip, all.rsp, all.fs_base, static_cast<int64_t>(all.orig_rax) >= 0};
 }
 
+std::vector<uint64_t> in_dwarf_order(const user_regs_struct& all) {
+  return {all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp, all.rsp, all.r8,
+          all.r9,  all.r10, all.r11, all.r12, all.r13, all.r14, all.r15, all.rip};
+}
+
 // A stop makes epoll_wait and a few others fail with EINTR. With this result instead, the kernel starts the call again,
 // unless it then runs a handler of the program's.
 void restart_failed_call(pid_t tid, Registers registers) {
@@ -64,6 +69,9 @@ void interpret(pid_t tid, Registers& registers) {
   registers.sp = registers.all.sp;
   read_registers(tid, NT_ARM_TLS, &registers.thread_pointer, sizeof registers.thread_pointer);
 }
+
+// Only an exit is stopped in this way here, and its frames are not unwound.
+std::vector<uint64_t> in_dwarf_order(const user_regs_struct& /*all*/) { return {}; }
 
 void restart_failed_call(pid_t /*tid*/, const Registers& /*registers*/) {}
 #endif
@@ -146,6 +154,7 @@ class Tracer {
     Thread thread{entry.own_tid, registers.thread_pointer + board_.descriptor_offset, registers.sp};
     thread.registers.assign(general, general + kGeneralRegisters);
     thread.registers.push_back(registers.sp);
+    thread.frame_registers = in_dwarf_order(registers.all);
     // libc's system calls keep nothing in vector registers or below the stack pointer, and what is left over there
     // would hide leaks.
     if (!registers.is_in_system_call || registers.pc < board_.libc_start || registers.pc >= board_.libc_end) {

@@ -41,7 +41,7 @@ bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t p
                                                                size_t position) {
   const uint64_t address = without_tag(words[position]);
   const uint32_t target = index_.last_starting_by(address);
-  if (target == BlockIndex::kNone || is_reached_[target]) return BlockIndex::kNone;
+  if (target == BlockIndex::kNone || (is_reached_[target] && options_.log == nullptr)) return BlockIndex::kNone;
   const Span block = blocks_[target];
   if (!BlockIndex::is_within(block, address)) {
     // A vector's pointer to its end follows one to its start.
@@ -58,9 +58,14 @@ bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t p
   return target;
 }
 
-void Reachability::add_roots(std::span<const uint64_t> words) {
+void Reachability::add_roots(std::span<const uint64_t> words, uint64_t address) {
   for (size_t at = 0; at < words.size(); ++at) {
-    if (const uint32_t block = target_of(kRoot, words, at); block != BlockIndex::kNone) reach(block);
+    const uint32_t block = target_of(kRoot, words, at);
+    if (block == BlockIndex::kNone) continue;
+    reach(block);
+    if (options_.log == nullptr) continue;
+    options_.log->add_root(address != 0 ? address + at * kWord : 0, block,
+                           without_tag(words[at]) - blocks_.start(block));
   }
 }
 
@@ -94,12 +99,17 @@ void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
     if (at + 2 * kAhead < candidates_.size()) index_.prefetch_bucket(address_at(at + 2 * kAhead));
     if (at + kAhead < candidates_.size()) index_.prefetch_block(address_at(at + kAhead));
     const auto [source, position] = candidates_[at];
-    add_pointer(source, target_of(source, words, position));
+    const uint32_t target = target_of(source, words, position);
+    if (target == BlockIndex::kNone || target == source) continue;
+    if (!is_reached_[target]) add_pointer(source, target);
+    if (options_.log == nullptr) continue;
+    options_.log->add_pointer(source, (address + position * kWord - blocks_.start(source)) / kWord, target,
+                              address_at(at) - blocks_.start(target));
   }
+  if (options_.log != nullptr) options_.log->add_first_words(blocks_, address, words);
 }
 
 void Reachability::add_pointer(uint32_t source, uint32_t target) {
-  if (target == BlockIndex::kNone || target == source) return;
   if (is_reached_[source]) return reach(target);
   while (links_.size() < source) links_.add(links_.size());
   if (links_.size() == source) links_.add(target);

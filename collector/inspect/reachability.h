@@ -8,6 +8,7 @@
 #include <span>
 
 #include "collector/inspect/block_index.h"
+#include "collector/inspect/heap_graph.h"
 #include "collector/inspect/slack.h"
 
 namespace tracelens::inspect {
@@ -28,6 +29,7 @@ class Reachability {
     uint64_t most_pointers = UINT64_MAX;  // To keep more throws std::length_error.
     uint64_t words_to_read = 0;           // The more there are, the more of them look like pointers by chance.
     Slack slack = Slack::unused;
+    HeapGraph* log = nullptr;  // Is given every pointer, also those to blocks that are reached already.
   };
   struct Edge {
     uint32_t source;  // Or kRoot.
@@ -38,13 +40,14 @@ class Reachability {
 
   const BlockIndex& index() const { return index_; }
   // These two come before the heap, or after all of it.
-  void add_roots(std::span<const uint64_t> words);
+  void add_roots(std::span<const uint64_t> words, uint64_t address = 0);  // The address is for the log.
   void reach(uint32_t block);
   // In rising order. What lies between blocks is ignored.
   void add_heap(uint64_t address, std::span<const uint64_t> words);
 
   bool is_reached(uint32_t block) const { return is_reached_[block]; }
   bool has_reached_all() const { return unreached_ == 0; }
+  bool needs_more() const { return !has_reached_all() || options_.log != nullptr; }
   // The pointers just past a block that may_be_array_count(). They have not been followed.
   const std::vector<Edge>& pointers_to_ends() const { return pointers_to_ends_; }
   // How many more numbers of four bytes may be kept.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/syscall.h>
+#include <sys/ucontext.h>
 
 #include <csignal>
 #include <cstring>
@@ -108,7 +109,23 @@ class SignalStop {
       const std::vector<uint64_t> words = memory_.words(address, std::min(bytes, kMostBytes) / sizeof address);
       thread.registers.insert(thread.registers.end(), words.begin(), words.end());
     }
+    // In a signal's context, the program counter follows the general registers.
+    if (record.register_bytes != 0 && record.register_bytes < kMostBytes)
+      thread.frame_registers = from_signal_context(memory_.words(record.registers, record.register_bytes / kWord + 1));
     arrived_.insert(thread.tid);
+  }
+
+  // In DWARF's order, which on aarch64 is the kernel's too.
+  static std::vector<uint64_t> from_signal_context(std::vector<uint64_t> words) {
+#if defined(__x86_64__)
+    std::vector<uint64_t> ordered;
+    for (const size_t at : {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8, REG_R9,
+                            REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP}) {
+      ordered.push_back(at < words.size() ? words[at] : 0);
+    }
+    words = std::move(ordered);
+#endif
+    return words;
   }
 
   protocol::StopBoard& board_;

@@ -12,6 +12,8 @@ struct Thread {
   uint64_t stack_pointer = 0;  // Nothing below is in use. 0 on a signal stack, which says nothing of the thread's own.
   std::vector<uint64_t> registers;
   bool is_exiting = false;
+  // For unwinding: the general registers in DWARF's numbering, then the program counter. Empty if unknown.
+  std::vector<uint64_t> frame_registers;
 };
 
 }  // namespace tracelens::inspect

@@ -101,6 +101,10 @@ class DecoderOf<std::optional<T>> final : public Decoder {
     const Slot slot = present(target);
     return slot.decoder->whole(slot.target, number);
   }
+  bool text(void* target, std::string& text) const override {
+    const Slot slot = present(target);
+    return slot.decoder->text(slot.target, text);
+  }
   bool open_object(Slot& slot) const override {
     slot = present(slot.target);
     return slot.decoder->open_object(slot);

@@ -99,6 +99,19 @@ struct HeldLeak {
   std::vector<uint32_t> holders;  // The sites of the lost blocks that point to these blocks.
 };
 
+// A step on the way from a root to the blocks that it keeps alive. Each live block is the own block of one step.
+struct Holder {
+  std::optional<uint32_t> parent;  // An earlier row. None for a root.
+  std::string kind;                // One of those in holder_kinds.h.
+  std::string name;
+  std::string type;    // Empty if unknown.
+  uint64_t bytes = 0;  // Of its own blocks and those of all the steps below it.
+  uint64_t blocks = 0;
+  // Where most of its own bytes were allocated: the line, and one of the stacks through it.
+  FrameId frame{};
+  StackId stack{};
+};
+
 // Something that a reader of the figures should know.
 struct Notice {
   std::string code;  // For programs: see notices.h.
@@ -223,6 +236,8 @@ struct Process {
   bool is_partly_recorded = false;   // Recording was paused or delayed, so `leaks` covers only the recorded blocks.
   std::string suppressions;          // What the program's __lsan_default_suppressions returned.
   std::vector<Notice> hidden_heaps;  // Allocators that are not traced. Each text names one, and gives the cure.
+  std::vector<Holder> holders;       // Only in a snapshot that was taken with --holders,
+  std::optional<std::string> holders_unknown;  // and there this is present: empty, or why they could not be found.
   std::vector<CallSite> call_sites;
   std::vector<MappingSite> mapping_sites;
   std::vector<BadFree> bad_frees;

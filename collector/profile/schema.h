@@ -49,6 +49,9 @@ template <> inline constexpr auto kColumns<Leak> = std::tuple{
     FIELD(Leak, site), FIELD(Leak, blocks), FIELD(Leak, bytes)};
 template <> inline constexpr auto kColumns<HeldLeak> = std::tuple{
     FIELD(HeldLeak, site), FIELD(HeldLeak, blocks), FIELD(HeldLeak, bytes), FIELD(HeldLeak, holders)};
+template <> inline constexpr auto kColumns<Holder> = std::tuple{
+    FIELD(Holder, parent), FIELD(Holder, kind), FIELD(Holder, name), FIELD(Holder, type), FIELD(Holder, bytes),
+    FIELD(Holder, blocks), FIELD(Holder, frame), FIELD(Holder, stack)};
 template <> inline constexpr auto kColumns<CallSite> = site_fields<CallSite>(
     FIELD(CallSite, count), FIELD(CallSite, total_ns), FIELD(CallSite, longest_ns), FIELD(CallSite, bytes),
     FIELD(CallSite, errors));
@@ -92,7 +95,8 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     FIELD(Process, managed_sites), FIELD(Process, timeline), FIELD(Process, heap_samples), FIELD(Process, rss),
     LATER_FIELD(Process, leaks_unknown_code), LATER_FIELD(Process, held_leaks), LATER_FIELD(Process, cycle_leaks),
     LATER_FIELD(Process, tells_direct_leaks), LATER_FIELD(Process, is_partly_recorded),
-    LATER_FIELD(Process, suppressions), LATER_FIELD(Process, hidden_heaps), LATER_FIELD(Process, peak_rss_bytes)};
+    LATER_FIELD(Process, suppressions), LATER_FIELD(Process, hidden_heaps), LATER_FIELD(Process, peak_rss_bytes),
+    LATER_FIELD(Process, holders), LATER_FIELD(Process, holders_unknown)};
 template <> inline constexpr auto kFields<Profile> = std::tuple{
     FIELD(Profile, host), FIELD(Profile, start_unix_ms), FIELD(Profile, complete), FIELD(Profile, snapshot),
     FIELD(Profile, sample_bytes), FIELD(Profile, lost_events), LATER_FIELD(Profile, notices), FIELD(Profile, strings),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "collector/profile/holder_kinds.h"
 #include "collector/profile/schema.h"
 
 namespace tracelens::profile {
@@ -60,6 +61,16 @@ class Checker {
     };
     if (!std::ranges::all_of(process.held_leaks, has_sites)) fault_ = ".held_leaks";
     if (!std::ranges::all_of(process.cycle_leaks, has_sites)) fault_ = ".cycle_leaks";
+    check_holders(process.holders);
+  }
+
+  void check_holders(const std::vector<Holder>& holders) {
+    std::vector<size_t> depths;
+    for (const Holder& holder : holders) {
+      const bool is_in_order = !holder.parent || *holder.parent < depths.size();
+      depths.push_back(holder.parent && is_in_order ? depths[*holder.parent] + 1 : 0);
+      if (!is_in_order || depths.back() > kDeepestHolder) fault_ = ".holders.parent[]";
+    }
   }
 
   void check_table(std::string_view /*name*/, const auto& /*not_a_table*/) {}

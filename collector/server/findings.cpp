@@ -36,28 +36,28 @@ std::optional<Undetermined> LiveProcess::why_not_scanned() const {
   return std::nullopt;
 }
 
-void LiveProcess::lend_state(bool with_leaks) {
+void LiveProcess::lend_state(inspect::Depth wanted) {
   using inspect::Depth;
-  const bool scans = with_leaks && !why_not_scanned();
-  inspection_.lend_state(scans ? Depth::leaks : has_every_block() ? Depth::resident_memory : Depth::nothing);
+  const bool scans = wanted >= Depth::leaks && !why_not_scanned();
+  inspection_.lend_state(scans ? wanted : has_every_block() ? Depth::resident_memory : Depth::nothing);
 }
 
 bool LiveProcess::begin_snapshot(bool with_leaks) {
   return !is_in_snapshot_ && (is_in_snapshot_ = inspection_.request(with_leaks && !why_not_scanned()));
 }
 
-std::optional<inspect::Findings> LiveProcess::advance_snapshot(bool with_leaks) {
+std::optional<inspect::Findings> LiveProcess::advance_snapshot(inspect::Depth depth) {
   const Stage stage = inspection_.stage();
   if (stage == Stage::wants_state) {
     drain(state_.shared.clock.calibrate());
-    lend_state(with_leaks);
+    lend_state(depth);
   }
   if (stage != Stage::done) return std::nullopt;
   is_in_snapshot_ = false;
   inspect::Findings findings = inspection_.take_findings();
   if (const std::optional<Undetermined> why = why_not_scanned()) {
     findings.give_up(*why);
-  } else if (!with_leaks) {
+  } else if (depth < inspect::Depth::leaks) {
     findings.give_up({"the snapshot was taken without --leaks", unscanned::kNoScan});
   }
   return findings;
@@ -73,7 +73,7 @@ bool LiveProcess::advance_exit() {
   if (stage == Stage::idle) protocol::announce_exit(page_);
   if (stage == Stage::wants_state) {
     take_last_look();
-    settings.scans_at_exit ? lend_state(true) : inspection_.lend_state(inspect::Depth::nothing);
+    settings.scans_at_exit ? lend_state(inspect::Depth::leaks) : inspection_.lend_state(inspect::Depth::nothing);
   }
 
   // The rest of the time is for writing the profile.

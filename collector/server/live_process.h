@@ -31,7 +31,7 @@ class LiveProcess : private decode::Listener {
   bool is_being_inspected() const { return inspection_.stage() >= inspect::Inspection::Stage::scanning; }
   // False if another look into it is under way. Then call advance_snapshot() until it gives the findings.
   bool begin_snapshot(bool with_leaks);
-  std::optional<inspect::Findings> advance_snapshot(bool with_leaks);
+  std::optional<inspect::Findings> advance_snapshot(inspect::Depth depth);
   // Takes the next step of its exit, if it is exiting. True once, when the caller must see that it gets its answer.
   bool advance_exit();
 
@@ -67,7 +67,7 @@ class LiveProcess : private decode::Listener {
   void report_once();
   bool has_every_block() const;
   std::optional<inspect::Undetermined> why_not_scanned() const;
-  void lend_state(bool with_leaks);
+  void lend_state(inspect::Depth wanted);
   void take_last_look();
   void describe_findings(profile::Process& process) const;
   // A pid from the process as the collector sees it, if that can be known.

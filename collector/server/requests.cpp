@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "collector/inspect/holders/describe.h"
 #include "collector/profile/write.h"
 
 namespace tracelens::server {
@@ -12,6 +13,11 @@ using protocol::Verb;
 bool refuse_request(const Request& request, const char* reason) {
   request.reply({.is_error = true, .text = reason});
   return true;
+}
+
+inspect::Depth depth_for(Verb verb) {
+  if (verb == Verb::holders) return inspect::Depth::holders;
+  return verb == Verb::scan ? inspect::Depth::leaks : inspect::Depth::resident_memory;
 }
 
 constexpr char kNotTraced[] = "it is not being traced, or has just ended. Give the id of a running traced program.";
@@ -25,7 +31,7 @@ void Requests::serve(const Request& request) {
   const Verb verb = request.message.verb;
   if (process == live.end()) {
     refuse_request(request, kNotTraced);
-  } else if (verb == Verb::snapshot || verb == Verb::scan) {
+  } else if (verb == Verb::snapshot || verb == Verb::scan || verb == Verb::holders) {
     snapshots_.push_back({request, *process});
   } else {
     if (verb == Verb::pause || verb == Verb::resume) recording_.set_paused(verb == Verb::pause);
@@ -41,15 +47,15 @@ bool Requests::advance(Snapshot& snapshot) {
   const Request& request = snapshot.request;
   const std::shared_ptr<LiveProcess> process = snapshot.process.lock();
   if (!process || process->is_closed()) return refuse_request(request, kNotTraced);
-  const bool with_leaks = request.message.verb == Verb::scan;
+  const inspect::Depth depth = depth_for(request.message.verb);
   if (!snapshot.has_begun) {
     if (process->is_exiting()) return refuse_request(request, "it is exiting. Read its profile instead.");
     if (process->has_stopped_early())
       return refuse_request(request, "tracing of it has stopped. Its profile says why.");
-    snapshot.has_begun = process->begin_snapshot(with_leaks);
+    snapshot.has_begun = process->begin_snapshot(depth >= inspect::Depth::leaks);
     return false;
   }
-  std::optional<inspect::Findings> findings = process->advance_snapshot(with_leaks);
+  std::optional<inspect::Findings> findings = process->advance_snapshot(depth);
   if (findings) reply_with_profile(request, *process, std::move(*findings));
   return findings.has_value();
 }
@@ -66,6 +72,7 @@ void Requests::reply_with_profile(const Request& request, LiveProcess& process, 
                    profile.processes = {std::move(profile.processes[position])};
                    profile.processes.front().parent.reset();
                    findings.describe(profile.processes.front());
+                   if (request.message.verb == Verb::holders) inspect::describe_holders(findings, profile);
                    profile.snapshot = true;
                    profile.lost_events = lost_events;
                    profile.complete = lost_events == 0;

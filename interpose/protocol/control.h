@@ -29,6 +29,7 @@ enum class Verb : uint32_t {
   scan,
   pause,
   resume,
+  holders,  // A scan that also finds what keeps each block alive.
 };
 
 struct ControlRequest {

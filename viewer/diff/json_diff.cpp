@@ -1,4 +1,5 @@
 #include "viewer/diff/diff.h"
+#include "viewer/report/holder_printer.h"
 #include "viewer/report/json_parts.h"
 
 namespace tracelens::viewer {
@@ -46,6 +47,8 @@ void write_json_diff(const Diff& diff, const Listing& listing, const Sink& sink)
                          {"undetermined", undetermined},
                          {"totals", change_json(totals, diff.leak_detail(), "allocations")},
                          {"site_count", diff.changed_sites().size()}});
+    const std::optional<HolderStep> holders = holder_changes(diff.old_query(), diff.new_query());
+    holders ? write_holder_tree(json.key("holders"), *holders, HolderFigures::changes) : json.key("holders").null();
     json.key("sites").array(ranked, [&](const SiteChange* change) {
       json.object([&] {
         json.field("function", change->query->profile()[change->site.function]);

@@ -4,6 +4,7 @@
 #include "viewer/diff/diff.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/names.h"
+#include "viewer/report/holder_printer.h"
 #include "viewer/report/site_printer.h"
 
 namespace tracelens::viewer {
@@ -103,6 +104,17 @@ void print_changes(Terminal& out, const Diff& diff, const Listing& listing, cons
   SitePrinter(diff.new_query(), out, listing.full).print_note("and " + format_count(left, "more site"));
 }
 
+void print_holder_changes(Terminal& out, const Diff& diff, const Listing& listing) {
+  const std::optional<HolderStep> holders = holder_changes(diff.old_query(), diff.new_query());
+  if (holders) {
+    out.heading("Holders", fmt::format("{} → {}", format_size(holders->before.bytes), format_size(holders->now.bytes)));
+    print_holder_tree(out, *holders, listing, HolderFigures::changes);
+  } else if (listing.by_holders) {
+    out.line();
+    out.line({"Holders are not known in both profiles. `tracelens snapshot PID --holders` finds them."});
+  }
+}
+
 }  // namespace
 
 void write_text_diff(const Diff& diff, const Listing& listing, const Sink& sink) {
@@ -110,6 +122,8 @@ void write_text_diff(const Diff& diff, const Listing& listing, const Sink& sink)
   print_side(out, "old", diff.old_query());
   print_side(out, "new", diff.new_query());
   print_totals(out, diff);
+  if (!listing.by) print_holder_changes(out, diff, listing);
+  if (listing.by_holders) return;
 
   std::vector<Measure> measures{kLeaked, kUnfreed, kMapped};
   if (diff.natural_measure() == kPeak) measures = {kLeaked, kPeak, kUnfreed, kMapped, kCount};

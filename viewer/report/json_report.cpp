@@ -4,6 +4,7 @@
 #include "collector/profile/schema.h"
 #include "viewer/query/leaks.h"
 #include "viewer/query/owners.h"
+#include "viewer/report/holder_printer.h"
 #include "viewer/report/json_parts.h"
 #include "viewer/report/report.h"
 
@@ -28,6 +29,7 @@ class ProcessWriter {
     write_totals();
     write_threads();
     write_sites();
+    write_holders();
     write_memory();
     write_faults();
   }
@@ -143,6 +145,13 @@ class ProcessWriter {
         json_.key(kOwnerKeys.at(i)).object([&] { write_heap(shares.at(i), "allocations"); });
       }
     });
+  }
+
+  void write_holders() {
+    if (knows_holders(process_))
+      return write_holder_tree(json_.key("holders"), holder_tree(query_.profile(), process_), HolderFigures::sizes);
+    json_.key("holders").null();
+    json_.field("holders_unknown", process_.holders_unknown.value_or("the profile is no snapshot with --holders"));
   }
 
   void write_memory() {

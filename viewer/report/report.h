@@ -13,6 +13,7 @@ struct Listing {
   std::optional<size_t> top;  // 0: all.
   bool full = false;
   bool colour = false;
+  bool by_holders = false;  // Instead of `by`.
 
   size_t text_limit() const { return top.value_or(by ? 10 : 5); }
   size_t json_limit() const { return top.value_or(20); }

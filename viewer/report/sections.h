@@ -48,6 +48,9 @@ std::string describe_heap(const Heap& heap, const Measure& apart_from, bool tell
 // leak_sections.cpp
 void print_leaks(const ReportContext& report, const std::vector<HeapSite>& sites, SiteNumbers& shown);
 
+// holder_sections.cpp
+void print_holders(const ReportContext& report);
+
 // call_sections.cpp
 void print_calls(const ReportContext& report);
 void print_descriptors(const ReportContext& report);

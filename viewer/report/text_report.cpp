@@ -10,6 +10,7 @@ void print_everything(const ReportContext& report, const std::vector<HeapSite>& 
   print_resident_memory(report);
   print_owners(report);
   print_bad_frees(report);
+  print_holders(report);
   SiteNumbers shown;
   print_leaks(report, sites, shown);
   for (const Measure& by : {kPeak, kUnfreed}) print_heap_sites(report, sites, by, shown);
@@ -47,6 +48,7 @@ void write_text_report(const Query& query, const Listing& listing, const Sink& s
   print_header(report);
   if (query.processes().empty()) return;
   print_totals(report);
+  if (listing.by_holders) return print_holders(report);
   if (listing.by == kCalls) {
     print_calls(report);
     return print_descriptors(report);

@@ -21,11 +21,17 @@ class DebugInfo {
   // Outermost first, with `function`, `file` and `line` set where known. Empty if no unit has the address.
   std::vector<Symbol> frames(uint64_t address);
 
+  // For questions about data. Null once the file has been written to.
+  Dwarf* dwarf() const { return image_->intact() && (!shared_ || shared_->intact()) ? image_->dwarf() : nullptr; }
+  // The function at `address`, then the calls inlined into it there.
+  std::vector<Dwarf_Die> calls_at(uint64_t address);
+  // With the namespaces and types that it lies in.
+  std::string qualified_name(Dwarf_Die declaration, int depth = 0);
+
  private:
   std::optional<Dwarf_Die> unit_at(uint64_t address);
   const UnitIndex& index_of(Dwarf_Die die);
   const std::string& function_name(Dwarf_Die die);
-  std::string qualified_name(Dwarf_Die declaration, int depth);
 
   std::unique_ptr<DebugImage> shared_;  // Outlives image_, which refers to it.
   std::unique_ptr<DebugImage> image_;

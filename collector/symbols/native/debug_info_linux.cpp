@@ -4,24 +4,10 @@
 
 #include "collector/symbols/native/debug_files.h"
 #include "collector/symbols/native/demangle.h"
+#include "collector/symbols/native/dwarf_entries.h"
 
 namespace tracelens::symbols {
 namespace {
-
-constexpr int kLongestChain = 64;  // A damaged file can refer in circles.
-
-std::string_view text_of(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
-  return text != nullptr ? text : "";
-}
-
-std::optional<Dwarf_Word> number_of(Dwarf_Die& die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word number = 0;
-  if (dwarf_formudata(dwarf_attr(&die, name, &attribute), &number) != 0) return std::nullopt;
-  return number;
-}
 
 // The entry that stands inside the function's class or namespace.
 Dwarf_Die declaration_of(Dwarf_Die die) {
@@ -51,14 +37,6 @@ void set_call_site(Symbol& caller, Dwarf_Die& unit, Dwarf_Die& inlined) {
   if (!file || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return;
   caller.file = source_path(unit, dwarf_filesrc(files, *file, nullptr, nullptr));
   caller.line = number_of(inlined, DW_AT_call_line).value_or(0);
-}
-
-// With -gsplit-dwarf a unit keeps only its lines, and its functions are in a .dwo file.
-Dwarf_Die unit_with_functions(Dwarf_Die unit) {
-  uint8_t type = 0;
-  Dwarf_Die split{};
-  bool known = dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr) == 0;
-  return known && type == DW_UT_skeleton && split.addr != nullptr ? split : unit;
 }
 
 }  // namespace
@@ -137,8 +115,13 @@ const std::string& DebugInfo::function_name(Dwarf_Die die) {
   return entry->second;
 }
 
+std::vector<Dwarf_Die> DebugInfo::calls_at(uint64_t address) {
+  std::optional<Dwarf_Die> unit = dwarf() != nullptr ? unit_at(address) : std::nullopt;
+  return unit ? index_of(unit_with_functions(*unit)).calls_at(address) : std::vector<Dwarf_Die>();
+}
+
 std::vector<Symbol> DebugInfo::frames(uint64_t address) {
-  if (!image_->intact() || (shared_ && !shared_->intact())) return {};
+  if (dwarf() == nullptr) return {};
   std::optional<Dwarf_Die> unit = unit_at(address);
   if (!unit) return {};
   const UnitIndex& index = index_of(unit_with_functions(*unit));

@@ -1,0 +1,30 @@
+#include "collector/inspect/heap_graph.h"
+
+namespace tracelens::inspect {
+
+void HeapGraph::add_first_words(const BlockList& list, uint64_t address, std::span<const uint64_t> words) {
+  const uint64_t end = address + words.size_bytes();
+  for (uint32_t block = vtable_of.size(); block < list.size() && list.start(block) < end; ++block) {
+    const Span span = list[block];
+    const bool is_read = span.start >= address && span.start % kWord == 0 && span.bytes() >= kWord;
+    const uint64_t word = is_read ? words[(span.start - address) / kWord] : 0;
+    if (word == 0 || word % kWord != 0 || !constants.contains(word)) {
+      vtable_of.add(0);
+      continue;
+    }
+    if (vtables.size() <= UINT16_MAX && vtable_numbers.try_emplace(word, vtables.size()).second)
+      vtables.push_back(word);
+    const auto known = vtable_numbers.find(word);
+    vtable_of.add(known != vtable_numbers.end() ? known->second : 0);
+  }
+}
+
+void HeapGraph::add_block(uint64_t bytes, uint32_t site) {
+  if (bytes >= UINT32_MAX) huge_sizes[size()] = bytes;
+  sizes.add(std::min<uint64_t>(bytes, UINT32_MAX));
+  sites.add(site);
+  while (first_pointer.size() <= size()) first_pointer.add(pointers.size());
+  if (vtable_of.size() < size()) vtable_of.add(0);
+}
+
+}  // namespace tracelens::inspect

@@ -1,0 +1,43 @@
+// Tells blocks apart by the line that allocated them and by their vtable.
+#pragma once
+
+#include "collector/inspect/heap_graph.h"
+#include "collector/profile/profile.h"
+#include "collector/symbols/native/data_type.h"
+
+namespace tracelens::inspect {
+
+// A class with virtual functions. The name is empty for a word that turned out to be no pointer to a vtable.
+struct DynamicType {
+  std::string name;
+  symbols::DataType* type = nullptr;
+  uint64_t offset = 0;              // Of the object in its block.
+  bool is_reference_count = false;  // Of a shared_ptr whose object has a block of its own.
+};
+
+class Origins {
+ public:
+  using Id = uint64_t;
+
+  // `types` has one for each of the graph's `vtables`. The graph is of the profile's first process.
+  Origins(const HeapGraph& graph, const profile::Profile& profile, std::vector<DynamicType> types);
+
+  Id of(uint32_t block) const {
+    const uint32_t site = graph_.sites[block];
+    const uint16_t vtable = graph_.vtable_of[block];
+    return Id{site < frames_.size() ? index(frames_[site]) : 0} << 16 | (types_[vtable].name.empty() ? 0 : vtable);
+  }
+  const DynamicType& type(Id origin) const { return types_[origin & UINT16_MAX]; }
+  static profile::FrameId frame(Id origin) { return static_cast<profile::FrameId>(origin >> 16); }
+  // "render svc.cpp:16"
+  std::string name(Id origin) const;
+  profile::StackId stack_of(uint32_t block) const;
+
+ private:
+  const HeapGraph& graph_;
+  const profile::Profile& profile_;
+  std::vector<DynamicType> types_;
+  std::vector<profile::FrameId> frames_;  // By site. Frames that read the same are one.
+};
+
+}  // namespace tracelens::inspect

@@ -1,0 +1,180 @@
+#include "viewer/report/holder_printer.h"
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+#include "collector/profile/holder_kinds.h"
+#include "viewer/query/names.h"
+
+namespace tracelens::viewer {
+namespace {
+
+namespace holder_kind = profile::holder_kind;
+
+bool has_changed(const HolderStep& step) {
+  return step.change() != 0 || std::ranges::any_of(step.children, has_changed);
+}
+
+std::string holder_label(const profile::Holder& row) {
+  if (row.kind == holder_kind::kSite) return "blocks from " + row.name;
+  if (row.kind == holder_kind::kLost) return "leaked, from " + row.name;
+  if (row.kind == holder_kind::kCycle) return "leaked cycle, from " + row.name;
+  if (row.kind == holder_kind::kThreadLocal) return row.name + " (thread-local)";
+  return row.kind == holder_kind::kStack ? row.name + " (stack)" : row.name;
+}
+
+// A root below the top is the nearest of those that share its parent.
+bool is_sharer(const HolderStep& parent, const HolderStep& child) {
+  const auto roots = {holder_kind::kGlobal, holder_kind::kThreadLocal, holder_kind::kStack, holder_kind::kOther};
+  return parent.row != nullptr && std::ranges::find(roots, child.row->kind) != roots.end();
+}
+
+class HolderPrinter {
+ public:
+  HolderPrinter(Terminal& out, const HolderStep& top, const Listing& listing, HolderFigures figures)
+      : out_(out), listing_(listing), is_diff_(figures == HolderFigures::changes), limit_(listing.text_limit()) {
+    for (const HolderStep& root : top.children) total_ += root.change();
+  }
+
+  void print_children(const HolderStep& parent, size_t depth) {
+    size_t shown = 0;
+    size_t left = 0;
+    uint64_t left_bytes = 0;
+    for (const HolderStep& child : parent.children) {
+      if (is_diff_ && !has_changed(child)) continue;
+      if (limit_ == 0 || (shown < limit_ && is_worth_a_line(child))) {
+        if (depth == 0) out_.line();
+        print(child, depth, is_sharer(parent, child) ? "through " : "");
+        ++shown;
+      } else {
+        ++left;
+        left_bytes += child.change();
+      }
+    }
+    if (left == 0 || (depth > 0 && shown == 0)) return;
+    if (depth == 0) out_.line();
+    const std::string size = is_diff_ ? "" : " with " + format_size(left_bytes);
+    note(depth, fmt::format("and {}{}", format_count(left, "more holder"), size));
+  }
+
+ private:
+  static constexpr size_t kFiguresWidth = 18;
+  static constexpr size_t kLongestText = 100;
+
+  // Memory may have moved between the children of a step whose own size is the same.
+  bool is_worth_a_line(const HolderStep& step) const {
+    return (step.change() != 0 && step.change() >= total_ / 100) ||
+           std::ranges::any_of(step.children, [&](const HolderStep& child) { return is_worth_a_line(child); });
+  }
+
+  // The member that has nearly all of a step.
+  const HolderStep* continuation(const HolderStep& step) const {
+    if (step.children.empty() || limit_ == 0) return nullptr;
+    const HolderStep& child = step.children.front();
+    const bool is_alone = step.children.size() == 1 || !is_worth_a_line(step.children[1]);
+    const uint64_t gap = std::max(step.change(), child.change()) - std::min(step.change(), child.change());
+    return is_alone && child.row->kind == holder_kind::kMember && gap <= step.change() / 100 ? &child : nullptr;
+  }
+
+  std::string fit(const std::string& text) const { return listing_.full ? text : abridge(text, kLongestText); }
+
+  void note(size_t depth, const std::string& text) const {
+    out_.line({std::string(kFiguresWidth + 2 * depth, ' '), {text, Style::faint}});
+  }
+
+  Span amount(const HolderStep& step) const {
+    if (!is_diff_) {
+      return {fmt::format("{:>11} {:>4}  ", format_size(step.now.bytes), percent(step.now.bytes, total_)),
+              Style::strong};
+    }
+    const bool grew = step.now.bytes > step.before.bytes;
+    const std::string text = step.change() == 0 ? "same" : (grew ? "+" : "-") + format_size(step.change());
+    return {fmt::format("{:>16}  ", text), grew ? Style::bad : Style::good};
+  }
+
+  std::string details(const HolderStep& step) const {
+    const Profile& profile = *step.profile;
+    const Frame& frame = profile[step.row->frame];
+    std::string text = format_count(step.now.blocks, "block");
+    if (is_diff_) {
+      text = fmt::format("{} → {}, {} → {}", format_size(step.before.bytes), format_size(step.now.bytes),
+                         format_count(step.before.blocks), text);
+    }
+    const Retained own = step.own();
+    if (step.row->frame == profile::FrameId::none || own.blocks == 0 || step.row->kind == holder_kind::kSite)
+      return text;
+    if (own.blocks != step.now.blocks) {
+      text += fmt::format("; its own {} ({})", format_count(own.blocks), format_size(own.bytes));
+    }
+    text += fmt::format(" {}from {}", own.blocks > 1 ? "mostly " : "", fit(short_name(profile[frame.function])));
+    const std::string_view file = listing_.full ? profile[frame.file] : base_name(profile[frame.file]);
+    return frame.line == 0 ? text : fmt::format("{} {}:{}", text, file, frame.line);
+  }
+
+  void print(const HolderStep& first, size_t depth, const char* label_prefix) {
+    const HolderStep* step = &first;
+    std::string path = label_prefix + fit(holder_label(*step->row));
+    while (const HolderStep* next = continuation(*step)) {
+      step = next;
+      path += " → " + fit(step->row->name);
+    }
+    const std::string type = step->row->type.empty() ? "" : "   " + fit(step->row->type);
+    out_.line({amount(*step), std::string(2 * depth, ' '), {path, Style::code}, {type, Style::faint}});
+    note(depth + 1, details(*step));
+    print_children(*step, depth + 1);
+  }
+
+  Terminal& out_;
+  const Listing& listing_;
+  const bool is_diff_;
+  const size_t limit_;
+  uint64_t total_ = 0;
+};
+
+void write_retained(JsonWriter& json, auto bytes, auto blocks) {
+  json.field("retained_bytes", bytes);
+  json.field("retained_blocks", blocks);
+}
+
+void write_allocating_line(JsonWriter& json, const HolderStep& step) {
+  const Profile& profile = *step.profile;
+  const Frame& frame = profile[step.row->frame];
+  if (step.row->frame == profile::FrameId::none) return json.key("allocated_at").null();
+  json.key("allocated_at").object([&] {
+    json.field("function", profile[frame.function]);
+    json.field("module", profile[frame.module]);
+    json.field("file", profile[frame.file]);
+    json.field("line", frame.line);
+  });
+}
+
+}  // namespace
+
+void print_holder_tree(Terminal& out, const HolderStep& top, const Listing& listing, HolderFigures figures) {
+  HolderPrinter(out, top, listing, figures).print_children(top, 0);
+}
+
+void write_holder_tree(JsonWriter& json, const HolderStep& top, HolderFigures figures) {
+  json.array(top.children, [&](const HolderStep& step) {
+    if (figures == HolderFigures::changes && !has_changed(step)) return;
+    json.object([&] {
+      json.field("name", step.row->name);
+      json.field("kind", step.row->kind);
+      json.field("type", step.row->type);
+      if (figures == HolderFigures::sizes) {
+        write_retained(json, step.now.bytes, step.now.blocks);
+      } else {
+        json.key("old").object([&] { write_retained(json, step.before.bytes, step.before.blocks); });
+        json.key("new").object([&] { write_retained(json, step.now.bytes, step.now.blocks); });
+        json.key("delta").object([&] {
+          write_retained(json, static_cast<int64_t>(step.now.bytes - step.before.bytes),
+                         static_cast<int64_t>(step.now.blocks - step.before.blocks));
+        });
+      }
+      write_allocating_line(json, step);
+      write_holder_tree(json.key("children"), step, figures);
+    });
+  });
+}
+
+}  // namespace tracelens::viewer
