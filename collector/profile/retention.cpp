@@ -50,8 +50,9 @@ Diagnosis diagnose_resident_memory(const Process& process) {
                                "is under \"Held at the peak\".",
                                format_size(retained))};
   }
-  const std::string rest =
-      leaked.bytes == 0 ? ", not a leak" : fmt::format(". Besides that, {} leaked", format_size(leaked.bytes));
+  const std::string rest = !process.leaks      ? ". Whether anything leaked besides is unknown"
+                           : leaked.bytes == 0 ? ", not a leak"
+                                               : fmt::format(". Besides that, {} leaked", format_size(leaked.bytes));
   return {true, fmt::format("The allocator holds {} that is in no live block: that is retention or fragmentation{}.{}",
                             format_size(retained), rest, is_late ? " The heap shrank only just before the end." : "")};
 }

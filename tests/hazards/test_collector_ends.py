@@ -21,7 +21,8 @@ def test_a_crash_of_a_containers_first_process_keeps_every_event(tmp_path, how):
     assert outcome(result) == outcome(execute([*container, *command], cwd=tmp_path))
     assert heap(sound(report(tmp_path / "p.json"))["processes"][0], "last_words") == blocks(1000, 32, kept=7)
     # The kernel drops pid 1's SIGABRT, and abort() then faults.
-    assert [(entry["ending"], entry["status"]) for entry in entries(tmp_path / "p.json")] == [("killed", signal.SIGSEGV)]
+    (entry,) = entries(tmp_path / "p.json")
+    assert (entry["ending"], entry["status"]) == ("killed", signal.SIGSEGV)
 
 
 @pytest.mark.parametrize("how", [*CRASHES, "recovers"])

@@ -55,8 +55,8 @@ def test_a_program_that_starts_under_a_filter(tmp_path, tracers_calls, traced_la
         launcher = under_filter("kill", call)
         if outcome(execute([*launcher, *sandboxed("work")], cwd=tmp_path)) != (0, "done\n", ""):
             continue
-        start = preloading("p.json")
-        result = execute([*(start + launcher if traced_launcher else launcher + start), *sandboxed("work")], cwd=tmp_path)
+        prefix = preloading("p.json") + launcher if traced_launcher else launcher + preloading("p.json")
+        result = execute([*prefix, *sandboxed("work")], cwd=tmp_path)
         assert (result.returncode, result.stdout) == (0, "done\n"), call
         # Only the process that could not start a collector may say so.
         assert result.stderr == "" or (not traced_launcher and result.stderr.count("\n") == 1), call

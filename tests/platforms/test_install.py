@@ -11,7 +11,7 @@ import pytest
 from support import isolation
 from support.figures import blocks, heap, process_with, sound
 from support.platforms import output_of
-from support.product import BUILD, ROOT, TRACELENS, report
+from support.product import BUILD, ROOT, TRACELENS, report, strings_in_page
 from support.zoo import needs_root, program, unshare
 
 QUERY = "create table t as select hex(randomblob(50)) from generate_series(1, 1000); select count(*) from t"
@@ -49,7 +49,7 @@ def check_first_steps(place, stdout, profile="run.json"):
     assert stdout.startswith("1000\n")
     (process,) = sound(report(place / profile))["processes"]
     assert heap(process, "sqlite3_step").count > 1000
-    assert "sqlite3_step" in (place / "page.html").read_text()
+    assert "sqlite3_step" in strings_in_page(place / "page.html")
     assert (place / "page.html").stat().st_uid != 0
 
 

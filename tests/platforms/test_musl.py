@@ -9,7 +9,7 @@ import pytest
 from support.figures import entries, only_process, sound
 from support.compiler import compile_program
 from support.platforms import MUSL_CC, PROGRAMS, built, check_stacks_through_libc, output_of, run_hazards, trace_with
-from support.product import BUILD, ROOT, report
+from support.product import BUILD, ROOT, report, strings_in_page
 from support.zoo import needs_root, unshare
 
 
@@ -67,7 +67,7 @@ def test_in_a_root_that_has_only_musl(tmp_path):
         chroot . /usr/bin/tracelens view run.json -o page.html""", cwd=tmp_path)
     (process,) = sound(report(tmp_path / "run.json"))["processes"]
     check_stacks_through_libc(process)
-    assert "by_strdup" in (tmp_path / "page.html").read_text()
+    assert "by_strdup" in strings_in_page(tmp_path / "page.html")
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 code is read")

@@ -3,10 +3,13 @@
 TEST_BUILD_DIR names another build folder, and TEST_LIBRARY another libtrace.so. TEST_LAUNCHER is a command that runs
 the programs of another CPU, and takes their variables as `-E NAME=VALUE`, as qemu-user does.
 """
+import base64
 import json
 import os
+import re
 import shlex
 import subprocess
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,3 +72,9 @@ def preload(folder, command, env=None, **options):
 def functions(site):
     """The names in a site's stack, innermost first."""
     return [frame["function"] for frame in site["stack"]]
+
+
+def strings_in_page(page):
+    """Those of the profile that a page holds."""
+    (packed,) = re.findall(r'<script type="application/zlib">([\w+/=]+)</script>', Path(page).read_text())
+    return json.loads(zlib.decompress(base64.b64decode(packed)))["strings"]
