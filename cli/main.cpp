@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/help.h"
 
 namespace tracelens::cli {
 namespace {
@@ -16,13 +17,6 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr int kUsageStatus = 2;
-constexpr const char* kAbout = "Finds out which code allocates a program's memory and makes its calls to libc.\n";
-constexpr const char* kExamples = R"(Examples:
-  tracelens run -o app.json -- ./app input.txt
-  tracelens report app.json
-  tracelens view app.json
-
-'tracelens COMMAND --help' explains a command.)";
 
 std::multimap<int, Command (*)()>& registry() {
   static std::multimap<int, Command (*)()> commands;
@@ -56,13 +50,7 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
 
 CLI::App& declare(CLI::App& root, const Command& command) {
   CLI::App& app = *root.add_subcommand(command.name, command.summary);
-  app.group(*command.summary != '\0' ? "Commands" : "");
-  const bool has_examples = command.examples != nullptr && *command.examples != '\0';
-  std::string footer = has_examples ? "Examples:" : "";
-  for (const std::string& line : has_examples ? CLI::detail::split(command.examples, '\n') : Words{}) {
-    footer += "\n  " + CLI::detail::trim_copy(line);
-  }
-  app.footer(footer);
+  app.formatter_fn([&command](const CLI::App*, const std::string&, CLI::AppFormatMode) { return help_for(command); });
   for (const Option& option : command.options) {
     declare(app, option)
         ->multi_option_policy(std::holds_alternative<Words*>(option.target) ? CLI::MultiOptionPolicy::TakeAll
@@ -124,12 +112,9 @@ int dispatch(CLI::App& root, const Command* command, Words words) {
 }
 
 int run(Words words) {
-  CLI::App root(kAbout, "tracelens");
+  CLI::App root("", "tracelens");
   root.set_version_flag("--version", "tracelens " TRACELENS_VERSION);
-  root.get_formatter()->label("SUBCOMMAND", "COMMAND");
-  root.get_formatter()->label("Positionals", "Arguments");
   root.require_subcommand(0, 1);
-  root.footer(kExamples);
   if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
@@ -137,6 +122,7 @@ int run(Words words) {
 
   std::vector<Command> commands;
   for (const auto& [rank, describe] : registry()) commands.push_back(describe());
+  root.formatter_fn([&](const CLI::App*, const std::string&, CLI::AppFormatMode) { return help_for_all(commands); });
   const auto found = std::ranges::find(commands, words.empty() ? "" : words[0], &Command::name);
   const Command* chosen = found != commands.end() ? &*found : nullptr;
   const int failure_status = chosen != nullptr ? chosen->failure_status : kUsageStatus;
