@@ -17,7 +17,7 @@ fi
 # The other libraries are the system's, so its libc takes the place of the one that comes with these compilers.
 machine=$(gcc -dumpmachine)
 compile_flags="--sysroot=/ -idirafter /usr/include/$machine"
-link_flags="-B/usr/lib/$machine -L$tools/lib -L/usr/lib/$machine -Wl,-rpath-link,/usr/lib/$machine"
+link_flags="-B/usr/lib/$machine -L$tools/lib -L/usr/lib/$machine -Wl,-rpath,$tools/lib,-rpath-link,/usr/lib/$machine"
 
 # build NAME C_COMPILER CXX_COMPILER CMAKE_OPTION...
 build() {
