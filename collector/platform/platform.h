@@ -101,7 +101,7 @@ struct ProcessView {
     uint64_t peak_rss_bytes = 0;
     uint32_t seccomp_filters = 0;
   };
-  Status status() const;
+  Status status(int64_t tid = 0) const;  // Filters are each thread's own.
   std::string thread_name(int64_t tid) const;
   std::string working_folder() const;
 

@@ -59,7 +59,7 @@ std::string ProcessView::read(const std::string& /*name*/) const { return ""; }
 int64_t ProcessView::parent_pid() const { return ask<proc_bsdshortinfo>(pid, PROC_PIDT_SHORTBSDINFO).pbsi_ppid; }
 uint64_t ProcessView::start_ticks() const { return 0; }
 void ProcessView::open_missing() {}
-ProcessView::Status ProcessView::status() const {
+ProcessView::Status ProcessView::status(int64_t /*tid*/) const {
   return {ask<proc_taskinfo>(pid, PROC_PIDTASKINFO).pti_resident_size};
 }
 

@@ -122,8 +122,8 @@ void ProcessView::open_missing() {
   }
 }
 
-ProcessView::Status ProcessView::status() const {
-  const std::string text = read("status");
+ProcessView::Status ProcessView::status(int64_t tid) const {
+  const std::string text = read(tid == 0 ? "status" : fmt::format("task/{}/status", tid));
   const auto number = [&](std::string_view label) -> uint64_t {
     const size_t at = text.find(label);
     return at == std::string::npos ? 0 : std::strtoull(text.c_str() + at + label.size(), nullptr, 10);

@@ -73,9 +73,21 @@ void LiveProcess::read_status() {
   const platform::ProcessView::Status status = arrival_.view.status();
   if (status.rss_bytes != 0) state_.timeline.set_rss(status.rss_bytes);
   peak_rss_bytes_ = std::max(peak_rss_bytes_, status.peak_rss_bytes);
-  // A filter that did not pass through libc cannot be read, so from now on the library must make no system call.
+  look_for_unknown_filter(status.seccomp_filters);
+}
+
+// A filter that did not pass through libc cannot be read, so from then on the library must make no system call.
+void LiveProcess::look_for_unknown_filter(uint32_t filters) {
+  constexpr size_t kThreadsAtOnce = 4;
+  const std::map<int64_t, uint32_t>& threads = state_.thread_of_tid;
+  const size_t count = threads.size() > 1 && arrival_.own_pid == arrival_.pid ? threads.size() : 0;
+  for (size_t left = std::min(count, kThreadsAtOnce); left > 0; --left) {
+    const auto next = threads.upper_bound(last_checked_tid_);
+    last_checked_tid_ = (next != threads.end() ? next : threads.begin())->first;
+    filters = std::max(filters, arrival_.view.status(last_checked_tid_).seccomp_filters);
+  }
   protocol::SandboxBoard& sandbox = header().sandbox;
-  if (header().ring_count != 0 && status.seccomp_filters > sandbox.known_filters) {
+  if (header().ring_count != 0 && filters > sandbox.known_filters) {
     sandbox.verdict = protocol::SandboxBoard::kUnknownFilter;
     header().stop.forbids_signal = 1;
     header().stop.forbids_restart = 1;

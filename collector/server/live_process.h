@@ -62,6 +62,7 @@ class LiveProcess : private decode::Listener {
   void map_new_rings();
   void give_up(const std::string& reason);
   void read_status();
+  void look_for_unknown_filter(uint32_t filters);
   void poll_runtime();
   void read_thread_names();
   void report_once();
@@ -89,6 +90,7 @@ class LiveProcess : private decode::Listener {
   uint64_t next_rss_ns_ = 0;
   uint64_t next_poll_ns_ = 0;
   uint64_t exit_ns_ = 0;
+  int64_t last_checked_tid_ = 0;
   bool is_damaged_ = false;
   bool was_paused_ = false;
   bool has_runtime_gap_ = false;

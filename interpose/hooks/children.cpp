@@ -28,6 +28,11 @@ void join_as_child() {
   if (wiped_on_fork.status != Status::not_joined && is_vfork_child()) {
     // This system does not zero the state for us.
     platform::replace_with_zeros(&wiped_on_fork, sizeof wiped_on_fork);
+    // Nor does its sandbox let us. It must not write to its parent's rings.
+    if (wiped_on_fork.status != Status::not_joined) {
+      wiped_on_fork.status = Status::off;
+      wiped_on_fork.solo.revoke();
+    }
   }
   const HookScope introduces_thread{unwind::caller_frame()};
 }

@@ -72,6 +72,8 @@ bool is_ours(Handler handler) { return inherited.tracer.contains(reinterpret_cas
 
 void stand_in_for_current(int signal) {
   const platform::ErrnoKeeper keeper;
+  // A vfork child has actions of its own, but shares our record of them.
+  if (is_vfork_child()) return;
   Action current{};
   if (TRACELENS_REAL(sigaction)(signal, nullptr, &current) == 0 && !is_ours(current.sa_handler)) {
     stand_in_for(signal, current);

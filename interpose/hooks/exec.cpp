@@ -43,7 +43,7 @@ template <class Run>
 [[gnu::always_inline]] inline auto run_in_shell(const char* command, Run run) {
   expect_children(1);
   publish_session();
-  publish_sandbox();
+  if (environ != nullptr) publish_sandbox();
   suit_environment_to({"/bin/sh"});
   const ChildEnvironment environment(environ, {"/bin/sh"});
   if (command == nullptr || environment.is_ready()) return run(command);

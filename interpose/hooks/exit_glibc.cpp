@@ -16,11 +16,14 @@ namespace {
 
 // Does all that exit would still do, so that none of it waits for the collector.
 void finish_exit(int status, void* /*unused*/) {
+  // Again, for a second thread that exits meanwhile, and for the parent if this is a vfork child.
+  TRACELENS_REAL(on_exit)(finish_exit, nullptr);
   // A sanitizer registers its handlers with libc directly, and earlier than we can.
-  if (inherited.heap_is_hidden) __cxa_finalize(nullptr);
+  __cxa_finalize(nullptr);
   // Despite its name it closes nothing: it is the very function with which exit flushes the streams.
   fcloseall();
   finish_process(status, Rest::is_nothing);
+  platform::exit_process(status);
 }
 
 // The library cannot start inside a program's own allocator, but its handler must be first all the same.

@@ -18,13 +18,15 @@ namespace {
 
 using protocol::system_call;
 
+// The process's own is empty once its first thread has ended.
+constexpr char kMapsPath[] = "/proc/thread-self/maps";
 constexpr int kAllOnFault = 4;    // MCL_ONFAULT
 constexpr int kRangeOnFault = 1;  // MLOCK_ONFAULT
 
 // Calls `visit(start, bytes, is_ours)` for all that is mapped. False if the map cannot be read.
 template <class Visit>
 bool for_each_range(Visit visit) {
-  const platform::Descriptor maps(platform::open_for_reading("/proc/self/maps"));
+  const platform::Descriptor maps(platform::open_for_reading(kMapsPath));
   const uintptr_t page = platform::page_size();
   const AddressRange module{inherited.tracer.start & -page, (inherited.tracer.end + page - 1) & -page};
   platform::for_each_line(maps, [&](std::string_view line) {
@@ -60,7 +62,7 @@ int lock_all_memory(int flags) {
   const int saved_errno = errno;
   const bool can_choose = (flags & MCL_CURRENT) != 0 && platform::may_call(SYS_mlock) &&
                           platform::may_call(SYS_munlock) && platform::may_call(SYS_mlockall, flags | kAllOnFault) &&
-                          platform::Descriptor(platform::open_for_reading("/proc/self/maps")) >= 0;
+                          platform::Descriptor(platform::open_for_reading(kMapsPath)) >= 0;
   errno = saved_errno;
   if (!can_choose) return lock_all(flags);
   // This has the kernel check the flags and the rights, and makes nothing resident.

@@ -63,6 +63,7 @@ std::span<const platform::BpfInstruction> instructions_at(uintptr_t address) {
 // Events are ordered by the clock, so without it nothing can be recorded.
 void do_without_clock() {
   if (ensure_joined()) stop_tracing(protocol::Abandoned::no_clock);
+  inherited.has_no_clock = true;
   for (bool& is_on : inherited.settings.traced) is_on = false;
 }
 

@@ -83,7 +83,8 @@ void leave_parents_rings() {
 // The parent's page is the only way left for a child that cannot join to say so. The collector knows whom it refused.
 int join_from_parent(const protocol::Hello& hello, protocol::Welcome& welcome) {
   platform::SharedMemory parents = inherited.shared;
-  const int error = inherited.shared.join(inherited.collector, hello, command_line(), welcome);
+  const bool is_forbidden = inherited.pid < 0 || inherited.has_no_clock;
+  const int error = is_forbidden ? EPERM : inherited.shared.join(inherited.collector, hello, command_line(), welcome);
   if (error != 0 && error != EPROTO) ++parents.session().children_lost;
   if (error != 0) --parents.session().children_expected;
   platform::use_sandbox_board(nullptr);
@@ -106,7 +107,9 @@ bool join_collector() {
     leave_parents_rings();
     inherited.has_joined = false;
   }
-  if (inherited.pid < 0 || !find_collector(inherited.collector, hello.token)) return false;
+  if ((inherited.pid < 0 && hello.purpose == protocol::Purpose::started) ||
+      !find_collector(inherited.collector, hello.token))
+    return false;
 
   protocol::Welcome welcome{};
   const int error = hello.purpose == protocol::Purpose::forked

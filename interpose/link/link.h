@@ -13,7 +13,10 @@ bool join_collector();
 // A vfork child runs in its parent's memory, and is not the process that joined.
 inline bool is_vfork_child() {
   const int pid = platform::process_id();
-  return pid < 0 ? platform::may_vfork() : pid != inherited.pid;
+  if (pid > 0) return pid != inherited.pid;
+  // A sandbox keeps the pid secret.
+  const int tid = platform::thread_id();
+  return tid > 0 && this_thread().tid > 0 ? tid != this_thread().tid : platform::may_vfork();
 }
 
 // For good: every hook then only passes its call on.

@@ -24,6 +24,7 @@ struct ThreadState {
   uintptr_t left_stack_at;             // While it is on a spare stack.
   protocol::SignalStack signal_stack;  // Also the root that keeps a signal stack from looking leaked.
   uint32_t generation;                 // Of `lane`. An older one is from before a fork.
+  int tid;                             // From when it got its lane.
   uint32_t ignoring;                   // How many calls of __lsan_disable are in force.
   uint32_t bytes_cleared;              // Lately, in search of stale addresses,
   uint64_t cleared_since;              // as reckoned at this time.
@@ -80,7 +81,8 @@ struct InheritedState {
   bool is_first;             // It started the collector.
   bool has_foreign_storage;  // A child of clone was given thread-local storage that libc may not know.
   bool has_small_stacks;
-  bool is_emulated;  // Only its pid tells a child from its parent, so each event asks.
+  bool has_no_clock;  // A sandbox forbids reading it.
+  bool is_emulated;   // Only its pid tells a child from its parent, so each event asks.
   platform::Module loader;
   platform::Module libc;
   platform::Module allocator;

@@ -17,14 +17,22 @@ using protocol::SystemCall;
 
 constexpr uint64_t kNone = ~uint64_t{0};  // As a descriptor, a signal or an option.
 
-// Each call that the library may make once it has started, in a form that does nothing.
+constexpr uint64_t kReadWrite = PROT_READ | PROT_WRITE;
+constexpr uint64_t kSparse = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+// Each call that the library may make once it has started, with each operation and set of flags, in a form that
+// does nothing.
 // clang-format off
 constexpr SystemCall kProbes[] = {
     {SYS_getpid}, {SYS_gettid}, {SYS_geteuid}, {SYS_sched_yield}, {SYS_restart_syscall}, {SYS_tkill}, {SYS_tgkill},
     {SYS_prctl, {PR_GET_NAME}}, {SYS_prctl, {PR_GET_CHILD_SUBREAPER}}, {SYS_prctl, {PR_SET_PTRACER}},
-    {SYS_rt_sigprocmask}, {SYS_rt_sigaction}, {SYS_rt_sigpending}, {SYS_rt_sigtimedwait}, {SYS_rt_tgsigqueueinfo},
-    {SYS_sigaltstack}, {SYS_futex, {0, 1}}, {SYS_ppoll, {0, 1}},
-    {SYS_mremap, {1}}, {SYS_madvise, {1, 0, MADV_NOHUGEPAGE}}, {SYS_mlock}, {SYS_mlock2}, {SYS_munlock}, {SYS_mincore},
+    {SYS_rt_sigprocmask, {SIG_SETMASK, 0, 0, kMaskBytes}}, {SYS_rt_sigprocmask, {kNone, 0, 0, kMaskBytes}},
+    {SYS_rt_sigaction}, {SYS_rt_sigpending}, {SYS_rt_sigtimedwait}, {SYS_rt_tgsigqueueinfo},
+    {SYS_sigaltstack}, {SYS_futex, {0, 0}}, {SYS_futex, {0, 1}}, {SYS_futex, {0, 128}}, {SYS_ppoll, {0, 1}},
+    {SYS_mmap, {0, 0, kReadWrite, MAP_SHARED}}, {SYS_mmap, {0, 0, kReadWrite, kSparse, kNone}},
+    {SYS_mmap, {0, 0, kReadWrite, kSparse | MAP_FIXED, kNone}}, {SYS_mprotect, {1, 0, kReadWrite}},
+    {SYS_madvise, {1, 0, MADV_NOHUGEPAGE}}, {SYS_madvise, {1, 0, MADV_WIPEONFORK}}, {SYS_madvise, {1, 0, kNone}},
+    {SYS_mremap, {1, 0, 0, MREMAP_MAYMOVE}}, {SYS_prlimit64}, {SYS_mlock}, {SYS_mlock2}, {SYS_munlock}, {SYS_mincore},
     {SYS_socket, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC}}, {SYS_socketpair, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC}},
     {SYS_connect, {kNone}}, {SYS_sendmsg, {kNone}}, {SYS_recvmsg, {kNone}},
     {SYS_getsockopt, {kNone, SOL_SOCKET, SO_PEERCRED}}, {SYS_setsockopt, {kNone, SOL_SOCKET, SO_SNDTIMEO}},
@@ -48,40 +56,44 @@ uint32_t filters_of(const char* status_path) {
   return count;
 }
 
-// Returns the number of the first probe, from `first` on, that kills.
-size_t find_fatal_probe(size_t first, volatile size_t& progress) {
-  progress = first;
+bool is_fatal(std::span<const SystemCall> probes) {
   const long child = fork_silently();
   if (child == 0) {
     system_call(SYS_prctl, PR_SET_DUMPABLE, 0, 0, 0, 0);
-    for (size_t number = first; number < kProbeCount; ++number) {
-      call_if_allowed(kProbes[number]);
-      progress = number + 1;
-    }
-    for (;;) system_call(SYS_exit_group, 0);
+    for (const SystemCall& probe : probes) call_if_allowed(probe);
+    exit_process(0);
   }
-  if (child < 0) return kProbeCount;
-  system_call(SYS_wait4, child, nullptr, kWaitForAll, nullptr);
-  return progress;
+  int status = 0;
+  if (child > 0) system_call(SYS_wait4, child, &status, kWaitForAll, nullptr);
+  return status != 0;
 }
 
-// Writes a filter of our own that refuses the calls which killed.
+// Of probes that are fatal together, visits each that is fatal alone.
+template <class Visit>
+void for_each_fatal(std::span<const SystemCall> probes, Visit& visit) {
+  if (probes.size() == 1) return visit(probes.front());
+  for (const auto half : {probes.first(probes.size() / 2), probes.subspan(probes.size() / 2)}) {
+    if (is_fatal(half)) for_each_fatal(half, visit);
+  }
+}
+
+// Writes a filter of our own that refuses the calls which killed, whatever their arguments.
 void learn_by_probing() {
   constexpr BpfInstruction kLoadNumber{0x20, 0, 0, 0};
   constexpr uint16_t kJumpIfEqual = 0x15;
   constexpr uint16_t kReturn = 0x06;
-  const long page =
-      system_call(SYS_mmap, nullptr, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (page == -1) return;
+  if (!is_fatal(kProbes)) return;
+  // A child that dies of keeping its core to itself can tell nothing.
+  if (is_fatal({})) return refuse_all_calls();
   BpfInstruction program[2 * kProbeCount + 2] = {kLoadNumber};
   size_t length = 1;
-  for (size_t fatal = 0; (fatal = find_fatal_probe(fatal, *reinterpret_cast<size_t*>(page))) < kProbeCount; ++fatal) {
-    program[length++] = {kJumpIfEqual, 0, 1, static_cast<uint32_t>(kProbes[fatal].number)};
+  const auto refuse = [&](const SystemCall& probe) {
+    program[length++] = {kJumpIfEqual, 0, 1, static_cast<uint32_t>(probe.number)};
     program[length++] = {kReturn, 0, 0, kSeccompKill};
-  }
-  unmap(reinterpret_cast<void*>(page), page_size());
+  };
+  for_each_fatal(kProbes, refuse);
   program[length++] = {kReturn, 0, 0, kSeccompAllow};
-  if (length > 2) obey_filter({program, length});
+  obey_filter({program, length});
 }
 
 }  // namespace

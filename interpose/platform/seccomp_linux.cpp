@@ -1,5 +1,7 @@
 #include "interpose/platform/seccomp_linux.h"
 
+#include <sys/mman.h>
+
 #include <cstdio>
 #include <cstring>
 
@@ -29,11 +31,14 @@ constinit std::atomic<uint32_t> calls_under_way[2] = {};
 
 template <class Fill>
 Filter* add_filter(size_t length, Fill fill) {
-  auto* filter = static_cast<Filter*>(map_private(sizeof(Filter) + length * sizeof(BpfInstruction)));
-  if (filter == nullptr) {
+  // Just as the loader maps memory, since the kernel may have this filter already.
+  const long start = protocol::system_call(SYS_mmap, nullptr, sizeof(Filter) + length * sizeof(BpfInstruction),
+                                           PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == -1) {
     refuse_all_calls();
     return nullptr;
   }
+  auto* filter = reinterpret_cast<Filter*>(start);
   auto* instructions = reinterpret_cast<BpfInstruction*>(filter + 1);
   fill(instructions);
   filter->instructions = instructions;

@@ -129,6 +129,7 @@ void give_thread_a_lane(ThreadState& thread) {
     pthread_setspecific(ending_key, lane);
   }
   thread.lane = lane;
+  thread.tid = owner;
   thread.generation = inherited.generation;
 }
 

@@ -46,7 +46,15 @@ bool sleep_through(protocol::StopBoard& board, uint32_t round) {
   return true;
 }
 
-void park(int /*signal*/, siginfo_t* /*info*/, void* /*context*/) {
+platform::KernelAction actions_before_exit[32];
+
+void park(int signal, siginfo_t* info, void* /*context*/) {
+  // A child that was forked during the exit has a life of its own. A fault recurs by itself.
+  if (!wiped_on_fork.has_begun_exit) {
+    platform::exchange_action(signal, &actions_before_exit[signal]);
+    if (info->si_code <= 0) protocol::system_call(SYS_tgkill, platform::process_id(), platform::thread_id(), signal);
+    return;
+  }
   static std::atomic<uint32_t> never;
   for (;;) protocol::sleep_on(never, 0, 1'000'000'000);
 }
@@ -135,7 +143,10 @@ void park_crashing_threads() {
   if (&__libc_single_threaded != nullptr && __libc_single_threaded != 0) return;
   platform::KernelAction action = platform::action_with_signals_blocked(reinterpret_cast<uintptr_t>(park));
   action.mask &= ~(uint64_t{1} << (protocol::kStopSignal - 1));
-  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) platform::exchange_action(signal, &action);
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+    actions_before_exit[signal] = platform::exchange_action(signal, nullptr);
+    platform::exchange_action(signal, &action);
+  }
 }
 
 // The collector opens its round and then reads the count, so one of the two sees the other.

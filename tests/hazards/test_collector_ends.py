@@ -36,6 +36,11 @@ def test_a_crash_where_the_kernel_does_not_tell_the_status(tmp_path, how):
     assert (entry["ending"], entry["status"]) == ("killed" if status < 0 else "exited", abs(status))
 
 
+def test_a_vfork_child_does_not_disturb_its_parents_crash_handler(tmp_path):
+    command = [*under_filter("errno", "ioctl"), *preloading("p.json"), program("odd_moments.c"), "vfork-signal"]
+    assert outcome(execute(command, cwd=tmp_path)) == (42, "", "")
+
+
 @pytest.mark.parametrize("way", ["preload", "run"])
 def test_a_collector_that_runs_out_of_memory_says_so(tmp_path, way):
     prefix = preloading("p.json") if way == "preload" else [TRACELENS, "run", "-o", "p.json", "--"]

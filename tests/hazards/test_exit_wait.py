@@ -31,6 +31,19 @@ def test_nothing_of_the_program_runs_after_its_end(tmp_path, what, stop):
     assert sound(report(tmp_path / "p.json"))["processes"][0]["totals"]["leaked_bytes"] == 77
 
 
+@pytest.mark.parametrize("what", ["second-exit", "fork-in-exit"])
+def test_what_a_thread_does_before_it_is_stopped_does_not_count(tmp_path, what):
+    """A child that hung would keep the pipes open."""
+    for _ in range(10):
+        assert outcome(preload(tmp_path, [program("odd_moments.c"), what], timeout=20).result) == (0, "", "")
+
+
+def test_a_vfork_child_that_calls_exit_leaves_its_parent_a_verdict(tmp_path):
+    traced = preload(tmp_path, [program("odd_moments.c"), "vfork-exit"])
+    assert traced.result.returncode == 0
+    assert traced.report()["processes"][0]["totals"]["leaked_bytes"] == 77
+
+
 def test_output_is_flushed_before_the_wait(tmp_path):
     """A supervisor that loses patience kills the process in the middle of its scan."""
     with start(tmp_path, [*preloading("p.json"), *slow_exit(blocks=3 * BLOCKS)]) as app:

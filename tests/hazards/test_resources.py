@@ -14,6 +14,11 @@ def test_an_ordinary_user_locks_all_memory(tmp_path, flags):
     assert heap(only_process(traced), "work") == blocks(1, 512 << 10, kept=1)
 
 
+@needs_root
+def test_memory_is_locked_after_the_main_thread_has_ended(tmp_path):
+    unchanged(tmp_path, [program("odd_moments.c"), "lock-after-main"])
+
+
 def test_threads_cost_next_to_no_mappings(tmp_path):
     command = [program("resources.c"), "threads", 2000]
     traced = preload(tmp_path, command)

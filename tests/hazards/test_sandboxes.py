@@ -50,16 +50,38 @@ def test_each_call_that_the_program_can_do_without_may_be_forbidden(tmp_path, tr
 
 
 @pytest.mark.parametrize("traced_launcher", [True, False])
-def test_a_program_that_starts_under_a_filter(tmp_path, tracers_calls, traced_launcher):
-    for call in tracers_calls:
-        launcher = under_filter("kill", call)
-        if outcome(execute([*launcher, *sandboxed("work")], cwd=tmp_path)) != (0, "done\n", ""):
+@pytest.mark.parametrize("busy", [True, False])
+def test_a_program_that_starts_under_a_filter(tmp_path, tracers_calls, traced_launcher, busy):
+    command = sandboxed("work") if busy else [program("simple.c")]
+    by_argument = [f"{numbers(call)}:{rule}" for call, rule in [
+        ("madvise", "2=18"), ("madvise", "2=15"), ("mmap", "3=1"), ("mmap", "3=33"), ("futex", "1=0"),
+        ("rt_sigprocmask", "0=4294967295"), ("prctl", "0=16")]]
+    # The library cannot ask whether it may use these two.
+    unknowable = set() if traced_launcher else {"clone", "wait4"}
+    for rule in [*(numbers(call) for call in tracers_calls if call not in unknowable), *by_argument]:
+        launcher = [program("under_filter.c"), "kill", rule]
+        plain = execute([*launcher, *command], cwd=tmp_path)
+        if plain.returncode != 0:
             continue
         prefix = preloading("p.json") + launcher if traced_launcher else launcher + preloading("p.json")
-        result = execute([*prefix, *sandboxed("work")], cwd=tmp_path)
-        assert (result.returncode, result.stdout) == (0, "done\n"), call
+        if not traced_launcher and execute([*launcher, "env", "true"]).returncode != 0:
+            continue
+        result = execute([*prefix, *command], cwd=tmp_path)
+        assert (result.returncode, result.stdout) == (0, plain.stdout), rule
         # Only the process that could not start a collector may say so.
-        assert result.stderr == "" or (not traced_launcher and result.stderr.count("\n") == 1), call
+        assert result.stderr == "" or (not traced_launcher and result.stderr.count("\n") == 1), rule
+
+
+@pytest.mark.parametrize("what, leaked", [("no-counter", None), ("no-pid", 77)])
+def test_a_child_that_is_forked_with_no_clock_or_no_pid(tmp_path, what, leaked):
+    figures = final_report(unchanged(tmp_path, [program("odd_moments.c"), what, numbers("getpid")]).profile)
+    assert not figures["complete"]
+    assert figures["processes"][0]["totals"].get("leaked_bytes") == leaked
+
+
+def test_a_cleared_environment_stays_clear(tmp_path):
+    command = [*under_filter("errno", "acct"), program("odd_moments.c"), "no-environment"]
+    assert unchanged(tmp_path, command, env={"SECRET": "kept"}).result.stdout == "[]\n"
 
 
 def test_a_filter_that_allows_next_to_nothing_still_gives_the_whole_profile(tmp_path):
@@ -89,6 +111,15 @@ def test_a_filter_that_does_not_pass_through_libc(tmp_path):
         time.sleep(1)
         assert (app.communicate("\n", timeout=30)[0], app.returncode) == ("done\n", 0)
     assert heap(final_report(tmp_path / "p.json")["processes"][0], "fills_ring") == blocks(150_000, 16)
+
+
+def test_such_a_filter_on_another_thread(tmp_path):
+    command = [*preloading("p.json"), program("odd_moments.c"), "thread-filter", numbers("read", *BARE_NEEDS)]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as app:
+        assert app.stdout.readline() == "?\n"
+        time.sleep(1)
+        app.communicate("\n", timeout=30)
+    assert app.returncode == 0
 
 
 def test_a_collector_whose_inherited_filter_kills_debuggers(tmp_path):

@@ -10,12 +10,19 @@
 #include "zoo.h"
 
 // The calls in `list`, a text such as "1,60", get `listed` as their answer, and all others `rest`.
+// The last may be "28:2=18", for only when that argument has that value.
 // `way` is "prctl", "seccomp" (for all threads), or "inline" for a call that does not pass through libc.
 static inline void install_filter(const char* way, const char* list, uint32_t listed, uint32_t rest) {
   struct sock_filter rules[256] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
   unsigned short count = 1;
   for (char* next = (char*)list; *next != '\0'; next += *next == ',') {
-    rules[count++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, strtoul(next, &next, 10), 0, 1);
+    const uint32_t call = strtoul(next, &next, 10);
+    rules[count++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, *next == ':' ? 3 : 1);
+    if (*next == ':') {
+      const uint32_t argument = offsetof(struct seccomp_data, args) + 8 * strtoul(next + 1, &next, 10);
+      rules[count++] = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, argument);
+      rules[count++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, strtoul(next + 1, &next, 10), 0, 1);
+    }
     rules[count++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, listed);
   }
   rules[count++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, rest);
