@@ -9,7 +9,8 @@ using namespace tracelens;
 
 TRACELENS_EXPORT void quick_exit(int status) {
   quick_exit_status = status;
-  TRACELENS_REAL(quick_exit)(status);
+  // Not by its declared type: clang gives one that does not return the same symbol as one that does.
+  real<void(int)>(Function::quick_exit)(status);
   __builtin_unreachable();
 }
 
