@@ -18,6 +18,10 @@ inline constexpr const char* kMember = "member";
 inline constexpr const char* kSite = "site";      // Known only by where its blocks were allocated.
 inline constexpr const char* kShared = "shared";  // What several of its siblings keep alive.
 inline constexpr const char* kRest = "rest";      // The siblings that are too small to list.
+// In .NET.
+inline constexpr const char* kStatic = "static";
+inline constexpr const char* kHandle = "handle";
+inline constexpr const char* kObjects = "objects";  // Known only by their type, as the elements of a collection are.
 }  // namespace holder_kind
 
 }  // namespace tracelens::profile

@@ -110,6 +110,16 @@ struct Holder {
   // Where most of its own bytes were allocated: the line, and one of the stacks through it.
   FrameId frame{};
   StackId stack{};
+  // Only in Process::gc_holders, where `bytes` and `blocks` count objects: the native blocks that those keep alive.
+  uint64_t native_bytes = 0;
+  uint64_t native_blocks = 0;
+};
+
+// The live objects of one type on a garbage-collected heap.
+struct GcType {
+  std::string name;
+  uint64_t objects = 0;
+  uint64_t bytes = 0;
 };
 
 // Something that a reader of the figures should know.
@@ -195,6 +205,10 @@ struct RssSplit {
   uint64_t tracer_bytes = 0;
   // The part of `retained_bytes` that lies in gaps of up to 1 MiB between live blocks. Absent in older profiles.
   std::optional<uint64_t> scattered_bytes;
+  // Parts of `anonymous_bytes` in a .NET process. Each is absent if it is unknown.
+  std::optional<uint64_t> gc_heap_bytes;      // With the room for new objects, and the GC's own tables.
+  std::optional<uint64_t> jit_code_bytes;     // Compiled methods and stubs.
+  std::optional<uint64_t> loader_heap_bytes;  // The runtime's records of types and methods.
 };
 
 struct Totals {
@@ -238,6 +252,9 @@ struct Process {
   std::vector<Notice> hidden_heaps;  // Allocators that are not traced. Each text names one, and gives the cure.
   std::vector<Holder> holders;       // Only in a snapshot that was taken with --holders,
   std::optional<std::string> holders_unknown;  // and there this is present: empty, or why they could not be found.
+  std::vector<GcType> gc_types;                // These two only in such a snapshot of a .NET process,
+  std::vector<Holder> gc_holders;
+  std::optional<std::string> gc_holders_unknown;  // and there this is present, like `holders_unknown`.
   std::vector<CallSite> call_sites;
   std::vector<MappingSite> mapping_sites;
   std::vector<BadFree> bad_frees;

@@ -51,7 +51,10 @@ template <> inline constexpr auto kColumns<HeldLeak> = std::tuple{
     FIELD(HeldLeak, site), FIELD(HeldLeak, blocks), FIELD(HeldLeak, bytes), FIELD(HeldLeak, holders)};
 template <> inline constexpr auto kColumns<Holder> = std::tuple{
     FIELD(Holder, parent), FIELD(Holder, kind), FIELD(Holder, name), FIELD(Holder, type), FIELD(Holder, bytes),
-    FIELD(Holder, blocks), FIELD(Holder, frame), FIELD(Holder, stack)};
+    FIELD(Holder, blocks), FIELD(Holder, frame), FIELD(Holder, stack), LATER_FIELD(Holder, native_bytes),
+    LATER_FIELD(Holder, native_blocks)};
+template <> inline constexpr auto kColumns<GcType> = std::tuple{
+    FIELD(GcType, name), FIELD(GcType, objects), FIELD(GcType, bytes)};
 template <> inline constexpr auto kColumns<CallSite> = site_fields<CallSite>(
     FIELD(CallSite, count), FIELD(CallSite, total_ns), FIELD(CallSite, longest_ns), FIELD(CallSite, bytes),
     FIELD(CallSite, errors));
@@ -85,7 +88,8 @@ template <> inline constexpr auto kFields<HeapSample> = std::tuple{
 template <> inline constexpr auto kFields<RssSplit> = std::tuple{
     FIELD(RssSplit, total_bytes), FIELD(RssSplit, live_heap_bytes), FIELD(RssSplit, retained_bytes),
     FIELD(RssSplit, anonymous_bytes), FIELD(RssSplit, file_bytes), FIELD(RssSplit, tracer_bytes),
-    LATER_FIELD(RssSplit, scattered_bytes)};
+    LATER_FIELD(RssSplit, scattered_bytes), LATER_FIELD(RssSplit, gc_heap_bytes), LATER_FIELD(RssSplit, jit_code_bytes),
+    LATER_FIELD(RssSplit, loader_heap_bytes)};
 template <> inline constexpr auto kFields<Process> = std::tuple{
     FIELD(Process, pid), FIELD(Process, parent_pid), FIELD(Process, parent), FIELD(Process, command),
     FIELD(Process, start_ns), FIELD(Process, end_ns), FIELD(Process, peak_ns), FIELD(Process, ending),
@@ -96,7 +100,8 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     LATER_FIELD(Process, leaks_unknown_code), LATER_FIELD(Process, held_leaks), LATER_FIELD(Process, cycle_leaks),
     LATER_FIELD(Process, tells_direct_leaks), LATER_FIELD(Process, is_partly_recorded),
     LATER_FIELD(Process, suppressions), LATER_FIELD(Process, hidden_heaps), LATER_FIELD(Process, peak_rss_bytes),
-    LATER_FIELD(Process, holders), LATER_FIELD(Process, holders_unknown)};
+    LATER_FIELD(Process, holders), LATER_FIELD(Process, holders_unknown), LATER_FIELD(Process, gc_types),
+    LATER_FIELD(Process, gc_holders), LATER_FIELD(Process, gc_holders_unknown)};
 template <> inline constexpr auto kFields<Profile> = std::tuple{
     FIELD(Profile, host), FIELD(Profile, start_unix_ms), FIELD(Profile, complete), FIELD(Profile, snapshot),
     FIELD(Profile, sample_bytes), FIELD(Profile, lost_events), LATER_FIELD(Profile, notices), FIELD(Profile, strings),

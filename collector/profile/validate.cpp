@@ -61,15 +61,16 @@ class Checker {
     };
     if (!std::ranges::all_of(process.held_leaks, has_sites)) fault_ = ".held_leaks";
     if (!std::ranges::all_of(process.cycle_leaks, has_sites)) fault_ = ".cycle_leaks";
-    check_holders(process.holders);
+    check_holders(".holders.parent[]", process.holders);
+    check_holders(".gc_holders.parent[]", process.gc_holders);
   }
 
-  void check_holders(const std::vector<Holder>& holders) {
+  void check_holders(const char* name, const std::vector<Holder>& holders) {
     std::vector<size_t> depths;
     for (const Holder& holder : holders) {
       const bool is_in_order = !holder.parent || *holder.parent < depths.size();
       depths.push_back(holder.parent && is_in_order ? depths[*holder.parent] + 1 : 0);
-      if (!is_in_order || depths.back() > kDeepestHolder) fault_ = ".holders.parent[]";
+      if (!is_in_order || depths.back() > kDeepestHolder) fault_ = name;
     }
   }
 
