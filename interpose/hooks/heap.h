@@ -33,17 +33,17 @@ inline protocol::Word word(const void* pointer) { return reinterpret_cast<uintpt
 // glibc's allocator never calls its own entry points, and is left unmarked so that a signal handler that interrupts
 // it is still traced.
 template <class Call>
-[[gnu::always_inline]] inline auto call_allocator(Call call) {
+[[gnu::always_inline]] inline auto call_allocator(Call call, Heap heap = Heap::libc) {
   struct Mark {
-    uint8_t step = inherited.allocator_is_foreign ? 1 : 0;
-    Mark() { this_thread().in_allocator += step; }
+    uint8_t step;
+    explicit Mark(bool is_foreign) : step(is_foreign ? 1 : 0) { this_thread().in_allocator += step; }
     ~Mark() { this_thread().in_allocator -= step; }
-  } const mark;
+  } const mark(heap == Heap::other || inherited.allocator_is_foreign);
   return call();
 }
 
-[[gnu::always_inline]] inline bool is_watched(const void* block) {
-  return !inherited.skips_unknown_frees || (FreeFilter::may_matter(block) && inherited.live.contains(block));
+[[gnu::always_inline]] inline bool is_watched(const void* block, Heap heap = Heap::libc) {
+  return !inherited.skips_unknown_frees || (FreeFilter::may_matter(block) && live_map(heap).contains(block));
 }
 
 // What a new block holds: whatever was there before, or what the allocator has put in it.
@@ -52,12 +52,13 @@ enum class Content : bool { stale, defined };
 // For a block that skip_allocation() did not skip.
 template <class Call>
 [[gnu::always_inline]] inline void* allocate_unskipped(Function function, size_t size, HeapArguments arguments,
-                                                       Call call, Content content = Content::stale) {
-  const HeldBlock block(call_allocator(call));
+                                                       Call call, Content content = Content::stale,
+                                                       Heap heap = Heap::libc) {
+  const HeldBlock block(call_allocator(call, heap));
   if (!is_recorded(size) || this_thread().in_allocator != 0 || is_bootstrap_block(block)) return block;
   if (block != nullptr) {
-    if (HookScope scope{unwind::caller_frame()}) scope.record_allocation(function, block, size);
-    if (content == Content::stale) clear_stale_addresses(block, 0, size);
+    if (HookScope scope{unwind::caller_frame()}) scope.record_allocation(function, block, size, heap);
+    if (content == Content::stale) clear_stale_addresses(block, 0, size, heap);
   }
   if (inherited.describes_events) [[unlikely]] {
     describe_heap_event(unwind::caller_frame(), function, arguments, block);
@@ -67,8 +68,9 @@ template <class Call>
 
 template <class Call>
 [[gnu::always_inline]] inline void* allocate(Function function, size_t size, HeapArguments arguments, Call call,
-                                             Content content = Content::stale) {
-  return skip_allocation(size) ? call_allocator(call) : allocate_unskipped(function, size, arguments, call, content);
+                                             Content content = Content::stale, Heap heap = Heap::libc) {
+  return skip_allocation(size) ? call_allocator(call, heap)
+                               : allocate_unskipped(function, size, arguments, call, content, heap);
 }
 
 [[gnu::always_inline]] inline bool is_called_by_loader() {
@@ -77,55 +79,55 @@ template <class Call>
 
 // `call` takes the block as its argument, as it does below, so that it need not keep a copy of the address.
 template <class Call>
-[[gnu::always_inline]] inline void deallocate(Function function, void* given, Call call) {
+[[gnu::always_inline]] inline void deallocate(Function function, void* given, Call call, Heap heap = Heap::libc) {
   if (is_bootstrap_block(given)) return;
   if (given != nullptr && this_thread().in_allocator == 0) {
     const HeldBlock block(given);
     if (is_called_by_loader()) [[unlikely]] {
       look_for_unload(unwind::caller_frame(), block);
     }
-    if (is_watched(block)) {
+    if (is_watched(block, heap)) {
       if (inherited.describes_events) [[unlikely]] {
         describe_heap_event(unwind::caller_frame(), function, {block.address()}, nullptr);
       }
-      if (HookScope scope{unwind::caller_frame()}) scope.record_free(protocol::Kind::free, function, block);
+      if (HookScope scope{unwind::caller_frame()}) scope.record_free(protocol::Kind::free, function, block, heap);
     }
     given = block;
   }
-  call_allocator([&] { call(given); });
+  call_allocator([&] { call(given); }, heap);
 }
 
 // `call` may change `size` to what the block has become. The first of `arguments` is filled in here.
 template <class Call>
 [[gnu::always_inline]] inline void* reallocate(Function function, void* given, size_t& size, HeapArguments arguments,
-                                               Call call) {
+                                               Call call, Heap heap = Heap::libc) {
   if (this_thread().in_allocator != 0) return call(given);
   const HeldBlock old(given);
   bool released = false;
   size_t copied_bytes = old != nullptr ? SIZE_MAX : 0;
-  if (old != nullptr && is_watched(old)) {
+  if (old != nullptr && is_watched(old, heap)) {
     bool is_live = false;
     if (HookScope scope{unwind::caller_frame()}) {
-      is_live = scope.record_free(protocol::Kind::release, function, old);
+      is_live = scope.record_free(protocol::Kind::release, function, old, heap);
       released = true;
     }
-    if (is_live && clearing_allowance::is_left())
+    if (is_live && heap == Heap::libc && clearing_allowance::is_left())
       copied_bytes = call_allocator([&] { return bytes_kept_by_realloc(old); });
   }
-  const HeldBlock block(call_allocator([&] { return call(static_cast<void*>(old)); }));
+  const HeldBlock block(call_allocator([&] { return call(static_cast<void*>(old)); }, heap));
   const bool recorded = block != nullptr && !skip_allocation(size) && is_recorded(size) && !is_bootstrap_block(block);
   if (recorded || released) {
     if (HookScope scope{unwind::caller_frame()}) {
       if (recorded) {
-        scope.record_allocation(function, block, size);
+        scope.record_allocation(function, block, size, heap);
       } else if (block != nullptr || size == 0) {
         scope.send(protocol::MessageType::realloc_freed, {});
       } else {
-        inherited.live.add(old, false);
+        live_map(heap).add(old, false);
         scope.send(protocol::MessageType::realloc_failed, {});
       }
     }
-    if (recorded && copied_bytes < size) clear_stale_addresses(block, copied_bytes, size);
+    if (recorded && copied_bytes < size) clear_stale_addresses(block, copied_bytes, size, heap);
     if (inherited.describes_events) [[unlikely]] {
       describe_heap_event(unwind::caller_frame(), function, {old.address(), arguments.values[1], arguments.values[2]},
                           block);

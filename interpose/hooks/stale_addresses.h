@@ -10,11 +10,11 @@ namespace tracelens {
 // Unless allocations are sampled, or the user wants no scan.
 void start_clearing_stale_addresses();
 
-void clear_range_of_stale_addresses(void* block, size_t from, size_t to);
+void clear_range_of_stale_addresses(void* block, size_t from, size_t to, Heap heap);
 
 // Between two offsets into the block, once it has been recorded.
-[[gnu::always_inline]] inline void clear_stale_addresses(void* block, size_t from, size_t to) {
-  if (clearing_allowance::is_left()) clear_range_of_stale_addresses(block, from, to);
+[[gnu::always_inline]] inline void clear_stale_addresses(void* block, size_t from, size_t to, Heap heap = Heap::libc) {
+  if (clearing_allowance::is_left()) clear_range_of_stale_addresses(block, from, to, heap);
 }
 
 // The usable size of a live block. SIZE_MAX if that is unknown, or of no interest.

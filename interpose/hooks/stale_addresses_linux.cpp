@@ -66,7 +66,7 @@ void clear_resident_pages(char* start, char* end, uintptr_t lowest) {
   }
 }
 
-[[gnu::noinline]] void clear_large_range(char* block, size_t from, size_t to, uintptr_t lowest) {
+[[gnu::noinline]] void clear_large_range(char* block, size_t from, size_t to, uintptr_t lowest, Heap heap) {
   constexpr size_t kSmallestPage = 4096;
   // Such a range has no page to itself.
   if (to - from <= kSmallestPage) {
@@ -74,7 +74,7 @@ void clear_resident_pages(char* start, char* end, uintptr_t lowest) {
     return;
   }
   // What glibc has just mapped is zero.
-  if ((header_of(block) & kIsMapped) != 0) return;
+  if (heap == Heap::libc && (header_of(block) & kIsMapped) != 0) return;
   clear_resident_pages(block + from, block + to, lowest);
 }
 
@@ -93,18 +93,18 @@ void start_clearing_stale_addresses() {
   }
 }
 
-void clear_range_of_stale_addresses(void* block, size_t from, size_t to) {
+void clear_range_of_stale_addresses(void* block, size_t from, size_t to, Heap heap) {
   if (!is_enabled) return;
   uintptr_t lowest = lowest_address.load(std::memory_order_relaxed);
   if (const uintptr_t half = reinterpret_cast<uintptr_t>(block) / 2; half < lowest) [[unlikely]] {
     lowest = half / 4096 * 4096;
     lowest_address.store(lowest, std::memory_order_relaxed);
   }
-  to = size_with_slack(block, to);
+  if (heap == Heap::libc) to = size_with_slack(block, to);
   // Whole words alone, since the block may end where a guard starts.
   from = (from + sizeof(AnyWord) - 1) / sizeof(AnyWord) * sizeof(AnyWord);
   if (to <= from) return;
-  if (to - from > kSmallBlock) return clear_large_range(static_cast<char*>(block), from, to, lowest);
+  if (to - from > kSmallBlock) return clear_large_range(static_cast<char*>(block), from, to, lowest, heap);
   clearing_allowance::take(to - from);
   for (; from + sizeof(AnyWord) <= to; from += sizeof(AnyWord)) {
     auto* word = reinterpret_cast<AnyWord*>(static_cast<char*>(block) + from);

@@ -69,6 +69,9 @@ struct RuntimeObserver {
   unwind::Rule (*rule_for_generated_code)(uintptr_t call);
 };
 
+// Whether a block is from the allocator behind malloc. See other_heap.h.
+enum class Heap : bool { libc, other };
+
 // What a forked child inherits.
 struct InheritedState {
   LiveMap live;
@@ -96,6 +99,7 @@ struct InheritedState {
   uint32_t entry;
   uint32_t generation;
   uint32_t max_rings;
+  LiveMap other_live;
 };
 
 // Hidden, or each use would load the address first.

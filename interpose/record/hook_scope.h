@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "interpose/link/other_heap.h"
 #include "interpose/protocol/advice.h"
 #include "interpose/record/held_block.h"
 #include "interpose/record/join.h"
@@ -49,8 +50,9 @@ class HookScope {
   bool is_on_thread_stack() const { return lane_->walker.is_on_thread_stack(caller_.sp); }
 
   // After the real call.
-  [[gnu::always_inline]] void record_allocation(protocol::Function function, const HeldBlock& block, size_t size) {
-    inherited.live.add(block, lane_->is_alone);
+  [[gnu::always_inline]] void record_allocation(protocol::Function function, const HeldBlock& block, size_t size,
+                                                Heap heap = Heap::libc) {
+    live_map(heap).add(block, lane_->is_alone);
     if (is_paused()) [[unlikely]] {
       return record_without_stack(*lane_, block.record(protocol::Kind::unrecorded, function), size);
     }
@@ -65,8 +67,9 @@ class HookScope {
   }
 
   // Before the real call. `kind` is free, or release for a realloc. Returns whether the block looked live.
-  [[gnu::always_inline]] bool record_free(protocol::Kind kind, protocol::Function function, const HeldBlock& block) {
-    if (!inherited.live.remove(block, lane_->is_alone)) [[unlikely]] {
+  [[gnu::always_inline]] bool record_free(protocol::Kind kind, protocol::Function function, const HeldBlock& block,
+                                          Heap heap = Heap::libc) {
+    if (!live_map(heap).remove(block, lane_->is_alone)) [[unlikely]] {
       const protocol::Word fields[] = {protocol::index(function), block.address(), kind == protocol::Kind::release};
       send_with_stack(protocol::MessageType::doubtful_free, fields);
       return false;
