@@ -187,6 +187,13 @@ struct TimePoint {
   uint64_t allocations = 0;  // Made in the bucket.
 };
 
+// A moment that the program named with tracelens_mark.
+struct Mark {
+  uint64_t time_ns = 0;
+  std::string label;
+  uint64_t heap_bytes = 0;  // Live at that moment.
+};
+
 // What the largest sites held at one moment. A site that is not listed held no more than the smallest that is.
 struct HeapSample {
   uint64_t time_ns = 0;
@@ -262,6 +269,7 @@ struct Process {
   std::vector<ManagedSite> managed_sites;
   std::vector<TimePoint> timeline;
   std::vector<HeapSample> heap_samples;
+  std::vector<Mark> marks;  // In order of time.
   std::optional<RssSplit> rss;
   std::optional<uint64_t> peak_rss_bytes;  // The kernel's high-water mark.
 };

@@ -70,6 +70,8 @@ template <> inline constexpr auto kColumns<ManagedSite> = std::tuple{
 template <> inline constexpr auto kColumns<TimePoint> = std::tuple{
     FIELD(TimePoint, time_ns), FIELD(TimePoint, heap_bytes), FIELD(TimePoint, rss_bytes), FIELD(TimePoint, gc_bytes),
     FIELD(TimePoint, allocations)};
+template <> inline constexpr auto kColumns<Mark> = std::tuple{
+    FIELD(Mark, time_ns), FIELD(Mark, label), FIELD(Mark, heap_bytes)};
 
 template <> inline constexpr auto kFields<HeapSites> = std::tuple{
     FIELD(HeapSites, function), FIELD(HeapSites, stack), FIELD(HeapSites, thread), FIELD(HeapSites, count),
@@ -97,6 +99,7 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     FIELD(Process, heap_sites), FIELD(Process, leaks), FIELD(Process, leaks_unknown), FIELD(Process, call_sites),
     FIELD(Process, mapping_sites), FIELD(Process, bad_frees), FIELD(Process, open_descriptors),
     FIELD(Process, managed_sites), FIELD(Process, timeline), FIELD(Process, heap_samples), FIELD(Process, rss),
+    LATER_FIELD(Process, marks),
     LATER_FIELD(Process, leaks_unknown_code), LATER_FIELD(Process, held_leaks), LATER_FIELD(Process, cycle_leaks),
     LATER_FIELD(Process, tells_direct_leaks), LATER_FIELD(Process, is_partly_recorded),
     LATER_FIELD(Process, suppressions), LATER_FIELD(Process, hidden_heaps), LATER_FIELD(Process, peak_rss_bytes),
