@@ -18,6 +18,7 @@ inline constexpr const char* kHiddenHeap = "hidden_heap";      // In reports onl
 inline constexpr const char* kManagedNames = "managed_names";  // Some .NET methods cannot be named.
 inline constexpr const char* kGcFigures = "gc_figures";        // The GC heap's figures are missing or inexact.
 inline constexpr const char* kPoolMisuse = "pool_misuse";      // The program gave tracelens.h something impossible.
+inline constexpr const char* kDebugInfo = "debug_info";        // Repeats Module::trouble.
 inline constexpr const char* kOutput = "output";               // Trouble with the profile's file or the event log.
 inline constexpr const char* kProcess = "process";             // Something about one process's records.
 inline constexpr const char* kOther = "other";

@@ -27,6 +27,15 @@ constexpr uint32_t index(Id id) {
 // library, the loader and a virtual machine with its framework.
 enum class Origin : uint8_t { application, library, runtime };
 
+// An executable or a library that some process loaded. Two builds at one path are two modules.
+struct Module {
+  std::string path;
+  std::string build_id;  // In hexadecimal. On macOS, the UUID. Empty if it has none.
+  Origin origin = Origin::library;
+  std::string names;    // What its frames were named from: see name_sources.h. Empty if it has no frames.
+  std::string trouble;  // Why debug information that it has could not be read. A notice repeats it.
+};
+
 struct Frame {
   StringId function{};  // Demangled; "module+0xoffset" or "0xaddress" where there is no name.
   StringId module{};    // A path, or the name of an assembly.
@@ -36,6 +45,9 @@ struct Frame {
   Origin origin = Origin::library;
   bool managed = false;   // Compiled for a virtual machine.
   bool inferred = false;  // Left the stack by a tail call, and was worked out afterwards.
+  // Index into Profile::modules. None for generated code, for markers and in older profiles.
+  std::optional<uint32_t> module_index;
+  uint64_t offset = 0;  // In the call instruction, at the address that the module's own file gives it.
 };
 
 // Frames that stand for no code: the outermost of a stack that is not whole, and the innermost of a folded one.
@@ -113,6 +125,10 @@ struct Holder {
   // Only in Process::gc_holders, where `bytes` and `blocks` count objects: the native blocks that those keep alive.
   uint64_t native_bytes = 0;
   uint64_t native_blocks = 0;
+  // Where a module has no symbols, the addresses in it from which `symbolize` names the step. For a root on a stack,
+  // that is its function's instruction. For a step just below a module's unnamed variables, the words that hold it.
+  std::optional<uint32_t> module_index;
+  std::vector<uint64_t> offsets;
 };
 
 // The live objects of one type on a garbage-collected heap.
@@ -283,6 +299,7 @@ struct Profile {
   uint64_t sample_bytes = 0;  // The mean gap between samples, which makes heap figures estimates. 0: exact.
   uint64_t lost_events = 0;
   std::vector<Notice> notices;
+  std::vector<Module> modules;
   std::vector<std::string> strings{""};
   std::vector<Frame> frames{Frame{}};
   std::vector<Node> nodes{Node{}};

@@ -42,7 +42,8 @@ inline constexpr std::tuple<> kFields{};
 
 template <> inline constexpr auto kColumns<Frame> = std::tuple{
     FIELD(Frame, function), FIELD(Frame, module), FIELD(Frame, file), FIELD(Frame, line), FIELD(Frame, inlined_into),
-    FIELD(Frame, origin), FIELD(Frame, managed), FIELD(Frame, inferred)};
+    FIELD(Frame, origin), FIELD(Frame, managed), FIELD(Frame, inferred), LATER_FIELD(Frame, module_index),
+    LATER_FIELD(Frame, offset)};
 template <> inline constexpr auto kColumns<Node> = std::tuple{
     ParentField{"parent_distance"}, FIELD(Node, frame)};
 template <> inline constexpr auto kColumns<Leak> = std::tuple{
@@ -52,7 +53,7 @@ template <> inline constexpr auto kColumns<HeldLeak> = std::tuple{
 template <> inline constexpr auto kColumns<Holder> = std::tuple{
     FIELD(Holder, parent), FIELD(Holder, kind), FIELD(Holder, name), FIELD(Holder, type), FIELD(Holder, bytes),
     FIELD(Holder, blocks), FIELD(Holder, frame), FIELD(Holder, stack), LATER_FIELD(Holder, native_bytes),
-    LATER_FIELD(Holder, native_blocks)};
+    LATER_FIELD(Holder, native_blocks), LATER_FIELD(Holder, module_index), LATER_FIELD(Holder, offsets)};
 template <> inline constexpr auto kColumns<GcType> = std::tuple{
     FIELD(GcType, name), FIELD(GcType, objects), FIELD(GcType, bytes)};
 template <> inline constexpr auto kColumns<CallSite> = site_fields<CallSite>(
@@ -77,6 +78,8 @@ template <> inline constexpr auto kFields<HeapSites> = std::tuple{
     FIELD(HeapSites, function), FIELD(HeapSites, stack), FIELD(HeapSites, thread), FIELD(HeapSites, count),
     FIELD(HeapSites, bytes), FIELD(HeapSites, peak_bytes), FIELD(HeapSites, unfreed_blocks),
     FIELD(HeapSites, unfreed_bytes), FIELD(HeapSites, temporary)};
+template <> inline constexpr auto kFields<Module> = std::tuple{
+    FIELD(Module, path), FIELD(Module, build_id), FIELD(Module, origin), FIELD(Module, names), FIELD(Module, trouble)};
 template <> inline constexpr auto kFields<Notice> = std::tuple{
     FIELD(Notice, code), FIELD(Notice, text)};
 template <> inline constexpr auto kFields<Totals> = std::tuple{
@@ -108,7 +111,7 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
 template <> inline constexpr auto kFields<Profile> = std::tuple{
     FIELD(Profile, host), FIELD(Profile, start_unix_ms), FIELD(Profile, complete), FIELD(Profile, snapshot),
     FIELD(Profile, sample_bytes), FIELD(Profile, lost_events), LATER_FIELD(Profile, notices), FIELD(Profile, strings),
-    FIELD(Profile, frames), FIELD(Profile, nodes), FIELD(Profile, processes)};
+    LATER_FIELD(Profile, modules), FIELD(Profile, frames), FIELD(Profile, nodes), FIELD(Profile, processes)};
 
 #undef FIELD
 #undef LATER_FIELD

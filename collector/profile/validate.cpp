@@ -90,6 +90,10 @@ class Checker {
       for_each_field(kColumns<Row>, [&](const auto& column) {
         if (!in_range(column.of(rows[i]))) fault_ = fmt::format(".{}.{}[{}]", name, column.name, i);
       });
+      if constexpr (requires { rows[i].module_index; }) {
+        const bool is_listed = !rows[i].module_index || *rows[i].module_index < profile_.modules.size();
+        if (!is_listed) fault_ = fmt::format(".{}.module_index[{}]", name, i);
+      }
       if constexpr (requires { rows[i].key; }) {
         if (rows[i].key.thread >= process_->threads.size()) fault_ = fmt::format(".{}.thread[{}]", name, i);
       }
