@@ -100,6 +100,8 @@ void RingStream::apply(const Message& message) {
       return listener.warn(std::string(message.text));
     case MessageType::scan_advice:
       return take_advice(message);
+    case MessageType::deep_stack:
+      return extend_stack(message[0], message.text);
     case MessageType::count:
       break;
   }

@@ -51,7 +51,8 @@ track::SiteKey RingStream::key(Function function, StackId stack) const {
 [[gnu::always_inline]] inline StackId decode_stack(RingStack& stack, protocol::StackDelta delta,
                                                    const protocol::RingReader& reader, uint64_t offset,
                                                    ProcessState& state) {
-  expect(delta.keep <= stack.depth && delta.keep + delta.add <= protocol::kMaxFrames + 1 &&
+  if (delta.keep == protocol::StackDelta::kAll) delta.keep = stack.depth;
+  expect(delta.keep <= stack.depth && delta.keep + delta.add <= protocol::kMaxFrames &&
          offset + delta.add <= reader.available());
   return state.shared.stacks.apply(stack, delta, reader.ring(), reader.position() + offset, state.space, state.era);
 }
@@ -64,6 +65,14 @@ track::SiteKey RingStream::key(Function function, StackId stack) const {
 StackId RingStream::read_stack(protocol::StackDelta delta, uint64_t offset) {
   if (delta.is_recalled()) return state_.shared.stacks.pin(filed(delta.add).stack);
   return state_.shared.stacks.pin(decode_stack(stack_, delta, reader_, offset, state_));
+}
+
+void RingStream::extend_stack(uint64_t keep, std::string_view frames) {
+  const size_t add = frames.size() / sizeof(Word);
+  expect(keep <= stack_.depth && keep + add <= protocol::kMaxFrames);
+  const protocol::Ring words{nullptr, reinterpret_cast<Word*>(const_cast<char*>(frames.data())), UINT64_MAX};
+  state_.shared.stacks.apply(stack_, {static_cast<uint32_t>(keep), static_cast<uint32_t>(add)}, words, 0, state_.space,
+                             state_.era);
 }
 
 void RingStream::follow(track::Folding& folding, const std::vector<uint32_t>& merged_into) {

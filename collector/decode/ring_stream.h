@@ -67,6 +67,7 @@ class RingStream {
 
   Filed& filed(uint64_t slot);
   StackId read_stack(protocol::StackDelta delta, uint64_t offset);
+  void extend_stack(uint64_t keep, std::string_view frames);
   uint64_t read_allocation(protocol::Word first);
   void read_free(protocol::Word first);
   uint64_t read_unrecorded(protocol::Word first);

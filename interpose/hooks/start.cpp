@@ -10,6 +10,7 @@
 #include "interpose/link/environment.h"
 #include "interpose/link/log.h"
 #include "interpose/link/modules.h"
+#include "interpose/link/own_memory.h"
 #include "interpose/link/spare_stack.h"
 #include "interpose/record/hook_scope.h"
 #include "interpose/record/stop.h"
@@ -105,7 +106,8 @@ void start_once(Moment moment) {
     remember_standard_error();
     resolve_real_functions();
     study_allocator();
-    unwind::code_lookup = {find_code, rule_without_table, call_on_spare_stack, note_other_stack};
+    unwind::code_lookup = {find_code,        rule_without_table, call_on_spare_stack,
+                           note_other_stack, map_own_memory,     unmap_own_memory};
     inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code};
     withdraw_needless_hooks();
     platform::zero_in_forked_children(&wiped_on_fork, sizeof wiped_on_fork);

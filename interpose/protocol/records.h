@@ -44,6 +44,7 @@ enum class MessageType : uint8_t {
   untraced,        // text: why the process's allocations cannot be seen.
   warning,         // text
   scan_advice,     // An Advice, and its two arguments.
+  deep_stack,      // How many frames of the ring's stack to keep; text: the frames to add.
   count,
 };
 
@@ -59,7 +60,10 @@ struct CallRecord {
   Word began_ticks;
 };
 
-inline constexpr uint32_t kMaxFrames = 4096;
+inline constexpr uint32_t kMaxFrames = 32768;
+inline constexpr uint32_t kMaxFramesInRecord = 4096;  // A deeper stack is sent ahead, in messages of its own.
+// A stack past the limit shares no callers with the next, so each frame that is kept of it costs room in the profile.
+inline constexpr uint32_t kFramesOfCutStack = 64;
 inline constexpr Word kCutMarker = 1;  // In place of the outermost frame of a stack that was deeper.
 inline constexpr uint32_t kStackSlots = 4096;
 inline constexpr size_t kMaxFields = 32;
@@ -71,6 +75,7 @@ struct StackDelta {
 
   static constexpr int kBits = 26;
   static constexpr uint32_t kRecalled = 0x1ffe;  // As `keep`, and then `add` is the slot.
+  static constexpr uint32_t kAll = 0x1ffd;       // As `keep`.
 
   constexpr bool is_recalled() const { return keep == kRecalled; }
   constexpr uint32_t frames() const { return is_recalled() ? 0 : add; }

@@ -1,5 +1,6 @@
 #include "interpose/record/hook_scope.h"
 
+#include <algorithm>
 #include <cinttypes>
 #include <cstdio>
 
@@ -20,7 +21,8 @@ bool describe_difference(unwind::StackWalker& walker, uint32_t count, char* text
     const uintptr_t ours = level < depth ? cpu::code_address(walker.frames()[depth - 1 - level].pc) : 0;
     const uintptr_t theirs = level < count ? walker.addresses()[level] : 0;
     // libunwind does not add one to an instruction that a signal interrupted.
-    if (ours - theirs <= 1 || (ours == protocol::kCutMarker && theirs != 0)) continue;
+    if (ours - theirs <= 1) continue;
+    if (ours == protocol::kCutMarker && theirs != 0) return false;
     // Where there is no table, libunwind guesses on.
     if (ours == 0 && !unwind::code_lookup.find_code(theirs - 1).exists) return false;
     snprintf(text, capacity, "unwinders differ at frame %u: fast 0x%" PRIxPTR ", libunwind 0x%" PRIxPTR, level, ours,
@@ -106,12 +108,36 @@ void HookScope::record_call(protocol::MessageType type, const protocol::CallReco
   if (inherited.settings.log) log_call(call, texts, type != protocol::MessageType::tentative_call);
 }
 
+[[gnu::noinline]] void HookScope::send_deep_stack(Lane& lane, protocol::StackDelta delta) {
+  constexpr uint32_t kFramesAtOnce = protocol::kMaxTextBytes / sizeof(protocol::Word);
+  do {
+    const uint32_t count = std::min(delta.add, kFramesAtOnce);
+    const protocol::MessageHeader header{protocol::MessageType::deep_stack, 1,
+                                         count * uint32_t{sizeof(protocol::Word)}};
+    protocol::RingWriter& writer = reserve(lane, header.words());
+    writer.put(header.pack(), delta.keep);
+    for (const unwind::Frame& frame : std::span(lane.walker.frames() + delta.keep, count)) {
+      writer.put(cpu::code_address(frame.pc));
+    }
+    writer.publish();
+    delta = {delta.keep + count, delta.add - count};
+  } while (delta.add != 0);
+}
+
+[[gnu::always_inline]] inline protocol::StackDelta HookScope::fit_in_record(Lane& lane, protocol::StackDelta delta) {
+  if (delta.keep + delta.add <= protocol::kMaxFramesInRecord) [[likely]] {
+    return delta;
+  }
+  send_deep_stack(lane, delta);
+  return {protocol::StackDelta::kAll, 0};
+}
+
 [[gnu::always_inline]] inline SentStack HookScope::walk(Lane& lane, const unwind::Cursor& caller) {
   if (inherited.settings.unwinder != protocol::Unwinder::fast) [[unlikely]] {
     return walk_with_libunwind(lane, caller);
   }
   const protocol::StackDelta delta = lane.walker.walk(caller, wiped_on_fork.rules);
-  return {delta, lane.walker.remember(caller)};
+  return {fit_in_record(lane, delta), lane.walker.remember(caller)};
 }
 
 // The caller has made room for the frames, and one word more.
@@ -165,27 +191,29 @@ SentStack HookScope::walk_with_libunwind(Lane& lane, const unwind::Cursor& calle
   const platform::SignalsBlocked blocked;
   const Muted muted;
   unwind::StackWalker& walker = lane.walker;
+  const auto ask_libunwind = [&](uintptr_t* addresses, uint32_t most) {
+    return unwind::libunwind::walk(caller, addresses, most, wiped_on_fork.unloads);
+  };
   if (inherited.settings.unwinder == protocol::Unwinder::libunwind) {
-    const uint32_t count = unwind::libunwind::walk(caller, walker.addresses(), wiped_on_fork.unloads);
+    const uint32_t count = walker.fill_addresses(ask_libunwind);
     // Looking each address up announces its module.
     uint32_t valid = 0;
     while (valid < count && wiped_on_fork.rules.find(walker.addresses()[valid]).kind() != unwind::Rule::Kind::not_code)
       ++valid;
-    return {walker.adopt(valid)};
+    return {fit_in_record(lane, walker.adopt(valid))};
   }
 
   // The memo is right if the stack that it recalls is filed in that same slot after a walk.
   walker.rouse_memo();
   const uint32_t recalled = walker.recall(caller);
   const protocol::StackDelta delta = walker.walk(caller, wiped_on_fork.rules);
-  const SentStack stack{delta, walker.remember(caller)};
+  const SentStack stack{fit_in_record(lane, delta), walker.remember(caller)};
   ++inherited.shared.header().verified_stacks;
   char text[128] = "unwinders differ: the memo recalls another stack than the walk finds";
   const bool memo_is_wrong = recalled != unwind::StackMemo::kNoSlot && stack.new_slot != unwind::StackMemo::kNoSlot &&
                              recalled != stack.new_slot;
   if (memo_is_wrong ||
-      describe_difference(walker, unwind::libunwind::walk(caller, walker.addresses(), wiped_on_fork.unloads), text,
-                          sizeof text)) {
+      describe_difference(walker, ask_libunwind(walker.addresses(), walker.capacity() + 1), text, sizeof text)) {
     write_message(lane, protocol::MessageType::warning, {}, text, {});
   }
   return stack;

@@ -118,6 +118,8 @@ class HookScope {
 
   // After recall() has failed.
   static SentStack walk(Lane& lane, const unwind::Cursor& caller);
+  static protocol::StackDelta fit_in_record(Lane& lane, protocol::StackDelta delta);
+  static void send_deep_stack(Lane& lane, protocol::StackDelta delta);
   static void finish_with_stack(Lane& lane, SentStack stack);
 
   [[gnu::always_inline]] void send_with_stack(protocol::MessageType type, std::span<const protocol::Word> fields,

@@ -60,7 +60,7 @@ Lane* create_lane() {
   if (batch == batches + batch_count && !add_batch(std::clamp(lanes_in_use / 4, 1U, kLargestBatch), lock))
     return nullptr;
   Lane* lane = batch->lanes + batch->used;
-  lane->walker.forget();
+  lane->walker.prepare();
   lane->paused = &inherited.shared.header().paused;
   lane->writer = protocol::RingWriter(open_ring(batch->rings, batch->rings.first + batch->used++));
   ++lanes_in_use;
@@ -186,7 +186,10 @@ void close_lanes() {
         std::any_of(batch.lanes, batch.lanes + batch.used, [](const Lane& lane) { return lane.busy != 0; });
     const size_t bytes = ring_span(batch.rings.first, batch.rings.count);
     is_in_use ? platform::replace_with_zeros(batch.rings.start, bytes) : platform::unmap(batch.rings.start, bytes);
-    if (!is_in_use && batch.lanes != nullptr) unmap_own_memory(batch.lanes);
+    if (!is_in_use && batch.lanes != nullptr) {
+      for (Lane& lane : std::span(batch.lanes, batch.used)) lane.walker.release();
+      unmap_own_memory(batch.lanes);
+    }
     batch = {};
   }
   batch_count = lanes_in_use = 0;

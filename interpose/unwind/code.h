@@ -1,6 +1,7 @@
 // What the unwinder needs from the layers above it.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "interpose/unwind/rule.h"
@@ -25,6 +26,9 @@ struct CodeLookup {
   void (*call_on_spare_stack)(void (*function)(void*), void* argument);
   // A walk has started outside the thread's own stack.
   void (*note_other_stack)();
+  // For the frames of a deep stack. Null if there is no memory.
+  void* (*map_memory)(size_t bytes);
+  void (*unmap_memory)(void* start);
 };
 inline constinit CodeLookup code_lookup{};
 

@@ -14,6 +14,6 @@ bool load();
 inline constexpr uint32_t kSpareFrames = 16;
 
 // Like walk_fully(). The caller keeps libunwind's own calls out of the profile, and counts the modules unloaded.
-uint32_t walk(const Cursor& first, uintptr_t* addresses, uint32_t unloads);
+uint32_t walk(const Cursor& first, uintptr_t* addresses, uint32_t most, uint32_t unloads);
 
 }  // namespace tracelens::unwind::libunwind

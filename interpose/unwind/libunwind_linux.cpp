@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstring>
 
-#include "interpose/protocol/records.h"
 #include "interpose/unwind/libunwind.h"
 
 // libunwind's names are macros, which stand for symbols such as _ULx86_64_step.
@@ -62,17 +61,17 @@ bool load() {
          find(address_space, TRACELENS_SYMBOL(unw_local_addr_space));
 }
 
-uint32_t walk(const Cursor& first, uintptr_t* addresses, uint32_t unloads) {
-  constexpr uint32_t kMost = protocol::kMaxFrames + 1;
+uint32_t walk(const Cursor& first, uintptr_t* addresses, uint32_t most, uint32_t unloads) {
   if (unloads_flushed.exchange(unloads) != unloads) flush_cache(*address_space, 0, 0);
-  const uint32_t count = unloads == 0 ? backtrace(reinterpret_cast<void**>(addresses), kMost + kSpareFrames)
-                                      : step_through(addresses, kMost + kSpareFrames);
+  const uint32_t count = unloads == 0
+                             ? backtrace(reinterpret_cast<void**>(addresses), static_cast<int>(most + kSpareFrames))
+                             : step_through(addresses, most + kSpareFrames);
   // On Arm, unw_backtrace gives each address less one. All true ones are multiples of four.
   for (uint32_t number = 0; kIsArm && number < count; ++number) addresses[number] = (addresses[number] + 3) & ~3UL;
   uint32_t own = 0;
   while (own < count && addresses[own] != cpu::code_address(first.pc)) ++own;
   std::memmove(addresses, addresses + own, (count - own) * sizeof *addresses);
-  return count - own < kMost ? count - own : kMost;
+  return count - own < most ? count - own : most;
 }
 
 }  // namespace tracelens::unwind::libunwind

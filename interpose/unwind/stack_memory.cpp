@@ -9,6 +9,7 @@ namespace tracelens::unwind {
 namespace {
 
 constexpr uintptr_t kPage = 4096;
+constexpr uintptr_t kLargestStep = uintptr_t{64} << 20;
 
 // Probing cannot find the end of a stack that has no guard page, and what lies below it may be a fiber's stack, which
 // the program may unmap. libc's descriptor of the thread, at `top`, holds the start and the length of the block that it
@@ -30,16 +31,19 @@ uintptr_t start_of_stack_block(uintptr_t top) {
 
 }  // namespace
 
+bool ThreadStack::move_top_above(uintptr_t sp) {
+  const uintptr_t top = platform::stack_top_above(sp);
+  // A fiber above the thread's stack must not make us forget that stack.
+  if (top <= sp || top - sp > kLargestStep) return false;
+  const platform::ErrnoKeeper keeper;
+  low_ = high_ = top;
+  floor_ = start_of_stack_block(top);
+  return true;
+}
+
 bool ThreadStack::extend_to(uintptr_t sp) {
-  constexpr uintptr_t kLargestStep = uintptr_t{64} << 20;
-  if (sp >= high_) {
-    const uintptr_t top = platform::stack_top_above(sp);
-    // A fiber above the thread's stack must not make us forget that stack.
-    if (top <= sp || top - sp > kLargestStep) return false;
-    low_ = high_ = top;
-    floor_ = start_of_stack_block(top);
-  }
-  if (sp < floor_ || low_ - sp > kLargestStep) return false;
+  if ((sp >= high_ && !move_top_above(sp)) || sp < floor_ || low_ - sp > kLargestStep) return false;
+  const platform::ErrnoKeeper keeper;
   // Upwards, since a probe just below the main thread's stack would grow it.
   for (uintptr_t page = (sp / kPage + 1) * kPage; page < low_; page += kPage) {
     if (!platform::is_readable(page)) {
@@ -53,6 +57,7 @@ bool ThreadStack::extend_to(uintptr_t sp) {
 
 bool ProbedMemory::is_readable(uintptr_t address) {
   if (address / kPage == last_page_ || stack_.contains(address)) return true;
+  const platform::ErrnoKeeper keeper;
   if (!platform::is_readable(address)) return false;
   last_page_ = address / kPage;
   return true;
@@ -61,6 +66,26 @@ bool ProbedMemory::is_readable(uintptr_t address) {
 bool ProbedMemory::read(uintptr_t address, uintptr_t& value) {
   if (!holds(address, address + sizeof value)) return false;
   std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
+  return true;
+}
+
+void PageCrossings::add(uint64_t key) {
+  is_used_ = true;
+  keys_[key >> (64 - kBits)] = key;
+}
+
+void PageCrossings::forget() {
+  if (is_used_) memset(keys_, 0, sizeof keys_);
+  is_used_ = false;
+}
+
+bool OtherStack::cross(uintptr_t from, uintptr_t to) {
+  const uint64_t key = PageCrossings::key_of(from_, to);
+  if (is_far_ || !crossings_.has(key)) {
+    if (!probed_.holds(from, to)) return false;
+    new_crossing_ = key;
+  }
+  page_ = (to - 1) / kPage;
   return true;
 }
 

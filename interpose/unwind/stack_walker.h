@@ -5,27 +5,22 @@
 // registers that it used are equal. A full walk would read the same words, so it would find the same frames.
 #pragma once
 
-#include "interpose/protocol/records.h"
-#include "interpose/unwind/libunwind.h"
 #include "interpose/unwind/rule_cache.h"
 #include "interpose/unwind/stack_memo.h"
 #include "interpose/unwind/stack_memory.h"
+#include "interpose/unwind/walk_buffers.h"
 
 namespace tracelens::unwind {
 
-// Valid when all its bytes are zero. Large, but only the pages that stacks reach are ever touched.
+// Valid when all its bytes are zero, after prepare(). Large, but only the pages that stacks reach are ever touched.
 class StackWalker {
  public:
-  struct Frame {
-    const uintptr_t* slot;
-    uintptr_t pc;
-    uintptr_t sp;
-    uintptr_t needed_fp;  // What the frame pointer must hold here for the callers to be the same, or kAnyFp.
-  };
+  void prepare();
+  void release() { buffers_.release(); }
 
   // Finds the current stack, and says how it differs from the previous one.
   [[gnu::always_inline]] protocol::StackDelta walk(const Cursor& first, RuleCache& rules) {
-    if (!reusable_ || !stack_.contains(first.sp)) [[unlikely]] {
+    if (previous_ != Previous::on_thread_stack || !stack_.contains(first.sp)) [[unlikely]] {
       return walk_afresh(first, rules);
     }
     return walk_to_known_frame(first, rules);
@@ -33,53 +28,62 @@ class StackWalker {
 
   // The slot of a stack that needs no walk, or else of the one just walked, if it is worth one. Or StackMemo::kNoSlot.
   [[gnu::always_inline]] uint32_t recall(const Cursor& first) { return memo_.recall(first); }
-  uint32_t remember(const Cursor& first) { return memo_.wants_stack() ? describe_to_memo(first) : StackMemo::kNoSlot; }
+  uint32_t remember(const Cursor& first) {
+    return memo_.wants_stack() && previous_ == Previous::on_thread_stack ? describe_to_memo(first) : StackMemo::kNoSlot;
+  }
 
   void rouse_memo() { memo_.rouse(); }
 
-  // Takes a stack that another unwinder left in addresses(), innermost first.
+  // Lets another unwinder store up to `most` addresses, innermost first, and returns how many it did.
+  template <class Walk>
+  uint32_t fill_addresses(Walk walk) {
+    for (;;) {
+      const uint32_t count = walk(buffers_.addresses, buffers_.capacity + 1);
+      if (count <= buffers_.capacity || !grow()) return count;
+    }
+  }
+  uintptr_t* addresses() { return buffers_.addresses; }
+  uint32_t capacity() const { return buffers_.capacity; }
+  // Takes the stack that is in addresses().
   protocol::StackDelta adopt(uint32_t count);
-  uintptr_t* addresses() { return addresses_; }
 
-  const Frame* frames() const { return frames_ + 1; }  // Outermost first.
+  const Frame* frames() const { return buffers_.frames + 1; }  // Outermost first.
   uint32_t depth() const { return depth_; }
+  // Whether frames() has more than return addresses. It never has for a stack with a signal frame.
+  bool knows_stack_pointers() const { return previous_ != Previous::unknown; }
   bool is_on_thread_stack(uintptr_t sp) const { return stack_.contains(sp); }
 
   // The next stack is sent whole.
-  void forget() { depth_ = 0, reusable_ = false, memo_.forget(); }
-  void change_thread() { forget(), stack_ = {}; }
+  void forget();
+  void change_thread();
 
  private:
-  static constexpr uintptr_t kAnyFp = 1;
-
-  struct Fresh {
-    Cursor at;
-    uint32_t rule;
-  };
-  // A word other than a return address that the previous walk relied on, to leave frame number `frame`.
-  struct Check {
-    const uintptr_t* slot;
-    uintptr_t value;
-    uint32_t frame;
-  };
+  // Where the previous stack lies, if more than its return addresses is known.
+  enum class Previous : uint8_t { unknown, on_thread_stack, on_other_stack };
 
   protocol::StackDelta walk_to_known_frame(const Cursor& first, RuleCache& rules);
   protocol::StackDelta walk_afresh(const Cursor& first, RuleCache& rules);
+  protocol::StackDelta walk_other_stack(const Cursor& first, RuleCache& rules);
   protocol::StackDelta walk_carefully(const Cursor& first, RuleCache& rules);
+  protocol::StackDelta walk_innermost(const Cursor& first, RuleCache& rules);
+  protocol::StackDelta walk_too_deep(const Cursor& first, RuleCache& rules);
   const Frame* innermost_unchanged() const;
+  const Frame* first_changed_outside(const Frame* frame) const;
+  void replace_frames(const Frame* known, const FreshFrame* end, uintptr_t last_slot, uint32_t all_rules);
   void note_frame_pointers(uint32_t keep, uint32_t add);
+  void start_anew(Previous place);
   void set_depth(uint32_t depth);
+  bool grow();
   uint32_t describe_to_memo(const Cursor& first);
 
   ThreadStack stack_;
-  bool reusable_;
+  Previous previous_;
   uint32_t depth_;
   uint32_t check_count_;
+  uintptr_t too_deep_below_;  // A stack pointer under which the thread's stack last had too many frames, or 0.
   StackMemo memo_;
-  Frame frames_[protocol::kMaxFrames + 3];  // The stack, between two sentinels.
-  Fresh fresh_[protocol::kMaxFrames];       // Innermost first.
-  Check checks_[2 * protocol::kMaxFrames];
-  uintptr_t addresses_[protocol::kMaxFrames + 1 + libunwind::kSpareFrames];
+  PageCrossings crossings_;
+  WalkBuffers buffers_;
 };
 
 }  // namespace tracelens::unwind

@@ -1,4 +1,5 @@
 """Stacks are whole and right, or say that they are not, wherever the program allocates."""
+import json
 import re
 
 import pytest
@@ -14,7 +15,7 @@ UNWINDERS = [pytest.param("fast", marks=pytest.mark.portable), "libunwind"]
 
 @pytest.mark.parametrize("unwinder", UNWINDERS)
 def test_deep_stacks_arrive_whole_or_marked_as_cut(tmp_path, unwinder):
-    depths = [1000, 3, 4000, 5000, 4001, 6000, 1]
+    depths = [1000, 3, 5000, 40_000, 32_000, 33_000, 1]
     traced = unchanged(tmp_path, [program("deep_stack.c"), *depths], env={"TRACELENS_UNWINDER": unwinder})
     process = only_process(traced)
     assert heap(process) == (7, 28, 0, 0)
@@ -25,7 +26,15 @@ def test_deep_stacks_arrive_whole_or_marked_as_cut(tmp_path, unwinder):
         assert "[stack cut]" not in names
     assert heap(process, "[stack cut]") == (2, 10, 0, 0)
     for names in map(functions, heap_sites(process, "[stack cut]")):
-        assert names == ["descend"] * 4096 + ["[stack cut]"]
+        assert names == ["descend"] * 64 + ["[stack cut]"]
+
+
+def test_a_profile_grows_no_faster_than_the_recursion(tmp_path):
+    def nodes(depth):
+        profile = json.loads(unchanged(tmp_path, [program("deep_recursion.c"), depth]).profile.read_text())
+        return len(profile["nodes"]["frame"])
+
+    assert 20_000 <= nodes(10_000) < 11 * nodes(1000)
 
 
 @pytest.mark.portable
