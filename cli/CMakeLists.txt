@@ -3,6 +3,9 @@ tracelens_sources(sources launch which)
 add_executable(tracelens ${subcommands} ${sources})
 # Every subcommand's file has the same local names.
 set_source_files_properties(${subcommands} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Objects of their own, so that the tests can link the code for macOS in their place.
+set_source_files_properties(launch/control_linux.cpp launch/signal_source_linux.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tracelens_hosted(tracelens)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TRACELENS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tracelens PRIVATE tracelens_viewer tracelens_page tracelens_collector CLI11::CLI11)

@@ -11,7 +11,7 @@ if(APPLE)
 endif()
 add_library(trace SHARED ${sources})
 tracelens_strict(trace)
-target_link_libraries(trace PRIVATE tracelens_protocol ${CMAKE_DL_LIBS})
+target_link_libraries(trace PRIVATE tracelens_protocol)
 target_compile_definitions(trace PRIVATE TRACELENS_COMMAND_FROM_LIBRARY="../bin/tracelens")
 
 # -O2 in every build type: a hook that passes its call on must do so by a jump, and leave no frame in the stack.
@@ -37,8 +37,18 @@ if(LINUX)
   file(COPY ${unwind_headers} DESTINATION third_party/nongnu)
   set_source_files_properties(unwind/libunwind_linux.cpp PROPERTIES
                               COMPILE_OPTIONS -isystem${CMAKE_CURRENT_BINARY_DIR}/third_party)
-  # Before glibc 2.34, the thread functions are in a library of their own.
-  target_link_options(trace PRIVATE -pthread -Wl,-z,defs,-z,now,-z,nodelete,-Bsymbolic,--hash-style=gnu)
+  target_link_options(trace PRIVATE -Wl,-z,defs,-z,now,-z,nodelete,-Bsymbolic,--hash-style=gnu)
+endif()
+if("glibc" IN_LIST TRACELENS_PLATFORM)
+  # See platform/old_releases_glibc.cpp.
+  foreach(name IN ITEMS dlsym dlerror pthread_key_create pthread_setspecific pthread_getcpuclockid
+                        clock_gettime __isoc23_strtol __isoc23_strtoul)
+    target_link_options(trace PRIVATE -Wl,--wrap=${name})
+  endforeach()
+endif()
+if(APPLE)
+  # For the weak imports of hooks/heap_darwin.cpp, which an older SDK does not list.
+  target_link_options(trace PRIVATE -Wl,-undefined,dynamic_lookup)
 endif()
 if("musl" IN_LIST TRACELENS_PLATFORM)
   target_link_options(trace PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hooks/hidden_musl.map)

@@ -13,6 +13,7 @@
 #include "collector/server/reply.h"
 #include "interpose/protocol/control.h"
 #include "interpose/protocol/handshake.h"
+#include "interpose/protocol/socket.h"
 
 namespace tracelens::launch {
 namespace {
@@ -64,6 +65,16 @@ server::Reply ask(const TracedProcess& process, protocol::Verb verb, std::string
   return std::move(*reply);
 }
 
+bool is_known_to_collector(const TracedProcess& process) {
+  constexpr int kPatienceS = 3;
+  try {
+    ask(process, protocol::Verb::locate, "find", kPatienceS);
+    return true;
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 int64_t parse_pid(const std::string& text) {
@@ -85,14 +96,13 @@ uint64_t set_paused(const TracedProcess& process, bool paused) {
       .count;
 }
 
-bool is_known_to_collector(const TracedProcess& process) {
-  constexpr int kPatienceS = 3;
-  try {
-    ask(process, protocol::Verb::locate, "find", kPatienceS);
-    return true;
-  } catch (const UserError&) {
-    return false;
+std::optional<TracedProcess> ask_each_collector(TracedProcess process, const std::set<std::string>& session_names) {
+  for (const std::string& name : session_names) {
+    const uid_t owner = protocol::peer_of(platform::connect_to_collector(name).get()).uid;
+    process.session_name = name;
+    if ((owner == geteuid() || owner == 0) && is_known_to_collector(process)) return process;
   }
+  return std::nullopt;
 }
 
 }  // namespace tracelens::launch

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <set>
 #include <string>
 
 #include "collector/profile/profile.h"
@@ -19,7 +21,8 @@ struct TracedProcess {
 };
 
 TracedProcess find_traced_process(int64_t pid);
-bool is_known_to_collector(const TracedProcess& process);
+// Fills in the name of the collector that knows the process. Only those that run as our user or as root are asked.
+std::optional<TracedProcess> ask_each_collector(TracedProcess process, const std::set<std::string>& session_names);
 // From a word that the user typed.
 int64_t parse_pid(const std::string& text);
 

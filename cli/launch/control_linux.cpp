@@ -23,12 +23,7 @@ std::optional<TracedProcess> ask_collectors(TracedProcess process, const platfor
     if (const size_t at = line.find(label); at != std::string::npos) names.insert(line.substr(at + label.size()));
   }
   process.start_ticks = view.start_ticks();
-  for (const std::string& name : names) {
-    const uid_t owner = protocol::peer_of(platform::connect_to_collector(name).get()).uid;
-    process.session_name = name;
-    if ((owner == geteuid() || owner == 0) && is_known_to_collector(process)) return process;
-  }
-  return std::nullopt;
+  return ask_each_collector(process, names);
 }
 
 }  // namespace

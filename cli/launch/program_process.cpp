@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "cli/launch/channel.h"
+#include "cli/launch/system.h"
 #include "collector/platform/platform.h"
 #include "collector/platform/program_path.h"
 #include "interpose/protocol/handshake.h"
@@ -44,7 +45,10 @@ std::filesystem::path find_library(const std::string& program) {
   }
   const auto kind = protocol::kind_of_program(AT_FDCWD, platform::find_program(program).value_or(program).c_str());
   if (kind == protocol::ProgramKind::other_cpu || kind == protocol::ProgramKind::is_32_bit) return {};
-  if (kind == protocol::ProgramKind::other_libc) path.replace_filename(protocol::kLibraryOfOtherLibc);
+  // A static program loads no library, but hands the variable on to the programs that it starts.
+  const bool is_other =
+      kind == protocol::ProgramKind::other_libc || (kind != protocol::ProgramKind::alike && has_other_libc());
+  if (is_other) path.replace_filename(protocol::kLibraryOfOtherLibc);
   return access(path.c_str(), R_OK) == 0 ? path : std::filesystem::path();
 }
 

@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 // time, and after that for as long as the sender keeps running, up to the second.
 constexpr auto kShortestHold = 10ms;
 constexpr auto kLongestHold = 250ms;
+// Where the sender is unknown, so is the moment at which it has reached the whole group.
+constexpr auto kHoldInDoubt = 50ms;
 
 bool is_stop_signal(int number) { return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU; }
 
@@ -53,6 +55,7 @@ bool SignalRelay::take_report(Arrivals& reports, const Signal& signal) {
 bool SignalRelay::is_due(const Arrival& arrival) {
   if (!arrival.signal.is_from_process) return true;
   const auto age = Clock::now() - arrival.time;
+  if (arrival.signal.is_sender_doubtful) return age >= kHoldInDoubt;
   return age >= kLongestHold || (age >= kShortestHold && state_of(arrival.signal.sender) != ProcessState::running);
 }
 
@@ -77,6 +80,8 @@ void SignalRelay::drop_signals_seen_in(Arrivals& reports) {
   std::erase_if(held_, [&](const Arrival& held) {
     if (std::ranges::count(merged, held.signal) > 0) return true;
     if (!take_report(reports, held.signal)) return false;
+    // One that the whole group has got is as near to Ctrl-C as can be told.
+    if (held.signal.is_sender_doubtful && held.signal.number == SIGINT) was_interrupted_from_terminal_ = true;
     if (!is_queued(held.signal.number)) merged.push_back(held.signal);
     return true;
   });

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/descriptor.h"
@@ -20,8 +21,15 @@ struct Signal {
   pid_t sender = 0;  // 0 for the kernel, and for a process outside our container.
   uid_t sender_user = 0;
   uint64_t value = 0;  // Given to sigqueue.
+  // Such a signal counts as from a process, though it may be from the terminal.
+  bool is_sender_doubtful = false;
 
-  bool operator==(const Signal&) const = default;
+  // Whether the two may have come from one call of kill.
+  bool operator==(const Signal& other) const {
+    return number == other.number &&
+           (is_sender_doubtful || std::tie(code, sender, sender_user, value) ==
+                                      std::tie(other.code, other.sender, other.sender_user, other.value));
+  }
 };
 
 // Takes every signal that can be caught, from now on and for good, in place of its usual effect.
@@ -52,5 +60,8 @@ void rename_process(const std::string& name, const std::vector<std::string>& arg
 
 // Makes this process the parent of its descendants' orphans.
 void adopt_orphans();
+
+// Whether the system's own programs need another libc than libtrace.so does, as when a release runs on Alpine.
+bool has_other_libc();
 
 }  // namespace tracelens::launch

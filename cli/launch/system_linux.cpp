@@ -1,6 +1,5 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 
 #include <climits>
@@ -9,6 +8,7 @@
 
 #include "cli/launch/system.h"
 #include "collector/platform/platform.h"
+#include "interpose/protocol/program.h"
 
 namespace tracelens::launch {
 namespace {
@@ -19,26 +19,6 @@ std::string read_process_file(const std::string& process, const char* name) {
 }
 
 }  // namespace
-
-SignalSource::SignalSource() {
-  sigset_t all;
-  sigfillset(&all);
-  sigprocmask(SIG_BLOCK, &all, nullptr);
-  descriptor_ = Descriptor(signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC));
-  if (!descriptor_) platform::fail("watch for signals");
-}
-
-std::optional<Signal> SignalSource::take() const {
-  signalfd_siginfo info{};
-  if (read(descriptor_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
-  const bool is_from_process = info.ssi_code == SI_USER || info.ssi_code == SI_QUEUE || info.ssi_code == SI_TKILL;
-  return Signal{.number = static_cast<int>(info.ssi_signo),
-                .code = info.ssi_code,
-                .is_from_process = is_from_process,
-                .sender = is_from_process ? static_cast<pid_t>(info.ssi_pid) : 0,
-                .sender_user = info.ssi_uid,
-                .value = info.ssi_ptr};
-}
 
 bool send_signal(pid_t receiver, const Signal& signal) {
   if (signal.code != SI_QUEUE) {
@@ -92,5 +72,16 @@ void rename_process(const std::string& name, const std::vector<std::string>& arg
 }
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+bool has_other_libc() {
+  using protocol::ProgramKind;
+  // The shell tells best, since a system may have a second loader for a few programs.
+  const ProgramKind shell = protocol::kind_of_program(AT_FDCWD, "/bin/sh");
+  if (shell == ProgramKind::alike || shell == ProgramKind::other_libc) return shell == ProgramKind::other_libc;
+  const bool is_x86 = protocol::kOwnMachine == EM_X86_64;
+  const bool has_musl = access(is_x86 ? "/lib/ld-musl-x86_64.so.1" : "/lib/ld-musl-aarch64.so.1", F_OK) == 0;
+  const bool has_glibc = access(is_x86 ? "/lib64/ld-linux-x86-64.so.2" : "/lib/ld-linux-aarch64.so.1", F_OK) == 0;
+  return has_musl != has_glibc && has_musl != protocol::kIsMusl;
+}
 
 }  // namespace tracelens::launch

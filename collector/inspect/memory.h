@@ -25,6 +25,8 @@ struct Pages {
   SpanSet anonymous;  // Resident and private. A page of a file joins these once it is written to.
   SpanSet shared;     // Resident, of a file or of shared memory.
   SpanSet swapped;
+  // Without a page map, all of a mapping counts as resident if any of it is.
+  bool are_whole_mappings = false;
 };
 
 struct Usage {
@@ -43,7 +45,7 @@ class Memory {
 
   const Usage& usage() const { return usage_; }  // As it was when this was made.
   std::vector<Region> regions() const;
-  Pages pages(const SpanSet& wanted) const;
+  Pages pages(const SpanSet& wanted);
   bool has_main_thread_ended() const { return !task_.empty(); }
   // These are 0 if the kernel does not tell us.
   uint64_t first_break() const;
@@ -63,6 +65,7 @@ class Memory {
 
  private:
   uint64_t field_of_stat(int field) const;
+  void count_blank_pages(std::span<const uint64_t> words);
 
   const platform::ProcessView& view_;
   int64_t pid_;
@@ -72,6 +75,7 @@ class Memory {
   Usage usage_;
   bool may_read_directly_ = platform::may_use_debugger_calls();
   std::vector<uint64_t> buffer_;
+  std::optional<uint64_t> blank_bytes_read_;  // Counted only where untouched pages cannot be left out.
 };
 
 }  // namespace tracelens::inspect

@@ -127,6 +127,7 @@ void Memory::for_each(const SpanSet& spans, const Visit& visit) {
       const size_t count = std::min((span.end - address) / kWord, kPieceWords);
       if (buffer_.size() < count) buffer_.resize(count);
       read(address, buffer_.data(), count * kWord);
+      if (blank_bytes_read_) count_blank_pages({buffer_.data(), count});
       if (!visit(address, {buffer_.data(), count})) return;
       address += count * kWord;
       let_others_work();

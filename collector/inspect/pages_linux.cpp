@@ -2,9 +2,11 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <array>
 
 #include "collector/inspect/memory.h"
+#include "collector/inspect/proc_files.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -67,9 +69,43 @@ void add_by_entries(const Descriptor& pagemap, Span span, uint64_t page, Pages& 
   }
 }
 
+// In smaps, each mapping's line is followed by lines of the form "Name: 12 kB".
+Pages pages_by_mapping(std::string_view smaps, const SpanSet& wanted) {
+  if (smaps.empty()) throw Undetermined{"the process's page map cannot be read"};
+  SpanSet anonymous;
+  SpanSet shared;
+  Span mapping;
+  bool is_shared = false;
+  while (!smaps.empty()) {
+    std::string_view line = take_until(smaps, '\n');
+    std::string_view first = take_until(line, ' ');
+    if (!first.ends_with(':')) {
+      std::string_view start = take_until(first, '-');
+      mapping = {take_number(start, 16), take_number(first, 16)};
+      is_shared = take_until(line, ' ').ends_with('s');
+    } else if (first == "Swap:" || first == (is_shared ? "Rss:" : "Anonymous:")) {
+      if (take_number(line) != 0) (is_shared ? shared : anonymous).append(mapping);
+    }
+  }
+  return {.anonymous = anonymous & wanted, .shared = shared & wanted, .are_whole_mappings = true};
+}
+
 }  // namespace
 
-Pages Memory::pages(const SpanSet& wanted) const {
+// gVisor gives a page memory of its own when it is first read, so a scan could fill the container.
+void Memory::count_blank_pages(std::span<const uint64_t> words) {
+  constexpr uint64_t kMostBlankBytes = uint64_t{64} << 20;
+  constexpr size_t kPageWords = kSmallestPage / kWord;
+  for (; words.size() >= kPageWords; words = words.subspan(kPageWords)) {
+    const bool is_blank = std::ranges::all_of(words.first(kPageWords), [](uint64_t word) { return word == 0; });
+    if (is_blank) *blank_bytes_read_ += kSmallestPage;
+  }
+  if (*blank_bytes_read_ > kMostBlankBytes) {
+    throw Undetermined{"with no page map from the kernel, a scan could add over 64 MiB to the process's memory"};
+  }
+}
+
+Pages Memory::pages(const SpanSet& wanted) {
   constexpr uint64_t kLongSpan = uint64_t{4} << 20;
   const uint64_t page = getpagesize();
   const Descriptor opened(
@@ -77,6 +113,10 @@ Pages Memory::pages(const SpanSet& wanted) const {
   const Descriptor& pagemap = view_.pagemap ? view_.pagemap : opened;
   SpanSet whole_pages;
   for (const Span span : wanted) whole_pages.append({span.start / page * page, (span.end + page - 1) / page * page});
+  if (!pagemap) {
+    blank_bytes_read_ = 0;
+    return pages_by_mapping(view_.read(task_ + "smaps"), whole_pages);
+  }
   Pages pages;
   for (Span span : whole_pages) {
     if (span.bytes() >= kLongSpan) span.start = add_by_runs(pagemap, span, pages);

@@ -54,7 +54,7 @@ uint64_t take(uint64_t& total, uint64_t part) {
 }  // namespace
 
 std::optional<profile::RssSplit> split_rss(const Usage& usage, const Layout& layout) {
-  if (!layout.knows_every_block || usage.anonymous_bytes == 0) return std::nullopt;
+  if (!layout.knows_every_block || usage.anonymous_bytes == 0 || layout.pages.are_whole_mappings) return std::nullopt;
   const Pages& pages = layout.pages;
   const Footprint live = measure_blocks(layout);
   const SpanSet tracer = layout.tracer | layout.tracer_module;

@@ -13,6 +13,7 @@
 #include <sstream>
 
 #include "collector/platform/platform.h"
+#include "collector/platform/probe_linux.h"
 
 namespace tracelens::platform {
 namespace {
@@ -46,6 +47,14 @@ bool is_mapped_first(const Descriptor& file, uint64_t address, const std::string
          maps.find(fmt::format(" {} ", status.st_ino)) < maps.find('\n');
 }
 
+bool has_seccomp_filter() {
+  const ProcessView self{Descriptor(open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
+  return self.status().seccomp_filters != 0;
+}
+
+// Linux 5.3 added it, and older headers do not have its number, which is the same on every CPU.
+constexpr long kPidfdOpen = 434;
+
 // PIDFD_GET_INFO, from Linux 6.15.
 struct PidfdInfo {
   static constexpr uint64_t kExit = 1 << 3;
@@ -57,7 +66,7 @@ struct PidfdInfo {
 
 }  // namespace
 
-ProcessHandle::ProcessHandle(int64_t pid) : pid_(pid), descriptor_(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {
+ProcessHandle::ProcessHandle(int64_t pid) : pid_(pid), descriptor_(static_cast<int>(syscall(kPidfdOpen, pid, 0))) {
   was_gone_ = !descriptor_ && (errno == ESRCH || errno == EINVAL);
 }
 
@@ -72,21 +81,23 @@ bool tells_status_of_any_process() {
          ioctl(ProcessHandle(getpid()).descriptor(), _IOWR(0xff, 11, PidfdInfo), &info) == 0;
 }
 
+bool probe_safely(bool (*probe)()) {
+  if (!has_seccomp_filter()) return probe();
+  // With no signal at its end, since SIGCHLD may be ignored.
+  const long child = syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+  if (child == 0) {
+    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+    _exit(probe() ? 0 : 1);
+  }
+  int status = -1;
+  return child > 0 && retry([&] { return waitpid(child, &status, __WALL); }) == child && status == 0;
+}
+
 bool may_use_debugger_calls() {
-  static const bool is_safe = [] {
-    const ProcessView self{Descriptor(open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
-    if (self.status().seccomp_filters == 0) return true;
-    // With no signal at its end, since SIGCHLD may be ignored.
-    const long child = syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
-    if (child == 0) {
-      prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
-      for (const long call : {SYS_ptrace, SYS_process_vm_readv, SYS_timer_create})
-        syscall(call, -1L, 0L, 0L, 0L, 0L, 0L);
-      _exit(0);
-    }
-    int status = -1;
-    return child > 0 && retry([&] { return waitpid(child, &status, __WALL); }) == child && status == 0;
-  }();
+  static const bool is_safe = !has_seccomp_filter() || probe_safely([] {
+    for (const long call : {SYS_ptrace, SYS_process_vm_readv, SYS_timer_create}) syscall(call, -1L, 0L, 0L, 0L, 0L, 0L);
+    return true;
+  });
   return is_safe;
 }
 

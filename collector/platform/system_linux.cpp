@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <vector>
 
 #include "collector/platform/platform.h"
 
@@ -45,6 +46,18 @@ uint64_t memory_limit() {
 
 timespec modification_time(const struct stat& status) { return status.st_mtim; }
 
-void close_from(int first) { closefrom(first); }
+// As closefrom, which glibc has only from 2.34.
+void close_from(int first) {
+  constexpr long kCloseRange = 436;  // From Linux 5.9.
+  if (syscall(kCloseRange, first, ~0U, 0) == 0) return;
+  std::vector<int> open;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    open.push_back(std::atoi(entry.path().filename().c_str()));
+  }
+  for (const int number : open) {
+    if (number >= first) close(number);
+  }
+}
 
 }  // namespace tracelens::platform

@@ -20,6 +20,7 @@ inline constexpr const char* kGcFigures = "gc_figures";        // The GC heap's 
 inline constexpr const char* kPoolMisuse = "pool_misuse";      // The program gave tracelens.h something impossible.
 inline constexpr const char* kDebugInfo = "debug_info";        // Repeats Module::trouble.
 inline constexpr const char* kOutput = "output";               // Trouble with the profile's file or the event log.
+inline constexpr const char* kKernel = "kernel";               // The kernel lacks a feature that the tracer would use.
 inline constexpr const char* kProcess = "process";             // Something about one process's records.
 inline constexpr const char* kOther = "other";
 }  // namespace notice

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/units.h"
+#include "collector/platform/kernel_features.h"
 
 namespace tracelens::server {
 
@@ -22,6 +23,7 @@ Recording::Recording(const Options& options, const Launch& first, Starter starte
     set_paused(true);
     resume_at_ns_ = options.delay_ns;
   }
+  for (const std::string& text : platform::missing_kernel_features()) tree_.warn(profile::notice::kKernel, text);
   Launch launch = first;
   if (launch.path.find('/') != std::string::npos) launch.path = std::filesystem::absolute(launch.path);
   tree_.expect(std::move(launch));

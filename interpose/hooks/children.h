@@ -14,6 +14,16 @@ void report_child_status(const unwind::Cursor& caller, pid_t child, int status);
 
 void join_as_child();
 
+// Does what our fork handlers would have done.
+template <class Fork>
+[[gnu::always_inline]] inline auto fork_without_handlers(Fork fork) {
+  expect_children(1);
+  const auto child = fork();
+  if (child < 0) expect_children(-1);
+  if (child == 0) join_as_child();
+  return child;
+}
+
 template <class Wait>
 [[gnu::always_inline]] inline pid_t wait_for_child(Call call, int* status, Wait wait) {
   int own_status = 0;

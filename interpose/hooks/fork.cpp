@@ -44,10 +44,7 @@ TRACELENS_EXPORT pid_t fork() {
 // It runs no fork handlers.
 TRACELENS_EXPORT pid_t _Fork() {  // NOLINT
   Call call(Function::_Fork);
-  expect_children(1);
-  const pid_t child = real<pid_t()>(Function::_Fork)();
-  if (child < 0) expect_children(-1);
-  if (child == 0) join_as_child();
+  const pid_t child = fork_without_handlers(real<pid_t()>(Function::_Fork));
   return child == 0 ? 0 : call.returned(child);
 }
 

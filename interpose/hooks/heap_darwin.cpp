@@ -12,6 +12,20 @@
 // The typed functions came with macOS 14. They are imported weakly, and where they are missing nothing calls a hook.
 #pragma clang diagnostic ignored "-Wunguarded-availability-new"
 
+// These came between macOS 14.3 and 26, and some are in no public header. After the zone, the alignment and the size,
+// each takes its options, and some a type. The labels avoid a clash with the declarations of a newer SDK.
+#define TRACELENS_WITH_OPTIONS(X)                                \
+  X(malloc_zone_malloc_with_options, uint64_t)                   \
+  X(malloc_zone_malloc_with_options_np, uint64_t)                \
+  X(malloc_type_zone_malloc_with_options, uint64_t, uint64_t)    \
+  X(malloc_type_zone_malloc_with_options_np, uint64_t, uint64_t) \
+  X(malloc_type_zone_malloc_with_options_internal, uint64_t, uint64_t)
+#define TRACELENS_ROW(name, ...)                                                                          \
+  __attribute__((weak_import, visibility("default"))) void* system_##name(malloc_zone_t*, size_t, size_t, \
+                                                                          __VA_ARGS__) asm("_" #name);
+TRACELENS_WITH_OPTIONS(TRACELENS_ROW)
+#undef TRACELENS_ROW
+
 namespace tracelens {
 namespace {
 
@@ -84,6 +98,10 @@ TRACELENS_ALLOCATES(malloc_type_zone_realloc, realloc, 1)
 TRACELENS_ALLOCATES(malloc_type_zone_valloc, valloc, 1)
 TRACELENS_ALLOCATES(malloc_type_zone_memalign, memalign, 1)
 TRACELENS_HOOK(malloc_type_zone_free, frees<::malloc_type_zone_free, 1>)
+
+#define TRACELENS_ROW(name, ...) TRACELENS_ALLOCATES(system_##name, memalign, 1)
+TRACELENS_WITH_OPTIONS(TRACELENS_ROW)
+#undef TRACELENS_ROW
 
 }  // namespace
 

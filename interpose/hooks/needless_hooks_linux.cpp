@@ -5,9 +5,11 @@
 #include "interpose/hooks/real.h"
 #include "interpose/hooks/sanitizer_interface.h"
 #include "interpose/link/state.h"
+#include "interpose/platform/unversioned_linux.h"
 
 // musl has no symbol versions.
 __attribute__((weak, visibility("default"))) void* find_version(void*, const char*, const char*) asm("dlvsym");
+TRACELENS_UNVERSIONED(dlvsym, dlvsym);
 
 namespace tracelens {
 namespace {
@@ -29,11 +31,24 @@ void* compatible_definition(const char* name) {
   return platform::next_definition(twin);
 }
 
+// An old glibc's libpthread maps the stacks of threads through the same symbols as the program. They would count as the
+// program's own mappings, in which the leak scan does not look for the dead stacks of ended threads.
+void hide_thread_stacks() {
+  platform::Module threads;
+  const auto create = reinterpret_cast<uintptr_t>(real_functions[protocol::index(Function::pthread_create)]);
+  if (inherited.libc.contains(create) || !platform::find_module(create, threads)) return;
+  if (strstr(threads.path, "/libpthread") == nullptr) return;
+  for (const Function function : {Function::mmap, Function::munmap, Function::mprotect}) {
+    platform::rebind_import(threads, protocol::info(function).name, real_functions[protocol::index(function)]);
+  }
+}
+
 }  // namespace
 
 void withdraw_needless_hooks() {
 #define TRACELENS_ROW(name, ...) Function::name,
-  constexpr Function kWatched[] = {TRACELENS_PLAIN_CALLS(TRACELENS_ROW) Function::_Fork, Function::execveat};
+  constexpr Function kWatched[] = {TRACELENS_PLAIN_CALLS(TRACELENS_ROW) Function::_Fork, Function::execveat,
+                                   Function::pthread_setname_np};
 #undef TRACELENS_ROW
   platform::Redirection withdrawn[std::size(kWatched)];
   size_t count = 0;
@@ -51,6 +66,7 @@ void withdraw_needless_hooks() {
     if (compatible == nullptr && hook != nullptr) withdrawn[count++] = {hook, nullptr, name};
   }
   if (count > 0) platform::redirect_references(withdrawn, count);
+  hide_thread_stacks();
   offer_sanitizer_interface();
 }
 

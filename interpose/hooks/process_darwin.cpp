@@ -1,5 +1,6 @@
 // libSystem is many images, and calls between them are interposed too. So execl, system and popen need no hooks:
 // each ends in one of these.
+#include <Availability.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +12,10 @@
 #include "interpose/hooks/interpose_darwin.h"
 #include "interpose/hooks/launch.h"
 
+// Before that, a vfork child ran on its parent's stack, and could not return through a hook.
+static_assert(__MAC_OS_X_VERSION_MIN_REQUIRED >= 120000, "tracelens needs macOS 12");
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
+
 namespace tracelens {
 namespace {
 
@@ -18,6 +23,13 @@ pid_t hook_fork() {
   Call call(Function::fork);
   const pid_t child = fork();
   if (child < 0) expect_children(-1);
+  return child == 0 ? 0 : call.returned(child);
+}
+
+// It is a fork, and is recorded as one. It runs libSystem's own handlers, but not those of pthread_atfork.
+pid_t hook_vfork() {
+  Call call(Function::fork);
+  const pid_t child = fork_without_handlers([] { return vfork(); });  // NOLINT
   return child == 0 ? 0 : call.returned(child);
 }
 
@@ -56,6 +68,7 @@ void hook_immediate_exit(int status) {
 }
 
 TRACELENS_INTERPOSE(fork, hook_fork)
+TRACELENS_INTERPOSE(vfork, hook_vfork)
 TRACELENS_INTERPOSE(execve, hook_execve)
 TRACELENS_INTERPOSE(posix_spawn, hook_posix_spawn)
 TRACELENS_INTERPOSE(waitpid, hook_waitpid)

@@ -44,18 +44,14 @@ bool is_plain_fork(long number, Word flags, Word stack) {
 }
 
 // Any other child joins at its first event. A sampled one must do so now, or it would take the samples that its
-// siblings take.
-long fork_while_sampling(const SystemCall& call) {
-  expect_children(1);
-  const long child = pass_to_syscall(call);
-  if (child < 0) expect_children(-1);
-  if (child == 0) join_as_child();
-  return child;
+// siblings take. So must one that nothing else would tell from its parent.
+bool must_join_at_fork() {
+  return inherited.settings.sample_bytes != 0 || inherited.fork_detection == platform::ForkDetection::by_hooks;
 }
 
 [[gnu::noinline]] long watch_syscall(long number, Word a, Word b, Word c, Word d, Word e, Word f) {
   const SystemCall call{number, {a, b, c, d, e, f}};
-  if (is_plain_fork(number, a, b)) return fork_while_sampling(call);
+  if (is_plain_fork(number, a, b)) return fork_without_handlers([&] { return pass_to_syscall(call); });
   if (number == SYS_mlockall) return lock_all_memory(int(a));
   if (changes_sandbox(call)) return change_sandbox(call, pass_to_syscall);
   const long result = pass_to_syscall(call);
@@ -72,8 +68,7 @@ TRACELENS_EXPORT int hook_prctl(int, Word, Word, Word, Word) asm("prctl");
 // Any other call is passed on by a jump: it may be a clone that returns twice on one stack.
 long hook_syscall(long number, Word a, Word b, Word c, Word d, Word e, Word f) {
   const bool is_watched = number == SYS_seccomp || number == SYS_prctl || number == SYS_sigaltstack ||
-                          number == SYS_mlockall ||
-                          (is_plain_fork(number, a, b) && inherited.settings.sample_bytes != 0);
+                          number == SYS_mlockall || (is_plain_fork(number, a, b) && must_join_at_fork());
   return (is_watched ? watch_syscall : next_syscall())(number, a, b, c, d, e, f);
 }
 

@@ -110,8 +110,7 @@ void start_once(Moment moment) {
                            note_other_stack, map_own_memory,     unmap_own_memory};
     inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code};
     withdraw_needless_hooks();
-    platform::zero_in_forked_children(&wiped_on_fork, sizeof wiped_on_fork);
-    inherited.is_emulated = platform::is_emulated();
+    inherited.fork_detection = platform::detect_forks(&wiped_on_fork, sizeof wiped_on_fork);
   }
   // A sanitizer gets here in the middle of its own start, when it cannot yet serve libc's functions.
   if (!inherited.heap_is_hidden) introduce_process();

@@ -6,6 +6,7 @@
 
 #include "interpose/link/live_map.h"
 #include "interpose/link/solo.h"
+#include "interpose/platform/forks.h"
 #include "interpose/platform/loader.h"
 #include "interpose/platform/platform.h"
 #include "interpose/platform/thread_storage.h"
@@ -85,7 +86,7 @@ struct InheritedState {
   bool has_foreign_storage;  // A child of clone was given thread-local storage that libc may not know.
   bool has_small_stacks;
   bool has_no_clock;  // A sandbox forbids reading it.
-  bool is_emulated;   // Only its pid tells a child from its parent, so each event asks.
+  platform::ForkDetection fork_detection;
   platform::Module loader;
   platform::Module libc;
   platform::Module allocator;

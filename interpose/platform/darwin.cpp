@@ -75,9 +75,6 @@ void* map_private(size_t bytes) {
 
 void unmap(void* start, size_t bytes) { munmap(start, bytes); }
 void replace_with_zeros(void* start, size_t bytes) { map_anonymous(start, bytes, MAP_FIXED); }
-// Every fork runs the handlers here, and ours does it.
-void zero_in_forked_children(void* /*start*/, size_t /*bytes*/) {}
-bool is_emulated() { return false; }
 size_t page_size() { return getpagesize(); }
 
 bool is_readable(uintptr_t address) {

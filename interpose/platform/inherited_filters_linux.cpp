@@ -32,6 +32,7 @@ constexpr SystemCall kProbes[] = {
     {SYS_mmap, {0, 0, kReadWrite, MAP_SHARED}}, {SYS_mmap, {0, 0, kReadWrite, kSparse, kNone}},
     {SYS_mmap, {0, 0, kReadWrite, kSparse | MAP_FIXED, kNone}}, {SYS_mprotect, {1, 0, kReadWrite}},
     {SYS_madvise, {1, 0, MADV_NOHUGEPAGE}}, {SYS_madvise, {1, 0, MADV_WIPEONFORK}}, {SYS_madvise, {1, 0, kNone}},
+    {SYS_madvise, {1, 0, MADV_DONTFORK}},
     {SYS_mremap, {1, 0, 0, MREMAP_MAYMOVE}}, {SYS_prlimit64}, {SYS_mlock}, {SYS_mlock2}, {SYS_munlock}, {SYS_mincore},
     {SYS_socket, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC}}, {SYS_socketpair, {AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC}},
     {SYS_connect, {kNone}}, {SYS_sendmsg, {kNone}}, {SYS_recvmsg, {kNone}},

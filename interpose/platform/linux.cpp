@@ -88,7 +88,11 @@ bool may_vfork() {
   return may_call(SYS_clone, CLONE_VM | CLONE_VFORK | SIGCHLD);
 }
 
-uintptr_t thread_descriptor() { return uintptr_t(pthread_self()); }
+uintptr_t thread_descriptor() {
+  // Before glibc 2.27 it is 0 in a program that has no libpthread.
+  const auto self = uintptr_t(pthread_self());
+  return self != 0 ? self : reinterpret_cast<uintptr_t>(__builtin_thread_pointer());
+}
 
 bool has_thread_storage() {
   uintptr_t pointer = 0;
@@ -153,13 +157,6 @@ void* map_private(size_t bytes) {
 
 void unmap(void* start, size_t bytes) { system_call(SYS_munmap, start, bytes); }
 void replace_with_zeros(void* start, size_t bytes) { map_anonymous(start, bytes, MAP_FIXED); }
-void zero_in_forked_children(void* start, size_t bytes) { system_call(SYS_madvise, start, bytes, MADV_WIPEONFORK); }
-bool is_emulated() {
-  constexpr int kNoSuchAdvice = -1;
-  static char byte;
-  return system_call(SYS_madvise, reinterpret_cast<uintptr_t>(&byte) & ~(page_size() - 1), page_size(),
-                     kNoSuchAdvice) == 0;
-}
 
 size_t page_size() { return getauxval(AT_PAGESZ); }
 
@@ -189,7 +186,7 @@ bool is_readable(uintptr_t address) {
 
 uintptr_t stack_top_above(uintptr_t sp) {
   // libc puts a thread's descriptor just above its stack.
-  const auto descriptor = uintptr_t(pthread_self());
+  const uintptr_t descriptor = thread_descriptor();
   const auto main_top = reinterpret_cast<uintptr_t>(first_environment());
   return sp < descriptor && (descriptor < main_top || sp > main_top) ? descriptor : main_top;
 }

@@ -28,6 +28,8 @@ Module loader_module();
 Module libc_module();
 
 bool is_defined(const char* name);
+// What dlsym would find in this one module. Null if there is none.
+void* exported_function(const Module& module, const char* name);
 
 // The symbols that a module takes from others. Leaving out the strong ones saves reading their names.
 void for_each_import(const Module& module, bool only_weak, void (*visit)(const char* name));

@@ -10,6 +10,7 @@
 #include "interpose/platform/elf_linux.h"
 #include "interpose/platform/platform.h"
 #include "interpose/platform/system_calls_linux.h"
+#include "interpose/platform/unversioned_linux.h"
 
 // What glibc 2.35 and later fill in. Declared here so that the library also builds and loads without it.
 struct FoundObject {
@@ -21,6 +22,7 @@ struct FoundObject {
   uint64_t reserved[8];
 };
 __attribute__((weak, visibility("default"))) int find_object(uintptr_t, FoundObject*) asm("_dl_find_object");
+TRACELENS_UNVERSIONED(_dl_find_object, _dl_find_object);
 
 namespace tracelens::platform {
 namespace {

@@ -68,9 +68,6 @@ std::string_view words_after_environment();
 void* map_private(size_t bytes);  // Null on failure.
 void unmap(void* start, size_t bytes);
 void replace_with_zeros(void* start, size_t bytes);
-void zero_in_forked_children(void* start, size_t bytes);
-// qemu-user only pretends to do that, and gives a vfork child a copy of memory too.
-bool is_emulated();
 size_t page_size();
 // As mincore. False if that cannot be told.
 bool find_resident_pages(uintptr_t page_start, size_t bytes, unsigned char* flags);

@@ -1,4 +1,5 @@
 // Hooks for calls that preloading does not catch, made by editing the loader's tables in memory.
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -39,7 +40,9 @@ class DynamicSection {
   const ElfW(Dyn) * entries_ = nullptr;
 };
 
-ElfW(Sym) * find_definition(const Module& module, const char* name) {
+// `accepts(symbol, version)` chooses among the definitions that have this name.
+template <class Accepts>
+    ElfW(Sym) * find_definition(const Module& module, const char* name, Accepts accepts) {
   const DynamicSection dynamic(module);
   const auto* hashes = dynamic.table<const uint32_t>(DT_GNU_HASH);
   if (hashes == nullptr || hashes[0] == 0) return nullptr;
@@ -48,14 +51,25 @@ ElfW(Sym) * find_definition(const Module& module, const char* name) {
   const uint32_t* buckets = hashes + 4 + hashes[2] * (sizeof(ElfW(Addr)) / 4);
   const uint32_t* chain = buckets + hashes[0] - hashes[1];
   auto* symbols = dynamic.table<ElfW(Sym)>(DT_SYMTAB);
+  const auto* versions = dynamic.table<const ElfW(Versym)>(DT_VERSYM);
   for (uint32_t number = buckets[hash % hashes[0]]; number != 0; number = (chain[number] & 1) != 0 ? 0 : number + 1) {
     ElfW(Sym)& symbol = symbols[number];
-    if (symbol.st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+    if (symbol.st_shndx != SHN_UNDEF && accepts(symbol, versions != nullptr ? versions[number] : 0) &&
         strcmp(dynamic.table<const char>(DT_STRTAB) + symbol.st_name, name) == 0) {
       return &symbol;
     }
   }
   return nullptr;
+}
+
+bool is_plain_function(const ElfW(Sym) & symbol, ElfW(Versym) /*version*/) {
+  return ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
+}
+
+bool is_current_function(const ElfW(Sym) & symbol, ElfW(Versym) version) {
+  constexpr ElfW(Versym) kOnlyForOldPrograms = 0x8000;
+  return (version & kOnlyForOldPrograms) == 0 &&
+         (is_plain_function(symbol, version) || ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC);
 }
 
 int protection_at(const Module& module, uintptr_t address) {
@@ -115,8 +129,16 @@ void redirect_references_in(const Module& module) {
 
 }  // namespace
 
+void* exported_function(const Module& module, const char* name) {
+  const ElfW(Sym)* symbol = find_definition(module, name, is_current_function);
+  if (symbol == nullptr) return nullptr;
+  void* address = reinterpret_cast<void*>(module.bias + symbol->st_value);
+  // An indirect function's address is that of a resolver, which picks the code for this CPU.
+  return is_plain_function(*symbol, 0) ? address : reinterpret_cast<void* (*)(uint64_t)>(address)(getauxval(AT_HWCAP));
+}
+
 void* redirect_definition(const Module& module, const char* name, const void* hook) {
-  ElfW(Sym)* symbol = find_definition(module, name);
+  ElfW(Sym)* symbol = find_definition(module, name, is_plain_function);
   if (symbol == nullptr) return nullptr;
   const uintptr_t original = module.bias + symbol->st_value;
   if (hook != nullptr) overwrite(module, &symbol->st_value, reinterpret_cast<uintptr_t>(hook) - module.bias);

@@ -53,6 +53,10 @@ int send_hello(int socket, const protocol::Hello& hello, std::string_view comman
   return system_call(SYS_sendmsg, socket, &message.header, MSG_NOSIGNAL) < 0 ? errno : 0;
 }
 
+void pass_credentials(int socket, int is_on) {
+  system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_PASSCRED, &is_on, sizeof is_on);
+}
+
 void* map_shared(int descriptor, size_t bytes) {
   const long start = system_call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0L);
   return start == -1 ? nullptr : reinterpret_cast<void*>(start);
@@ -81,7 +85,11 @@ int SharedMemory::join(const CollectorAddress& collector, const protocol::Hello&
   socklen_t length = sizeof peer;
   system_call(SYS_getsockopt, int{socket}, SOL_SOCKET, SO_PEERCRED, &peer, &length);
   const bool is_ours = peer.uid == collector.uid || peer.uid == system_call(SYS_geteuid) || peer.pid == collector.pid;
+  // gVisor may give each side its own credentials as the peer's. The collector then needs ours with the message.
+  const bool is_misnamed = peer.pid == hello.pid;
+  if (is_misnamed) pass_credentials(socket, 1);
   if (!is_ours || send_hello(socket, hello, command) != 0) return ECONNREFUSED;
+  if (is_misnamed) pass_credentials(socket, 0);
   // Yama would otherwise keep it from stopping the process's threads.
   if (peer.pid > 0) system_call(SYS_prctl, PR_SET_PTRACER, long{peer.pid}, 0L, 0L, 0L);
   if (!await_welcome(socket, collector)) return ETIMEDOUT;

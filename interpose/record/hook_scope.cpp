@@ -37,8 +37,8 @@ bool describe_difference(unwind::StackWalker& walker, uint32_t count, char* text
 Lane* HookScope::enter_and_stamp(uintptr_t sp) {
   const ThreadState& thread = this_thread();
   if (thread.muted != 0) return nullptr;
-  const bool has_joined =
-      wiped_on_fork.status.load(std::memory_order_acquire) == Status::tracing && !inherited.is_emulated;
+  const bool has_joined = wiped_on_fork.status.load(std::memory_order_acquire) == Status::tracing &&
+                          !compares_pids(inherited.fork_detection);
   if (!has_joined && !ensure_joined()) return nullptr;
   Lane* lane = idle_lane(sp);
   if (lane == nullptr) {
@@ -81,8 +81,8 @@ void HookScope::write_advice(Lane& lane, protocol::Advice advice, protocol::Word
 
 protocol::Ticks HookScope::write_stamp(Lane& lane) {
   // Samples are too few to be worth it, and their bits in the live map must never be lost to a race.
-  const bool may_be_solo =
-      !inherited.describes_events && !inherited.skips_unknown_frees && !this_thread().shared && !inherited.is_emulated;
+  const bool may_be_solo = !inherited.describes_events && !inherited.skips_unknown_frees && !this_thread().shared &&
+                           !compares_pids(inherited.fork_detection);
   protocol::RingWriter& writer = reserve(lane, 1);
   const protocol::Ticks stamp =
       wiped_on_fork.solo.stamp(lane, may_be_solo, [] { return protocol::unique_stamp(inherited.settings); });

@@ -12,6 +12,16 @@
 namespace tracelens {
 namespace {
 
+using platform::ForkDetection;
+
+// Whether this is a forked child that still has its parent's state.
+bool is_unnoticed_child() {
+  if (!compares_pids(inherited.fork_detection) || wiped_on_fork.status != Status::tracing) return false;
+  const platform::ErrnoKeeper keeper;
+  return is_vfork_child() &&
+         (inherited.fork_detection != ForkDetection::by_pid_and_mark || !platform::has_memory_mark());
+}
+
 // Prepares for what the collector asked for. False, after one line to the user, if that cannot be done.
 bool apply_settings() {
   const protocol::Settings& settings = inherited.settings;
@@ -37,6 +47,7 @@ void join() {
   // A child may have been forked by a signal handler on a small stack.
   on_spare_stack([] {
     if (inherited.has_joined) close_lanes();
+    if (inherited.has_joined && inherited.fork_detection == ForkDetection::by_pid_and_mark) platform::set_memory_mark();
     forget_modules();
     const bool joined = join_collector() && (inherited.generation > 1 || apply_settings());
     if (!joined) return stop_tracing(protocol::Abandoned::no_memory);
@@ -52,8 +63,11 @@ void join() {
 
 bool ensure_joined() {
   if (!inherited.may_join) return false;
-  if (inherited.is_emulated && wiped_on_fork.status == Status::tracing && is_vfork_child()) {
+  if (is_unnoticed_child()) {
+    if (inherited.fork_detection == ForkDetection::by_pid_then_hook) return false;
     platform::replace_with_zeros(&wiped_on_fork, sizeof wiped_on_fork);
+    // A sandbox may forbid even that.
+    if (wiped_on_fork.status == Status::tracing) wiped_on_fork.status = Status::off;
   }
   Status status = wiped_on_fork.status.load(std::memory_order_acquire);
   if (status == Status::not_joined && wiped_on_fork.status.compare_exchange_strong(status, Status::joining)) {

@@ -8,12 +8,14 @@
 #include "interpose/link/link.h"
 #include "interpose/platform/interrupted_call_linux.h"
 #include "interpose/platform/seccomp_linux.h"
+#include "interpose/platform/unversioned_linux.h"
 #include "interpose/protocol/clock.h"
 #include "interpose/protocol/sleep.h"
 #include "interpose/record/stop.h"
 
 // glibc has it from 2.32.
 extern "C" __attribute__((weak, visibility("default"))) char __libc_single_threaded;  // NOLINT
+TRACELENS_UNVERSIONED(__libc_single_threaded, __libc_single_threaded);
 
 namespace tracelens {
 namespace {

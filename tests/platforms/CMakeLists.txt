@@ -16,7 +16,8 @@ if(TRACELENS_CPU STREQUAL "x86_64")
     "$<FILTER:$<TARGET_OBJECTS:trace>,INCLUDE,/(code_reading_x86_64|frame_info|platform/(linux|seccomp_linux|bpf_linux))\\.cpp>")
 endif()
 
-# The product once more, in posix/, linked with the transport that macOS uses.
+# The product once more, in posix/, linked with the transport, the search for collectors and the source of
+# signals that macOS uses.
 add_library(trace_posix SHARED ${PROJECT_SOURCE_DIR}/interpose/platform/transport_posix.cpp
   "$<FILTER:$<TARGET_OBJECTS:trace>,EXCLUDE,(transport|start_collector)_linux>")
 foreach(property IN ITEMS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_LIBRARIES LINK_OPTIONS)
@@ -26,7 +27,9 @@ endforeach()
 set_target_properties(trace_posix PROPERTIES OUTPUT_NAME trace LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/posix/lib)
 
 # The linker then has no reason to take sharing_linux.cpp from the collector's archive.
-add_executable(tracelens_posix ${PROJECT_SOURCE_DIR}/collector/platform/sharing_posix.cpp $<TARGET_OBJECTS:tracelens>)
+add_executable(tracelens_posix ${PROJECT_SOURCE_DIR}/collector/platform/sharing_posix.cpp
+  ${PROJECT_SOURCE_DIR}/cli/launch/control_posix.cpp ${PROJECT_SOURCE_DIR}/cli/launch/signal_source_posix.cpp
+  "$<FILTER:$<TARGET_OBJECTS:tracelens>,EXCLUDE,launch/(control|signal_source)_linux>")
 tracelens_hosted(tracelens_posix)
 get_target_property(libraries tracelens LINK_LIBRARIES)
 target_link_libraries(tracelens_posix PRIVATE ${libraries})

@@ -11,10 +11,13 @@ from support.product import BUILD, ROOT
 pytestmark = pytest.mark.parametrize("target", ["macos-arm64", pytest.param("macos-x86_64", marks=pytest.mark.slow)])
 
 HEAP = "malloc calloc realloc valloc free".split()
+WITH_OPTIONS = {f"malloc_{kind}_malloc_with_options{ending}" for kind, ending in
+                [("zone", ""), ("zone", "_np"), ("type_zone", ""), ("type_zone", "_np"), ("type_zone", "_internal")]}
 INTERPOSED = {*HEAP, "aligned_alloc", "posix_memalign", "malloc_type_aligned_alloc", "malloc_type_posix_memalign",
               *(f"malloc_type_{name}" for name in HEAP),
               *(f"malloc_{kind}_{name}" for kind in ("zone", "type_zone") for name in [*HEAP, "memalign"]),
-              *"fork execve posix_spawn wait waitpid wait4 exit _exit _Exit mmap munmap mprotect".split()}
+              *WITH_OPTIONS, *"fork vfork execve posix_spawn wait waitpid wait4 exit _exit _Exit".split(),
+              "mmap", "munmap", "mprotect"}
 
 
 def objdump(file, *options):
@@ -30,8 +33,8 @@ def test_the_interpose_table_pairs_our_code_with_libsystems(target):
     library = built(f"{target}/lib/libtrace.dylib")
     sections = {name: range(int(start, 16), int(start, 16) + int(size, 16)) for name, size, start
                 in re.findall(r"(__\w+) +([0-9a-f]+) ([0-9a-f]+)", objdump(library, "--section-headers"))}
-    originals = {int(address, 16): name for address, name in
-                 re.findall(r"__DATA +__interpose +0x(\w+) pointer +0 libSystem +_(\w+)", objdump(library, "--bind"))}
+    bound = re.findall(r"__DATA +__interpose +0x(\w+) pointer +0 \S+ +_(\w+)", objdump(library, "--bind"))
+    originals = {int(address, 16): name for address, name in bound}
     hooks = [int(address, 16) for address in re.findall(r"__DATA +__interpose +0x(\w+)", objdump(library, "--rebase"))]
     assert sorted(hooks) == list(sections["__interpose"][::16])
     assert sorted(originals) == list(sections["__interpose"][8::16])
@@ -41,7 +44,11 @@ def test_the_interpose_table_pairs_our_code_with_libsystems(target):
 def test_the_library_needs_only_libsystem_and_no_thread_local(target):
     library = built(f"{target}/lib/libtrace.dylib")
     assert re.findall(r"\t(/\S+)", objdump(library, "--dylibs-used")) == ["/usr/lib/libSystem.B.dylib"]
-    imports = re.findall(r"(weak )?external (\S+) \(from", output_of("llvm-nm", "-m", "-u", library))
+    listing = output_of("llvm-nm", "-m", "-u", library)
+    imports = re.findall(r"(weak )?external (\S+) \(", listing)
+    # The linker lets any name pass that libSystem lacks, and dyld would refuse the library.
+    assert set(re.findall(r"external _(\S+) \((?!from libSystem)", listing)) <= WITH_OPTIONS
+    assert {name[1:] for weak, name in imports if weak} >= WITH_OPTIONS
     assert not [name for _, name in imports if re.match(r"__Z|__tlv|___cxa_guard", name)]
     # These came with macOS 14.
     assert {bool(weak) for weak, name in imports if name.startswith("_malloc_type_")} == {True}
