@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-if(NOT CMAKE_CROSSCOMPILING)
+if(NOT CMAKE_CROSSCOMPILING AND NOT TRACELENS_STATIC)
   find_package(nlohmann_json 3.11 REQUIRED)
   find_package(CLI11 REQUIRED)
   find_package(fmt REQUIRED)
@@ -8,6 +8,7 @@ if(NOT CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+# Debian has no static fmt, so it is used as headers alone.
 # The build machine's header-only libraries serve any target. Its libc's headers must not, so each is linked singly.
 set(headers ${PROJECT_BINARY_DIR}/include/third_party)
 file(MAKE_DIRECTORY ${headers})

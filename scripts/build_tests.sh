@@ -12,11 +12,14 @@ fi
 
 [ "$(uname -m)" = x86_64 ] || exit 0
 with_gcc=(aarch64)
-with_zig=(macos-arm64)
+with_zig=(macos-arm64 glibc-2.17)
 if [[ " $* " == *" --slow "* ]]; then
-  with_gcc+=(aarch64-full)
+  with_gcc+=(aarch64-full bullseye trixie sid)
   with_zig+=(macos-x86_64 musl alpine)
 fi
 scripts/cross.sh "${with_gcc[@]}"
 # Debian lacks zig. Without it, the tests of these targets are skipped, and say why.
-if [ -n "${ZIG:-}" ] || command -v micromamba >/dev/null; then scripts/cross.sh "${with_zig[@]}"; fi
+if [ -n "${ZIG:-}" ] || command -v micromamba >/dev/null; then
+  scripts/cross.sh "${with_zig[@]}"
+  [[ " $* " != *" --slow "* ]] || scripts/release.sh x86_64 aarch64
+fi

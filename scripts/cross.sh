@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
-# Builds for other platforms, each in build/TARGET, after scripts/build.sh. tests/platforms checks the results.
-# usage: cross.sh [TARGET]...      (default: all but aarch64-full and alpine)
+# Builds for other platforms, each in build/TARGET. tests/platforms checks the results.
+# usage: cross.sh [TARGET]...      (default: musl aarch64 macos-arm64 macos-x86_64)
 #   musl           the library for musl programs, copied to build/lib/libtrace-musl.so
 #   aarch64        the library for aarch64 Linux
 #   aarch64-full   that library and the command
 #   alpine         the musl library as libtrace.so, and a static command, which needs no libc
 #   macos-arm64    the library and the command
 #   macos-x86_64   likewise
+#   release-CPU    what scripts/release.sh packs, in build/release/CPU
+# These only unpack another system for the tests, in build/roots/TARGET:
+#   glibc-2.17, glibc-2.28, bullseye, trixie, sid
 # The commands are not optimised, unless CROSS_BUILD_TYPE=Release. ZIG names a zig 0.15 to use.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -25,36 +28,34 @@ find_zig() {
   fi
 }
 
-# Unpacks Debian's arm64 packages, with package lists of its own, so that the system's apt is left as it is.
+# The libraries of scripts/packages/build/, and what the tests run under the emulator.
 unpack_arm64_packages() {
-  local packages=(dash libc6 libgcc-s1 libstdc++6 libunwind8 libunwind-dev libdw1 libdw-dev libelf1 libelf-dev
-    libdeflate0 libdeflate-dev libiberty-dev liblzma5 libbz2-1.0 zlib1g)
-  if grep -qsxF "${packages[*]}" "$root/done"; then return 0; fi
-  # Debian 13 renamed these two.
-  local names=("${packages[@]}")
-  if apt-cache show libdw1t64 >/dev/null 2>&1; then
-    names=("${names[@]/%libdw1/libdw1t64}")
-    names=("${names[@]/%libelf1/libelf1t64}")
-  fi
-  mkdir -p "$root"/apt/{lists/partial,cache}
-  local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)"
-    -o Dir::State::Lists="$root/apt/lists" -o Dir::Cache="$root/apt/cache" -o Dir::State::Status=/dev/null)
-  "${apt[@]}" update
-  (cd "$root/apt" && "${apt[@]}" download "${names[@]}")
-  for package in "$root"/apt/*.deb; do dpkg -x "$package" "$root"; done
-  rm -r "$root/apt"
-  # From Debian 13 on, packages put nothing in /lib, where programs still look for the loader.
-  [ -e "$root/lib" ] || ln -s usr/lib "$root/lib"
-  echo "${packages[*]}" >"$root/done"
+  local libraries
+  mapfile -t libraries < <(awk '/^(lib|zlib).*-dev/ {print $1}' scripts/packages/build/*.txt | sort -u)
+  scripts/unpack_debian.sh "$root" this arm64 dash libstdc++6 "${libraries[@]}"
+}
+
+# unpack_glibc VERSION: conda-forge's copy of CentOS's glibc, with its headers, as build/roots/glibc-VERSION
+unpack_glibc() {
+  local place=$build/roots/glibc-$1
+  [ ! -e "$place" ] || return 0
+  command -v micromamba >/dev/null || fail "micromamba is missing, which fetches glibc $1."
+  micromamba create --yes --quiet --prefix "$place.conda" --channel conda-forge "sysroot_linux-64=$1" libgcc libstdcxx
+  # These two are built for glibc 2.17 too.
+  cp -L "$place.conda"/lib/{libgcc_s.so.1,libstdc++.so.6} "$place.conda/x86_64-conda-linux-gnu/sysroot/lib64"
+  ln -s "glibc-$1.conda/x86_64-conda-linux-gnu/sysroot" "$place"
 }
 
 # compile TARGET CMAKE_OPTION...
 compile() {
   local folder=$build/$1
   shift
+  # A native build has bundled the page already.
+  local bundle=$build/viewer/page/bundle.cpp
+  [ -f "$bundle" ] && [[ $folder != */release/* ]] || bundle=
   cmake -B "$folder" -G Ninja --log-level=WARNING --no-warn-unused-cli -DTRACELENS_TESTS=OFF \
     -DTRACELENS_UNITY=ON ${CI:+-DCMAKE_COMPILE_WARNING_AS_ERROR=ON} \
-    -DCMAKE_BUILD_TYPE="${CROSS_BUILD_TYPE:-None}" -DTRACELENS_PAGE_BUNDLE="$build/viewer/page/bundle.cpp" "$@"
+    -DCMAKE_BUILD_TYPE="${CROSS_BUILD_TYPE:-None}" -DTRACELENS_PAGE_BUNDLE="$bundle" "$@"
   cmake --build "$folder"
 }
 
@@ -68,13 +69,25 @@ with_gcc() {
   compile "$1" --toolchain "$PWD/cmake/toolchains/aarch64-linux.cmake" -DCMAKE_FIND_ROOT_PATH="$root" "${@:2}"
 }
 
-[ -f build/viewer/page/bundle.cpp ] || fail "there is no native build. Run scripts/build.sh first."
+# build_release CPU
+build_release() {
+  with_zig "release/$1-musl" "$1-linux-musl" -DTRACELENS_LIBRARY_ONLY=ON
+  if [ "$1" = "$(uname -m)" ]; then
+    compile "release/$1" -DTRACELENS_STATIC=ON
+  elif [ "$1" = aarch64 ]; then
+    with_gcc "release/$1" -DTRACELENS_STATIC=ON
+  else
+    fail "the release for $1 must be built on such a machine."
+  fi
+  install -C "$build/release/$1-musl/lib/libtrace.so" "$build/release/$1/lib/libtrace-musl.so"
+}
+
 [ $# -gt 0 ] || set -- musl aarch64 macos-arm64 macos-x86_64
 for target in "$@"; do
   case $target in
     musl)
       with_zig musl "$(uname -m)-linux-musl" -DTRACELENS_LIBRARY_ONLY=ON
-      install -C build/musl/lib/libtrace.so build/lib/libtrace-musl.so
+      install -CD build/musl/lib/libtrace.so build/lib/libtrace-musl.so
       ;;
     aarch64)
       with_gcc aarch64 -DTRACELENS_LIBRARY_ONLY=ON
@@ -88,8 +101,13 @@ for target in "$@"; do
       compile alpine -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$(uname -m)" \
         -DTRACELENS_STATIC_WITH_LIBRARY="$build/lib/libtrace-musl.so"
       ;;
-    macos-arm64) with_zig macos-arm64 aarch64-macos.11.0 ;;
-    macos-x86_64) with_zig macos-x86_64 x86_64-macos.11.0 ;;
-    *) fail "no target '$target'. Name musl, aarch64, aarch64-full, alpine, macos-arm64 or macos-x86_64." ;;
+    release-x86_64 | release-aarch64) build_release "${target#release-}" ;;
+    glibc-2.17 | glibc-2.28) unpack_glibc "${target#glibc-}" ;;
+    bullseye | trixie | sid)
+      scripts/unpack_debian.sh "$build/roots/$target" "$target" "$(dpkg --print-architecture)" dash sqlite3
+      ;;
+    macos-arm64) with_zig macos-arm64 aarch64-macos.12.0 ;;
+    macos-x86_64) with_zig macos-x86_64 x86_64-macos.12.0 ;;
+    *) fail "no target '$target'. They are listed at the top of this script." ;;
   esac
 done

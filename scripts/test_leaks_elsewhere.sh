@@ -17,18 +17,9 @@ build_library() {
   ninja -C "$1" --quiet trace
 }
 
-# unpack_glibc SUITE ROOT, with package lists of its own
+# unpack_glibc SUITE ROOT
 unpack_glibc() {
-  [ ! -d "$2/usr/include" ] || return 0
-  local apt=$2.apt
-  mkdir -p "$apt/lists/partial" "$2"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian $1 main" >"$apt/sources.list"
-  local options=(-qq -o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::Cache=$apt"
-    -o "Dir::State::Lists=$apt/lists" -o Dir::State::Status=/dev/null -o APT::Sandbox::User="$(id -un)")
-  apt-get "${options[@]}" update
-  (cd "$apt" && apt-get "${options[@]}" download libc6 libc6-dev libgcc-s1 linux-libc-dev)
-  for package in "$apt"/*.deb; do dpkg-deb --extract "$package" "$2"; done
-  find "$2" -type l -lname '/*' -exec sh -c 'ln -sfn "$0$(readlink "$1")" "$1"' "$2" {} \;
+  scripts/unpack_debian.sh "$2" "$1" "$(dpkg --print-architecture)" libc6-dev linux-libc-dev
 }
 
 # Prints the flags that make a program run on the glibc in ROOT.

@@ -1,4 +1,4 @@
-# Cross-compiles with zig's clang. ZIG is the program, and ZIG_TARGET one of its targets, such as aarch64-macos.11.0.
+# Cross-compiles with zig's clang. ZIG is the program, and ZIG_TARGET one of its targets, such as aarch64-macos.12.0.
 list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES ZIG ZIG_TARGET)
 string(REGEX MATCH "^[^-]+" CMAKE_SYSTEM_PROCESSOR ${ZIG_TARGET})
 if(ZIG_TARGET MATCHES macos)
