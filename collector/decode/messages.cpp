@@ -152,9 +152,8 @@ void RingStream::take_advice(const Message& message) {
     case Advice::slack_is_used:
       state_.advice.slack_is_used = true;
       return;
-    case Advice::allocator_is_known:
-      if (state_.inherits_blocks && state_.shared.settings.sample_bytes == 0) state_.heap.remember_frees();
-      return;
+    case Advice::not_cleared:
+      return state_.advice.note_not_cleared(~message[1], message[2], state_.heap.blocks());
     case Advice::break_is_shared:
       state_.advice.break_is_shared = true;
       if (track::MemorySource* module = state_.sources.at(message[1])) module->moves_break = true;

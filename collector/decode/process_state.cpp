@@ -49,10 +49,6 @@ void ProcessState::name_thread(int64_t tid, std::string name) {
 void ProcessState::add_call(int64_t tid, const track::CallEvent& call) {
   const protocol::Group group = protocol::info(call.key.function()).group;
   if (group == protocol::Group::mapping) mappings.add(call);
-  if (call.key.function() == protocol::Function::munmap && call.record.inside_allocator != 0 &&
-      heap.freed() != nullptr) {
-    heap.freed()->note_unmapped({call.record.arguments[0], call.record.arguments[0] + call.record.arguments[1]});
-  }
   if (group >= protocol::Group::identity) calls.add(call);
   if (shared.events) shared.events->add(pid, tid, call);
 }

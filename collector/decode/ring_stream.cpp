@@ -111,7 +111,11 @@ void RingStream::follow(track::Folding& folding, const std::vector<uint32_t>& me
       if (track::MemorySource* module = calling_module()) module->takes_aligned_blocks = true;
     }
   }
-  if (!released_.empty() && resizes(function)) finish_realloc(true);
+  if (!released_.empty() && resizes(function)) {
+    state_.advice.has_resized_inherited_block |=
+        !released_.back().block && released_.back().address == protocol::address_of(first);
+    finish_realloc(true);
+  }
   state_.heap.allocate(site, protocol::address_of(first), size);
   if (is_ignoring_) [[unlikely]] {
     state_.heap.ignore(protocol::address_of(first));

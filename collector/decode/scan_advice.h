@@ -5,12 +5,31 @@
 #include <set>
 #include <utility>
 
+#include "collector/track/block_table.h"
+
 namespace tracelens::decode {
 
 struct ScanAdvice {
   std::multiset<std::pair<uint64_t, uint64_t>> root_regions;  // Start and length.
   bool slack_is_used = false;
   bool break_is_shared = false;
+  // A realloc has left an inherited block where it was, so pages that a child never wrote may point to its own block.
+  bool has_resized_inherited_block = false;
+  // The blocks that may hold pointers of their last owner, by address, with their length. Some have been freed since.
+  tsl::robin_map<uint64_t, uint64_t, AddressHash> not_cleared;
+
+  void note_not_cleared(uint64_t address, uint64_t bytes, const track::BlockTable& live) {
+    not_cleared[address] = bytes;
+    if (not_cleared.size() < sweep_at_) return;
+    for (auto entry = not_cleared.begin(); entry != not_cleared.end();) {
+      entry = live.find(entry->first) ? std::next(entry) : not_cleared.erase(entry);
+    }
+    sweep_at_ = 2 * not_cleared.size() + kFirstSweep;
+  }
+
+ private:
+  static constexpr size_t kFirstSweep = 4096;
+  size_t sweep_at_ = kFirstSweep;
 };
 
 }  // namespace tracelens::decode

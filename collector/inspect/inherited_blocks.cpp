@@ -8,9 +8,8 @@
 namespace tracelens::inspect {
 namespace {
 
+using protocol::LiveMapFormat;
 using Words = std::span<const uint64_t>;
-
-constexpr uint64_t kAlignment = 16;
 
 // Calls `visit(number, word)` for the words of an array that are not zero.
 template <class Visit>
@@ -23,56 +22,110 @@ void for_each_set(Memory& memory, const SpanSet& touched, uint64_t array, uint64
   });
 }
 
-track::FlatArray<uint64_t> find_starts(Memory& memory, uint64_t live_map, const SpanSet& touched,
-                                       const BlockList& own) {
-  constexpr uint64_t kLeafWords = (uint64_t{1} << protocol::kLiveMapLeafBits) / kAlignment / 64;
+// One word of a live map.
+struct LiveWord {
+  uint64_t address = 0;
+  uint64_t bits = 0;
+  uint64_t largest_size = 0;
+};
+
+// The blocks that start in `wanted`, and at least the last before each of its spans. Their size is 0 if the map has
+// none.
+BlockList read_live_map(Memory& memory, uint64_t live_map, LiveMapFormat format, const SpanSet& touched,
+                        const SpanSet& wanted, const BlockIndex& known) {
   std::map<uint64_t, uint64_t> leaves;
   for_each_set(memory, touched, live_map, protocol::kLiveMapLeaves,
                [&](uint64_t number, uint64_t leaf) { leaves[number << protocol::kLiveMapLeafBits] = leaf; });
-  const BlockIndex index(own);
-  track::FlatArray<uint64_t> starts;
+  BlockList blocks;
+  const auto add = [&](LiveWord word) {
+    for (; word.bits != 0; word.bits &= word.bits - 1) {
+      const uint64_t start = word.address + (uint64_t(std::countr_zero(word.bits)) << format.alignment_bits);
+      if (known.find(start) == BlockIndex::kNone) blocks.add({start, start + word.largest_size}, true);
+    }
+  };
+  auto next_wanted = wanted.begin();
+  LiveWord skipped;
   for (const auto& leaf : leaves) {
-    for_each_set(memory, touched, leaf.second, kLeafWords, [&](uint64_t number, uint64_t bits) {
-      for (; bits != 0; bits &= bits - 1) {
-        const uint64_t start = leaf.first + (number * 64 + std::countr_zero(bits)) * kAlignment;
-        if (index.find(start) == BlockIndex::kNone) starts.add(start);
+    for_each_set(memory, touched, leaf.second, format.words_in_leaf(), [&](uint64_t number, uint64_t value) {
+      LiveWord word{leaf.first + number * format.bytes_per_word(), value};
+      if (format.has_sizes()) word = {word.address, uint32_t(value), (value >> 32) * protocol::kLiveMapSizeUnit};
+      if (word.bits == 0) return;
+      const uint64_t end = word.address + format.bytes_per_word();
+      if (next_wanted == wanted.end() || end <= next_wanted->start) {
+        if (next_wanted != wanted.end()) skipped = word;
+        return;
       }
+      add(std::exchange(skipped, {}));
+      add(word);
+      while (next_wanted != wanted.end() && next_wanted->end <= end) ++next_wanted;
     });
   }
-  return starts;
+  add(skipped);
+  return blocks;
+}
+
+BlockList with_sizes_from_glibc_headers(Memory& memory, const SpanSet& touched, const BlockList& starts) {
+  constexpr uint64_t kWorthSkipping = 4096;
+  BlockList blocks;
+  const auto add_next = [&](uint64_t size) {
+    const uint64_t start = starts.start(blocks.size());
+    blocks.add({start, start + size}, true);
+  };
+  SpanSet headers;
+  for (uint32_t number = 0; number < starts.size(); ++number) {
+    headers.append({starts.start(number) - kWord, starts.start(number)}, kWorthSkipping);
+  }
+  memory.for_each(headers & touched, [&](uint64_t address, Words words) {
+    while (blocks.size() < starts.size() && starts.start(blocks.size()) <= address + words.size_bytes()) {
+      const uint64_t start = starts.start(blocks.size());
+      add_next(start > address ? usable_size_in_glibc_header(start, words[(start - address) / kWord - 1]) : 0);
+    }
+    return true;
+  });
+  while (blocks.size() < starts.size()) add_next(0);
+  return blocks;
+}
+
+// An inherited block's size is only a bound, so it is cut where the next block starts.
+BlockList merge(const BlockList& known, const BlockList& inherited) {
+  BlockList all;
+  uint32_t next = 0;
+  const auto add_known_before = [&](uint64_t address) {
+    for (; next < known.size() && known.start(next) < address; ++next) all.add(known[next], known.is_root(next));
+  };
+  for (uint32_t number = 0; number < inherited.size(); ++number) {
+    Span block = inherited[number];
+    add_known_before(block.start);
+    if (number + 1 < inherited.size()) block.end = std::min(block.end, inherited.start(number + 1));
+    if (next < known.size()) block.end = std::min(block.end, known.start(next));
+    all.add(block, true);
+  }
+  add_known_before(UINT64_MAX);
+  return all;
 }
 
 }  // namespace
 
-BlockList with_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet& touched, const BlockList& own) {
-  constexpr uint64_t kWorthSkipping = 4096;
-  const track::FlatArray<uint64_t> starts = find_starts(memory, live_map, touched, own);
-  BlockList all;
-  uint32_t next_own = 0;
-  const auto add_own_before = [&](uint64_t address) {
-    for (; next_own < own.size() && own.start(next_own) < address; ++next_own)
-      all.add(own[next_own], own.is_root(next_own));
-  };
-  const uint64_t* next = starts.begin();
-  const auto add_next = [&](uint64_t size) {
-    const uint64_t start = *next++;
-    add_own_before(start);
-    // A block may have been freed since its bit was read, and its header be that of a larger free chunk.
-    const uint64_t limit =
-        std::min(next != starts.end() ? *next : UINT64_MAX, next_own < own.size() ? own.start(next_own) : UINT64_MAX);
-    all.add({start, std::min(start + size, limit)}, true);
-  };
-
-  SpanSet headers;
-  for (const uint64_t start : starts) headers.append({start - kWord, start}, kWorthSkipping);
-  memory.for_each(headers & touched, [&](uint64_t address, Words words) {
-    while (next != starts.end() && *next <= address + words.size_bytes())
-      add_next(*next > address ? usable_size_in_glibc_header(*next, words[(*next - address) / kWord - 1]) : 0);
-    return true;
-  });
-  while (next != starts.end()) add_next(0);
-  add_own_before(UINT64_MAX);
+BlockList with_inherited_blocks(Memory& memory, const protocol::HeapBoard& board, const SpanSet& touched,
+                                const SpanSet& wanted, BlockList own) {
+  const std::pair<uint64_t, LiveMapFormat> maps[] = {{board.glibc_live_map, protocol::kGlibcLiveMap},
+                                                     {board.foreign_live_map, protocol::kSizedLiveMap},
+                                                     {board.other_live_map, protocol::kSizedLiveMap}};
+  BlockList all = std::move(own);
+  for (const auto& [address, format] : maps) {
+    if (address == 0) continue;
+    BlockList inherited = read_live_map(memory, address, format, touched, wanted, BlockIndex(all));
+    if (!format.has_sizes()) inherited = with_sizes_from_glibc_headers(memory, touched, inherited);
+    all = merge(all, inherited);
+  }
   return all;
+}
+
+SpanSet inherited_allocator_mappings(Memory& memory, const protocol::HeapBoard& board) {
+  const std::vector<uint64_t> words = memory.words(board.allocator_mappings, 2 * protocol::kAllocatorMappings);
+  std::vector<Span> spans;
+  for (size_t at = 0; at < words.size(); at += 2) spans.push_back({words[at], words[at] + words[at + 1]});
+  return SpanSet(std::move(spans));
 }
 
 }  // namespace tracelens::inspect

@@ -1,3 +1,4 @@
+// What a forked child has of its parent's heap. See protocol/inherited_heap.h.
 #pragma once
 
 #include "collector/inspect/block_list.h"
@@ -5,8 +6,11 @@
 
 namespace tracelens::inspect {
 
-// A forked child's `own` blocks, and those that it has from its parent, as unrecorded ones. The library's `live_map`
-// tells where they start, and glibc's header before each its size. `touched` covers the map and the heap.
-BlockList with_inherited_blocks(Memory& memory, uint64_t live_map, const SpanSet& touched, const BlockList& own);
+// The child's `own` blocks, and as unrecorded ones at least those of its parent's that overlap `wanted`. `touched`
+// covers the library's memory and the heap.
+BlockList with_inherited_blocks(Memory& memory, const protocol::HeapBoard& board, const SpanSet& touched,
+                                const SpanSet& wanted, BlockList own);
+
+SpanSet inherited_allocator_mappings(Memory& memory, const protocol::HeapBoard& board);
 
 }  // namespace tracelens::inspect

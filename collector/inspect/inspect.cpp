@@ -32,6 +32,7 @@ void Findings::describe(profile::Process& process) const {
   process.leaks = leaks ? std::optional(std::move(found.by_site)) : std::nullopt;
   process.held_leaks = std::move(found.held);
   process.cycle_leaks = std::move(found.cycles);
+  process.maybe_leaked_bytes = found.maybe_bytes;
   process.tells_direct_leaks = leaks && found.tells_direct;
 }
 

@@ -1,5 +1,6 @@
 #include "collector/inspect/inspect.h"
 
+#include "collector/inspect/changed_pages.h"
 #include "collector/inspect/default_suppressions.h"
 #include "collector/inspect/graph_capture.h"
 #include "collector/inspect/leak_scan.h"
@@ -19,6 +20,13 @@ uint64_t room_for_pointers(const decode::ProcessState& state) {
   return (state.shared.max_memory - needed) / sizeof(uint32_t);
 }
 
+void accept(Leaks leaks, const Subject& subject, Memory& memory, const std::vector<Thread>& threads,
+            Findings& findings) {
+  memory.confirm(threads.front().descriptor);
+  if (!leaks.by_site.empty()) findings.suppressions = read_default_suppressions(subject, memory);
+  findings.leaks = std::move(leaks);
+}
+
 void answer(const Subject& subject, Depth depth, const std::vector<Thread>* threads, Findings& findings) {
   if (subject.header.stop.cpu != protocol::kThisCpu) throw Undetermined{"the process runs under an emulator"};
   uint64_t most_pointers = room_for_pointers(subject.state);
@@ -28,7 +36,17 @@ void answer(const Subject& subject, Depth depth, const std::vector<Thread>* thre
   if (with_leaks && is_empty) findings.leaks.emplace();
   const bool scans = with_leaks && !is_empty && threads != nullptr;
 
+  // A child that only exits must not wait for its parent's whole heap to be read.
+  constexpr uint64_t kQuickToRead = uint64_t{8} << 20;
+  if (subject.state.inherits_blocks && subject.state.exit && memory.usage().anonymous_bytes >= kQuickToRead) {
+    if (!scans) return;
+    if (std::optional<Leaks> leaks = find_leaks_in_changed_pages(subject, memory, *threads, most_pointers)) {
+      return accept(std::move(*leaks), subject, memory, *threads, findings);
+    }
+  }
+
   Layout layout(memory, subject, scans);
+  layout.add_unrecorded_parts(memory, subject);
   findings.rss = split_rss(memory.usage(), layout);
   if (!scans) return;
   std::shared_ptr<HeapGraph> graph;
@@ -38,9 +56,7 @@ void answer(const Subject& subject, Depth depth, const std::vector<Thread>* thre
     graph = begin_graph(memory, layout, *threads, most_pointers * sizeof(HeapGraph::Pointer));
   }
   Leaks leaks = find_leaks(subject, memory, layout, *threads, most_pointers, graph.get());
-  memory.confirm(threads->front().descriptor);
-  if (!leaks.by_site.empty()) findings.suppressions = read_default_suppressions(subject, memory);
-  findings.leaks = std::move(leaks);
+  accept(std::move(leaks), subject, memory, *threads, findings);
   if (graph) graph->blocks = std::move(layout.blocks);
   findings.graph = std::move(graph);
 }

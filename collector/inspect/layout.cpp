@@ -1,6 +1,7 @@
 #include "collector/inspect/layout.h"
 
 #include "collector/inspect/inherited_blocks.h"
+#include "collector/inspect/musl_heap.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -57,8 +58,7 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
   for (const auto& [start, piece] : state.mappings.pieces()) {
     piece.is_allocators ? allocators.push_back({start, piece.end}) : mapped.append({start, piece.end});
   }
-  const uint64_t live_map = subject.header.glibc_live_map;
-  allocator_is_glibcs = live_map != 0;
+  allocator_is_glibcs = subject.header.heap.glibc_live_map != 0;
 
   std::vector<Span> tracers;
   for (const auto& [start, bytes] : state.tracer_memory) tracers.push_back({start, start + bytes});
@@ -102,12 +102,16 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
       allocators.push_back({block.start, (block.end + kSmallestPage - 1) & -kSmallestPage});
   }
   allocator = SpanSet(std::move(allocators)) - mapped - tracer;
+}
 
-  // A child that only exits must not wait for its parent's whole heap to be read.
-  constexpr uint64_t kQuickToRead = uint64_t{8} << 20;
-  const bool is_worth_reading = for_scan || !state.exit || memory.usage().anonymous_bytes < kQuickToRead;
-  knows_every_block = !state.inherits_blocks || (allocator_is_glibcs && is_worth_reading);
-  if (state.inherits_blocks && knows_every_block) blocks = with_inherited_blocks(memory, live_map, touched, blocks);
+void Layout::add_unrecorded_parts(Memory& memory, const Subject& subject) {
+  if (subject.state.inherits_blocks) {
+    const SpanSet touched = pages.anonymous | pages.swapped;
+    const SpanSet wanted = unread.empty() ? SpanSet({{0, UINT64_MAX}}) : touched - unread;
+    blocks = with_inherited_blocks(memory, subject.header.heap, touched, wanted, std::move(blocks));
+    allocator = allocator | (inherited_allocator_mappings(memory, subject.header.heap) - mapped - tracer);
+  }
+  if (!allocator_is_glibcs) allocator = allocator | known_musl_slots(memory, regions, blocks);
 }
 
 const Region* Layout::region_at(uint64_t address) const {

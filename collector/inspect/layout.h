@@ -10,6 +10,10 @@ struct Layout {
   // The pages of `data` are looked at only `for_scan`.
   Layout(Memory& memory, const Subject& subject, bool for_scan);
 
+  // Completes `blocks` and `allocator`. Of the blocks that a forked child has inherited, those in `unread` may be left
+  // out.
+  void add_unrecorded_parts(Memory& memory, const Subject& subject);
+
   const Region* region_at(uint64_t address) const;  // Null where nothing is mapped.
 
   std::vector<Region> regions;
@@ -21,6 +25,7 @@ struct Layout {
   SpanSet shared_anonymous;  // and of that, what is no file to the user.
   SpanSet mapped;            // By the program's own calls.
   SpanSet allocator;         // Known to hold blocks, free space and the allocator's records, and nothing else.
+  SpanSet unread;            // A scan takes no pointer from here.
   SpanSet glibc_data;
   SpanSet tracer;
   SpanSet tracer_module;  // The loader and libc keep some of their data in its heap.

@@ -9,16 +9,6 @@ namespace {
 
 using Words = std::span<const uint64_t>;
 
-SpanSet spans_of(const track::FreedMemory& freed) {
-  SpanSet blocks;
-  freed.blocks().for_each_in_order([&](uint64_t address, track::Block block) {
-    blocks.append({address, address + block.size});
-  });
-  std::vector<Span> unmapped;
-  for (const auto& [start, end] : freed.unmapped()) unmapped.push_back({start, end});
-  return blocks - SpanSet(std::move(unmapped));
-}
-
 class Scan {
  public:
   Scan(Memory& memory, const Layout& layout, const decode::ProcessState& state, uint64_t most_pointers, HeapGraph* log)
@@ -82,7 +72,6 @@ class Scan {
     uint64_t longest = 0;
     for (const decode::RingStream& stream : streams) {
       for (const auto& [address, block] : stream.released()) {
-        is_block_in_motion_ = true;
         knows_every_block_ &= block.has_value();
         if (!block) continue;
         places.push_back({address, address + block->size});
@@ -103,11 +92,7 @@ class Scan {
 
   void add_memory_outside_heap(const SpanSet& dead_stacks) {
     SpanSet roots = written_ - dead_stacks - layout_.glibc_data;
-    if (knows_every_block_) {
-      roots = roots - layout_.allocator;
-    } else if (state_.heap.freed() != nullptr && !is_block_in_motion_) {
-      roots = roots - spans_of(*state_.heap.freed());
-    }
+    if (knows_every_block_) roots = roots - layout_.allocator;
     // What lies between neighbours is not worth a read of its own.
     constexpr uint64_t kNoRoomForBlock = 15;
     add_roots(layout_.blocks.cut_from(roots, kNoRoomForBlock));
@@ -224,17 +209,14 @@ class Scan {
   const Slack slack_;
   Reachability graph_;
   HeapGraph* log_;
-  bool is_block_in_motion_ = false;
   bool knows_every_block_ = layout_.knows_every_block;  // Or else any part of the heap may be one.
 };
 
-}  // namespace
-
-Leaks find_leaks(const Subject& subject, Memory& memory, const Layout& layout, const std::vector<Thread>& threads,
-                 uint64_t most_pointers, HeapGraph* log) {
-  if (layout.blocks.has_overlap()) throw Undetermined{"some blocks were freed by a function that is not traced"};
+Leaks scan_without(const SpanSet& unread, const Subject& subject, Memory& memory, const Layout& layout,
+                   const std::vector<Thread>& threads, uint64_t most_pointers, HeapGraph* log) {
   const DeadStacks dead = find_dead_stacks(memory, layout, threads, subject.header.stop.fiber_end);
   Scan scan(memory, layout, subject.state, most_pointers, log);
+  scan.leave_out(unread);
   scan.add_root_blocks();
   scan.add_root_regions();
   scan.add_registers(threads);
@@ -247,6 +229,36 @@ Leaks find_leaks(const Subject& subject, Memory& memory, const Layout& layout, c
   scan.add_words_in_kernel();
   scan.add_empty_arrays();
   return scan.leaks(scan.add_dotnet(dotnet));
+}
+
+SpanSet blocks_not_cleared(const decode::ProcessState& state) {
+  std::vector<Span> blocks;
+  for (const auto& [address, bytes] : state.advice.not_cleared) {
+    // The length that was told includes the block's slack.
+    const std::optional<track::Block> block = state.heap.blocks().find(address);
+    if (block && block->size <= bytes && block->size > bytes / 2) blocks.push_back({address, address + block->size});
+  }
+  return SpanSet(std::move(blocks));
+}
+
+uint64_t lost_bytes(const Leaks& leaks) {
+  uint64_t bytes = 0;
+  for (const profile::Leak& leak : leaks.by_site) bytes += leak.bytes;
+  return bytes;
+}
+
+}  // namespace
+
+Leaks find_leaks(const Subject& subject, Memory& memory, const Layout& layout, const std::vector<Thread>& threads,
+                 uint64_t most_pointers, HeapGraph* log) {
+  if (layout.blocks.has_overlap()) throw Undetermined{"some blocks were freed by a function that is not traced"};
+  Leaks leaks = scan_without(layout.unread, subject, memory, layout, threads, most_pointers, log);
+  if (const SpanSet doubtful = blocks_not_cleared(subject.state); !doubtful.empty()) {
+    const uint64_t most =
+        lost_bytes(scan_without(layout.unread | doubtful, subject, memory, layout, threads, most_pointers, nullptr));
+    leaks.maybe_bytes = most - std::min(most, lost_bytes(leaks));
+  }
+  return leaks;
 }
 
 }  // namespace tracelens::inspect

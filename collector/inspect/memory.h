@@ -46,6 +46,8 @@ class Memory {
   const Usage& usage() const { return usage_; }  // As it was when this was made.
   std::vector<Region> regions() const;
   Pages pages(const SpanSet& wanted);
+  // Of resident private pages, those that another process maps too, as after a fork until one of the two writes there.
+  SpanSet pages_shared_with_others(const SpanSet& wanted) const;
   bool has_main_thread_ended() const { return !task_.empty(); }
   // These are 0 if the kernel does not tell us.
   uint64_t first_break() const;

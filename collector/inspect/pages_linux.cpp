@@ -50,23 +50,31 @@ uint64_t add_by_runs(const Descriptor& pagemap, Span span, Pages& pages) {
   return span.start;
 }
 
-void add_by_entries(const Descriptor& pagemap, Span span, uint64_t page, Pages& pages) {
-  constexpr uint64_t kPresent = uint64_t{1} << 63, kSwapped = uint64_t{1} << 62, kFile = uint64_t{1} << 61;
+constexpr uint64_t kIsPresent = uint64_t{1} << 63;
+constexpr uint64_t kIsSwapped = uint64_t{1} << 62;
+constexpr uint64_t kIsFile = uint64_t{1} << 61;
+constexpr uint64_t kIsExclusive = uint64_t{1} << 56;
+
+// Calls `visit(page, entry)` for each page.
+template <class Visit>
+void for_each_entry(const Descriptor& pagemap, Span span, uint64_t page, Visit visit) {
   std::array<uint64_t, 4096> entries;  // NOLINT: filled as far as it is read
   while (span.start < span.end) {
     const size_t count = std::min(entries.size(), span.bytes() / page);
     const ssize_t got = pread(pagemap.get(), entries.data(), count * 8, static_cast<off_t>(span.start / page * 8));
     if (got < 8) throw Undetermined{"the process's page map cannot be read"};
     for (const uint64_t entry : std::span(entries.data(), got / 8)) {
-      if ((entry & (kPresent | kSwapped)) != 0) {
-        ((entry & kPresent) == 0 ? pages.swapped
-         : (entry & kFile) != 0  ? pages.shared
-                                 : pages.anonymous)
-            .append({span.start, span.start + page});
-      }
+      visit(Span{span.start, span.start + page}, entry);
       span.start += page;
     }
   }
+}
+
+void add_by_entries(const Descriptor& pagemap, Span span, uint64_t page, Pages& pages) {
+  for_each_entry(pagemap, span, page, [&](Span one, uint64_t entry) {
+    if ((entry & (kIsPresent | kIsSwapped)) == 0) return;
+    ((entry & kIsPresent) == 0 ? pages.swapped : (entry & kIsFile) != 0 ? pages.shared : pages.anonymous).append(one);
+  });
 }
 
 // In smaps, each mapping's line is followed by lines of the form "Name: 12 kB".
@@ -123,6 +131,21 @@ Pages Memory::pages(const SpanSet& wanted) {
     add_by_entries(pagemap, span, page, pages);
   }
   return pages;
+}
+
+SpanSet Memory::pages_shared_with_others(const SpanSet& wanted) const {
+  constexpr uint64_t kWorthSkipping = 1 << 18;
+  const uint64_t page = getpagesize();
+  SpanSet to_read;
+  SpanSet shared;
+  if (!view_.pagemap) return shared;
+  for (const Span span : wanted) to_read.append({span.start & -page, (span.end + page - 1) & -page}, kWorthSkipping);
+  for (const Span span : to_read) {
+    for_each_entry(view_.pagemap, span, page, [&](Span one, uint64_t entry) {
+      if ((entry & (kIsPresent | kIsFile | kIsExclusive)) == kIsPresent) shared.append(one);
+    });
+  }
+  return shared & wanted;
 }
 
 }  // namespace tracelens::inspect

@@ -15,6 +15,7 @@ inline constexpr const char* kPaused = "paused";               // Recording was 
 inline constexpr const char* kBudget = "budget";               // The collector reached --max-memory.
 inline constexpr const char* kLeftOut = "left_out";            // Ended processes were dropped to keep to --max-memory.
 inline constexpr const char* kHiddenHeap = "hidden_heap";      // In reports only: repeats Process::hidden_heaps.
+inline constexpr const char* kMaybeLeaked = "maybe_leaked";    // In reports only: Process::maybe_leaked_bytes.
 inline constexpr const char* kManagedNames = "managed_names";  // Some .NET methods cannot be named.
 inline constexpr const char* kGcFigures = "gc_figures";        // The GC heap's figures are missing or inexact.
 inline constexpr const char* kPoolMisuse = "pool_misuse";      // The program gave tracelens.h something impossible.

@@ -273,7 +273,9 @@ struct Process {
   bool is_partly_recorded = false;   // Recording was paused or delayed, so `leaks` covers only the recorded blocks.
   std::string suppressions;          // What the program's __lsan_default_suppressions returned.
   std::vector<Notice> hidden_heaps;  // Allocators that are not traced. Each text names one, and gives the cure.
-  std::vector<Holder> holders;       // Only in a snapshot that was taken with --holders,
+  // Not in `leaks`, but held only through blocks that may still have the pointers of their last owner.
+  uint64_t maybe_leaked_bytes = 0;
+  std::vector<Holder> holders;                 // Only in a snapshot that was taken with --holders,
   std::optional<std::string> holders_unknown;  // and there this is present: empty, or why they could not be found.
   std::vector<GcType> gc_types;                // These two only in such a snapshot of a .NET process,
   std::vector<Holder> gc_holders;

@@ -39,8 +39,6 @@ void HeapTracker::settle_unseen_free(uint64_t address, Block block) {
   settle_free(address, block);
 }
 
-void HeapTracker::remember_free(uint64_t address, uint64_t size) { freed_->add(address, size); }
-
 void HeapTracker::ignore(uint64_t inside) {
   const std::optional<uint64_t> start = blocks_.find_start(inside);
   std::optional<Block> block = start ? blocks_.take(*start) : std::nullopt;

@@ -7,7 +7,6 @@
 #include "collector/track/block_table.h"
 #include "collector/track/flat_array.h"
 #include "collector/track/folding.h"
-#include "collector/track/freed_memory.h"
 #include "collector/track/id_index.h"
 #include "collector/track/site_key.h"
 
@@ -82,9 +81,6 @@ class HeapTracker {
   [[gnu::always_inline]] void settle_free(uint64_t address, Block block) {
     if (block.site == kUnrecorded) return;
     block.site &= ~kRootBit;
-    if (freed_) [[unlikely]] {
-      remember_free(address, block.size);
-    }
     const Weight weight = weigh(block.size);
     Site& site = settled(sites_[block.site]);
     site.live_count -= weight.count, site.live_bytes -= weight.bytes;
@@ -95,11 +91,6 @@ class HeapTracker {
 
   // Makes the block that holds this address a root, for as long as it lives.
   void ignore(uint64_t inside);
-
-  void remember_frees() {
-    if (!freed_) freed_ = std::make_unique<FreedMemory>();
-  }
-  FreedMemory* freed() const { return freed_.get(); }  // Null unless they are remembered.
 
   uint64_t live_bytes() const { return live_bytes_; }
   uint64_t peak_bytes() const { return peak_bytes_; }
@@ -155,7 +146,6 @@ class HeapTracker {
   Weight weigh_sample(uint64_t size) const;
   uint64_t whole(uint64_t count) const;
   uint32_t later_site_for(SiteKey key);
-  void remember_free(uint64_t address, uint64_t size);
   void settle_unseen_free(uint64_t address, Block block);
 
   uint64_t sample_bytes_;
@@ -165,7 +155,6 @@ class HeapTracker {
   uint64_t peak_bytes_ = 0;
   uint64_t peak_number_ = 0;
   uint64_t unseen_frees_ = 0;
-  std::unique_ptr<FreedMemory> freed_;
   FlatArray<Site> sites_;
   FlatArray<Thread> threads_;
   IdIndex index_;  // Of the sites that are not the first at their stack.

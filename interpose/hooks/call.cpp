@@ -6,6 +6,7 @@
 
 #include "interpose/hooks/call_arguments.h"
 #include "interpose/hooks/call_effects.h"
+#include "interpose/link/inherited_heap.h"
 #include "interpose/link/spare_stack.h"
 #include "interpose/runtimes/dotnet/managed.h"
 
@@ -100,6 +101,7 @@ void Call::record(Word result, protocol::MessageType type) {
   decode_result(record_, info, result);
   record_.inside_allocator =
       this_thread().in_allocator != 0 || (inherited.allocator_is_foreign && inherited.allocator.contains(caller_.pc));
+  if (info.group == protocol::Group::mapping && record_.inside_allocator != 0) note_allocators_mapping(record_);
   if (info.group >= protocol::Group::file && dotnet::is_caused_by_tracing(record_)) return;
   HookScope scope{caller_};
   if (!scope) return;

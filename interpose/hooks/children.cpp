@@ -5,12 +5,18 @@
 
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/launch.h"
+#include "interpose/link/inherited_heap.h"
 #include "interpose/link/spare_stack.h"
 
 namespace tracelens {
 
 void expect_children(int count) {
   if (can_record_here() && ensure_joined()) inherited.shared.session().children_expected += count;
+}
+
+void expect_fork() {
+  expect_children(1);
+  if (can_record_here() && ensure_joined()) withdraw_unshared_page();
 }
 
 void report_child_status(const unwind::Cursor& caller, pid_t child, int status) {
@@ -38,9 +44,7 @@ void join_as_child() {
 }
 
 // Handlers, and not only the hook, because libc forks by itself in daemon and forkpty.
-void watch_forks() {
-  pthread_atfork([] { expect_children(1); }, nullptr, join_as_child);
-}
+void watch_forks() { pthread_atfork(expect_fork, nullptr, join_as_child); }
 
 void report_launch(const Call& call, pid_t pid, protocol::Ticks began, const char* path, Words arguments) {
   const platform::ErrnoKeeper keeper;

@@ -9,6 +9,8 @@ namespace tracelens {
 
 // Keeps the collector alive for a child that may outlive this process before it has joined.
 void expect_children(int count);
+// For one child that gets a copy of the memory.
+void expect_fork();
 
 void report_child_status(const unwind::Cursor& caller, pid_t child, int status);
 
@@ -17,7 +19,7 @@ void join_as_child();
 // Does what our fork handlers would have done.
 template <class Fork>
 [[gnu::always_inline]] inline auto fork_without_handlers(Fork fork) {
-  expect_children(1);
+  expect_fork();
   const auto child = fork();
   if (child < 0) expect_children(-1);
   if (child == 0) join_as_child();

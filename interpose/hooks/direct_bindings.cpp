@@ -240,9 +240,6 @@ void hook_allocator_entries(std::index_sequence<kNumbers...> /*unused*/) {
     redirections[count++] = {platform::redirect_definition(inherited.allocator, entry.name, to), to, entry.name};
   }
   if (count > 0) platform::redirect_references(redirections, count);
-  for (const char* name : {"mallocx", "tc_malloc", "mi_malloc"}) {
-    standing_advice.allocator_is_known |= originals[number_of(name)].own != nullptr;
-  }
 }
 
 // An RTLD_DEEPBIND plug-in finds libc's definitions before ours. With another interposer between us and libc, its

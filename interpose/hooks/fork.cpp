@@ -60,7 +60,7 @@ TRACELENS_EXPORT int clone(int (*function)(void*), void* stack, int flags, void*
   if ((flags & CLONE_SETTLS) != 0) inherited.has_foreign_storage = true;
   const bool is_process = (flags & (CLONE_VM | CLONE_SETTLS)) == 0 && function != nullptr;
   if (is_process) {
-    expect_children(1);
+    expect_fork();
     function = run_cloned_process;
     argument = &start;
   } else if ((flags & (CLONE_VFORK | CLONE_SETTLS | CLONE_THREAD)) == 0) {

@@ -111,7 +111,7 @@ template <class Call>
       is_live = scope.record_free(protocol::Kind::release, function, old, heap);
       released = true;
     }
-    if (is_live && heap == Heap::libc && clearing_allowance::is_left())
+    if (is_live && heap == Heap::libc && size > 0)
       copied_bytes = call_allocator([&] { return bytes_kept_by_realloc(old); });
   }
   const HeldBlock block(call_allocator([&] { return call(static_cast<void*>(old)); }, heap));
@@ -123,7 +123,7 @@ template <class Call>
       } else if (block != nullptr || size == 0) {
         scope.send(protocol::MessageType::realloc_freed, {});
       } else {
-        live_map(heap).add(old, false);
+        live_map(heap).add(old, SIZE_MAX, false);
         scope.send(protocol::MessageType::realloc_failed, {});
       }
     }

@@ -106,7 +106,7 @@ TRACELENS_WITH_OPTIONS(TRACELENS_ROW)
 }  // namespace
 
 // There is no leak scan here.
-void clear_range_of_stale_addresses(void* /*block*/, size_t /*from*/, size_t /*to*/, Heap /*heap*/) {}
+void clear_stale_addresses(void* /*block*/, size_t /*from*/, size_t /*to*/, Heap /*heap*/) {}
 size_t bytes_kept_by_realloc(void* /*block*/) { return SIZE_MAX; }
 
 // The table has reached every binding. What is left to do at this point of the start is of another kind.

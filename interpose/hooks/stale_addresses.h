@@ -3,19 +3,15 @@
 // blocks are zeroed. All other bytes stay as they are, and no page is touched that is not resident.
 #pragma once
 
-#include "interpose/record/clearing_allowance.h"
+#include "interpose/link/state.h"
 
 namespace tracelens {
 
 // Unless allocations are sampled, or the user wants no scan.
 void start_clearing_stale_addresses();
 
-void clear_range_of_stale_addresses(void* block, size_t from, size_t to, Heap heap);
-
 // Between two offsets into the block, once it has been recorded.
-[[gnu::always_inline]] inline void clear_stale_addresses(void* block, size_t from, size_t to, Heap heap = Heap::libc) {
-  if (clearing_allowance::is_left()) clear_range_of_stale_addresses(block, from, to, heap);
-}
+void clear_stale_addresses(void* block, size_t from, size_t to, Heap heap = Heap::libc);
 
 // The usable size of a live block. SIZE_MAX if that is unknown, or of no interest.
 size_t bytes_kept_by_realloc(void* block);

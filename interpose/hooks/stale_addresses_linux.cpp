@@ -3,15 +3,20 @@
 #include <algorithm>
 
 #include "interpose/hooks/real.h"
+#include "interpose/record/clearing_allowance.h"
 #include "interpose/record/hook_scope.h"
 
 namespace tracelens {
 namespace {
 
 using AnyWord [[gnu::may_alias, gnu::aligned(1)]] = uintptr_t;
+using TwoWords [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(1)]] = uint64_t;
+using FourHalves [[gnu::vector_size(16)]] = int32_t;
 
 constexpr uintptr_t kAddressLimit = uintptr_t{1} << 48;
+constexpr size_t kLine = 64;
 constexpr size_t kSmallBlock = 256;
+constexpr size_t kAlwaysSearched = 1024;
 
 // Well below every block so far. Smaller words are numbers.
 constinit std::atomic<uintptr_t> lowest_address = kAddressLimit;
@@ -39,43 +44,95 @@ size_t size_with_slack(void* block, size_t size) {
   return is_read ? usable_size(block) : size;
 }
 
+// All ones in each word that is less than 2^48 above `lowest`. SSE2 compares only halves of words.
+[[gnu::always_inline]] inline TwoWords addresses_in(TwoWords words, uintptr_t lowest) {
+  const FourHalves is_zero = FourHalves((words - lowest) >> 48) == 0;
+  return TwoWords(__builtin_shufflevector(is_zero, is_zero, 0, 0, 2, 2));
+}
+
+[[gnu::always_inline]] inline TwoWords& pair_at(char* address) { return *reinterpret_cast<TwoWords*>(address); }
+
+// Blocks come in sizes that are hard to predict, so this has no branch. Its pairs may overlap, and `bytes` is 16 to 80.
+[[gnu::always_inline]] inline void clear_five_pairs(char* start, size_t bytes, uintptr_t lowest) {
+  constexpr size_t kPairs = 5;
+  char* places[kPairs];
+  TwoWords cleared[kPairs];
+#pragma GCC unroll 5
+  for (size_t number = 0; number < kPairs; ++number) {
+    places[number] = start + std::min(number * sizeof(TwoWords), bytes - sizeof(TwoWords));
+    cleared[number] = pair_at(places[number]) & ~addresses_in(pair_at(places[number]), lowest);
+  }
+#pragma GCC unroll 5
+  for (size_t number = 0; number < kPairs; ++number) pair_at(places[number]) = cleared[number];
+}
+
 // It writes only where it must, as the page may be shared with a parent.
 void clear_sparingly(char* start, const char* end, uintptr_t lowest) {
+  for (; start + kLine <= end; start += kLine) {
+    const auto top_of = [&](int offset) { return FourHalves((pair_at(start + offset) - lowest) >> 48) == 0; };
+    const auto found = TwoWords(top_of(0) | top_of(16) | top_of(32) | top_of(48));
+    if (uint32_t(found[0] | found[1]) != 0) clear_five_pairs(start, kLine, lowest);
+  }
   for (auto* word = reinterpret_cast<AnyWord*>(start); reinterpret_cast<char*>(word + 1) <= end; ++word) {
-    if (*word - lowest < kAddressLimit - lowest) *word = 0;
+    if (*word - lowest < kAddressLimit) *word = 0;
   }
 }
 
-// Reading a page that was never touched would make the kernel map it.
-void clear_resident_pages(char* start, char* end, uintptr_t lowest) {
-  constexpr size_t kCostOfAsking = 4096;  // As many bytes take as long to search.
+// Reading a page that was never touched would make the kernel map it. False if the kernel does not tell.
+bool clear_resident_pages(char* start, char* end, uintptr_t lowest) {
+  constexpr size_t kCostOfAsking = 8192;  // As many bytes take as long to search.
   const platform::ErrnoKeeper keeper;
   const size_t page_bytes = platform::page_size();
   unsigned char is_resident[128];
   for (char* page = start - reinterpret_cast<uintptr_t>(start) % page_bytes; page < end;) {
     const size_t count = std::min(sizeof is_resident, (end - page + page_bytes - 1) / page_bytes);
-    if (!clearing_allowance::take(kCostOfAsking) ||
-        !platform::find_resident_pages(reinterpret_cast<uintptr_t>(page), count * page_bytes, is_resident)) {
-      return;
-    }
+    clearing_allowance::take(kCostOfAsking);
+    if (!platform::find_resident_pages(reinterpret_cast<uintptr_t>(page), count * page_bytes, is_resident))
+      return false;
     for (size_t number = 0; number < count; ++number, page += page_bytes) {
       if ((is_resident[number] & 1) == 0) continue;
-      if (!clearing_allowance::take(page_bytes)) return;
+      clearing_allowance::take(page_bytes);
       clear_sparingly(std::max(page, start), std::min(page + page_bytes, end), lowest);
     }
   }
+  return true;
 }
 
-[[gnu::noinline]] void clear_large_range(char* block, size_t from, size_t to, uintptr_t lowest, Heap heap) {
+// False if it was not searched.
+bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   constexpr size_t kSmallestPage = 4096;
+  if (bytes > kAlwaysSearched && !clearing_allowance::is_left()) return false;
+  if (bytes > kSmallestPage) return clear_resident_pages(start, start + bytes, lowest);
   // Such a range has no page to itself.
-  if (to - from <= kSmallestPage) {
-    if (clearing_allowance::take(to - from)) clear_sparingly(block + from, block + to, lowest);
-    return;
-  }
+  if (bytes > kAlwaysSearched) clearing_allowance::take(bytes);
+  clear_sparingly(start, start + bytes, lowest);
+  return true;
+}
+
+[[gnu::noinline]] void clear_unusual_range(void* given, size_t from, size_t to, uintptr_t lowest, Heap heap) {
+  const HeldBlock block(given);
   // What glibc has just mapped is zero.
   if (heap == Heap::libc && (header_of(block) & kIsMapped) != 0) return;
-  clear_resident_pages(block + from, block + to, lowest);
+  if (clear_large_range(static_cast<char*>(static_cast<void*>(block)) + from, to - from, lowest)) return;
+  if (HookScope scope{unwind::caller_frame()}) scope.advise(protocol::Advice::not_cleared, ~block.address(), to);
+}
+
+[[gnu::always_inline]] inline void clear_range(void* block, size_t from, size_t to, Heap heap) {
+  uintptr_t lowest = lowest_address.load(std::memory_order_relaxed);
+  if (const uintptr_t half = reinterpret_cast<uintptr_t>(block) / 2; half < lowest) [[unlikely]] {
+    lowest = half / 4096 * 4096;
+    lowest_address.store(lowest, std::memory_order_relaxed);
+  }
+  if (heap == Heap::libc) to = size_with_slack(block, to);
+  // Whole words alone, since the block may end where a guard starts.
+  from = (from + sizeof(AnyWord) - 1) / sizeof(AnyWord) * sizeof(AnyWord);
+  to = to / sizeof(AnyWord) * sizeof(AnyWord);
+  if (to <= from) return;
+  if (to - from > kSmallBlock) return clear_unusual_range(block, from, to, lowest, heap);
+  char* const start = static_cast<char*>(block);
+  if (to - from == sizeof(AnyWord)) return clear_sparingly(start + from, start + to, lowest);
+  for (; to - from > kLine + sizeof(TwoWords); from += kLine) clear_five_pairs(start + from, kLine, lowest);
+  clear_five_pairs(start + from, to - from, lowest);
 }
 
 }  // namespace
@@ -93,24 +150,10 @@ void start_clearing_stale_addresses() {
   }
 }
 
-void clear_range_of_stale_addresses(void* block, size_t from, size_t to, Heap heap) {
+void clear_stale_addresses(void* block, size_t from, size_t to, Heap heap) {
   if (!is_enabled) return;
-  uintptr_t lowest = lowest_address.load(std::memory_order_relaxed);
-  if (const uintptr_t half = reinterpret_cast<uintptr_t>(block) / 2; half < lowest) [[unlikely]] {
-    lowest = half / 4096 * 4096;
-    lowest_address.store(lowest, std::memory_order_relaxed);
-  }
-  if (heap == Heap::libc) to = size_with_slack(block, to);
-  // Whole words alone, since the block may end where a guard starts.
-  from = (from + sizeof(AnyWord) - 1) / sizeof(AnyWord) * sizeof(AnyWord);
-  if (to <= from) return;
-  if (to - from > kSmallBlock) return clear_large_range(static_cast<char*>(block), from, to, lowest, heap);
-  clearing_allowance::take(to - from);
-  for (; from + sizeof(AnyWord) <= to; from += sizeof(AnyWord)) {
-    auto* word = reinterpret_cast<AnyWord*>(static_cast<char*>(block) + from);
-    // No branch, which would often be mispredicted.
-    *word &= -static_cast<uintptr_t>(*word - lowest >= kAddressLimit - lowest);
-  }
+  clear_range(block, from, to, heap);
+  cpu::erase_scratch_registers();
 }
 
 size_t bytes_kept_by_realloc(void* block) { return usable_size != nullptr ? usable_size(block) : SIZE_MAX; }

@@ -5,17 +5,17 @@
 
 namespace tracelens {
 
-bool LiveMap::create(unsigned alignment_bits, bool is_sparse) {
+bool LiveMap::create(protocol::LiveMapFormat format, bool is_sparse) {
   is_sparse_ = is_sparse;
-  alignment_bits_ = alignment_bits;
+  format_ = format;
+  position_mask_ = (1 << format.log_of_bits_in_word) - 1;
   leaves_ = static_cast<std::atomic<Word*>*>(map_own_memory(kLeaves * sizeof *leaves_));
   return leaves_ != nullptr;
 }
 
 bool LiveMap::grow(std::atomic<Word*>& place) {
   const platform::ErrnoKeeper keeper;
-  const size_t bytes = (size_t{1} << kLeafBits >> alignment_bits_) / 8;
-  auto* leaf = static_cast<Word*>(map_own_memory(bytes));
+  auto* leaf = static_cast<Word*>(map_own_memory(format_.words_in_leaf() * sizeof(Word)));
   if (leaf == nullptr) {
     stop_tracing(protocol::Abandoned::no_memory);
     return false;

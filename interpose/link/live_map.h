@@ -9,15 +9,14 @@
 #include <cstdint>
 
 #include "interpose/link/free_filter.h"
-#include "interpose/protocol/shared_memory.h"
+#include "interpose/protocol/inherited_heap.h"
 
 namespace tracelens {
 
 class LiveMap {
  public:
-  // Blocks start at multiples of 2^`alignment_bits`. False if there is no memory.
-  // A sparse map is one of samples, and no thread may claim to be alone with it.
-  bool create(unsigned alignment_bits, bool is_sparse);
+  // False if there is no memory. A sparse map is one of samples, and no thread may claim to be alone with it.
+  bool create(protocol::LiveMapFormat format, bool is_sparse);
   uintptr_t address() const { return reinterpret_cast<uintptr_t>(leaves_); }
 
   // Maps the bits for the addresses around this one now, as that may not be possible later.
@@ -32,18 +31,17 @@ class LiveMap {
 
   // A thread that is `alone` needs no atomic read-modify-write.
   template <class Pointer>
-  [[gnu::always_inline]] void add(const Pointer& block, bool alone) {
+  [[gnu::always_inline]] void add(const Pointer& block, size_t size, bool alone) {
     Bit bit = locate(block);
     if (bit.word == nullptr) [[unlikely]] {
       if (!grow(leaf_of(block))) return;
       bit = locate(block);
     }
-    if (alone) {
-      bit.word->store(bit.word->load(std::memory_order_relaxed) | bit.mask, std::memory_order_relaxed);
-    } else {
-      const bool is_new = (bit.word->fetch_or(bit.mask, std::memory_order_relaxed) & bit.mask) == 0;
-      if (is_sparse_ && is_new) FreeFilter::add(block);
+    uint64_t bits = bit.word->load(std::memory_order_relaxed);
+    if (alone) return bit.word->store(with_size(bits, size) | bit.mask, std::memory_order_relaxed);
+    while (!bit.word->compare_exchange_weak(bits, with_size(bits, size) | bit.mask, std::memory_order_relaxed)) {
     }
+    if (is_sparse_ && (bits & bit.mask) == 0) FreeFilter::add(block);
   }
 
   // Returns whether the block was there.
@@ -51,7 +49,8 @@ class LiveMap {
     const Bit bit = locate(block);
     if (bit.word == nullptr) return false;
     const uint64_t bits = bit.word->load(std::memory_order_relaxed);
-    if ((bits & bit.mask) == 0 || reinterpret_cast<uintptr_t>(block) % (1U << alignment_bits_) != 0) return false;
+    if ((bits & bit.mask) == 0 || reinterpret_cast<uintptr_t>(block) % (1U << format_.alignment_bits) != 0)
+      return false;
     if (alone) {
       bit.word->store(bits & ~bit.mask, std::memory_order_relaxed);
     } else {
@@ -76,13 +75,22 @@ class LiveMap {
   }
   [[gnu::always_inline]] Bit locate(const void* block) const {
     Word* leaf = leaf_of(block).load(std::memory_order_relaxed);
-    const uintptr_t number = (reinterpret_cast<uintptr_t>(block) % (1U << kLeafBits)) >> alignment_bits_;
-    return {leaf == nullptr ? nullptr : leaf + number / 64, uint64_t{1} << number % 64};
+    const uintptr_t number = (reinterpret_cast<uintptr_t>(block) % (1U << kLeafBits)) >> format_.alignment_bits;
+    return {leaf == nullptr ? nullptr : leaf + (number >> format_.log_of_bits_in_word),
+            uint64_t{1} << (number & position_mask_) % 64};
+  }
+  [[gnu::always_inline]] uint64_t with_size(uint64_t word, size_t size) const {
+    if (!format_.has_sizes()) return word;
+    const uint64_t starts = static_cast<uint32_t>(word);
+    const uint64_t units = size / protocol::kLiveMapSizeUnit + (size % protocol::kLiveMapSizeUnit != 0 ? 1 : 0);
+    const uint64_t fresh = (units < UINT32_MAX ? units : UINT32_MAX) << 32 | starts;
+    return starts != 0 && word > fresh ? word : fresh;
   }
   bool grow(std::atomic<Word*>& place);
 
   std::atomic<Word*>* leaves_;
-  unsigned alignment_bits_;
+  protocol::LiveMapFormat format_;
+  uint8_t position_mask_;
   bool is_sparse_;
 };
 

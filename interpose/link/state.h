@@ -27,7 +27,7 @@ struct ThreadState {
   uint32_t generation;                 // Of `lane`. An older one is from before a fork.
   int tid;                             // From when it got its lane.
   uint32_t ignoring;                   // How many calls of __lsan_disable are in force.
-  uint32_t bytes_cleared;              // Lately, in search of stale addresses,
+  uint64_t bytes_cleared;              // Lately, in search of stale addresses,
   uint64_t cleared_since;              // as reckoned at this time.
   uint8_t in_allocator;                // So a hook that the allocator itself reaches does not count the block again.
   uint8_t muted;                       // The tracer is calling code that may reach a hook.

@@ -6,14 +6,15 @@
 namespace tracelens::protocol {
 
 enum class Advice : uint8_t {
-  ignore_block,        // An address in a block that is not to count as leaked.
-  ignore_thread,       // Whether that holds for all that the thread allocates from now on.
-  add_roots,           // The start and length of memory that is a root.
-  remove_roots,        // Likewise, as they were added.
-  slack_is_used,       // The program asks for the usable size of blocks, so it may keep pointers beyond their end.
-  break_is_shared,     // A module moves the break without passing a hook, so that segment is not the allocator's alone.
-                       // An address in that module.
-  allocator_is_known,  // It is jemalloc, tcmalloc or mimalloc: each of its blocks is recorded, and each munmap.
+  ignore_block,     // An address in a block that is not to count as leaked.
+  ignore_thread,    // Whether that holds for all that the thread allocates from now on.
+  add_roots,        // The start and length of memory that is a root.
+  remove_roots,     // Likewise, as they were added.
+  slack_is_used,    // The program asks for the usable size of blocks, so it may keep pointers beyond their end.
+  break_is_shared,  // A module moves the break without passing a hook, so that segment is not the allocator's alone.
+                    // An address in that module.
+  not_cleared,  // A new block was not searched for stale addresses: its address with all bits flipped, so that no copy
+                // is left to hide its leak, and its length.
 };
 
 }  // namespace tracelens::protocol

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "interpose/protocol/exit.h"
+#include "interpose/protocol/inherited_heap.h"
 #include "interpose/protocol/ring.h"
 #include "interpose/protocol/sandbox.h"
 #include "interpose/protocol/stop.h"
@@ -23,10 +24,6 @@ struct SessionPage {
 
 inline constexpr uint64_t kHeaderMagic = 0x736e656c65637274;
 
-// The library's map of where blocks start is a table of pointers to leaves, each a bitmap of this many address bits.
-inline constexpr unsigned kLiveMapLeafBits = 30;
-inline constexpr size_t kLiveMapLeaves = size_t{1} << (48 - kLiveMapLeafBits);
-
 // Why a process no longer writes its rings.
 enum class Abandoned : uint32_t { no, no_collector, no_memory, no_clock };
 
@@ -39,9 +36,7 @@ struct ProcessHeader {
   std::atomic<Abandoned> abandoned;
   alignas(128) std::atomic<uint64_t> lost_events;
   std::atomic<uint64_t> verified_stacks;
-  // The address of that map, with a bit for every 16 bytes, or 0 if the allocator is not glibc's. It is how the
-  // collector learns of the blocks that a forked child has inherited.
-  std::atomic<uint64_t> glibc_live_map;
+  HeapBoard heap;
   StopBoard stop;
   ExitBoard exit;
   CrashBoard crash;

@@ -1,44 +1,34 @@
-// How much of its new blocks a thread may search for stale addresses (see hooks/stale_addresses.h).
+// How much of its large new blocks a thread may search for stale addresses (see hooks/stale_addresses.h).
 //
-// Searching a small block costs half as much as recording it, and a program can take large buffers far faster than they
-// can be searched. So a thread starts with an allowance that most programs never use up, and it comes back at a rate
-// that costs about one percent of the thread's time. A stack that is new is served regardless, so that a busy loop does
-// not use up the share of the rare allocations, which are the likelier to last.
+// A program that leaves its buffers mostly unused can take them far faster than they can be searched. So a thread has
+// an allowance that other programs never use up, and that comes back at a rate which costs a small share of its time.
+// A stack that is new is served regardless, so that a busy loop does not use up the share of the rare allocations,
+// which are the likelier to last.
 #pragma once
 
 #include "interpose/link/state.h"
+#include "interpose/protocol/clock.h"
 
 namespace tracelens::clearing_allowance {
 
-inline constexpr uint32_t kBytes = 8 << 20;
+inline constexpr uint64_t kBytes = 128 << 20;
 
-[[gnu::always_inline]] inline bool is_left() { return this_thread().bytes_cleared < kBytes; }
-
-// `bytes` is at most a page. The last request may overdraw.
-inline bool take(size_t bytes) {
-  constexpr uint32_t kCostOfEach = 64;
-  if (!is_left()) return false;
-  this_thread().bytes_cleared += bytes + kCostOfEach;
-  return true;
-}
-
-inline void grant_for_new_stack(size_t block_bytes) {
-  constexpr size_t kMost = 256 << 10;
-  constexpr size_t kPage = 4096;
-  const auto least = static_cast<uint32_t>(block_bytes < kPage   ? block_bytes + 1
-                                           : block_bytes < kMost ? block_bytes + 4 * kPage
-                                                                 : kMost);
-  if (this_thread().bytes_cleared > kBytes - least) this_thread().bytes_cleared = kBytes - least;
-}
-
-[[gnu::always_inline]] inline void renew(protocol::Ticks now) {
-  constexpr uint64_t kTicksPerByte = 32;
-  constexpr uint64_t kWorthRenewing = 16384;
+// A search that has begun may overdraw it.
+inline bool is_left() {
+  constexpr uint64_t kTicksPerByte = 2;
   ThreadState& thread = this_thread();
-  const uint64_t earned = (static_cast<uint64_t>(now) - thread.cleared_since) / kTicksPerByte;
-  if (earned < kWorthRenewing) return;
-  thread.cleared_since = static_cast<uint64_t>(now);
+  if (thread.bytes_cleared < kBytes || inherited.settings.clears_every_block) return true;
+  if (inherited.has_no_clock) return false;
+  const auto now = static_cast<uint64_t>(protocol::now(inherited.settings));
+  const uint64_t earned = (now - std::exchange(thread.cleared_since, now)) / kTicksPerByte;
   thread.bytes_cleared -= earned < thread.bytes_cleared ? earned : thread.bytes_cleared;
+  return thread.bytes_cleared < kBytes;
+}
+
+inline void take(size_t bytes) { this_thread().bytes_cleared += bytes; }
+
+inline void grant_for_new_stack() {
+  if (this_thread().bytes_cleared >= kBytes) this_thread().bytes_cleared = kBytes - 1;
 }
 
 }  // namespace tracelens::clearing_allowance

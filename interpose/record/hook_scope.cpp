@@ -65,7 +65,6 @@ constinit StandingAdvice standing_advice{};
   write_message(lane, protocol::MessageType::thread_started, fields, platform::thread_name().text, {});
   if (thread.ignoring != 0) write_advice(lane, Advice::ignore_thread, 1);
   if (standing_advice.slack_is_used) write_advice(lane, Advice::slack_is_used);
-  if (standing_advice.allocator_is_known) write_advice(lane, Advice::allocator_is_known);
   if (standing_advice.module_that_moves_break != 0) {
     write_advice(lane, Advice::break_is_shared, standing_advice.module_that_moves_break);
   }
@@ -87,7 +86,6 @@ protocol::Ticks HookScope::write_stamp(Lane& lane) {
   const protocol::Ticks stamp =
       wiped_on_fork.solo.stamp(lane, may_be_solo, [] { return protocol::unique_stamp(inherited.settings); });
   writer.put(protocol::stamp_word(stamp));
-  clearing_allowance::renew(stamp);
   return stamp;
 }
 
@@ -156,7 +154,7 @@ void HookScope::record_call(protocol::MessageType type, const protocol::CallReco
 
 void HookScope::record_with_walk(Lane& lane, unwind::Cursor caller, protocol::Word first, size_t size) {
   const SentStack stack = walk(lane, caller);
-  if (stack.new_slot != unwind::StackMemo::kNoSlot) clearing_allowance::grant_for_new_stack(size);
+  if (stack.new_slot != unwind::StackMemo::kNoSlot) clearing_allowance::grant_for_new_stack();
   protocol::RingWriter& writer = reserve(lane, 4 + stack.delta.frames());
   writer.put(first, (size < protocol::kSizeFollows ? size : protocol::kSizeFollows) << protocol::StackDelta::kBits |
                         stack.delta.pack());

@@ -21,7 +21,6 @@ struct SentStack {
 // What holds for the rest of the process's life, and for its forked children. Each new thread repeats it.
 struct StandingAdvice {
   std::atomic<bool> slack_is_used;
-  bool allocator_is_known;
   uintptr_t module_that_moves_break;
 };
 [[gnu::visibility("hidden")]] extern StandingAdvice standing_advice;
@@ -52,7 +51,7 @@ class HookScope {
   // After the real call.
   [[gnu::always_inline]] void record_allocation(protocol::Function function, const HeldBlock& block, size_t size,
                                                 Heap heap = Heap::libc) {
-    live_map(heap).add(block, lane_->is_alone);
+    live_map(heap).add(block, size, lane_->is_alone);
     if (is_paused()) [[unlikely]] {
       return record_without_stack(*lane_, block.record(protocol::Kind::unrecorded, function), size);
     }

@@ -1,5 +1,6 @@
 #include "interpose/record/join.h"
 
+#include "interpose/link/inherited_heap.h"
 #include "interpose/link/log.h"
 #include "interpose/link/modules.h"
 #include "interpose/link/own_memory.h"
@@ -29,8 +30,8 @@ bool apply_settings() {
     complain("cannot load libunwind.so.8, so the program runs untraced. Install it, or use the fast unwinder.");
     return false;
   }
-  // Other allocators pack their smallest blocks eight bytes apart.
-  if (!inherited.live.create(inherited.allocator_is_foreign ? 3 : 4, settings.sample_bytes != 0)) {
+  const auto format = inherited.allocator_is_foreign ? protocol::kSizedLiveMap : protocol::kGlibcLiveMap;
+  if (!inherited.live.create(format, settings.sample_bytes != 0)) {
     if (inherited.is_first) complain("there is no memory for tracing, so the program runs untraced.");
     return false;
   }
@@ -51,7 +52,8 @@ void join() {
     forget_modules();
     const bool joined = join_collector() && (inherited.generation > 1 || apply_settings());
     if (!joined) return stop_tracing(protocol::Abandoned::no_memory);
-    if (!inherited.allocator_is_foreign) inherited.shared.header().glibc_live_map = inherited.live.address();
+    publish_heap_records();
+    if (inherited.generation > 1) publish_unshared_page();
     prepare_for_stops();
     // Pairs with the acquire loads in ensure_joined().
     wiped_on_fork.status.store(Status::tracing, std::memory_order_release);

@@ -61,4 +61,14 @@ inline constexpr uint64_t kSignalReturnCode = 0xd4000001'd2801168;
 // How far above the stack pointer the kernel has then saved each register. kRegisterCount stands for the pc.
 constexpr uintptr_t signal_slot(unsigned number) { return 312 + 8 * uintptr_t{number}; }
 
+// What these registers hold after a call is soon saved on the stack, by the loader or by a function with varargs.
+[[gnu::always_inline]] inline void erase_scratch_registers() {
+  asm volatile(
+      "mov x0, xzr\nmov x1, xzr\nmov x2, xzr\nmov x3, xzr\nmov x4, xzr\nmov x5, xzr\nmov x6, xzr\nmov x7, xzr\nmov x8, "
+      "xzr"
+      :
+      :
+      : "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "memory");
+}
+
 }  // namespace tracelens::cpu

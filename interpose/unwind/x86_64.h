@@ -38,6 +38,16 @@ constexpr uintptr_t code_address(uintptr_t return_address) { return return_addre
 // The CFA of the function into which this is inlined.
 [[gnu::always_inline]] inline uintptr_t own_cfa() { return reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()); }
 
+// What these registers hold after a call is soon saved on the stack, by the loader or by a function with varargs.
+[[gnu::always_inline]] inline void erase_scratch_registers() {
+  asm volatile(
+      "xor %%eax, %%eax; xor %%ecx, %%ecx; xor %%edx, %%edx; xor %%esi, %%esi; xor %%edi, %%edi;"
+      "xor %%r8d, %%r8d; xor %%r9d, %%r9d; xor %%r10d, %%r10d; xor %%r11d, %%r11d"
+      :
+      :
+      : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "cc", "memory");
+}
+
 // A signal handler on Linux returns to these instructions: mov $15, %rax; syscall.
 inline constexpr uint64_t kSignalReturnCode = 0x0f'0000000f'c0c748;
 // How far above the stack pointer the kernel has then saved each register. kRegisterCount stands for the pc.

@@ -75,9 +75,7 @@ def test_other_allocators(tmp_path, program, allocator):
 def test_a_child_under_another_allocator(tmp_path, program, allocator):
     child = run(tmp_path, [program, "forked"], env={"LD_PRELOAD": allocator}).report()["processes"][1]
     assert [site["leaked_bytes"] for site in child["sites"] if "list" in functions(site)] == [0]
-    # jemalloc's thread cache keeps the addresses of the latest blocks, and a child does not know where that lies.
-    if "jemalloc" not in allocator:
-        assert [site["leaked_bytes"] for site in child["sites"] if site["bytes"] == 77] == [77]
+    assert child["totals"]["leaked_bytes"] == BEYOND_VALGRIND["forked"]
 
 
 @pytest.mark.parametrize("scenario, options, reason", [

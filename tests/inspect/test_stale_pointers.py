@@ -14,7 +14,7 @@ ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
 LOST = {
     "beside_random_data": 1 << 30, "tagged_in_large_heap": 1 << 30, "reused_small": 77777, "reused_medium": 77777,
     "reused_large": 77777, "reused_by_realloc": 77777, "shrunk_by_realloc": 100, "reused_with_its_text": 0,
-    "reused_after_busy_loop": 77777,
+    "reused_after_busy_loop": 77777, "small_reused_in_busy_loop": 77777,
     "in_slack": 0, "in_slack_through_realloc": 0, "beyond_slack": 77777, "in_locked_blocks": 70,
     "ended_threads": 3 * 1500, "ended_threads_without_guards": 3 * 1500, "ended_threads_beside_another": 3 * 1500,
     "result_not_yet_joined": 0, "result_of_detached_thread": 100, "main_ends_holding": 70, "main_on_own_fibers": 0,
@@ -44,6 +44,19 @@ def test_lost_bytes(tmp_path, program, scenario):
 @pytest.mark.parametrize("scenario", ["in_slack", "in_slack_through_realloc", "reused_small"])
 def test_under_other_allocators(tmp_path, program, scenario, allocator):
     assert leaked(run(tmp_path, [program, scenario], env={"LD_PRELOAD": allocator})) == {LOST[scenario]}
+
+
+def test_a_block_that_was_not_cleared_never_passes_the_check(tmp_path, program):
+    traced = run(tmp_path, [program, "large_reused_in_busy_loop"])
+    checked = execute([TRACELENS, "check", traced.profile, "--max-leaked", "0"])
+    # On a machine that is slow enough, the allowance comes back in time.
+    if leaked(traced) == {77777}:
+        assert checked.returncode == 1
+    else:
+        assert checked.returncode == 2
+        assert "may have leaked 76.0 KiB more" in checked.stdout + checked.stderr
+        assert "may have leaked 76.0 KiB more" in traced.result.stderr
+    assert leaked(run(tmp_path, [program, "large_reused_in_busy_loop"], "--clear-all")) == {77777}
 
 
 def test_empty_arrays(tmp_path):

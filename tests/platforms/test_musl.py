@@ -45,7 +45,7 @@ def test_the_exit_status(tmp_path, library, way):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("scenario, leaked", [("globals", 0), ("lost_list", 4800), ("waiting_threads", 1200),
-                                              ("ended_thread", 700), ("by_exit", 400)])
+                                              ("ended_thread", 700), ("by_exit", 400), ("freed_owner", 77)])
 def test_leaks(tmp_path, library, scenario, leaked):
     no_fibers = [f"-Wl,--defsym={name}context=main" for name in ("get", "make", "swap")]
     program = compile_program(ROOT / "tests/inspect/programs/leaks.c", *no_fibers, compiler=MUSL_CC)

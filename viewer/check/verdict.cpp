@@ -50,6 +50,9 @@ std::optional<Doubt> find_doubt(const Profile& profile, const Process& process, 
                  fmt::format("the leaks of {} are unknown{}{}", name, why.empty() ? "" : ": ", why),
                  "Set only other limits, or name the program to check with --program."};
   }
+  if (measure == kLeaked && process.maybe_leaked_bytes != 0) {
+    return Doubt{profile::notice::kMaybeLeaked, name + " " + why_maybe_leaked(process), kClearAll};
+  }
   if (measure == kBadFrees && !saw_every_block(profile)) {
     return Doubt{profile::unscanned::kSampled, "a sampled profile does not show bad frees",
                  "Record it without --sample."};

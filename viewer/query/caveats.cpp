@@ -38,6 +38,11 @@ const profile::Notice* find_gap(const profile::Profile& profile) {
 
 }  // namespace
 
+std::string why_maybe_leaked(const profile::Process& process) {
+  return fmt::format("may have leaked {} more: it took large blocks too fast for their old pointers to be cleared",
+                     format_size(process.maybe_leaked_bytes));
+}
+
 std::vector<profile::Notice> hidden_heap_notices(const profile::Profile& profile) {
   std::vector<profile::Notice> notices;
   std::set<std::string> seen;
@@ -46,6 +51,9 @@ std::vector<profile::Notice> hidden_heap_notices(const profile::Profile& profile
       const std::string text = fmt::format("the figures of {} miss a heap: {}", program_name(process), heap.text);
       if (seen.insert(text).second) notices.push_back({profile::notice::kHiddenHeap, text});
     }
+    if (process.maybe_leaked_bytes == 0) continue;
+    const std::string text = fmt::format("{} {}. {}", program_name(process), why_maybe_leaked(process), kClearAll);
+    if (seen.insert(text).second) notices.push_back({profile::notice::kMaybeLeaked, text});
   }
   return notices;
 }

@@ -23,4 +23,8 @@ std::string why_incomplete(const profile::Profile& profile);
 // One sentence each, and a bounded number of them.
 std::vector<std::string> caveats(const profile::Profile& profile);
 
+// For a process with maybe_leaked_bytes: what follows its name, and the cure.
+std::string why_maybe_leaked(const profile::Process& process);
+inline constexpr const char* kClearAll = "Record it with --clear-all.";
+
 }  // namespace tracelens::viewer

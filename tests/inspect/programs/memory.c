@@ -31,7 +31,12 @@ static void untouched_block(void) { blocks[0] = malloc(512 * MIB), memset(blocks
 APART void in_child(void (*work)(void)) { fork() == 0 ? work() : (void)wait(NULL); }
 static void keep_one(void) { blocks[1] = realloc(blocks[1], 100); }
 static void keep_few(void) { thin_out(), keep_one(); }
-static void inherited_live(void) { fill(100), in_child(keep_one); }
+// A child that still shares most of the heap with its parent gets no split at its exit.
+static void use_all(void) {
+  for (size_t at = 0; at < BLOCKS; ++at) memset(blocks[at], 2, 100);
+  keep_one();
+}
+static void inherited_live(void) { fill(100), in_child(use_all); }
 static void inherited_retention(void) { fill(100), in_child(keep_few); }
 
 APART void leak_mapping(void) { memset(mmap(NULL, 4 * MIB, USABLE, ANONYMOUS, -1, 0), 1, 4 * MIB); }

@@ -51,8 +51,32 @@ static void reused_large(void) { reuse(60000); }
 
 // The loop allocates too fast for all its blocks to be cleared.
 static void reused_after_busy_loop(void) {
-  for (int round = 0; round < 500000; ++round) free(malloc(100));
-  reuse(48);
+  for (int round = 0; round < 100000; ++round) free(malloc(50000));
+  reuse(60000);
+}
+
+// Each holder is reused at the same place in the program, so the last is not the first from a new stack.
+APART void reuse_in_busy_loop(size_t size, int rounds) {
+  for (int round = 0; round <= rounds; ++round) {
+    free(kept[0]);
+    kept[0] = NULL;
+    if (round == rounds) free_holder(size, 77777);
+    kept[0] = malloc(size);
+    if (round == 0) memset(kept[0], 1, size), kept[6] = malloc(1);
+  }
+}
+static void small_reused_in_busy_loop(void) { reuse_in_busy_loop(1000, 500000); }
+
+// The blocks come too fast to be searched, and the last one has a pointer of the one before.
+static void large_reused_in_busy_loop(void) {
+  enum { kBytes = 100000, kRounds = 20000 };
+  for (int round = 0; round < kRounds; ++round) {
+    free(kept[0]);
+    void** holder = kept[0] = malloc(kBytes);
+    if (round == 0) memset(holder, 1, kBytes), kept[6] = malloc(1);
+    if (round == kRounds - 2) holder[100] = malloc(77777);
+    USE(holder);
+  }
 }
 
 static void reused_by_realloc(void) {
@@ -224,7 +248,8 @@ static void drops_root(void) {
 }
 
 MAIN(SCENARIO(beside_random_data), SCENARIO(tagged_in_large_heap), SCENARIO(reused_small), SCENARIO(reused_medium),
-     SCENARIO(reused_large), SCENARIO(reused_after_busy_loop), SCENARIO(reused_by_realloc), SCENARIO(shrunk_by_realloc),
+     SCENARIO(reused_large), SCENARIO(reused_after_busy_loop), SCENARIO(small_reused_in_busy_loop),
+     SCENARIO(large_reused_in_busy_loop), SCENARIO(reused_by_realloc), SCENARIO(shrunk_by_realloc),
      SCENARIO(reused_with_its_text), SCENARIO(in_slack), SCENARIO(in_slack_through_realloc), SCENARIO(beyond_slack),
      SCENARIO(in_locked_blocks), SCENARIO(ended_threads), SCENARIO(ended_threads_without_guards),
      SCENARIO(ended_threads_beside_another), SCENARIO(result_not_yet_joined), SCENARIO(result_of_detached_thread),
