@@ -2,6 +2,7 @@
 
 #include "cli/viewing.h"
 #include "collector/profile/output_file.h"
+#include "viewer/query/unnamed.h"
 
 namespace tracelens::cli {
 namespace {
@@ -17,7 +18,10 @@ int report(const ReportArguments& arguments) {
   const profile::Profile profile = load_profile(arguments.path);
   const viewer::Query query(profile, arguments.view.narrowing);
   const auto write = arguments.json ? viewer::write_json_report : viewer::write_text_report;
-  write_file("-", [&](const Sink& sink) { write(query, listing, sink); });
+  write_file("-", [&](const Sink& sink) {
+    write(query, listing, sink);
+    if (!arguments.json) sink(viewer::advise_on_names(profile, arguments.path));
+  });
   return 0;
 }
 

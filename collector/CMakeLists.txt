@@ -1,11 +1,11 @@
 add_subdirectory(profile)
 add_subdirectory(symbols)
 
-tracelens_sources(sources server output inspect/holders inspect decode track platform)
+tracelens_sources(sources symbolize server output inspect/holders inspect decode track platform)
 add_library(tracelens_collector STATIC ${sources})
 tracelens_hosted(tracelens_collector)
 # An object of its own, so that the tests can link the transport of macOS in its place.
 set_source_files_properties(platform/sharing_linux.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(tracelens_collector PUBLIC
   TRACELENS_LIBRARY_FROM_COMMAND="../lib/libtrace${CMAKE_SHARED_LIBRARY_SUFFIX}")
-target_link_libraries(tracelens_collector PUBLIC tracelens_symbols)
+target_link_libraries(tracelens_collector PUBLIC tracelens_symbols ${CMAKE_DL_LIBS})

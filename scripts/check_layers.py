@@ -7,7 +7,8 @@ from pathlib import Path
 # A folder may include only those that come later in its list.
 COMMAND = ["cli", "cli/launch", "cli/which"]
 VIEWER = ["viewer/page", "viewer/export", "viewer/check", "viewer/diff", "viewer/report", "viewer/query"]
-COLLECTOR = ["collector/server", "collector/output", "collector/inspect/holders", "collector/inspect",
+COLLECTOR = ["collector/symbolize",
+             "collector/server", "collector/output", "collector/inspect/holders", "collector/inspect",
              "collector/decode", "collector/track", "collector/symbols", "collector/symbols/dotnet",
              "collector/symbols/jit", "collector/symbols/native", "collector/platform"]
 LIBRARY = ["interpose/hooks", "interpose/runtimes/dotnet", "interpose/record", "interpose/link", "interpose/unwind",

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "collector/symbols/native/loaded_module.h"
 #include "collector/symbols/watchers.h"
 #include "interpose/protocol/sleep.h"
 
@@ -243,8 +244,13 @@ symbols::ModuleId LiveProcess::module_loaded(symbols::ModuleFile file, uint64_t 
   }
   // Opened now, as the path may name another file by the time that a name is needed.
   Descriptor opened = arrival_.view.open_module(file.path, file.is_executable, address);
-  const std::string name = identity(!file.build_id.empty() ? file.build_id : platform::describe_file_version(opened));
+  const symbols::ModulePlace place{arrival_.view.folder.get(), arrival_.view.memory.get(), address};
+  symbols::find_loaded_file(file, opened, place);
+  const std::string name = identity(!file.build_id.empty() ? file.build_id
+                                    : opened               ? platform::describe_file_version(opened)
+                                                           : std::to_string(std::hash<std::string>{}(file.copy)));
   if (const auto known = locations.find_module(name)) return *known;
+  symbols::search_in_root(file, opened, place);
   file.descriptor = opened ? dup(opened.get()) : -1;
   return locations.add_module(name, std::move(file));
 }

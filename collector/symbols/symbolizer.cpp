@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "collector/symbols/module_rows.h"
+
 namespace tracelens::symbols {
 
 using profile::FrameId;
@@ -35,7 +37,17 @@ FrameId Symbolizer::name_in_module(const Location& location) {
   if (!module.symbols) module.symbols = symbols::ModuleSymbols::open(std::move(module.file));
   unused_modules_.erase(index(location.module));
   FrameId frame = FrameId::none;
-  for (const symbols::Symbol& symbol : module.symbols->resolve(location.address)) frame = intern(symbol, frame);
+  for (const symbols::Symbol& symbol : module.symbols->resolve(location.address)) {
+    frames_.push_back({.function = strings_.intern(symbol.function),
+                       .module = strings_.intern(symbol.module),
+                       .file = strings_.intern(symbol.file),
+                       .line = symbol.line,
+                       .inlined_into = frame,
+                       .origin = symbol.origin,
+                       .module_index = index(location.module),
+                       .offset = location.address});
+    frame = FrameId{static_cast<uint32_t>(frames_.size() - 1)};
+  }
   return frame;
 }
 
@@ -49,7 +61,7 @@ bool Symbolizer::name_generated(size_t id, const Location& location) {
 void Symbolizer::learn(NewLocations news) {
   for (symbols::ModuleFile& file : news.modules) {
     if (file.descriptor >= 0) unused_modules_.insert(modules_.size());
-    modules_.push_back({std::move(file), nullptr});
+    modules_.push_back({describe_module(file), std::move(file), nullptr});
   }
   for (Location& location : news.locations) {
     const size_t id = frame_of_location_.size();
@@ -62,7 +74,7 @@ void Symbolizer::learn(NewLocations news) {
 // A program may load new plug-ins for ever, and a collector with no descriptor left admits no process.
 void Symbolizer::limit_descriptors() {
   constexpr size_t kMostHeld = 4096;
-  const size_t most = std::min(kMostHeld, static_cast<size_t>(sysconf(_SC_OPEN_MAX)) / 4);
+  const size_t most = std::min(kMostHeld, static_cast<size_t>(sysconf(_SC_OPEN_MAX)) / 8);
   while (unused_modules_.size() > most) {
     Module& oldest = modules_[unused_modules_.extract(unused_modules_.begin()).value()];
     // Only a build id can tell later whether the path still names that file.
@@ -70,6 +82,7 @@ void Symbolizer::limit_descriptors() {
       oldest.symbols = symbols::ModuleSymbols::open(std::move(oldest.file));
     } else {
       close(std::exchange(oldest.file.descriptor, -1));
+      oldest.file.search = {};
     }
   }
 }
@@ -129,6 +142,11 @@ profile::Profile Symbolizer::finish(UnnamedProfile draft) {
   profile::Profile& profile = draft.profile;
   for (profile::Node& node : profile.nodes) node.frame = frame_of_location_[index(node.frame)];
   add_tail_callers(draft);
+  for (const Module& module : modules_) {
+    profile.modules.push_back(module.row);
+    if (module.symbols) describe_names(module.symbols->status(), profile.modules.back());
+  }
+  note_troubles(profile);
 
   // Our strings go after the draft's own. Both tables start with "".
   const auto offset = static_cast<uint32_t>(profile.strings.size()) - 1;

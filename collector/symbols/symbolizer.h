@@ -29,6 +29,7 @@ class Symbolizer {
 
  private:
   struct Module {
+    profile::Module row;
     symbols::ModuleFile file;
     std::unique_ptr<symbols::ModuleSymbols> symbols;  // Opened on first use.
   };

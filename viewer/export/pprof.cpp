@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "collector/profile/name_sources.h"
 #include "viewer/export/export.h"
 #include "viewer/query/caveats.h"
 
@@ -19,8 +20,9 @@ enum : uint32_t { kSampleType = 1, kSample, kMapping, kLocation, kFunction, kStr
 enum : uint32_t { kTypeName = 1, kTypeUnit };
 enum : uint32_t { kSampleLocations = 1, kSampleValues, kSampleLabel };
 enum : uint32_t { kLabelKey = 1, kLabelText };
-enum : uint32_t { kMappingId = 1, kMappingFile = 5, kHasFunctions = 7, kHasFiles, kHasLines, kHasInlinedFrames };
-enum : uint32_t { kLocationId = 1, kLocationMapping, kLocationLine = 4 };
+enum : uint32_t { kMappingId = 1, kMappingLimit = 3, kMappingFile = 5, kMappingBuildId, kHasFunctions,
+                  kHasFiles, kHasLines, kHasInlinedFrames };
+enum : uint32_t { kLocationId = 1, kLocationMapping, kLocationAddress, kLocationLine };
 enum : uint32_t { kLineFunction = 1, kLineNumber };
 enum : uint32_t { kFunctionId = 1, kFunctionName, kFunctionSystemName, kFunctionFile };
 // clang-format on
@@ -42,10 +44,20 @@ class PprofWriter {
     number(kDefaultSampleType, text("inuse_space"));
     number(kTime, static_cast<uint64_t>(profile_.start_unix_ms) * 1'000'000);
     for (const std::string& note : caveats(profile_)) number(kComment, text(note));
-    // pprof takes the first mapping for the program.
-    const auto own = std::ranges::find_if(
-        profile_.frames, [](const Frame& frame) { return frame.origin == profile::Origin::application; });
-    if (own != profile_.frames.end()) mapping(own->module);
+  }
+
+  // pprof takes the first mapping for the program, and the file on its command line for that mapping's.
+  void write_program(const Process& process) {
+    std::vector<bool> is_used(profile_.nodes.size());
+    for (const StackId stack : process.heap_sites.stack) is_used[index(stack)] = true;
+    for (size_t node = is_used.size(); node-- > 1;) {
+      if (!is_used[node]) continue;
+      is_used[index(profile_.nodes[node].parent)] = true;
+      const Frame& frame = profile_[profile_.nodes[node].frame];
+      if (frame.origin != profile::Origin::application) continue;
+      mapping(frame);
+      return;
+    }
   }
 
   // As in Go's profiles the allocator is no frame, so that `top` lists its callers.
@@ -106,13 +118,22 @@ class PprofWriter {
     return found->second;
   }
 
-  uint64_t mapping(profile::StringId module) {
-    const auto [found, is_new] = mappings_.try_emplace(module, mappings_.size() + 1);
+  // A mapping from 0 without end tells pprof that addresses are the file's own. Processes load a module at different
+  // places, so they could share no other.
+  uint64_t mapping(const Frame& frame) {
+    const auto [found, is_new] = mappings_.try_emplace({frame.module, frame.module_index}, mappings_.size() + 1);
     const uint64_t id = found->second;
     if (!is_new) return id;
+    const profile::Module* module = frame.module_index ? &profile_.modules[*frame.module_index] : nullptr;
     message(kMapping, [&](pbf_writer& entry) {
       entry.add_uint64(kMappingId, id);
-      entry.add_uint64(kMappingFile, text(profile_[module]));
+      entry.add_uint64(kMappingFile, text(profile_[frame.module]));
+      if (module != nullptr) {
+        entry.add_uint64(kMappingLimit, UINT64_MAX);
+        entry.add_uint64(kMappingBuildId, text(module->build_id));
+      }
+      // pprof looks for names only in a mapping that claims none of these.
+      if (module != nullptr && profile::name_source(module->names) < profile::NameSource::symbols) return;
       for (const uint32_t known : {kHasFunctions, kHasFiles, kHasLines, kHasInlinedFrames}) entry.add_bool(known, true);
     });
     return id;
@@ -134,7 +155,8 @@ class PprofWriter {
   void write_location(uint64_t id, const Frame& innermost) {
     message(kLocation, [&](pbf_writer& entry) {
       entry.add_uint64(kLocationId, id);
-      entry.add_uint64(kLocationMapping, mapping(innermost.module));
+      entry.add_uint64(kLocationMapping, mapping(innermost));
+      if (innermost.module_index) entry.add_uint64(kLocationAddress, innermost.offset);
       for (const Frame* frame = &innermost; frame != profile_.frames.data(); frame = &profile_[frame->inlined_into]) {
         pbf_writer line(entry, kLocationLine);
         line.add_uint64(kLineFunction, function(frame->function, frame->file));
@@ -158,7 +180,7 @@ class PprofWriter {
   const Profile& profile_;
   const Sink& sink_;
   std::unordered_map<std::string, uint64_t> strings_;
-  std::map<profile::StringId, uint64_t> mappings_;
+  std::map<std::pair<profile::StringId, std::optional<uint32_t>>, uint64_t> mappings_;
   std::map<std::pair<profile::StringId, profile::StringId>, uint64_t> functions_;
   std::map<profile::StringId, uint64_t> bare_locations_;
   std::vector<bool> located_;  // By frame.
@@ -167,9 +189,15 @@ class PprofWriter {
 }  // namespace
 
 void export_pprof(const Profile& profile, const Narrowing& narrowing, const ExportOptions& options, const Sink& sink) {
-  const Query query(profile, narrowing);
+  // Two calls that read the same now may get different lines from a debug file.
+  const Query query(profile, narrowing, Fingerprints(profile, [&](const Frame& frame) {
+                      return hash_pair(0, static_cast<uint64_t>(&frame - profile.frames.data()));
+                    }));
   PprofWriter writer(profile, sink);
   writer.write_header();
+  const auto allocations = [&](uint32_t process) { return query.process(process).totals.allocations; };
+  if (!query.processes().empty())
+    writer.write_program(query.process(std::ranges::max(query.processes(), {}, allocations)));
   for (const uint32_t process : query.processes()) {
     for (const HeapSite& site : query.heap_sites({&process, 1})) writer.write_sample(site, options.labels);
   }

@@ -48,6 +48,10 @@ Json provenance_json(const Profile& profile) {
   // These fields stay, as 0 or empty, since scripts count on them.
   std::vector<std::string> undetermined;
   if (!saw_every_block(profile)) undetermined = {"temporary", "unmatched_frees", "bad_frees"};
+  Json modules = Json::array();
+  for (const profile::Module& module : profile.modules) {
+    modules.push_back({{"path", module.path}, {"build_id", module.build_id}, {"names", module.names}});
+  }
   return {{"complete", profile.complete},
           {"lost_events", profile.lost_events},
           {"warnings", warnings},
@@ -56,6 +60,7 @@ Json provenance_json(const Profile& profile) {
           {"estimated", profile.sample_bytes > 0},
           {"sample_bytes", profile.sample_bytes},
           {"undetermined", undetermined},
+          {"modules", modules},
           {"host", profile.host},
           {"start_unix_ms", profile.start_unix_ms}};
 }

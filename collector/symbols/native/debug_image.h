@@ -1,42 +1,28 @@
 #pragma once
 
 #include <elfutils/libdw.h>
-#include <sys/stat.h>
 
-#include <memory>
-#include <optional>
-
-#include "collector/symbols/native/elf_file.h"
+#include "collector/symbols/native/section_loader.h"
 
 namespace tracelens::symbols {
 
-// The sections of a debug file that names and lines need, as a small ELF file in memory for libdw to read.
-// Given the real file, libdw would inflate every section, location lists included, with the slower zlib.
+// Hands sections to libdw, as an ELF file that exists only in memory. Given the real file, libdw would inflate every
+// section, location lists included, with the slower zlib. Nor does it read Mach-O, or in every release zstd and
+// packages of split units.
 class DebugImage {
  public:
-  // Null if the file has no usable DWARF.
-  static std::unique_ptr<DebugImage> load(const ElfFile& elf);
-  DebugImage(const DebugImage&) = delete;
-  DebugImage& operator=(const DebugImage&) = delete;
-  ~DebugImage();
+  // Throws UnreadableDebugInfo.
+  explicit DebugImage(Sections sections);
 
-  Dwarf* dwarf() const { return dwarf_; }
-
-  // Very large sections are mapped instead of copied. False once their file was written to: reading could fault.
-  bool intact() const;
+  Dwarf* dwarf() const { return dwarf_.get(); }
+  // Empty if there is none.
+  SectionData section(std::string_view name) const;
 
  private:
-  struct Part;
-
-  DebugImage() = default;
-  bool fill(const InputFile& file, const Part& part);
-
-  char* memory_ = nullptr;
-  size_t size_ = 0;
-  Elf* elf_ = nullptr;
-  Dwarf* dwarf_ = nullptr;
-  std::optional<InputFile> mapped_;
-  struct stat mapped_status_ {};
+  Sections sections_;
+  std::vector<char> headers_;
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
+  std::unique_ptr<Dwarf, int (*)(Dwarf*)> dwarf_{nullptr, dwarf_end};
 };
 
 }  // namespace tracelens::symbols

@@ -2,22 +2,24 @@
 
 #include <dwarf.h>
 
-#include "collector/symbols/native/debug_files.h"
+#include <array>
+
 #include "collector/symbols/native/demangle.h"
 #include "collector/symbols/native/dwarf_entries.h"
 
 namespace tracelens::symbols {
 namespace {
 
+constexpr std::array kNeededSections = {".debug_info",    ".debug_types",       ".debug_abbrev", ".debug_aranges",
+                                        ".debug_line",    ".debug_str",         ".debug_line_str",
+                                        ".debug_str_offsets", ".debug_addr",    ".debug_ranges", ".debug_rnglists"};
+
 // The entry that stands inside the function's class or namespace.
 Dwarf_Die declaration_of(Dwarf_Die die) {
   for (int step = 0; step < kLongestChain; ++step) {
-    Dwarf_Attribute attribute;
-    Dwarf_Attribute* link = dwarf_attr(&die, DW_AT_abstract_origin, &attribute);
-    if (link == nullptr) link = dwarf_attr(&die, DW_AT_specification, &attribute);
-    Dwarf_Die target;
-    if (dwarf_formref_die(link, &target) == nullptr) break;
-    die = target;
+    const std::optional<Dwarf_Die> origin = origin_of(die);
+    if (!origin) break;
+    die = *origin;
   }
   return die;
 }
@@ -41,27 +43,69 @@ void set_call_site(Symbol& caller, Dwarf_Die& unit, Dwarf_Die& inlined) {
 
 }  // namespace
 
-std::unique_ptr<DebugInfo> DebugInfo::load(const ElfFile& elf, const std::string& path) {
-  auto info = std::make_unique<DebugInfo>();
-  info->image_ = DebugImage::load(elf);
-  if (!info->image_) return nullptr;
-  if (std::optional<DebugFile> shared = shared_debug_file(elf, path)) info->shared_ = DebugImage::load(shared->elf);
-  if (info->shared_) dwarf_setalt(info->image_->dwarf(), info->shared_->dwarf());
-  info->first_code_ = elf.first_code_address();
+std::unique_ptr<DebugInfo> DebugInfo::load(const ElfFile& elf, const std::string& path, DebugFinder& finder) {
+  if (!has_debug_section(elf, ".debug_info")) return nullptr;
+  const auto sections_of = [](const ElfFile& file) {
+    return [&file](SectionLoader& loader, std::string_view name) { return loader.load(file, name); };
+  };
+  std::unique_ptr<DebugInfo> info(new DebugInfo(path, finder, elf.first_code_address()));
+  if (!info->read_units(sections_of(elf))) return nullptr;
+  const std::optional<DebugFile> shared = finder.shared_file(elf, path);
+  if (shared && info->read(info->shared_, shared->path, sections_of(shared->elf))) {
+    dwarf_setalt(info->image_->dwarf(), info->shared_->dwarf());
+  }
+  return info;
+}
+
+std::unique_ptr<DebugInfo> DebugInfo::load(const InputFile& file, const MachOImage& image, const std::string& path,
+                                           DebugFinder& finder) {
+  if (image.source() != profile::NameSource::dwarf) return nullptr;
+  std::unique_ptr<DebugInfo> info(new DebugInfo(path, finder, image.code.start));
+  const bool is_read = info->read_units([&](SectionLoader& loader, std::string_view name) {
+    const MachOImage::Span section = image.debug_section(name);
+    return loader.load(file, section.start, section.bytes);
+  });
+  return is_read ? std::move(info) : nullptr;
+}
+
+bool DebugInfo::read(std::optional<DebugImage>& image, const std::string& path, const LoadSection& load_section) {
+  try {
+    Sections sections;
+    for (const char* name : kNeededSections) sections[name] = load_section(loader_, name);
+    image.emplace(std::move(sections));
+    return true;
+  } catch (const UnreadableDebugInfo& error) {
+    finder_.note_unreadable(path, error.what());
+    return false;
+  }
+}
+
+bool DebugInfo::read_units(const LoadSection& load_section) {
+  if (!read(image_, path_, load_section)) return false;
+  Dwarf_CU* first = nullptr;
+  Dwarf_Die entry{};
+  if (dwarf_get_units(image_->dwarf(), nullptr, &first, nullptr, nullptr, &entry, nullptr) != 0 ||
+      entry.addr == nullptr || dwarf_tag(&entry) == DW_TAG_invalid) {
+    note_damage();
+    return false;
+  }
+  split_.emplace(*image_, path_, finder_, loader_);
 
   Dwarf_Aranges* ranges = nullptr;
   size_t count = 0;
-  if (dwarf_getaranges(info->image_->dwarf(), &ranges, &count) != 0) count = 0;
+  if (dwarf_getaranges(image_->dwarf(), &ranges, &count) != 0) count = 0;
   for (size_t i = 0; i < count; ++i) {
     Dwarf_Addr begin = 0;
     Dwarf_Word size = 0;
     Dwarf_Off unit = 0;
     dwarf_getarangeinfo(dwarf_onearange(ranges, i), &begin, &size, &unit);
-    if (begin >= info->first_code_) info->listed_units_.add(begin, begin + size, unit);
+    if (begin >= first_code_) listed_units_.add(begin, begin + size, unit);
   }
-  info->listed_units_.seal();
-  return info;
+  listed_units_.seal();
+  return true;
 }
+
+void DebugInfo::note_damage() { finder_.note_unreadable(path_, "its DWARF is damaged, or of an unknown version"); }
 
 std::optional<Dwarf_Die> DebugInfo::unit_at(uint64_t address) {
   Dwarf_Die unit;
@@ -70,10 +114,14 @@ std::optional<Dwarf_Die> DebugInfo::unit_at(uint64_t address) {
     // clang lists nothing in .debug_aranges, and one module can mix its objects with gcc's.
     if (!all_units_) {
       RangeMap<Dwarf_Off>& units = all_units_.emplace();
-      for (Dwarf_CU* at = nullptr; dwarf_get_units(image_->dwarf(), at, &at, nullptr, nullptr, &unit, nullptr) == 0;) {
-        for_each_code_range(unit, first_code_,
+      Dwarf_CU* at = nullptr;
+      int result = 0;
+      while ((result = dwarf_get_units(image_->dwarf(), at, &at, nullptr, nullptr, &unit, nullptr)) == 0) {
+        if (unit.addr == nullptr) continue;  // Of a kind that libdw does not know.
+        for_each_code_range(unit, nullptr, first_code_,
                             [&](uint64_t begin, uint64_t end) { units.add(begin, end, dwarf_dieoffset(&unit)); });
       }
+      if (result < 0) note_damage();
       units.seal();
     }
     offset = all_units_->find(address);
@@ -85,7 +133,7 @@ std::optional<Dwarf_Die> DebugInfo::unit_at(uint64_t address) {
 const UnitIndex& DebugInfo::index_of(Dwarf_Die die) {
   Dwarf_Die unit{};
   dwarf_diecu(&die, &unit, nullptr, nullptr);
-  return indexes_.try_emplace(die.cu, unit, first_code_).first->second;
+  return indexes_.try_emplace(die.cu, unit, split_->ranges_of(die), first_code_).first->second;
 }
 
 std::string DebugInfo::qualified_name(Dwarf_Die declaration, int depth) {
@@ -120,8 +168,18 @@ std::vector<Dwarf_Die> DebugInfo::calls_at(uint64_t address) {
   return unit ? index_of(unit_with_functions(*unit)).calls_at(address) : std::vector<Dwarf_Die>();
 }
 
+bool DebugInfo::covers(Dwarf_Die scope, uint64_t address) const {
+  bool is_covered = false;
+  for_each_code_range(scope, split_->ranges_of(scope), first_code_,
+                      [&](uint64_t begin, uint64_t end) { is_covered |= begin <= address && address < end; });
+  return is_covered;
+}
+
 std::vector<Symbol> DebugInfo::frames(uint64_t address) {
-  if (dwarf() == nullptr) return {};
+  if (dwarf() == nullptr) {
+    finder_.note_unreadable(path_, "it was overwritten while it was in use");
+    return {};
+  }
   std::optional<Dwarf_Die> unit = unit_at(address);
   if (!unit) return {};
   const UnitIndex& index = index_of(unit_with_functions(*unit));
@@ -136,6 +194,9 @@ std::vector<Symbol> DebugInfo::frames(uint64_t address) {
   if (Dwarf_Line* line = dwarf_getsrc_die(&*unit, address); dwarf_lineno(line, &number) == 0) {
     frames.back().file = source_path(*unit, dwarf_linesrc(line, nullptr, nullptr));
     frames.back().line = number;
+  } else if (Dwarf_Files* files = nullptr;
+             dwarf_hasattr(&*unit, DW_AT_stmt_list) != 0 && dwarf_getsrcfiles(&*unit, &files, nullptr) != 0) {
+    note_damage();
   }
   return frames;
 }

@@ -35,8 +35,7 @@ void list_data_members(Dwarf_Die parent, std::vector<Dwarf_Die>& members, bool& 
 // With -fdebug-types-section, a record and its declaration in a namespace are entries that refer to each other.
 Dwarf_Die follow_link(Dwarf_Die entry, unsigned name) {
   Dwarf_Attribute attribute;
-  Dwarf_Die target;
-  return dwarf_formref_die(dwarf_attr(&entry, name, &attribute), &target) != nullptr ? target : entry;
+  return target_of(dwarf_attr(&entry, name, &attribute)).value_or(entry);
 }
 
 // None for a bit field, and for a virtual base, whose place depends on the object.
@@ -95,7 +94,7 @@ class DwarfTypes::Type final : public DataType {
 DwarfTypes::DwarfTypes(DebugInfo& info) : info_(info) {
   Dwarf_Die unit;
   for (Dwarf_CU* at = nullptr; dwarf_get_units(info.dwarf(), at, &at, nullptr, nullptr, &unit, nullptr) == 0;)
-    index(unit_with_functions(unit), "", 0);
+    index(info.unit_with_functions(unit), "", 0);
 }
 
 void DwarfTypes::index(Dwarf_Die parent, const std::string& scope, int depth) {

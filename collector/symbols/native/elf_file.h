@@ -15,10 +15,15 @@ namespace tracelens::symbols {
 class ElfFile {
  public:
   static std::optional<ElfFile> open(std::optional<InputFile> file);
+  // Also takes a file that lacks its section headers, as the loader does: see rebuild_sections().
+  static std::optional<ElfFile> open_module(std::optional<InputFile> file);
 
   const InputFile& file() const { return file_; }
   const Elf64_Ehdr& header() const { return header_; }
   const std::vector<Elf64_Shdr>& sections() const { return sections_; }
+
+  std::string_view name_of(const Elf64_Shdr& section) const;
+  bool is_cut_off() const;
 
   // Null if there is none, or the file lacks its content.
   const Elf64_Shdr* section(std::string_view name) const;
@@ -30,11 +35,13 @@ class ElfFile {
 
  private:
   explicit ElfFile(InputFile file) : file_(std::move(file)) {}
+  bool read_sections();
 
   InputFile file_;
   Elf64_Ehdr header_{};
   std::vector<Elf64_Shdr> sections_;
   std::string section_names_;
+  bool has_section_headers_ = false;
 };
 
 template <class Record>

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "collector/symbols/native/dynamic_sections.h"
+
 namespace tracelens::symbols {
 namespace {
 
@@ -29,24 +31,55 @@ std::string build_id_in(std::string_view notes) {
 
 }  // namespace
 
-std::optional<ElfFile> ElfFile::open(std::optional<InputFile> file) {
+std::optional<ElfFile> ElfFile::open_module(std::optional<InputFile> file) {
   if (!file) return std::nullopt;
   ElfFile elf(std::move(*file));
   const Elf64_Ehdr& header = elf.header_;
   if (!read_records(elf.file_, 0, &elf.header_, 1) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-      header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
-      header.e_shstrndx >= header.e_shnum) {
+      header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) {
     return std::nullopt;
   }
-  elf.sections_.resize(header.e_shnum);
-  if (!read_records(elf.file_, header.e_shoff, elf.sections_.data(), header.e_shnum)) return std::nullopt;
-  elf.section_names_ = elf.content(&elf.sections_[header.e_shstrndx]);
+  elf.has_section_headers_ = elf.read_sections();
+  if (!elf.has_section_headers_) {
+    RebuiltSections rebuilt = rebuild_sections(elf.file_, header);
+    elf.sections_ = std::move(rebuilt.sections);
+    elf.section_names_ = std::move(rebuilt.names);
+  }
   return elf;
+}
+
+std::optional<ElfFile> ElfFile::open(std::optional<InputFile> file) {
+  std::optional<ElfFile> elf = open_module(std::move(file));
+  return elf && elf->has_section_headers_ ? std::move(elf) : std::nullopt;
+}
+
+bool ElfFile::read_sections() {
+  // Numbers that do not fit the file's header are in the first section's.
+  Elf64_Shdr first{};
+  if (header_.e_shoff == 0 || !read_records(file_, header_.e_shoff, &first, 1)) return false;
+  const uint64_t count = header_.e_shnum != 0 ? header_.e_shnum : static_cast<uint32_t>(first.sh_size);
+  const uint64_t names = header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : first.sh_link;
+  sections_ = records<Elf64_Shdr>(file_.read(header_.e_shoff, count * sizeof(Elf64_Shdr)));
+  if (names >= sections_.size()) return false;
+  section_names_ = content(&sections_[names]);
+  return true;
+}
+
+std::string_view ElfFile::name_of(const Elf64_Shdr& section) const {
+  return string_at(section_names_, section.sh_name);
+}
+
+bool ElfFile::is_cut_off() const {
+  if (!has_section_headers_) return header_.e_shoff != 0;
+  return std::ranges::any_of(sections_, [&](const Elf64_Shdr& section) {
+    const bool has_content = section.sh_type != SHT_NOBITS && section.sh_type != SHT_NULL && section.sh_size != 0;
+    return has_content && !file_.holds(section.sh_offset, section.sh_size);
+  });
 }
 
 const Elf64_Shdr* ElfFile::section(std::string_view name) const {
   auto found = std::ranges::find_if(sections_, [&](const Elf64_Shdr& section) {
-    return string_at(section_names_, section.sh_name) == name && section.sh_type != SHT_NOBITS &&
+    return name_of(section) == name && section.sh_type != SHT_NOBITS &&
            file_.holds(section.sh_offset, section.sh_size);
   });
   return found == sections_.end() ? nullptr : &*found;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fcntl.h>
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -11,12 +13,16 @@ namespace tracelens::symbols {
 class InputFile {
  public:
   // Nothing if it is missing, or is a pipe or a device, which could block.
-  static std::optional<InputFile> open(const std::string& path);
+  static std::optional<InputFile> open(const std::string& path, int folder = AT_FDCWD);
   static std::optional<InputFile> adopt(int descriptor);
+  // One that exists only in memory. Its descriptor is -1.
+  static InputFile of_bytes(std::string bytes);
 
   InputFile(InputFile&& other) noexcept;
   InputFile& operator=(InputFile&& other) noexcept;
   ~InputFile();
+
+  std::optional<InputFile> duplicate() const { return adopt(fcntl(descriptor_, F_DUPFD_CLOEXEC, 0)); }
 
   int descriptor() const { return descriptor_; }
   uint64_t size() const { return size_; }  // When it was opened.
@@ -32,6 +38,7 @@ class InputFile {
 
   int descriptor_;
   uint64_t size_ = 0;
+  std::string bytes_;
 };
 
 }  // namespace tracelens::symbols

@@ -1,7 +1,6 @@
 #include "collector/symbols/native/mach_o.h"
 
-#include <cstring>
-#include <map>
+#include "collector/symbols/native/bytes.h"
 
 namespace tracelens::symbols {
 namespace {
@@ -10,16 +9,7 @@ constexpr uint32_t kMagic = 0xfeedfacf;
 constexpr uint32_t kUniversalMagic = 0xcafebabe;
 constexpr size_t kHeaderBytes = 32;
 constexpr size_t kSymbolBytes = 16;
-
-// Zero past the end.
-template <class T>
-T field(std::string_view bytes, uint64_t offset) {
-  T value{};
-  if (offset <= bytes.size() && sizeof value <= bytes.size() - offset) {
-    std::memcpy(&value, bytes.data() + offset, sizeof value);
-  }
-  return value;
-}
+constexpr size_t kNameBytes = 16;  // Longer names of sections are cut.
 
 uint32_t big_endian(std::string_view bytes, uint64_t offset) {
   return __builtin_bswap32(field<uint32_t>(bytes, offset));
@@ -31,48 +21,71 @@ uint64_t bytes_of_commands(std::string_view header) {
 
 }  // namespace
 
-// What the load commands say. Offsets count from the start of the image's file.
-struct MachOFunctions::Layout {
-  struct Span {
-    uint64_t start = 0;
-    uint64_t bytes = 0;
+MachOImage::MachOImage(std::string_view commands) {
+  constexpr uint32_t kSymbolTable = 0x2, kSymbolKinds = 0xb, kSegment = 0x19, kUuid = 0x1b, kFunctionStarts = 0x26;
+  for (uint32_t size = 0; (size = field<uint32_t>(commands, 4)) >= 16 && size <= commands.size();) {
+    const std::string_view command = commands.substr(0, size);
+    const auto word = [&](size_t offset) { return uint64_t{field<uint32_t>(command, offset)}; };
+    if (word(0) == kUuid) uuid = command.substr(8, 16);
+    if (word(0) == kSymbolTable) {
+      symbols = {word(8), word(12) * kSymbolBytes};
+      strings = {word(16), word(20)};
+    }
+    if (word(0) == kSymbolKinds) local_symbols = word(12);
+    if (word(0) == kFunctionStarts) starts = {word(8), word(12)};
+    if (word(0) == kSegment) read_segment(command);
+    commands.remove_prefix(size);
+  }
+}
+
+void MachOImage::read_segment(std::string_view command) {
+  constexpr size_t kSegmentBytes = 72, kSectionBytes = 80;
+  const auto name_at = [&](size_t offset) {
+    const std::string_view padded = command.substr(offset, kNameBytes);
+    return padded.substr(0, padded.find('\0'));
   };
-
-  std::string uuid;
-  uint64_t base = 0;            // The address of the header.
-  uint64_t link_edit_bias = 0;  // From an offset to an address.
-  Span code, symbols, strings, starts;
-
-  explicit Layout(std::string_view commands) {
-    constexpr uint32_t kSymbolTable = 0x2, kSegment = 0x19, kUuid = 0x1b, kFunctionStarts = 0x26;
-    for (uint32_t size = 0; (size = field<uint32_t>(commands, 4)) >= 16 && size <= commands.size();) {
-      const std::string_view command = commands.substr(0, size);
-      const auto word = [&](size_t offset) { return uint64_t{field<uint32_t>(command, offset)}; };
-      if (word(0) == kUuid) uuid = command.substr(8, 16);
-      if (word(0) == kSymbolTable) symbols = {word(8), word(12) * kSymbolBytes}, strings = {word(16), word(20)};
-      if (word(0) == kFunctionStarts) starts = {word(8), word(12)};
-      if (word(0) == kSegment) read_segment(command);
-      commands.remove_prefix(size);
-    }
+  const std::string_view segment = name_at(8);
+  const auto address = field<uint64_t>(command, 24);
+  const auto offset = field<uint64_t>(command, 40);
+  if (const auto bytes = field<uint64_t>(command, 48); bytes != 0) end = std::max(end, offset + bytes);
+  if (segment == "__LINKEDIT") link_edit_bias = address - offset;
+  if (segment == "__TEXT") base = address;
+  for (size_t at = kSegmentBytes; at + kSectionBytes <= command.size(); at += kSectionBytes) {
+    const auto bytes = field<uint64_t>(command, at + 40);
+    if (segment == "__TEXT" && name_at(at) == "__text") code = {field<uint64_t>(command, at + 32), bytes};
+    if (segment == "__DWARF") dwarf[std::string(name_at(at))] = {field<uint32_t>(command, at + 48), bytes};
   }
+}
 
-  void read_segment(std::string_view command) {
-    constexpr size_t kSegmentBytes = 72, kSectionBytes = 80;
-    using namespace std::string_view_literals;
-    const auto address = field<uint64_t>(command, 24);
-    if (command.substr(8).starts_with("__LINKEDIT\0"sv)) link_edit_bias = address - field<uint64_t>(command, 40);
-    if (!command.substr(8).starts_with("__TEXT\0"sv)) return;
-    base = address;
-    for (size_t at = kSegmentBytes; at + kSectionBytes <= command.size(); at += kSectionBytes) {
-      if (command.substr(at).starts_with("__text\0"sv)) {
-        code = {field<uint64_t>(command, at + 32), field<uint64_t>(command, at + 40)};
-      }
-    }
+profile::NameSource MachOImage::source() const {
+  if (debug_section(".debug_info").bytes != 0) return profile::NameSource::dwarf;
+  // `strip` leaves one local symbol, as a mark.
+  return local_symbols > 1 ? profile::NameSource::symbols : profile::NameSource::exports;
+}
+
+MachOImage::Span MachOImage::debug_section(std::string_view name) const {
+  const auto found = dwarf.find(("__" + std::string(name.substr(1))).substr(0, kNameBytes));
+  return found != dwarf.end() ? Span{origin + found->second.start, found->second.bytes} : Span{};
+}
+
+std::vector<MachOImage> mach_o_images(const InputFile& file) {
+  constexpr uint32_t kMostSlices = 16, kSliceBytes = 20;
+  const std::string head = file.read(0, std::min<uint64_t>(file.size(), 8 + kMostSlices * kSliceBytes));
+  const bool is_universal = big_endian(head, 0) == kUniversalMagic;
+  std::vector<MachOImage> images;
+  for (uint32_t slice = 0; slice < (is_universal ? std::min(big_endian(head, 4), kMostSlices) : 1); ++slice) {
+    const uint64_t origin = is_universal ? big_endian(head, 16 + slice * kSliceBytes) : 0;
+    const uint64_t command_bytes = bytes_of_commands(file.read(origin, kHeaderBytes));
+    if (command_bytes == 0) continue;
+    MachOImage& image = images.emplace_back(file.read(origin + kHeaderBytes, command_bytes));
+    image.origin = origin;
+    image.is_cut_off = image.end == 0 || !file.holds(origin, image.end);
   }
-};
+  return images;
+}
 
 // A symbol has no size. It ends where the next function starts, named or not.
-void MachOFunctions::read(const Layout& layout, const Reader& bytes_at,
+void MachOFunctions::read(const MachOImage& layout, const Reader& bytes_at,
                           const std::function<std::string(uint32_t)>& name_at) {
   std::map<uint64_t, std::string> starts{{layout.code.start + layout.code.bytes, ""}};
   uint64_t address = layout.base;
@@ -102,15 +115,10 @@ void MachOFunctions::read(const Layout& layout, const Reader& bytes_at,
 }
 
 MachOFunctions MachOFunctions::from_file(const InputFile& file, std::string_view uuid) {
-  constexpr uint32_t kMostSlices = 16, kSliceBytes = 20;
-  const std::string head = file.read(0, std::min<uint64_t>(file.size(), 8 + kMostSlices * kSliceBytes));
-  const bool is_universal = big_endian(head, 0) == kUniversalMagic;
   MachOFunctions functions;
-  for (uint32_t slice = 0; slice < (is_universal ? std::min(big_endian(head, 4), kMostSlices) : 1); ++slice) {
-    const uint64_t origin = is_universal ? big_endian(head, 16 + slice * kSliceBytes) : 0;
-    const Reader bytes_at = [&](uint64_t offset, uint64_t bytes) { return file.read(origin + offset, bytes); };
-    const Layout layout(bytes_at(kHeaderBytes, bytes_of_commands(bytes_at(0, kHeaderBytes))));
+  for (const MachOImage& layout : mach_o_images(file)) {
     if (layout.uuid != uuid) continue;
+    const Reader bytes_at = [&](uint64_t offset, uint64_t bytes) { return file.read(layout.origin + offset, bytes); };
     const std::string names = bytes_at(layout.strings.start, layout.strings.bytes);
     functions.read(layout, bytes_at, [&](uint32_t at) { return std::string(at < names.size() ? &names[at] : ""); });
     break;
@@ -120,7 +128,7 @@ MachOFunctions MachOFunctions::from_file(const InputFile& file, std::string_view
 
 MachOFunctions MachOFunctions::from_memory(const void* header, std::string_view uuid) {
   const auto* image = static_cast<const char*>(header);
-  const Layout layout({image + kHeaderBytes, bytes_of_commands({image, kHeaderBytes})});
+  const MachOImage layout({image + kHeaderBytes, bytes_of_commands({image, kHeaderBytes})});
   MachOFunctions functions;
   if (layout.uuid != uuid) return functions;
   const auto place = [&](uint64_t offset) { return image + (layout.link_edit_bias + offset - layout.base); };

@@ -24,7 +24,9 @@ struct FramePlace {
 
 class ModuleData {
  public:
-  ModuleData(ElfFile elf, std::string path, bool is_executable);
+  ModuleData(ElfFile elf, std::string path, bool is_executable, DebugSearch search = {});
+  ModuleData(const ModuleData&) = delete;
+  ModuleData& operator=(const ModuleData&) = delete;
 
   const ElfFile& elf() const { return elf_; }
 
@@ -47,6 +49,7 @@ class ModuleData {
   };
 
   void add_symbols(const ElfFile& elf);
+  void add_mini_debug_info();
   DwarfTypes* types();
   std::optional<Variable> variable_at(uint64_t address, bool is_thread_local);
   void add_locals(Dwarf_Die scope, uint64_t address, const FramePlace& frame, std::optional<uint64_t> base,
@@ -54,6 +57,7 @@ class ModuleData {
 
   ElfFile elf_;
   std::string path_;
+  DebugFinder finder_;
   std::optional<DebugFile> debug_file_;
   bool may_read_types_;
   std::deque<std::string> names_;

@@ -44,20 +44,30 @@ std::string variable_name(const char* symbol) {
 }  // namespace
 
 // The runtime's DWARF is slow to read, and its members are nothing that a user can change.
-ModuleData::ModuleData(ElfFile elf, std::string path, bool is_executable)
+ModuleData::ModuleData(ElfFile elf, std::string path, bool is_executable, DebugSearch search)
     : elf_(std::move(elf)),
       path_(std::move(path)),
+      finder_(path_, std::move(search)),
       may_read_types_(module_origin(path_, is_executable) != profile::Origin::runtime) {
-  if (elf_.section(".debug_info") == nullptr) {
-    debug_file_ = debug_file_by_id(elf_.build_id());
-    if (!debug_file_) debug_file_ = debug_file_by_link(elf_, path_);
+  if (!has_debug_section(elf_, ".debug_info")) debug_file_ = finder_.debug_file(&elf_, elf_.build_id());
+  const ElfFile& fullest = debug_file_ && debug_file_->elf.section(".symtab") != nullptr ? debug_file_->elf : elf_;
+  add_symbols(fullest);
+  if (fullest.section(".symtab") == nullptr) add_mini_debug_info();
+  functions_.seal();
+  globals_.seal();
+  thread_locals_.seal();
+}
+
+void ModuleData::add_mini_debug_info() {
+  try {
+    if (const std::optional<ElfFile> mini = mini_debug_info(elf_)) add_symbols(*mini);
+  } catch (const UnreadableDebugInfo& error) {
+    finder_.note_unreadable(path_, error.what());
   }
-  add_symbols(debug_file_ && debug_file_->elf.section(".symtab") != nullptr ? debug_file_->elf : elf_);
 }
 
 void ModuleData::add_symbols(const ElfFile& elf) {
   functions_.add(elf);
-  functions_.seal();
   const Elf64_Shdr* table = elf.section(".symtab");
   if (table == nullptr) table = elf.section(".dynsym");
   if (table == nullptr || table->sh_link >= elf.sections().size()) return;
@@ -68,13 +78,11 @@ void ModuleData::add_symbols(const ElfFile& elf) {
     const DataSymbol entry{string_at(names, symbol.st_name), symbol.st_value, symbol.st_size};
     (type == STT_TLS ? thread_locals_ : globals_).add(entry.start, entry.start + entry.bytes, entry);
   }
-  globals_.seal();
-  thread_locals_.seal();
 }
 
 DwarfTypes* ModuleData::types() {
   if (std::exchange(may_read_types_, false)) {
-    info_ = debug_file_ ? DebugInfo::load(debug_file_->elf, debug_file_->path) : DebugInfo::load(elf_, path_);
+    info_ = debug_file_ ? DebugInfo::load(debug_file_->elf, debug_file_->path, finder_) : DebugInfo::load(elf_, path_, finder_);
     if (info_) types_.emplace(*info_);
   }
   return types_ && info_->dwarf() != nullptr ? &*types_ : nullptr;
@@ -124,7 +132,7 @@ void ModuleData::add_locals(Dwarf_Die scope, uint64_t address, const FramePlace&
   for_each_child(scope, [&](Dwarf_Die child) {
     const int tag = dwarf_tag(&child);
     const bool is_scope = tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine;
-    if (is_scope && depth < kLongestChain && dwarf_haspc(&child, address) == 1)
+    if (is_scope && depth < kLongestChain && info_->covers(child, address))
       add_locals(child, address, frame, base, locals, depth + 1);
     if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) return;
     const std::optional<Dwarf_Op> step = only_step_of(child, DW_AT_location);

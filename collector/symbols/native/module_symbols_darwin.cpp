@@ -10,18 +10,6 @@
 namespace tracelens::symbols {
 namespace {
 
-MachOFunctions read_functions(const ModuleFile& module) {
-  const std::optional<InputFile> file =
-      module.descriptor >= 0 ? InputFile::adopt(module.descriptor) : InputFile::open(module.path);
-  // Loading a library that the collector does not have yet would run its code.
-  for (uint32_t number = 0; number < _dyld_image_count(); ++number) {
-    if (module.path == _dyld_get_image_name(number)) {
-      return MachOFunctions::from_memory(_dyld_get_image_header(number), module.build_id);
-    }
-  }
-  return file ? MachOFunctions::from_file(*file, module.build_id) : MachOFunctions();
-}
-
 std::string demangle(const char* symbol) {
   if (!std::string_view(symbol).starts_with("_Z")) return symbol;
   const std::unique_ptr<char, decltype(&std::free)> text(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr),
@@ -32,7 +20,23 @@ std::string demangle(const char* symbol) {
 class MachOSymbols final : public ModuleSymbols {
  public:
   explicit MachOSymbols(const ModuleFile& file)
-      : path_(file.path), origin_(module_origin(path_, file.is_executable)), functions_(read_functions(file)) {}
+      : path_(file.path), origin_(file.origin ? *file.origin : module_origin(path_, file.is_executable)) {
+    const std::string& source = file.search.chosen.empty() ? path_ : file.search.chosen;
+    const std::optional<InputFile> input =
+        file.descriptor >= 0 ? InputFile::adopt(file.descriptor) : InputFile::open(source);
+    // Loading a library that the collector does not have yet would run its code.
+    for (uint32_t number = 0; number < _dyld_image_count(); ++number) {
+      if (source != _dyld_get_image_name(number)) continue;
+      functions_ = MachOFunctions::from_memory(_dyld_get_image_header(number), file.build_id);
+      status_ = {profile::NameSource::exports, source};
+      return;
+    }
+    if (!input) return;
+    functions_ = MachOFunctions::from_file(*input, file.build_id);
+    for (const MachOImage& image : mach_o_images(*input)) {
+      if (image.uuid == file.build_id) status_ = {std::min(image.source(), profile::NameSource::symbols), source};
+    }
+  }
 
   std::vector<Symbol> resolve(uint64_t address) override {
     const char* symbol = functions_.find(address);
@@ -41,13 +45,24 @@ class MachOSymbols final : public ModuleSymbols {
     return {frame};
   }
 
+  Status status() const override { return status_; }
+
  private:
   std::string path_;
   profile::Origin origin_;
   MachOFunctions functions_;
+  Status status_;
 };
 
 }  // namespace
+
+std::vector<FileContents> identify_file(const std::string& path) {
+  const std::optional<InputFile> file = InputFile::open(path);
+  if (!file) return {};
+  std::vector<FileContents> found;
+  for (const MachOImage& image : mach_o_images(*file)) found.push_back({image.uuid, image.source(), image.is_cut_off});
+  return found;
+}
 
 std::unique_ptr<ModuleSymbols> ModuleSymbols::open(ModuleFile file) { return std::make_unique<MachOSymbols>(file); }
 

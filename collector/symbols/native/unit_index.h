@@ -5,26 +5,16 @@
 #include <cstdint>
 #include <vector>
 
+#include "collector/symbols/native/code_ranges.h"
 #include "collector/symbols/native/range_map.h"
 
 namespace tracelens::symbols {
 
-// Calls `visit(begin, end)` for each stretch of code of `die`. The linker leaves those of discarded functions at or
-// near address 0, where they would cover real code, so all that start before `first_code` are dropped.
-template <class Visit>
-void for_each_code_range(Dwarf_Die& die, uint64_t first_code, Visit visit) {
-  Dwarf_Addr base = 0;
-  Dwarf_Addr begin = 0;
-  Dwarf_Addr end = 0;
-  for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &begin, &end)) > 0;) {
-    if (begin >= first_code) visit(begin, end);
-  }
-}
-
 // What one walk over a DWARF unit learns, so that no question needs another.
 class UnitIndex {
  public:
-  UnitIndex(Dwarf_Die unit, uint64_t first_code);
+  // See for_each_code_range().
+  UnitIndex(Dwarf_Die unit, const SplitRanges* split, uint64_t first_code);
 
   // The function at `address`, then the calls inlined into it there. Empty if it has none.
   std::vector<Dwarf_Die> calls_at(uint64_t address) const;
@@ -45,6 +35,7 @@ class UnitIndex {
 
   void walk(Dwarf_Die& parent, uint64_t parent_end, uint32_t caller, int depth);
 
+  const SplitRanges* split_;
   uint64_t first_code_;
   uint64_t discarded_end_ = 0;
   bool has_namespaces_;

@@ -18,8 +18,8 @@ bool is_namespace_or_type(int tag) {
 
 }  // namespace
 
-UnitIndex::UnitIndex(Dwarf_Die unit, uint64_t first_code)
-    : first_code_(first_code), has_namespaces_(!is_c(dwarf_srclang(&unit))) {
+UnitIndex::UnitIndex(Dwarf_Die unit, const SplitRanges* split, uint64_t first_code)
+    : split_(split), first_code_(first_code), has_namespaces_(!is_c(dwarf_srclang(&unit))) {
   walk(unit, UINT64_MAX, kNoCall, 0);
   calls_by_address_.seal();
   containers_.seal();
@@ -42,13 +42,13 @@ void UnitIndex::walk(Dwarf_Die& parent, uint64_t parent_end, uint32_t caller, in
       inner = kNoCall;
       // What was inlined into a discarded function is discarded too, wherever it claims to be.
       if (tag == DW_TAG_subprogram || caller != kNoCall) {
-        for_each_code_range(die, first_code_, [&](uint64_t code_begin, uint64_t code_end) {
+        for_each_code_range(die, split_, first_code_, [&](uint64_t code_begin, uint64_t code_end) {
           inner = calls_.size();
           calls_by_address_.add(code_begin, code_end, inner);
         });
       }
       if (tag == DW_TAG_subprogram && inner == kNoCall) {
-        for_each_code_range(die, 0,
+        for_each_code_range(die, split_, 0,
                             [&](uint64_t, uint64_t code_end) { discarded_end_ = std::max(discarded_end_, code_end); });
       }
       if (inner != kNoCall) calls_.push_back({die, tag == DW_TAG_subprogram ? kNoCall : caller});

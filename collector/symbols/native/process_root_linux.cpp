@@ -1,0 +1,58 @@
+#include "collector/symbols/native/process_root.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <climits>
+#include <deque>
+#include <filesystem>
+
+namespace tracelens::symbols {
+namespace {
+
+bool differs_from_ours(int process_folder, const std::string& name) {
+  struct stat theirs {};
+  struct stat ours {};
+  return fstatat(process_folder, name.c_str(), &theirs, 0) == 0 && stat(("/proc/self/" + name).c_str(), &ours) == 0 &&
+         (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+}
+
+}  // namespace
+
+std::shared_ptr<ProcessRoot> ProcessRoot::of(int process_folder) {
+  if (!differs_from_ours(process_folder, "root") && !differs_from_ours(process_folder, "ns/mnt")) return nullptr;
+  Descriptor root(openat(process_folder, "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  return root ? std::make_shared<ProcessRoot>(std::move(root)) : nullptr;
+}
+
+// The kernel would take a link to an absolute path from our root.
+std::string ProcessRoot::real_path(const std::string& path) const {
+  constexpr int kMostLinks = 40;
+  const std::filesystem::path whole(path);
+  std::deque<std::filesystem::path> rest(whole.begin(), whole.end());
+  std::filesystem::path real = "/";
+  for (int links = 0; !rest.empty();) {
+    const std::filesystem::path next = (real / rest.front()).lexically_normal();
+    rest.pop_front();
+    char text[PATH_MAX];
+    const ssize_t length = readlinkat(root_.get(), next.relative_path().c_str(), text, sizeof text);
+    if (length > 0 && ++links <= kMostLinks) {
+      const std::filesystem::path target(std::string(text, length));
+      rest.insert(rest.begin(), target.begin(), target.end());
+    } else {
+      real = next;
+    }
+  }
+  return real;
+}
+
+std::optional<InputFile> ProcessRoot::open(const std::string& path) const {
+  if (const auto kept = kept_.find(path); kept != kept_.end()) return kept->second.duplicate();
+  return InputFile::open("." + real_path(path), root_.get());
+}
+
+void ProcessRoot::keep(const std::string& path) {
+  if (std::optional<InputFile> file = open(path)) kept_.insert_or_assign(path, std::move(*file));
+}
+
+}  // namespace tracelens::symbols
