@@ -13,7 +13,7 @@ fail() { echo "release.sh: $*" >&2; exit 2; }
 # The licences of what the command has linked in.
 copy_licences() {
   local package
-  for package in libc6-dev libstdc++6 libelf-dev $(awk '/-dev/ {print $1}' scripts/packages/build/*.txt); do
+  for package in libc6-dev libstdc++6 $(awk '/-dev/ {print $1}' scripts/packages/build/*.txt); do
     [ ! -f "/usr/share/doc/$package/copyright" ] || install -Dm644 "/usr/share/doc/$package/copyright" "$1/$package"
   done
 }
