@@ -71,14 +71,17 @@ with_gcc() {
 
 # build_release CPU
 build_release() {
-  with_zig "release/$1-musl" "$1-linux-musl" -DTRACELENS_LIBRARY_ONLY=ON
+  find_zig
+  local musl=(-DTRACELENS_LIBRARY_ONLY=ON)
   if [ "$1" = "$(uname -m)" ]; then
     compile "release/$1" -DTRACELENS_STATIC=ON
   elif [ "$1" = aarch64 ]; then
     with_gcc "release/$1" -DTRACELENS_STATIC=ON
+    musl+=(-DTRACELENS_INCLUDE_unwind="$root/usr/include/aarch64-linux-gnu")
   else
     fail "the release for $1 must be built on such a machine."
   fi
+  with_zig "release/$1-musl" "$1-linux-musl" "${musl[@]}"
   install -C "$build/release/$1-musl/lib/libtrace.so" "$build/release/$1/lib/libtrace-musl.so"
 }
 
