@@ -8,7 +8,7 @@ set_source_files_properties(launch/control_linux.cpp launch/signal_source_linux.
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tracelens_hosted(tracelens)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS TRACELENS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tracelens PRIVATE tracelens_viewer tracelens_page tracelens_collector CLI11::CLI11)
+target_link_libraries(tracelens PRIVATE tracelens_viewer tracelens_page tracelens_top tracelens_collector CLI11::CLI11)
 if(APPLE)
   # The leak scan has no way to read memory there, and is never called. With TRACELENS_UNITY it is linked all the same.
   target_link_options(tracelens PRIVATE -Wl,-dead_strip)

@@ -28,6 +28,12 @@ constexpr Setting kSettings[] = {
     {"--max-memory", "TRACELENS_MAX_MEMORY", "SIZE", "The collector's budget (default: a quarter of the memory limit)"},
     {"--exit-wait", "TRACELENS_EXIT_WAIT", "TIME",
      "Hold an exiting process this long at most for its leak scan (default 5s; 0: no limit)"},
+    {"--snapshot-every", "TRACELENS_SNAPSHOT_EVERY", "TIME",
+     "Write NAME.snapshot.N.json beside the profile this often"},
+    {"--snapshot-at", "TRACELENS_SNAPSHOT_AT", "SIZE",
+     "Write one with holders when a process's RSS passes SIZE, or a share of the container's limit such as 90%"},
+    {"--snapshot-keep", "TRACELENS_SNAPSHOT_KEEP", "N",
+     "Keep this many of each kind: the first and the newest (default 20)"},
 };
 
 struct RunArguments {

@@ -18,9 +18,9 @@ std::string_view environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-bool is_capable_terminal(int descriptor) { return isatty(descriptor) == 1 && environment("TERM") != "dumb"; }
-
 }  // namespace
+
+bool is_capable_terminal(int descriptor) { return isatty(descriptor) == 1 && environment("TERM") != "dumb"; }
 
 ProgressLine::ProgressLine()
     : next_(is_capable_terminal(STDERR_FILENO) ? Clock::now() + 300ms : Clock::time_point::max()) {}

@@ -12,6 +12,9 @@
 
 namespace tracelens::cli {
 
+// Whether it is a terminal that can move its cursor.
+bool is_capable_terminal(int descriptor);
+
 // A line on stderr that appears only on a terminal, once the work has taken a while, and is gone at its end.
 class ProgressLine {
  public:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 # A folder may include only those that come later in its list.
 COMMAND = ["cli", "cli/launch", "cli/which"]
-VIEWER = ["viewer/page", "viewer/export", "viewer/check", "viewer/diff", "viewer/report", "viewer/query"]
+VIEWER = ["viewer/top",
+          "viewer/page", "viewer/export", "viewer/check", "viewer/diff", "viewer/report", "viewer/query"]
 COLLECTOR = ["collector/symbolize",
              "collector/server", "collector/output", "collector/inspect/holders", "collector/inspect",
              "collector/decode", "collector/track", "collector/symbols", "collector/symbols/dotnet",

@@ -4,3 +4,4 @@ tracelens_hosted(tracelens_viewer)
 target_link_libraries(tracelens_viewer PUBLIC tracelens_profile)
 
 add_subdirectory(page)
+add_subdirectory(top)

@@ -18,7 +18,7 @@
 namespace tracelens::launch {
 namespace {
 
-std::string exchange(const TracedProcess& process, protocol::Verb verb, int patience_s) {
+std::string exchange(const TracedProcess& process, protocol::Verb verb, int patience_s, std::string_view detail) {
   const protocol::ControlRequest request{verb, 0, process.own_pid, process.rings_inode, process.start_ticks};
   const Descriptor socket = platform::connect_to_collector(process.session_name);
   if (!socket) {
@@ -27,10 +27,11 @@ std::string exchange(const TracedProcess& process, protocol::Verb verb, int pati
                     "this in the process's container.",
                     process.pid));
   }
-  protocol::Hello hello{.purpose = protocol::Purpose::control, .text_bytes = sizeof request};
+  protocol::Hello hello{.purpose = protocol::Purpose::control,
+                        .text_bytes = static_cast<uint32_t>(sizeof request + detail.size())};
   std::memcpy(hello.version, protocol::kVersion, sizeof protocol::kVersion);
   const std::string message = std::string(reinterpret_cast<const char*>(&hello), sizeof hello) +
-                              std::string(reinterpret_cast<const char*>(&request), sizeof request);
+                              std::string(reinterpret_cast<const char*>(&request), sizeof request).append(detail);
   const timeval patience{patience_s, 0};
   setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL);
@@ -48,8 +49,9 @@ std::string exchange(const TracedProcess& process, protocol::Verb verb, int pati
 }
 
 // `action` is the user's word for it.
-server::Reply ask(const TracedProcess& process, protocol::Verb verb, std::string_view action, int patience_s) {
-  std::string bytes = exchange(process, verb, patience_s);
+server::Reply ask(const TracedProcess& process, protocol::Verb verb, std::string_view action, int patience_s,
+                  std::string_view detail = {}) {
+  std::string bytes = exchange(process, verb, patience_s, detail);
   if (bytes.empty()) {
     throw UserError(fmt::format(
         "the collector of process {} hung up: it has just ended, or is another user's. Run this as that user.",
@@ -88,6 +90,15 @@ profile::Profile take_snapshot(const TracedProcess& process, protocol::Verb verb
   constexpr int kPatienceS = 600;
   return profile::parse_profile(ask(process, verb, "snapshot", kPatienceS).text,
                                 fmt::format("the snapshot of process {}", process.pid));
+}
+
+profile::LiveView take_live_view(const TracedProcess& process, const profile::LiveQuery& query) {
+  // The answer waits for the names, and a large program's debug information takes long to read.
+  constexpr int kPatienceS = 120;
+  const server::Reply reply = ask(process, protocol::Verb::top, "watch", kPatienceS, profile::encode(query));
+  if (std::optional<profile::LiveView> view = profile::decode_live_view(reply.text)) return std::move(*view);
+  throw UserError(fmt::format("the collector of process {} is of another version. Use the tracelens that started it.",
+                              process.pid));
 }
 
 uint64_t set_paused(const TracedProcess& process, bool paused) {

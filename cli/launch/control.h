@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "collector/profile/live_view.h"
 #include "collector/profile/profile.h"
 #include "interpose/protocol/control.h"
 
@@ -28,6 +29,8 @@ int64_t parse_pid(const std::string& text);
 
 // A profile of that process alone, as it stands. `verb` is snapshot, scan or holders.
 profile::Profile take_snapshot(const TracedProcess& process, protocol::Verb verb);
+// What `top` shows. The query may name any process of the same run.
+profile::LiveView take_live_view(const TracedProcess& process, const profile::LiveQuery& query);
 // For all the processes that share its profile. Returns how many there are.
 uint64_t set_paused(const TracedProcess& process, bool paused);
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "cli/launch/control.h"
+#include "cli/launch/run_program.h"
 #include "collector/inspect/proc_files.h"
 #include "collector/platform/platform.h"
 #include "interpose/protocol/socket.h"
@@ -34,6 +35,7 @@ TracedProcess find_traced_process(int64_t pid) {
       Descriptor(open(fmt::format("/proc/{}", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
   const std::vector<int64_t> pids = inspect::ids_of(view.read("status"), "NStgid", "Tgid");
   if (pids.empty()) throw UserError(fmt::format("there is no process {}. Find its id with `pgrep NAME`.", pid));
+  if (const std::optional<int64_t> program = program_of_run(pid)) return find_traced_process(*program);
   if (!Descriptor(openat(view.folder.get(), "maps", O_RDONLY | O_CLOEXEC))) {
     const std::string reason = describe_error(errno);
     if (const std::optional<TracedProcess> found = ask_collectors({pid, pids.back()}, view)) return *found;
@@ -52,9 +54,7 @@ TracedProcess find_traced_process(int64_t pid) {
     for (int skipped = 0; skipped < 4; ++skipped) inspect::take_until(line, ' ');
     return {pid, pids.back(), inspect::take_number(line), name};
   }
-  throw UserError(fmt::format(
-      "process {} is not being traced. Start the program with `tracelens run`, and give its id, not that of `run`.",
-      pid));
+  throw UserError(fmt::format("process {} is not being traced. Start the program with `tracelens run`.", pid));
 }
 
 }  // namespace tracelens::launch

@@ -34,7 +34,7 @@ TracedProcess find_traced_process(int64_t pid) {
   if (const std::optional<TracedProcess> found = ask_each_collector(process, names_of_socket_files())) return *found;
   throw UserError(
       fmt::format("process {} is not being traced, or is traced by another user. Start the program with `tracelens "
-                  "run`, and give its id, not that of `run`.",
+                  "run`.",
                   pid));
 }
 

@@ -21,13 +21,15 @@ bool must_die_by_signal(const Supervisor::Ending& ending) {
 
 }  // namespace
 
-Outcome run(const std::vector<std::string>& command, const Summarize& summarize, const std::function<void()>& on_wait) {
+Outcome run(const std::vector<std::string>& command, const Summarize& summarize, const std::function<void()>& on_wait,
+            const std::function<void(int64_t pid, const std::string& session)>& on_start) {
   NotifyRelay notifications;
   const ProgramProcess program(command);
   const CollectorLink collector(program.pid(), command, summarize);
 
   std::optional<Supervisor> supervisor(std::in_place, program.pid(), command, notifications);
   program.start(collector.session());
+  if (on_start) on_start(program.pid(), collector.session());
   const Supervisor::Ending ending = supervisor->wait();
   supervisor.reset();
 

@@ -17,7 +17,9 @@ struct Outcome {
 
 // Runs a program traced, with options from the environment, and returns once its profile is written.
 // `on_wait` is called if that takes long after the program's end. Throws UserError.
-Outcome run(const std::vector<std::string>& command, const Summarize& summarize, const std::function<void()>& on_wait);
+// `on_start` gets the program's pid and the value of TRACELENS_SESSION.
+Outcome run(const std::vector<std::string>& command, const Summarize& summarize, const std::function<void()>& on_wait,
+            const std::function<void(int64_t pid, const std::string& session)>& on_start = {});
 
 // A status from `wait`, as a shell reports it.
 int shell_status(int wait_status);

@@ -38,7 +38,7 @@ Witness::Witness(pid_t program, const std::vector<std::string>& command, const W
   if (pid_ == 0) {
     if (in_group != nullptr) setsid();
     // So `pkill tracelens` does not reach the witness, and `pkill -f PROGRAM` does.
-    rename_process("signal-witness", command);
+    rename_process(kWitnessName, command);
     serve(channel.far, run, program, in_group);
   }
   socket_ = std::move(channel.near);

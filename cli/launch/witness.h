@@ -8,6 +8,9 @@
 
 namespace tracelens::launch {
 
+// As `ps` shows it.
+inline constexpr char kWitnessName[] = "signal-witness";
+
 class Witness {
  public:
   // The first witness stays in run's process group. The second, which is given the first, leaves it, and so gets only

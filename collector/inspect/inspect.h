@@ -25,6 +25,7 @@ struct Subject {
   protocol::ProcessHeader& header;
   // Call it every few milliseconds of long work. It throws Undetermined if the answer is no longer wanted.
   std::function<void()> meanwhile;
+  uint64_t budget = 0;  // For this scan, in place of --max-memory, unless it is 0.
 };
 
 // Why an answer could not be trusted, as a clause.

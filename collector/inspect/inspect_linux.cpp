@@ -12,12 +12,13 @@ namespace {
 constexpr char kOverBudget[] = "a scan would not fit the collector's budget. Raise --max-memory";
 
 // The collector may share a container's limit with the program, and must not get it killed.
-uint64_t room_for_pointers(const decode::ProcessState& state) {
+uint64_t room_for_pointers(const Subject& subject) {
   constexpr uint64_t kBytesPerBlock = 15;
-  const track::BlockTable& table = state.heap.blocks();
+  const uint64_t budget = subject.budget != 0 ? subject.budget : subject.state.shared.max_memory;
+  const track::BlockTable& table = subject.state.heap.blocks();
   const uint64_t needed = table.memory() + table.count() * kBytesPerBlock;
-  if (needed > state.shared.max_memory) throw Undetermined{kOverBudget};
-  return (state.shared.max_memory - needed) / sizeof(uint32_t);
+  if (needed > budget) throw Undetermined{kOverBudget};
+  return (budget - needed) / sizeof(uint32_t);
 }
 
 void accept(Leaks leaks, const Subject& subject, Memory& memory, const std::vector<Thread>& threads,
@@ -29,7 +30,7 @@ void accept(Leaks leaks, const Subject& subject, Memory& memory, const std::vect
 
 void answer(const Subject& subject, Depth depth, const std::vector<Thread>* threads, Findings& findings) {
   if (subject.header.stop.cpu != protocol::kThisCpu) throw Undetermined{"the process runs under an emulator"};
-  uint64_t most_pointers = room_for_pointers(subject.state);
+  uint64_t most_pointers = room_for_pointers(subject);
   Memory memory(subject.view, subject.pid, subject.meanwhile);
   const bool with_leaks = depth >= Depth::leaks;
   const bool is_empty = subject.state.heap.live_bytes() == 0 && subject.state.heap.blocks().count() == 0;

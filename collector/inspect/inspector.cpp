@@ -17,12 +17,18 @@ Inspection::Inspection(Subject subject, protocol::SessionPage& page) : subject_(
 bool Inspection::request(bool stops_threads) {
   {
     const std::lock_guard lock(mutex_);
-    if (stage_ != Stage::idle || is_at_exit_) return false;
+    if (stage_ != Stage::idle || is_at_exit_ || is_holding_) return false;
     stops_threads_ = stops_threads;
     stage_ = Stage::requested;
   }
   protocol::announce_exit(page_);
   return true;
+}
+
+std::shared_ptr<std::promise<void>> Inspection::hold() {
+  auto promise = std::make_shared<std::promise<void>>();
+  release_ = promise->get_future();
+  return promise;
 }
 
 void Inspection::lend_state(Depth depth) {
@@ -55,6 +61,7 @@ void Inspection::advance(Stage stage) {
 }
 
 bool Inspection::claim() {
+  if (is_holding_) return false;
   if (stage_ != Stage::requested && !subject_.header.exit.is_waiting()) return false;
   const std::lock_guard lock(mutex_);
   if (stage_ == Stage::idle && !is_at_exit_) {
@@ -87,11 +94,18 @@ void Inspection::run(const std::function<Findings(const std::function<Findings()
   } else if (stop && stop->failure() && !findings_.leaks) {
     findings_.give_up(*stop->failure());
   }
+  const std::future<void> release = std::move(release_);
+  const bool holds = release.valid() && is_stopped;
+  is_holding_ = holds;
   // For an exit, that waits for the process's end, and so for the answer.
-  if (!is_at_exit_ || subject_.header.exit.kind == protocol::Exit::thread) stop.reset();
+  if (!holds && (!is_at_exit_ || subject_.header.exit.kind == protocol::Exit::thread)) stop.reset();
   if (findings_.graph) complete_graph(subject_, *findings_.graph);
   advance(Stage::done);
   protocol::ring_doorbell(page_);
+  if (!holds) return;
+  release.wait_for(30s);
+  stop.reset();
+  is_holding_ = false;
 }
 
 Inspector::Inspector(protocol::SessionPage& page, uint64_t max_memory) : page_(page), max_memory_(max_memory) {

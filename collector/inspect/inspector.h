@@ -7,6 +7,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <future>
 #include <list>
 #include <mutex>
 
@@ -29,6 +30,10 @@ class Inspection {
 
   // When idle, for a snapshot. An exit needs no request. False if that has come first.
   bool request(bool stops_threads);
+  // These two are for when no worker has the state. See Subject::budget.
+  void set_budget(uint64_t bytes) { subject_.budget = bytes; }
+  // Threads that were stopped for this snapshot stay so until the result is destroyed, or for half a minute.
+  std::shared_ptr<std::promise<void>> hold();
   void lend_state(Depth depth);
   // The worker gives up as soon as it can.
   void cancel();
@@ -53,6 +58,8 @@ class Inspection {
   bool is_at_exit_ = false;
   Depth depth_ = Depth::nothing;
   Findings findings_;
+  std::future<void> release_;
+  std::atomic<bool> is_holding_ = false;
 };
 
 class Inspector {

@@ -4,21 +4,10 @@
 #include <fstream>
 #include <vector>
 
+#include "collector/platform/container.h"
 #include "collector/platform/platform.h"
 
 namespace tracelens::platform {
-namespace {
-
-// A limit binds a group's descendants too.
-uint64_t lowest_limit(const std::string& root, std::filesystem::path group, const char* file) {
-  uint64_t lowest = UINT64_MAX;
-  for (;; group = group.parent_path()) {
-    if (uint64_t limit = 0; std::ifstream(root + group.string() + file) >> limit) lowest = std::min(lowest, limit);
-    if (!group.has_relative_path()) return lowest;
-  }
-}
-
-}  // namespace
 
 std::string own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
@@ -32,16 +21,8 @@ bool counter_is_reliable() {
 }
 
 uint64_t memory_limit() {
-  uint64_t limit = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const std::string group = line.substr(line.find(':', line.find(':') + 1) + 1);
-    if (line.starts_with("0::")) limit = std::min(limit, lowest_limit("/sys/fs/cgroup", group, "/memory.max"));
-    if (line.find(":memory:") != std::string::npos) {
-      limit = std::min(limit, lowest_limit("/sys/fs/cgroup/memory", group, "/memory.limit_in_bytes"));
-    }
-  }
-  return limit;
+  const std::optional<Container> container = Container::of_collector();
+  return container ? container->limit : machine_memory();
 }
 
 timespec modification_time(const struct stat& status) { return status.st_mtim; }

@@ -22,6 +22,7 @@ inline constexpr const char* kPoolMisuse = "pool_misuse";      // The program ga
 inline constexpr const char* kDebugInfo = "debug_info";        // Repeats Module::trouble.
 inline constexpr const char* kOutput = "output";               // Trouble with the profile's file or the event log.
 inline constexpr const char* kKernel = "kernel";               // The kernel lacks a feature that the tracer would use.
+inline constexpr const char* kSnapshot = "snapshot";           // A trigger has taken a snapshot, or could not.
 inline constexpr const char* kProcess = "process";             // Something about one process's records.
 inline constexpr const char* kOther = "other";
 }  // namespace notice

@@ -40,7 +40,7 @@ void refuse(const Descriptor& socket, std::string reason) {
 
 protocol::ControlRequest request_in(std::string_view bytes) {
   protocol::ControlRequest request;
-  if (bytes.size() == sizeof request) std::memcpy(&request, bytes.data(), sizeof request);
+  if (bytes.size() >= sizeof request) std::memcpy(&request, bytes.data(), sizeof request);
   return request;
 }
 
@@ -179,7 +179,9 @@ bool Acceptor::knows_token(const protocol::Hello& hello) const {
 void Acceptor::greet(Connection& connection, const protocol::Hello& hello, std::string_view text) {
   if (hello.purpose == protocol::Purpose::control) {
     if (connection.peer.uid != geteuid() && connection.peer.uid != 0) return;
-    return post(Request{request_in(text), std::make_shared<Descriptor>(std::move(connection.peer.socket))});
+    return post(Request{.message = request_in(text),
+                        .socket = std::make_shared<Descriptor>(std::move(connection.peer.socket)),
+                        .detail = std::string(text.substr(std::min(text.size(), sizeof(protocol::ControlRequest))))});
   }
   if (!knows_token(hello)) return;
   try {

@@ -60,6 +60,7 @@ struct Request {
   protocol::ControlRequest message;
   std::shared_ptr<Descriptor> socket;
   bool is_from_starter = false;
+  std::string detail;  // What followed the message.
 
   void reply(const Reply& reply) const { send_reply(socket->get(), reply); }
 };

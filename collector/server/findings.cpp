@@ -39,6 +39,7 @@ std::optional<Undetermined> LiveProcess::why_not_scanned() const {
 void LiveProcess::lend_state(inspect::Depth wanted) {
   using inspect::Depth;
   const bool scans = wanted >= Depth::leaks && !why_not_scanned();
+  if (wanted == Depth::nothing) return inspection_.lend_state(wanted);
   inspection_.lend_state(scans ? wanted : has_every_block() ? Depth::resident_memory : Depth::nothing);
 }
 

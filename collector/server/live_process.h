@@ -14,6 +14,8 @@ class LiveProcess : private decode::Listener {
 
   uint32_t entry() const { return arrival_.entry; }
   const Handle& handle() const { return arrival_.handle; }
+  int64_t own_pid() const { return arrival_.own_pid; }
+  const platform::ProcessView& view() const { return arrival_.view; }
   const std::shared_ptr<jit::RuntimeWatcher>& runtime() const { return runtime_; }
   decode::ProcessState& state() { return state_; }
   std::deque<decode::RingStream>& streams() { return merger_.streams(); }

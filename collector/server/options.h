@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "collector/server/trigger_options.h"
 #include "interpose/protocol/handshake.h"
 
 namespace tracelens::server {
@@ -13,6 +14,7 @@ struct Options {
   std::string events;
   uint64_t delay_ns = 0;
   uint64_t max_memory = 0;
+  TriggerOptions triggers;
   protocol::Settings settings{};
 
   static Options from_environment();  // Throws UserError.

@@ -23,7 +23,8 @@ Server::Server(const Options& options, const Launch& first, Starter starter, Des
                Summarize summarize)
     : output_(claim_output(options, first), std::move(summarize)),
       recording_(options, first, starter),
-      budget_(options.max_memory, recording_) {
+      budget_(options.max_memory, recording_),
+      triggers_(options, recording_, requests_, output_) {
   if (!options.events.empty()) {
     const std::string path = expand_output_pattern(options.events, first.pid);
     refuse_to_overwrite(output_.path(), path);
@@ -73,6 +74,7 @@ bool Server::run() {
     }
   }
   requests_.advance_snapshots();
+  triggers_.finish();
   write();
   output_.writer().wait();
   return true;
@@ -86,6 +88,8 @@ bool Server::serve_starter(const Request& request) {
   recording_.note_first_status(request.message.wait_status);
   recording_.catch_up_with_children();
   has_written_first_end_ = true;
+  requests_.advance_snapshots();
+  triggers_.finish();
   write();
   output_.then([this, request](const output::Written& written) {
     if (!written.failure.empty()) return request.reply({.is_error = true, .text = written.failure});
@@ -123,6 +127,8 @@ void Server::tend(uint64_t time_ns) {
   symbols::Locations& locations = recording_.shared().locations;
   if (locations.has_news()) output_.writer().learn(locations.take_news());
   budget_.enforce();
+  triggers_.tend(time_ns);
+  requests_.forget_idle_viewers();
   if (!output_.is_checkpoint_due(time_ns)) return;
   // An exiting program does not wait for a checkpoint that is already out of date.
   write(true);

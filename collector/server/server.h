@@ -5,6 +5,7 @@
 #include "collector/output/profile_output.h"
 #include "collector/server/budget.h"
 #include "collector/server/requests.h"
+#include "collector/server/triggers.h"
 
 namespace tracelens::server {
 
@@ -31,6 +32,7 @@ class Server {
   Recording recording_;
   Budget budget_;
   Requests requests_{recording_, output_.writer()};
+  Triggers triggers_;
   bool has_written_first_end_ = false;
 };
 

@@ -56,6 +56,7 @@ void HeapTracker::warm(Folding& folding) const {
 std::vector<uint32_t> HeapTracker::fold(Folding& folding) {
   const FlatArray<Site> old_sites = std::move(sites_);
   sites_ = {}, index_ = {};
+  ++renumberings_;
   std::vector<uint32_t> merged_into;
   merged_into.reserve(old_sites.size());
   for (const Site& old : old_sites) {

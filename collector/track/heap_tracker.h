@@ -102,6 +102,17 @@ class HeapTracker {
   const BlockTable& blocks() const { return blocks_; }
   uint32_t site_count() const { return sites_.size(); }
   protocol::Function function_of(uint32_t site) const { return sites_[site].key.function(); }
+  // Its key, counts and unfreed memory. Estimates are rounded one by one, so they never fall as time goes on.
+  profile::HeapSite figures_of(uint32_t number) const {
+    const Site& site = sites_[number];
+    return {.key = site.key.describe(),
+            .count = whole(site.count),
+            .bytes = site.bytes,
+            .unfreed_blocks = whole(site.live_count),
+            .unfreed_bytes = site.live_bytes};
+  }
+  // How often fold() has given the sites new numbers.
+  uint32_t renumberings() const { return renumberings_; }
   size_t site_memory() const { return sites_.size() * sizeof(Site) + index_.memory(); }
 
   void warm(Folding& folding) const;
@@ -155,6 +166,7 @@ class HeapTracker {
   uint64_t peak_bytes_ = 0;
   uint64_t peak_number_ = 0;
   uint64_t unseen_frees_ = 0;
+  uint32_t renumberings_ = 0;
   FlatArray<Site> sites_;
   FlatArray<Thread> threads_;
   IdIndex index_;  // Of the sites that are not the first at their stack.

@@ -30,6 +30,7 @@ enum class Verb : uint32_t {
   pause,
   resume,
   holders,  // A scan that also finds what keeps each block alive.
+  top,      // The request is followed by a profile::LiveQuery, and the reply's text is a LiveView.
 };
 
 struct ControlRequest {
