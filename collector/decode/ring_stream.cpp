@@ -112,11 +112,10 @@ void RingStream::follow(track::Folding& folding, const std::vector<uint32_t>& me
     }
   }
   if (!released_.empty() && resizes(function)) {
-    state_.advice.has_resized_inherited_block |=
-        !released_.back().block && released_.back().address == protocol::address_of(first);
-    finish_realloc(true);
+    read_resize(site, protocol::address_of(first), size);
+  } else {
+    state_.heap.allocate(site, protocol::address_of(first), size);
   }
-  state_.heap.allocate(site, protocol::address_of(first), size);
   if (is_ignoring_) [[unlikely]] {
     state_.heap.ignore(protocol::address_of(first));
   }
@@ -147,6 +146,14 @@ void RingStream::release_block(Function function, uint64_t address, StackId stac
   if (released_.size() == kMostAtOnce) finish_realloc(false);
   const Released& released = released_.emplace_back(Released{address, state_.heap.take(address)});
   if (!released.block) note_unknown_block(function, address, stack, looked_live);
+}
+
+void RingStream::read_resize(uint32_t site, uint64_t address, uint64_t size) {
+  const auto [old_address, old_block] = released_.back();
+  released_.pop_back();
+  state_.advice.has_resized_inherited_block |= !old_block && old_address == address;
+  old_block ? state_.heap.resize(site, old_address, *old_block, address, size)
+            : state_.heap.allocate(site, address, size);
 }
 
 void RingStream::finish_realloc(bool was_freed) {

@@ -72,6 +72,7 @@ class RingStream {
   void read_free(protocol::Word first);
   uint64_t read_unrecorded(protocol::Word first);
   void release_block(protocol::Function function, uint64_t address, StackId stack, bool looked_live);
+  void read_resize(uint32_t site, uint64_t address, uint64_t size);
   void finish_realloc(bool was_freed);
   void note_unknown_block(protocol::Function function, uint64_t address, StackId stack, bool looked_live);
   track::SiteKey key(protocol::Function function, StackId stack) const;

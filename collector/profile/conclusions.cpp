@@ -1,6 +1,7 @@
 #include "collector/profile/conclusions.h"
 
 #include "collector/profile/function_names.h"
+#include "collector/profile/groups.h"
 #include "collector/profile/lead.h"
 #include "collector/profile/retention.h"
 
@@ -20,6 +21,12 @@ void write_conclusions(JsonWriter& json, const Profile& profile) {
     column("wrapper", &FrameRole::is_wrapper);
     column("marker", &FrameRole::is_marker);
     column("unnamed", &FrameRole::is_unnamed);
+    column("hides_callees", &FrameRole::hides_callees);
+    column("start_up", &FrameRole::is_start_up);
+    const FrameGroups groups(profile);
+    const auto write_frame = [&](FrameId frame) { json.value(index(frame)); };
+    json.key("line_group").array(groups.line, write_frame);
+    json.key("function_group").array(groups.function, write_frame);
   });
   write_renamings(json, "short_names", profile, short_name);
   json.key("diagnoses").array(profile.processes, [&](const Process& process) {

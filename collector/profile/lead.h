@@ -17,13 +17,35 @@ struct FrameRole {
   bool is_wrapper = false;              // Only passes a request for memory on, as operator new and the containers do.
   bool is_marker = false;               // Stands for no code.
   bool is_unnamed = false;
+  bool hides_callees = false;  // An allocator's entry point: no frame that it calls can lead.
+  bool is_start_up = false;    // It and all its callers only start the program or the thread.
 };
 
-FrameRole frame_role(const Profile& profile, const Frame& frame);
+// `is_allocator` says so of a function whose name does not.
+FrameRole frame_role(const Profile& profile, const Frame& frame, bool is_allocator = false);
 
 inline bool is_plumbing(const Profile& profile, const Frame& frame) { return frame_role(profile, frame).is_plumbing; }
 
-// The position of the innermost frame with the highest claim, in a stack that starts with its innermost frame.
+// Finds the lead of a stack: the innermost frame with the highest claim, apart from those that an allocator hides.
+class LeadSearch {
+ public:
+  // Takes the frames from the outermost on, and returns whether this one leads those so far.
+  bool add(const FrameRole& role) {
+    const Claim claim = has_begun_ ? role.claim : role.outermost_claim;
+    const bool leads = !is_over_ && claim >= best_;
+    if (leads) best_ = claim;
+    has_begun_ = true;
+    is_over_ |= role.hides_callees;
+    return leads;
+  }
+
+ private:
+  Claim best_ = Claim::none;
+  bool has_begun_ = false;
+  bool is_over_ = false;
+};
+
+// The position of the lead, in a stack that starts with its innermost frame.
 size_t lead_frame(const Profile& profile, std::span<const FrameId> stack);
 
 }  // namespace tracelens::profile

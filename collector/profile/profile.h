@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/profile/churn.h"
 #include "collector/profile/figures.h"
 #include "collector/profile/notices.h"
 
@@ -165,6 +166,15 @@ struct MappingSite {
   uint64_t reserved_bytes = 0;   // and still mapped as PROT_NONE.
 };
 
+// The stacks that libc has mapped for threads and still has, also of threads that have ended.
+struct ThreadStacks {
+  // Index into Process::heap_sites: a block that pthread_create allocated with each, so its stack names the creator.
+  std::optional<uint32_t> site;
+  uint64_t count = 0;
+  uint64_t mapped_bytes = 0;
+  uint64_t resident_bytes = 0;
+};
+
 // Frees of pointers that were not live.
 struct BadFree {
   SiteKey key;
@@ -262,6 +272,8 @@ struct Process {
   Totals totals;
   std::vector<Thread> threads;
   HeapSites heap_sites;
+  std::vector<Spread> spreads;
+  std::vector<Resizes> resizes;
   std::optional<std::vector<Leak>> leaks;  // Absent where no scan could be trusted,
   std::string leaks_unknown;               // and then this says why,
   std::string leaks_unknown_code;          // as does this, with one of the codes in notices.h.
@@ -282,6 +294,7 @@ struct Process {
   std::optional<std::string> gc_holders_unknown;  // and there this is present, like `holders_unknown`.
   std::vector<CallSite> call_sites;
   std::vector<MappingSite> mapping_sites;
+  std::optional<std::vector<ThreadStacks>> thread_stacks;  // Absent where they were not looked for.
   std::vector<BadFree> bad_frees;
   std::vector<OpenDescriptor> open_descriptors;
   std::vector<ManagedSite> managed_sites;

@@ -46,6 +46,16 @@ template <> inline constexpr auto kColumns<Frame> = std::tuple{
     LATER_FIELD(Frame, offset)};
 template <> inline constexpr auto kColumns<Node> = std::tuple{
     ParentField{"parent_distance"}, FIELD(Node, frame)};
+template <> inline constexpr auto kColumns<Spread> = std::tuple{
+    FIELD(Spread, site), FIELD(Spread, of), FIELD(Spread, bin), FIELD(Spread, lowest), FIELD(Spread, highest),
+    FIELD(Spread, samples), FIELD(Spread, blocks), FIELD(Spread, bytes)};
+template <> inline constexpr auto kColumns<Resizes> = std::tuple{
+    FIELD(Resizes, site), FIELD(Resizes, count), FIELD(Resizes, chains), FIELD(Resizes, grown),
+    FIELD(Resizes, grown_from_bytes), FIELD(Resizes, added_bytes), FIELD(Resizes, moved_bytes),
+    FIELD(Resizes, largest_bytes)};
+template <> inline constexpr auto kColumns<ThreadStacks> = std::tuple{
+    FIELD(ThreadStacks, site), FIELD(ThreadStacks, count), FIELD(ThreadStacks, mapped_bytes),
+    FIELD(ThreadStacks, resident_bytes)};
 template <> inline constexpr auto kColumns<Leak> = std::tuple{
     FIELD(Leak, site), FIELD(Leak, blocks), FIELD(Leak, bytes)};
 template <> inline constexpr auto kColumns<HeldLeak> = std::tuple{
@@ -103,6 +113,7 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     FIELD(Process, mapping_sites), FIELD(Process, bad_frees), FIELD(Process, open_descriptors),
     FIELD(Process, managed_sites), FIELD(Process, timeline), FIELD(Process, heap_samples), FIELD(Process, rss),
     LATER_FIELD(Process, marks),
+    LATER_FIELD(Process, spreads), LATER_FIELD(Process, resizes), LATER_FIELD(Process, thread_stacks),
     LATER_FIELD(Process, leaks_unknown_code), LATER_FIELD(Process, held_leaks), LATER_FIELD(Process, cycle_leaks),
     LATER_FIELD(Process, maybe_leaked_bytes),
     LATER_FIELD(Process, tells_direct_leaks), LATER_FIELD(Process, is_partly_recorded),

@@ -56,6 +56,12 @@ class Checker {
       }
     }
     if (process.leaks && !std::ranges::all_of(*process.leaks, is_site, &Leak::site)) fault_ = ".leaks.site[]";
+    if (!std::ranges::all_of(process.spreads, is_site, &Spread::site)) fault_ = ".spreads.site[]";
+    if (!std::ranges::all_of(process.resizes, is_site, &Resizes::site)) fault_ = ".resizes.site[]";
+    const auto has_creator = [&](const ThreadStacks& row) { return !row.site || is_site(*row.site); };
+    if (process.thread_stacks && !std::ranges::all_of(*process.thread_stacks, has_creator)) {
+      fault_ = ".thread_stacks.site[]";
+    }
     const auto has_sites = [&](const HeldLeak& row) {
       return is_site(row.site) && std::ranges::all_of(row.holders, is_site);
     };

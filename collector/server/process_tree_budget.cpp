@@ -13,7 +13,7 @@ size_t bytes_of(const auto&... rows) { return ((rows.capacity() * sizeof *rows.d
 size_t memory_of(const profile::Process& process) {
   size_t bytes = bytes_of(process.command, process.untraced, process.leaks_unknown, process.threads, process.call_sites,
                           process.mapping_sites, process.bad_frees, process.open_descriptors, process.managed_sites,
-                          process.timeline, process.heap_samples);
+                          process.timeline, process.heap_samples, process.spreads, process.resizes);
   for (const std::string& word : process.command) bytes += bytes_of(word);
   for (const profile::Thread& thread : process.threads) bytes += bytes_of(thread.size_counts, thread.size_bytes);
   for (const profile::HeapSample& sample : process.heap_samples) bytes += bytes_of(sample.sites, sample.bytes);

@@ -19,8 +19,12 @@
 namespace tracelens::track {
 
 struct Block {
+  static constexpr uint32_t kFollowed = 1U << 31;  // By the ChurnTracker.
+  static constexpr uint32_t kResized = 1U << 30;   // A realloc made it from another block.
+
   uint64_t size = 0;
   uint32_t site = 0;
+  uint32_t marks = 0;
 };
 
 class BlockTable {
@@ -41,7 +45,7 @@ class BlockTable {
     if (block.size >= kLargeSize) [[unlikely]] {
       large_sizes_[address] = block.size, block.size = kLargeSize;
     }
-    slot = (uint64_t{block.site} + 1) << 32 | block.size << kRegionBits | offset_of(address);
+    slot = (uint64_t{block.site} + 1) << 32 | block.marks | block.size << kRegionBits | offset_of(address);
     return replaced;
   }
 
@@ -56,9 +60,15 @@ class BlockTable {
       release(region);
     }
     if (size_of(slot) != kLargeSize) [[likely]] {
-      return Block{size_of(slot), site_of(slot)};
+      return Block{size_of(slot), site_of(slot), marks_of(slot)};
     }
     return take_large(address, slot);
+  }
+
+  // For a block that is in the table.
+  void mark(uint64_t address, uint32_t marks) {
+    Region& region = region_of(address);
+    region.slots[region.probe(address)] |= marks;
   }
 
   std::optional<Block> find(uint64_t address) const;
@@ -89,14 +99,15 @@ class BlockTable {
   size_t memory() const { return slot_count_ * sizeof(Slot) + large_sizes_.bucket_count() * 24; }
 
  private:
-  using Slot = uint64_t;  // site + 1 : 32, size : 18, offset : 14. Zero if empty.
+  using Slot = uint64_t;  // site + 1 : 32, marks : 2, size : 16, offset : 14. Zero if empty.
   static constexpr int kRegionBits = 14;
   static constexpr int kLeafBits = 26;
-  static constexpr uint64_t kLargeSize = (1 << (32 - kRegionBits)) - 1;
+  static constexpr uint64_t kLargeSize = (1 << (30 - kRegionBits)) - 1;
   static constexpr uint32_t kSmallest = 4;
 
   static uint32_t offset_of(uint64_t address) { return address % (1 << kRegionBits); }
-  static uint64_t size_of(Slot slot) { return static_cast<uint32_t>(slot) >> kRegionBits; }
+  static uint64_t size_of(Slot slot) { return slot >> kRegionBits & kLargeSize; }
+  static uint32_t marks_of(Slot slot) { return slot & (Block::kFollowed | Block::kResized); }
   static uint32_t site_of(Slot slot) { return static_cast<uint32_t>(slot >> 32) - 1; }
 
   struct Region {
@@ -157,7 +168,7 @@ class BlockTable {
   void grow(Region& region, uint64_t address);
   void release(Region& region);
   Block unpack(uint64_t address, Slot slot) const {
-    return {size_of(slot) == kLargeSize ? large_size(address) : size_of(slot), site_of(slot)};
+    return {size_of(slot) == kLargeSize ? large_size(address) : size_of(slot), site_of(slot), marks_of(slot)};
   }
   uint64_t large_size(uint64_t address) const;
   Block take_large(uint64_t address, Slot slot);

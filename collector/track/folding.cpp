@@ -67,6 +67,13 @@ void Folding::move(profile::Process& ended) {
   ended.heap_sites = {};
   for (const profile::HeapSite& site : sites) ended.heap_sites.push_back(site);
   renumber_sites(ended.heap_samples, merged_into);
+  for (profile::Spread& row : ended.spreads) row.site = merged_into[row.site];
+  for (profile::Resizes& row : ended.resizes) row.site = merged_into[row.site];
+  if (ended.thread_stacks) {
+    for (profile::ThreadStacks& row : *ended.thread_stacks) {
+      if (row.site) row.site = merged_into[*row.site];
+    }
+  }
   if (!ended.leaks) return;
   renumber_holders(ended.held_leaks, merged_into);
   renumber_holders(ended.cycle_leaks, merged_into);

@@ -34,6 +34,20 @@ uint32_t HeapTracker::later_site_for(SiteKey key) {
   return number;
 }
 
+void HeapTracker::follow(uint32_t number, uint64_t address, uint64_t size) {
+  const double blocks = sample_bytes_ == 0 ? 1 : std::ldexp(static_cast<double>(weigh(size).count), -kFractionBits);
+  if (churn_.follow(address, number, birth(sites_[number], size), blocks, allocations())) {
+    blocks_.mark(address, Block::kFollowed);
+  }
+}
+
+void HeapTracker::resize(uint32_t number, uint64_t old_address, Block old_block, uint64_t address, uint64_t size) {
+  settle_free(old_address, old_block);
+  allocate(number, address, size, Block::kResized);
+  // A sample has only some steps of a chain.
+  if (sample_bytes_ == 0) churn_.note_resize(number, old_block, size, address != old_address);
+}
+
 void HeapTracker::settle_unseen_free(uint64_t address, Block block) {
   ++unseen_frees_;
   settle_free(address, block);
@@ -67,6 +81,7 @@ std::vector<uint32_t> HeapTracker::fold(Folding& folding) {
     site.live_count += old.live_count, site.live_bytes += old.live_bytes, site.bytes_at_peak += bytes_at_peak(old);
   }
   blocks_.renumber([&](uint32_t site) { return renumbered(site, merged_into); });
+  churn_.renumber(merged_into);
   return merged_into;
 }
 
@@ -129,6 +144,7 @@ void HeapTracker::describe(profile::Process& process) const {
     totals.bytes += site.bytes;
     totals.temporary += site.temporary;
   }
+  churn_.describe(process);
   totals.frees = totals.allocations - totals.unfreed_blocks;
   totals.peak_bytes = peak_bytes_;
   totals.unfreed_bytes = live_bytes_;

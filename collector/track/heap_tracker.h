@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collector/track/block_table.h"
+#include "collector/track/churn_tracker.h"
 #include "collector/track/flat_array.h"
 #include "collector/track/folding.h"
 #include "collector/track/id_index.h"
@@ -41,8 +42,8 @@ class HeapTracker {
     return first < sites_.size() && sites_[first].key == key ? first : later_site_for(key);
   }
 
-  [[gnu::always_inline]] void allocate(uint32_t number, uint64_t address, uint64_t size) {
-    put(address, {size, number});
+  [[gnu::always_inline]] void allocate(uint32_t number, uint64_t address, uint64_t size, uint32_t marks = 0) {
+    put(address, {size, number, marks});
     const Weight weight = weigh(size);
     Site& site = settled(sites_[number]);
     site.count += weight.count, site.bytes += weight.bytes;
@@ -59,7 +60,13 @@ class HeapTracker {
       highest_lately_ = live_bytes_;
       if (live_bytes_ > peak_bytes_) peak_bytes_ = live_bytes_, ++peak_number_;
     }
+    if (churn_.is_drawn(birth(site, size))) [[unlikely]] {
+      follow(number, address, size);
+    }
   }
+
+  // A realloc has made a new block from one that was taken out of the table.
+  void resize(uint32_t number, uint64_t old_address, Block old_block, uint64_t address, uint64_t size);
 
   // False if no such block is live.
   [[gnu::always_inline]] bool free(uint64_t address) {
@@ -81,6 +88,9 @@ class HeapTracker {
   [[gnu::always_inline]] void settle_free(uint64_t address, Block block) {
     if (block.site == kUnrecorded) return;
     block.site &= ~kRootBit;
+    if ((block.marks & Block::kFollowed) != 0) [[unlikely]] {
+      churn_.note_free(address, allocations());
+    }
     const Weight weight = weigh(block.size);
     Site& site = settled(sites_[block.site]);
     site.live_count -= weight.count, site.live_bytes -= weight.bytes;
@@ -99,6 +109,7 @@ class HeapTracker {
   // The most that was live since the last call.
   uint64_t take_highest() { return std::exchange(highest_lately_, live_bytes_); }
 
+  ChurnTracker& churn() { return churn_; }
   const BlockTable& blocks() const { return blocks_; }
   uint32_t site_count() const { return sites_.size(); }
   protocol::Function function_of(uint32_t site) const { return sites_[site].key.function(); }
@@ -113,7 +124,7 @@ class HeapTracker {
   }
   // How often fold() has given the sites new numbers.
   uint32_t renumberings() const { return renumberings_; }
-  size_t site_memory() const { return sites_.size() * sizeof(Site) + index_.memory(); }
+  size_t site_memory() const { return sites_.size() * sizeof(Site) + index_.memory() + churn_.site_memory(); }
 
   void warm(Folding& folding) const;
   // Merges the sites whose stacks have become one. Returns the new number of each old site.
@@ -156,6 +167,11 @@ class HeapTracker {
   Weight weigh(uint64_t size) const { return sample_bytes_ == 0 ? Weight{1, size} : weigh_sample(size); }
   Weight weigh_sample(uint64_t size) const;
   uint64_t whole(uint64_t count) const;
+  // For the latest allocation. Those of a sampled run are rare already, so each has the best chance.
+  ChurnTracker::Birth birth(const Site& site, uint64_t size) const {
+    return {allocations_, sample_bytes_ == 0 ? site.count : 1, size};
+  }
+  void follow(uint32_t number, uint64_t address, uint64_t size);
   uint32_t later_site_for(SiteKey key);
   void settle_unseen_free(uint64_t address, Block block);
 
@@ -171,6 +187,7 @@ class HeapTracker {
   FlatArray<Thread> threads_;
   IdIndex index_;  // Of the sites that are not the first at their stack.
   BlockTable blocks_;
+  ChurnTracker churn_;
 };
 
 }  // namespace tracelens::track

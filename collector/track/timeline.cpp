@@ -36,6 +36,7 @@ void Timeline::absorb(HeapTracker& heap) {
 }
 
 void Timeline::close_bucket(uint64_t time_ns, HeapTracker& heap) {
+  heap.churn().pace(heap.allocations());
   absorb(heap);
   append(points_, open_);
   // A bucket lasts until the next, so a quiet stretch needs one of its own, or it would show the last maximum.

@@ -16,6 +16,7 @@ class Timeline {
 
   // What the heap does from now on happens at this time, or at a later one that was given before.
   void advance(uint64_t time_ns, HeapTracker& heap) {
+    heap.churn().set_time(time_ns);
     if (time_ns >= open_.time_ns + width_ns_) close_bucket(time_ns, heap);
   }
   void set_rss(uint64_t bytes);

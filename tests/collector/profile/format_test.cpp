@@ -46,6 +46,8 @@ Profile every_table() {
                           .totals = {1, 2, UINT64_MAX, 4, 5, 6, 7, 8},
                           .threads = {{3, "worker", {1, 2}, {3, 4}}},
                           .heap_sites = heap_sites,
+                          .spreads = {{0, SpreadOf::age, 1, 2, 3, 4, 5, 6}},
+                          .resizes = {{0, 1, 2, 3, 4, 5, 6, 7}},
                           .leaks = {{{0, 1, 2}}},
                           .held_leaks = {{0, 1, 1, {0}}},
                           .tells_direct_leaks = true,
@@ -54,6 +56,7 @@ Profile every_table() {
                           .hidden_heaps = {{"linked", "a heap"}},
                           .call_sites = {{key, 1, 2, 3, 4, {{"ENOENT", 2}}}},
                           .mapping_sites = {{key, 1, 2, 3, 4, 5}},
+                          .thread_stacks = {{{0, 1, 2, 3}, {std::nullopt, 4, 5, 6}}},
                           .bad_frees = {{key, 1, 2}},
                           .open_descriptors = {{key, 3, StringId{2}}},
                           .managed_sites = {{StringId{2}, StackId{3}, 1, 2}},
@@ -191,6 +194,9 @@ TEST(Format, ChecksEveryIndex) {
   damage(".open_descriptors.target", [](Profile&, Process& one) { one.open_descriptors[0].target = StringId{3}; });
   damage(".managed_sites.stack", [](Profile&, Process& one) { one.managed_sites[0].stack = StackId{4}; });
   damage(".leaks.site", [](Profile&, Process& one) { one.leaks->at(0).site = 1; });
+  damage(".spreads", [](Profile&, Process& one) { one.spreads[0].site = 1; });
+  damage(".resizes", [](Profile&, Process& one) { one.resizes[0].site = 1; });
+  damage(".thread_stacks", [](Profile&, Process& one) { one.thread_stacks->front().site = 1; });
   damage(".heap_samples", [](Profile&, Process& one) { one.heap_samples[0].sites[0] = 1; });
   damage(".heap_samples", [](Profile&, Process& one) { one.heap_samples[0].bytes.clear(); });
   damage(".size_counts", [](Profile&, Process& one) { one.threads[0].size_bytes.clear(); });

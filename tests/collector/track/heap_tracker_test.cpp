@@ -88,7 +88,7 @@ TEST_P(HeapBooksProperty, AgreesWithAPlainMap) {
       ASSERT_EQ(tracker.free(address), plain.free(address));
     } else {
       const uint64_t size =
-          random() % 50 == 0 ? (1 << 18) - 3 + random() % 5 : random() % (uint64_t{1} << random() % 36);
+          random() % 50 == 0 ? (1 << 16) - 3 + random() % 5 : random() % (uint64_t{1} << random() % 36);
       const SiteKey key = site(random() % 40, random() % kThreads);
       allocate(tracker, key, address, size), plain.allocate(key, address, size);
     }

@@ -1,0 +1,137 @@
+#include "collector/track/churn_tracker.h"
+
+#include <array>
+#include <bit>
+#include <cmath>
+
+namespace tracelens::track {
+namespace {
+
+using profile::Spread;
+using profile::SpreadOf;
+
+// A thread that runs alone stamps few of its events, and the rest get the time of the collector's last look, up to
+// 10 ms earlier. So the first bin is wider than that, and shorter lives are told apart by their lifespans.
+constexpr uint64_t kNsPerSecond = 1'000'000'000;
+constexpr auto kTimeEdges =
+    std::to_array<uint64_t>({0, kNsPerSecond / 50, kNsPerSecond / 10, kNsPerSecond, 10 * kNsPerSecond,
+                             100 * kNsPerSecond, 600 * kNsPerSecond, 3600 * kNsPerSecond, 24 * 3600 * kNsPerSecond});
+
+Spread bin_for(uint32_t site, SpreadOf of, uint64_t value) {
+  if (of == SpreadOf::size || of == SpreadOf::lifespan) {
+    // Two bits a bin are fine enough for lifespans, which range more widely.
+    const auto bits = static_cast<uint32_t>(std::bit_width(value));
+    return {site, of, of == SpreadOf::size ? bits : (bits + 1) / 2, value, value, 1};
+  }
+  const auto next = static_cast<uint32_t>(std::ranges::upper_bound(kTimeEdges, value) - kTimeEdges.begin());
+  return {site, of, next - 1, kTimeEdges.at(next - 1), next < kTimeEdges.size() ? kTimeEdges.at(next) : 0, 1};
+}
+
+uint64_t key_of(const Spread& row) { return uint64_t{row.site} << 16 | profile::index(row.of) << 8 | row.bin; }
+
+uint64_t rounded(double estimate) { return static_cast<uint64_t>(std::min(std::round(estimate), 0x1p63)); }
+
+}  // namespace
+
+void ChurnTracker::Histograms::add(const Bar& bar) {
+  const uint64_t key = key_of(bar.row);
+  const uint32_t hash = IdIndex::hash(key);
+  const uint32_t known = index_.find(hash, [&](uint32_t other) { return key_of(bars_[other].row) == key; });
+  if (known == IdIndex::kNone) {
+    index_.add(hash, static_cast<uint32_t>(bars_.size()));
+    return bars_.push_back(bar);
+  }
+  Bar& sum = bars_[known];
+  sum.row.lowest = std::min(sum.row.lowest, bar.row.lowest);
+  sum.row.highest = std::max(sum.row.highest, bar.row.highest);
+  sum.row.samples += bar.row.samples;
+  sum.blocks += bar.blocks;
+  sum.bytes += bar.bytes;
+}
+
+void ChurnTracker::Histograms::add(const Followed& block, SpreadOf of, uint64_t value) {
+  add({bin_for(block.site, of, value), block.weight, block.weight * static_cast<double>(block.size)});
+}
+
+size_t ChurnTracker::Histograms::memory() const { return bars_.capacity() * sizeof(Bar) + index_.memory(); }
+
+void ChurnTracker::Histograms::describe(std::vector<Spread>& rows) const {
+  for (const Bar& bar : bars_) {
+    Spread& row = rows.emplace_back(bar.row);
+    row.blocks = rounded(bar.blocks);
+    row.bytes = rounded(bar.bytes);
+  }
+}
+
+void ChurnTracker::pace(uint64_t allocations) {
+  constexpr uint64_t kAlwaysAllowed = 2048;
+  constexpr uint64_t kAllocationsPerFollowed = 512;
+  constexpr double kExcessThatHalves = 256;
+  const uint64_t allowed = kAlwaysAllowed + allocations / kAllocationsPerFollowed;
+  if (followed_ever_ <= allowed) {
+    rate_ = kHighestRate;
+    return;
+  }
+  const double halvings = static_cast<double>(followed_ever_ - allowed) / kExcessThatHalves;
+  rate_ = static_cast<uint64_t>(static_cast<double>(kHighestRate) * std::exp2(-halvings));
+}
+
+bool ChurnTracker::follow(uint64_t address, uint32_t site, Birth birth, double blocks, uint64_t allocations) {
+  const double winning_tickets = std::ceil(static_cast<double>(stake(birth)) / static_cast<double>(birth.rank));
+  const double weight = blocks * std::max(1.0, (1 << kTicketBits) / winning_tickets);
+  const Followed block{site, static_cast<float>(weight), birth.size, now_ns_, allocations};
+  // The address is taken while another thread's realloc, which has let go of it, has yet to return.
+  if (!followed_.try_emplace(address, block).second) return false;
+  histograms_.add(block, SpreadOf::size, birth.size);
+  ++followed_ever_;
+  pace(allocations);
+  return true;
+}
+
+void ChurnTracker::note_free(uint64_t address, uint64_t allocations) {
+  const auto found = followed_.find(address);
+  if (found == followed_.end()) return;
+  const Followed& block = found->second;
+  histograms_.add(block, SpreadOf::lifetime, now_ns_ - block.born_ns);
+  histograms_.add(block, SpreadOf::lifespan, allocations - block.allocations_at_birth);
+  followed_.erase(found);
+}
+
+void ChurnTracker::note_resize(uint32_t site, Block old_block, uint64_t size, bool has_moved) {
+  const bool grows = size > old_block.size;
+  resizes_[site] += {.count = 1,
+                     .chains = (old_block.marks & Block::kResized) == 0 ? 1U : 0U,
+                     .grown = grows ? 1U : 0U,
+                     .grown_from_bytes = grows ? old_block.size : 0,
+                     .added_bytes = grows ? size - old_block.size : 0,
+                     .moved_bytes = has_moved ? std::min(size, old_block.size) : 0,
+                     .largest_bytes = size};
+}
+
+void ChurnTracker::renumber(const std::vector<uint32_t>& merged_into) {
+  for (auto block = followed_.begin(); block != followed_.end(); ++block) {
+    block.value().site = merged_into[block->second.site];
+  }
+  const Histograms old_histograms = std::exchange(histograms_, {});
+  for (Histograms::Bar bar : old_histograms.bars()) {
+    bar.row.site = merged_into[bar.row.site];
+    histograms_.add(bar);
+  }
+  for (const auto& [site, resizes] : std::exchange(resizes_, {})) resizes_[merged_into[site]] += resizes;
+}
+
+size_t ChurnTracker::site_memory() const {
+  return histograms_.memory() + resizes_.bucket_count() * sizeof(decltype(resizes_)::value_type);
+}
+
+void ChurnTracker::describe(profile::Process& process) const {
+  const uint64_t end_ns = std::max(now_ns_, process.end_ns);
+  Histograms ages;
+  for (const auto& [address, block] : followed_) ages.add(block, SpreadOf::age, end_ns - block.born_ns);
+  process.spreads.reserve(histograms_.bars().size() + ages.bars().size());
+  histograms_.describe(process.spreads);
+  ages.describe(process.spreads);
+  for (const auto& [site, resizes] : resizes_) process.resizes.emplace_back(resizes).site = static_cast<uint32_t>(site);
+}
+
+}  // namespace tracelens::track
