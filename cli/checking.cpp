@@ -36,12 +36,16 @@ std::vector<Option> CheckOptions::declare(Command& command) {
         "In .NET, whose leaks count: application, native_libraries, unknown (the default three), runtime, all", "LIST"},
        {"--json", &json, "Print the verdict as JSON"},
        {"--junit", &junit, "Also write the verdict as JUnit XML", "FILE"}});
-  view.declare(command, {"--top", "--pid", "--program", "--full"});
+  view.declare(command, {"--group", "--wrapper", "--source", "--source-dir", "--top", "--pid", "--program", "--full"});
   return {command.options.begin() + earlier, command.options.end()};
 }
 
 Check::Check(const CheckOptions& options)
-    : options_(options), limits_(limits_of(options)), owners_(viewer::parse_owners(options.owners)) {
+    : options_(options),
+      limits_(limits_of(options)),
+      owners_(viewer::parse_owners(options.owners)),
+      narrowing_(options.view.grouped_narrowing()) {
+  options.view.listing();  // It throws for a bad option.
   if (options.junit == "-") throw UserError("--junit: name a file, as standard output is in use.");
   for (const std::string& path : options.suppression_files) {
     if (!options.junit.empty()) refuse_to_overwrite(path, options.junit);
@@ -52,10 +56,9 @@ Check::Check(const CheckOptions& options)
 int Check::run(const std::string& profile_path, std::FILE* text_stream) const {
   if (!options_.junit.empty()) refuse_to_overwrite(profile_path, options_.junit);
   profile::Profile profile = load_profile(profile_path);
-  const viewer::Narrowing& narrowing = options_.view.narrowing;
   viewer::ExcusedLeaks excused =
-      viewer::excuse_leaks(profile, viewer::Selection(profile, narrowing).processes(), suppressions_, owners_);
-  const viewer::Query query(profile, narrowing);
+      viewer::excuse_leaks(profile, viewer::Selection(profile, narrowing_).processes(), suppressions_, owners_);
+  const viewer::Query query(profile, narrowing_);
   const viewer::Verdict verdict = viewer::judge(query, limits_, std::move(excused));
   const viewer::Listing listing = options_.view.listing(fileno(text_stream));
   const bool is_unknown = verdict.result == viewer::Result::unknown;

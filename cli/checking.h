@@ -37,6 +37,7 @@ class Check {
   const CheckOptions& options_;
   std::vector<viewer::Limit> limits_;
   viewer::OwnerSet owners_;
+  viewer::Narrowing narrowing_;
   std::vector<viewer::Suppression> suppressions_;
 };
 

@@ -20,10 +20,11 @@ struct DiffArguments {
 
 int diff(const DiffArguments& arguments) {
   const viewer::Listing listing = arguments.view.listing();
+  const viewer::Narrowing narrowing = arguments.view.grouped_narrowing();
   if (arguments.json && arguments.page == "-") throw UserError("--json and '-o -' would share one stream. Drop one.");
   const profile::Profile old_profile = load_profile(arguments.old_path);
   const profile::Profile new_profile = load_profile(arguments.new_path);
-  const viewer::Diff changes(old_profile, new_profile, arguments.view.narrowing);
+  const viewer::Diff changes(old_profile, new_profile, narrowing);
   if (!arguments.page.empty()) {
     refuse_to_overwrite(arguments.old_path, arguments.page);
     refuse_to_overwrite(arguments.new_path, arguments.page);
@@ -47,7 +48,8 @@ Command describe_diff() {
                    {"--json", &arguments->json, "Print JSON"},
                    {"-o,--output", &arguments->page, "Also write a page with a flame graph of all changes", "PAGE"}},
                   [arguments] { return diff(*arguments); }};
-  arguments->view.declare(command, {"--by", "--top", "--match", "--program", "--full"});
+  arguments->view.declare(
+      command, {"--by", "--group", "--wrapper", "--source", "--source-dir", "--top", "--match", "--program", "--full"});
   return command;
 }
 

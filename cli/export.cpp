@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/viewing.h"
 #include "collector/profile/output_file.h"
+#include "viewer/export/holder_stacks.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/overview.h"
 
@@ -44,7 +45,7 @@ const Format& choose_format(const ExportArguments& given) {
   const auto refuse_if = [&](bool is_useless, std::string_view option) {
     if (is_useless) throw UserError(fmt::format("{} means nothing for {}. Leave it out.", option, format->name));
   };
-  refuse_if(!format->takes_by && !given.view.by.empty(), "--by");
+  refuse_if(given.view.by == "holders" ? !format->has_sites : !format->takes_by && !given.view.by.empty(), "--by");
   refuse_if(!format->takes_labels && !given.labels.empty(), "--label");
   refuse_if(!format->has_sites && !given.view.narrowing.match.empty(), "--match");
   refuse_if(!format->has_sites && !given.view.narrowing.thread.empty(), "--thread");
@@ -66,15 +67,17 @@ std::string leak_gap(const profile::Profile& profile, viewer::Narrowing narrowin
 
 int export_profile(const ExportArguments& arguments) {
   const Format& format = choose_format(arguments);
-  if (arguments.view.listing().by_holders)
-    throw UserError("--by holders is for `report` and `diff`. Both have --json.");
-  const viewer::ExportOptions options{arguments.view.listing().by, viewer::parse_labels(arguments.labels)};
+  const viewer::Listing listing = arguments.view.listing();
+  const viewer::ExportOptions options{listing.by_holders ? viewer::kHeld : listing.by,
+                                      viewer::parse_labels(arguments.labels), listing.by_holders};
   refuse_to_overwrite(arguments.path, arguments.output);
   const profile::Profile profile = load_profile(arguments.path);
+  std::optional<profile::Profile> holders;
+  if (listing.by_holders) holders = viewer::holders_as_stacks(profile, arguments.view.narrowing);
   write_file(arguments.output, [&](const Sink& sink) {
     ProgressLine progress;
     uint64_t written = 0;
-    format.write(profile, arguments.view.narrowing, options, [&](std::string_view piece) {
+    format.write(holders ? *holders : profile, arguments.view.narrowing, options, [&](std::string_view piece) {
       sink(piece);
       written += piece.size();
       // Standard output may reach the same terminal.
@@ -104,7 +107,7 @@ Command describe_export() {
        {"-o,--output", &arguments->output, "Where to write it; - for standard output", "FILE", true},
        {"--label", &arguments->labels, "A column of rows, or a tag of pprof; may be repeated", "KEY=VALUE"}},
       [arguments] { return export_profile(*arguments); }};
-  arguments->view.declare(command, {"--by", "--match", "--pid", "--program", "--thread"});
+  arguments->view.declare(command, {"--by", "--match", "--pid", "--program", "--thread", "--wrapper"});
   return command;
 }
 

@@ -5,8 +5,11 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 
+#include "base/error.h"
 #include "collector/profile/read.h"
+#include "viewer/query/pattern.h"
 
 namespace tracelens::cli {
 namespace {
@@ -46,7 +49,12 @@ profile::Profile load_profile(const std::string& path) {
 void ViewOptions::declare(Command& command, std::initializer_list<std::string_view> names) {
   const std::vector<Option> all{
       {"--by", &by, "peak, unfreed, leaked, direct, count, bytes, temporary, calls or holders", "FIGURE"},
-      {"--top", &top, "How many sites to list; 0 for all", "N"},
+      {"--group", &group, "One entry for each line (the default), function or stack", "KIND"},
+      {"--wrapper", &narrowing.wrappers, "An allocator's wrapper, to name its callers instead; may be repeated",
+       "REGEX"},
+      {"--source", &source, "Print the lines of source"},
+      {"--source-dir", &source_folders, "Where the source is now; implies --source, and may be repeated", "FOLDER"},
+      {"--top", &top, "How many entries to list; 0 for all", "N"},
       {"--match", &narrowing.match, "Only sites with a matching frame", "REGEX"},
       {"--pid", &narrowing.pid, "Only this process", "PID"},
       {"--program", &narrowing.program, "Only the processes of this program", "NAME"},
@@ -57,10 +65,24 @@ void ViewOptions::declare(Command& command, std::initializer_list<std::string_vi
   }
 }
 
+viewer::Narrowing ViewOptions::grouped_narrowing() const {
+  viewer::Narrowing grouped = narrowing;
+  if (!group.empty()) grouped.grouping = viewer::parse_grouping(group);
+  for (const std::string& wrapper : grouped.wrappers) const viewer::Pattern is_valid(wrapper, "--wrapper");
+  return grouped;
+}
+
 viewer::Listing ViewOptions::listing(int descriptor) const {
   viewer::Listing listing{.full = full, .colour = is_capable_terminal(descriptor) && environment("NO_COLOR").empty()};
   listing.by_holders = by == "holders";
   if (!by.empty() && !listing.by_holders) listing.by = viewer::parse_measure(by);
+  listing.source = source || !source_folders.empty();
+  listing.source_folders = source_folders;
+  for (const std::string& folder : source_folders) {
+    if (std::error_code error; !std::filesystem::is_directory(folder, error)) {
+      throw UserError(fmt::format("--source-dir: '{}' is not a folder.", folder));
+    }
+  }
   if (top >= 0) listing.top = static_cast<size_t>(top);
   return listing;
 }

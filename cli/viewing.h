@@ -38,11 +38,16 @@ profile::Profile load_profile(const std::string& path);
 struct ViewOptions {
   viewer::Narrowing narrowing;
   std::string by;
+  std::string group;
   int64_t top = -1;
   bool full = false;
+  bool source = false;
+  std::vector<std::string> source_folders;
 
   // Adds the options of those names to a command.
   void declare(Command& command, std::initializer_list<std::string_view> names);
+  // With the grouping. Throws UserError for a bad one, or a bad pattern of a wrapper.
+  viewer::Narrowing grouped_narrowing() const;
   // For text that goes to that descriptor.
   viewer::Listing listing(int descriptor = STDOUT_FILENO) const;
 };

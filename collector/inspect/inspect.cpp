@@ -13,6 +13,7 @@ void Findings::give_up(const Undetermined& why) {
 
 void Findings::describe(profile::Process& process) const {
   process.rss = rss;
+  process.thread_stacks = thread_stacks;
   process.suppressions = suppressions;
   process.leaks_unknown = leaks_unknown;
   process.leaks_unknown_code = leaks ? "" : leaks_unknown_code;

@@ -41,6 +41,7 @@ struct Findings {
   std::string leaks_unknown_code = profile::unscanned::kOther;
   std::string suppressions;
   std::optional<profile::RssSplit> rss;
+  std::optional<std::vector<profile::ThreadStacks>> thread_stacks;
   std::shared_ptr<HeapGraph> graph;  // For Depth::holders, if there are `leaks`.
 
   void give_up(const Undetermined& why);

@@ -5,6 +5,7 @@
 #include "collector/inspect/graph_capture.h"
 #include "collector/inspect/leak_scan.h"
 #include "collector/inspect/rss_split.h"
+#include "collector/inspect/thread_stacks.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -49,6 +50,7 @@ void answer(const Subject& subject, Depth depth, const std::vector<Thread>* thre
   Layout layout(memory, subject, scans);
   layout.add_unrecorded_parts(memory, subject);
   findings.rss = split_rss(memory.usage(), layout);
+  findings.thread_stacks = find_thread_stacks(memory, layout, subject.state.heap);
   if (!scans) return;
   std::shared_ptr<HeapGraph> graph;
   if (depth == Depth::holders) {

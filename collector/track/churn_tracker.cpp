@@ -63,17 +63,14 @@ void ChurnTracker::Histograms::describe(std::vector<Spread>& rows) const {
   }
 }
 
+// Following a block costs time, and a new bar also costs room in the profile. Each has an allowance.
 void ChurnTracker::pace(uint64_t allocations) {
-  constexpr uint64_t kAlwaysAllowed = 2048;
-  constexpr uint64_t kAllocationsPerFollowed = 512;
   constexpr double kExcessThatHalves = 256;
-  const uint64_t allowed = kAlwaysAllowed + allocations / kAllocationsPerFollowed;
-  if (followed_ever_ <= allowed) {
-    rate_ = kHighestRate;
-    return;
-  }
-  const double halvings = static_cast<double>(followed_ever_ - allowed) / kExcessThatHalves;
-  rate_ = static_cast<uint64_t>(static_cast<double>(kHighestRate) * std::exp2(-halvings));
+  const auto excess = [](uint64_t spent, uint64_t allowed) { return spent - std::min(spent, allowed); };
+  const uint64_t most = std::max(excess(followed_ever_, 16384 + allocations / 512),
+                                 excess(histograms_.bars().size(), 4096 + allocations / 256));
+  const double share = most == 0 ? 1 : std::exp2(-static_cast<double>(most) / kExcessThatHalves);
+  rate_ = static_cast<uint64_t>(share * kHighestRate);
 }
 
 bool ChurnTracker::follow(uint64_t address, uint32_t site, Birth birth, double blocks, uint64_t allocations) {

@@ -85,7 +85,11 @@ void keep_only(Process& process, const std::vector<LeakPart>& parts) {
   }
   process.leaks = std::move(leaks);
   process.held_leaks = std::move(held);
-  process.cycle_leaks.clear();
+  std::set<uint32_t> direct;
+  for (const LeakPart& part : parts) {
+    if (part.holders == nullptr) direct.insert(part.site);
+  }
+  std::erase_if(process.cycle_leaks, [&](const profile::HeldLeak& cycle) { return !direct.contains(cycle.site); });
 }
 
 // The rules for the processes that have the same default suppressions.

@@ -1,5 +1,7 @@
 #include "viewer/check/output.h"
 #include "viewer/query/leaks.h"
+#include "viewer/report/heap_list.h"
+#include "viewer/report/holder_printer.h"
 #include "viewer/report/json_parts.h"
 
 namespace tracelens::viewer {
@@ -29,7 +31,11 @@ Json excused_json(const ExcusedLeaks& excused) {
 class VerdictWriter {
  public:
   VerdictWriter(const Query& query, const Listing& listing, JsonWriter& json)
-      : query_(query), listing_(listing), json_(json), stacks_(query.profile()) {}
+      : query_(query),
+        listing_(listing),
+        json_(json),
+        stacks_(query.profile()),
+        sources_(query.profile(), listing.source_folders) {}
 
   void write(const ProcessVerdict& verdict) {
     const Process& process = query_.process(verdict.process);
@@ -54,12 +60,27 @@ class VerdictWriter {
                           {"amount", is_known ? Json(finding.amount) : Json()},
                           {"reason", finding.doubt ? doubt_json(*finding.doubt) : Json()}});
     if (finding.result != Result::fail) return;
-    if (by == kBadFrees) {
-      write_sites(query_.bad_frees({&process, 1}), [](const BadFreeSite& site) { return Json{{"count", site.count}}; });
-    } else {
-      write_sites(sites_to_blame(query_, process, by),
-                  [&](const HeapSite& site) { return heap_json(site, leak_detail(query_.process(process))); });
-    }
+    if (by != kBadFrees) return write_heap(process, by);
+    write_sites(query_.bad_frees({&process, 1}), [](const BadFreeSite& site) { return Json{{"count", site.count}}; });
+  }
+
+  void write_heap(uint32_t position, const Measure& limited) {
+    const Query::Processes self(&position, 1);
+    const Process& process = query_.process(position);
+    const Measure by = blamed_figure(limited);
+    const HeapList groups = list_heap(query_, self, query_.heap_groups(self), by, culprit_limit(listing_));
+    json_.field("group_count", groups.entries.size() + groups.unlisted);
+    json_.key("groups").array(groups.entries, [&](const HeapEntry& group) {
+      json_.object(
+          [&] { write_group(json_, query_, group, by, leak_detail(process), listing_.source ? &sources_ : nullptr); });
+    });
+
+    std::vector<HeapSite> sites = query_.heap_sites(self);
+    std::erase_if(sites, [&](const HeapSite& site) { return site.*by.member == 0; });
+    std::ranges::stable_sort(sites, std::greater(), [&](const HeapSite& site) { return site.rank(by); });
+    write_sites(sites, [&](const HeapSite& site) { return heap_json(site, leak_detail(process)); });
+    if (!shows_holders(process, limited)) return;
+    write_holder_tree(json_.key("holders"), holder_tree(query_.profile(), process), HolderFigures::sizes);
   }
 
   void write_sites(const auto& sites, auto figures) {
@@ -77,6 +98,7 @@ class VerdictWriter {
   const Listing& listing_;
   JsonWriter& json_;
   StackWriter stacks_;
+  SourceFiles sources_;
 };
 
 }  // namespace

@@ -16,11 +16,14 @@ std::string why_no_verdict(const Verdict& verdict);
 
 // The parts that the three have in common.
 std::string describe_excess(const Process& process, const Finding& finding);
-// The heap sites that have some of a limited figure, the most important first. For RSS, those of the heap's peak.
-std::vector<HeapSite> sites_to_blame(const Query& query, uint32_t process, const Measure& limited);
+// The figure by which the heap is blamed for a limited one. For RSS, that is its peak.
+inline Measure blamed_figure(const Measure& limited) { return limited == kRss ? kPeak : limited; }
+// Whether the process's holders are known, and bear on the limited figure.
+bool shows_holders(const Process& process, const Measure& limited);
 void print_culprits(const Query& query, uint32_t process, const Measure& limited, const Listing& listing,
                     Terminal& out);
-// How many of `available` sites to list.
+// How many sites to list (0: all), and how many of `available` that is.
+size_t culprit_limit(const Listing& listing);
 size_t culprits_shown(const Listing& listing, size_t available);
 
 }  // namespace tracelens::viewer

@@ -4,6 +4,8 @@
 #include "viewer/check/output.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/leaks.h"
+#include "viewer/report/heap_list.h"
+#include "viewer/report/holder_printer.h"
 #include "viewer/report/sections.h"
 
 namespace tracelens::viewer {
@@ -134,39 +136,49 @@ std::string why_no_verdict(const Verdict& verdict) {
   return fmt::format("cannot check: {}{}", doubts.at(0).text(), more);
 }
 
+size_t culprit_limit(const Listing& listing) { return listing.top.value_or(kUsualLength); }
+
 size_t culprits_shown(const Listing& listing, size_t available) {
-  return listing.top == size_t{0} ? available : std::min(available, listing.top.value_or(kUsualLength));
+  return culprit_limit(listing) == 0 ? available : std::min(available, culprit_limit(listing));
 }
 
-std::vector<HeapSite> sites_to_blame(const Query& query, uint32_t process, const Measure& limited) {
-  const Measure& by = limited == kRss ? kPeak : limited;
-  std::vector<HeapSite> sites = query.heap_sites({&process, 1});
-  std::erase_if(sites, [&](const HeapSite& site) { return site.*by.member == 0; });
-  std::ranges::stable_sort(sites, std::greater(), [&](const HeapSite& site) { return site.rank(by); });
-  return sites;
+bool shows_holders(const Process& process, const Measure& limited) {
+  return blamed_figure(limited) == kPeak && knows_holders(process);
 }
 
 void print_culprits(const Query& query, uint32_t process, const Measure& limited, const Listing& listing,
                     Terminal& out) {
-  const SitePrinter printer(query, out, listing.full);
-  const auto print_some = [&](const auto& sites, auto headline) {
-    const size_t shown = culprits_shown(listing, sites.size());
-    for (const auto& site : std::span(sites).first(shown)) printer.print(site, headline(site));
+  const SitePrinter printer(query, out, listing);
+  const auto end_list = [&](size_t unlisted) {
     out.line();
-    if (shown == sites.size()) return;
-    printer.print_note("and " + format_count(sites.size() - shown, "more site"));
+    if (unlisted == 0) return;
+    printer.print_note("and " + format_count(unlisted, "more site"));
     out.line();
   };
-  if (limited == kBadFrees) return print_some(query.bad_frees({&process, 1}), bad_free_headline);
-  const Measure& by = limited == kRss ? kPeak : limited;
+  const Query::Processes self(&process, 1);
+  if (limited == kBadFrees) {
+    const std::vector<BadFreeSite> sites = query.bad_frees(self);
+    const size_t shown = culprits_shown(listing, sites.size());
+    for (const BadFreeSite& site : std::span(sites).first(shown)) printer.print(site, bad_free_headline(site));
+    return end_list(sites.size() - shown);
+  }
+  const Measure by = blamed_figure(limited);
   const uint64_t total = query.totals(process).*by.member;
   if (limited == kRss)
     out.line({{fmt::format("      The heap held {} at its peak.", format_size(total)), Style::faint}});
-  print_some(sites_to_blame(query, process, limited), [&](const HeapSite& site) {
-    return Headline{{by.format(site.*by.member), Style::strong},
-                    percent(site.*by.member, total),
-                    describe_heap(site, by, query.process(process).tells_direct_leaks)};
-  });
+  const HeapList list = list_heap(query, self, query.heap_groups(self), by, culprit_limit(listing));
+  for (const HeapEntry& entry : list.entries) {
+    Headline headline = heap_headline(entry, by, query.process(process).tells_direct_leaks);
+    headline.share = percent(entry.*by.member, total);
+    printer.print(entry, headline);
+  }
+  end_list(list.unlisted);
+  if (!shows_holders(query.process(process), limited)) return;
+  const HolderStep holders = holder_tree(query.profile(), query.process(process));
+  out.line({{fmt::format("      The holders of the {} that are live at the snapshot:", format_size(holders.now.bytes)),
+             Style::faint}});
+  print_holder_tree(out, holders, listing, HolderFigures::sizes);
+  out.line();
 }
 
 void write_text_verdict(const Query& query, const Verdict& verdict, const Listing& listing, const Sink& sink) {

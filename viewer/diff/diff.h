@@ -1,5 +1,7 @@
 #pragma once
 
+#include "viewer/diff/matching.h"
+#include "viewer/query/callers.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/overview.h"
 #include "viewer/report/report.h"
@@ -11,12 +13,16 @@ struct Amounts {
   Heap heap;
   uint64_t calls = 0;
   uint64_t mapped_bytes = 0;  // Anonymous, and still mapped.
+  uint64_t mapped_file_bytes = 0;
+  StackFigures stacks;  // Of threads.
 
   uint64_t operator[](const Measure& measure) const;
   bool operator==(const Amounts&) const = default;
 };
 
 inline constexpr Measure kMapped{"mapped", "Mapped outside the heap", nullptr, true};
+inline constexpr Measure kMappedFiles{"mapped_files", "Mapped files", nullptr, true};
+inline constexpr Measure kThreadStacks{"thread_stacks", "Thread stacks", nullptr, true};
 
 struct Change {
   Amounts before;
@@ -34,6 +40,12 @@ struct SiteChange : Change {
   }
 };
 
+struct ListedChange : SiteChange {
+  // For a group, the stacks of `query` that changed as it did, by how much. The first is that of `site`.
+  std::vector<WeightedStack> stacks;
+};
+
+// The heap's sites are grouped as the narrowing says.
 class Diff {
  public:
   Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing);
@@ -44,6 +56,8 @@ class Diff {
   const Query& new_query() const { return new_; }
   const Change& totals() const { return totals_; }
   const std::vector<SiteChange>& changed_sites() const { return sites_; }
+  // The `limit` (0: all) that changed most by a figure.
+  std::vector<ListedChange> largest_changes(const Measure& by, size_t limit) const;
   // What both sides know.
   LeakDetail leak_detail() const { return leak_detail_; }
   bool knows(const Measure& by) const;
@@ -53,14 +67,20 @@ class Diff {
 
  private:
   Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing,
-       std::pair<Fingerprints, Fingerprints> prints);
+       const std::array<Matching, 2>& matchings);
+
+  void find_changed_stacks(std::vector<ListedChange>& changes, const Measure& by) const;
 
   Query old_;
   Query new_;
   Change totals_;
   std::vector<SiteChange> sites_;
   LeakDetail leak_detail_ = LeakDetail::direct;
+  bool knows_thread_stacks_ = true;
 };
+
+// The sum over the selected processes that did not end in exec. None unless it is known for each.
+std::optional<profile::RssSplit> resident_memory(const Query& query);
 
 void write_text_diff(const Diff& diff, const Listing& listing, const Sink& sink);
 void write_json_diff(const Diff& diff, const Listing& listing, const Sink& sink);

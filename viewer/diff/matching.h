@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <set>
-#include <utility>
 
 #include "viewer/query/stacks.h"
 
@@ -18,6 +18,15 @@ class MatchingNames {
   std::set<std::string_view> of_one_build_;  // Each as "module+".
 };
 
-std::pair<Fingerprints, Fingerprints> matching_fingerprints(const Profile& old_profile, const Profile& new_profile);
+// For each frame of one profile, a number that is the same for the same code in the other.
+using FrameKeys = std::vector<uint64_t>;
+
+struct Matching {
+  FrameKeys by_function;
+  FrameKeys by_line;  // But by function where the lines may have moved.
+};
+
+// For the old profile and the new one.
+std::array<Matching, 2> match_frames(const Profile& old_profile, const Profile& new_profile);
 
 }  // namespace tracelens::viewer

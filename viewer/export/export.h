@@ -13,6 +13,7 @@ using Labels = std::vector<std::pair<std::string, std::string>>;
 struct ExportOptions {
   std::optional<Measure> by;
   Labels labels;
+  bool of_holders = false;  // The profile is one from holders_as_stacks().
 };
 
 using Exporter = void (*)(const Profile& profile, const Narrowing& narrowing, const ExportOptions& options,

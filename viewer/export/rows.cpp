@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "base/json_writer.h"
-#include "collector/profile/lead.h"
 #include "viewer/export/export.h"
 #include "viewer/query/caveats.h"
 #include "viewer/query/leaks.h"
@@ -25,8 +24,8 @@ struct RowFigures {
 
 class RowWriter {
  public:
-  RowWriter(const Profile& profile, const Labels& labels, JsonWriter& json)
-      : profile_(profile), labels_(labels), json_(json) {}
+  RowWriter(const Query& query, const Labels& labels, JsonWriter& json)
+      : profile_(query.profile()), leads_(query.leads()), labels_(labels), json_(json) {}
 
   void write(std::string_view kind, const Site& site, const RowFigures& figures) {
     const Process& process = profile_.processes[site.process];
@@ -35,7 +34,7 @@ class RowWriter {
       write_process(process);
       json_.field("kind", kind);
       json_.field("function", profile_[site.function]);
-      json_.field("caller", frames.empty() ? "" : function(frames[lead_frame(profile_, frames)]));
+      json_.field("caller", function(leads_[site.stack]));
       for (const HeapField& field : kHeapFields) {
         json_.key(field.name);
         field.needs > leak_detail(process) ? json_.null() : json_.value(figures.heap.*field.member);
@@ -71,6 +70,7 @@ class RowWriter {
   }
 
   const Profile& profile_;
+  const Leads& leads_;
   const Labels& labels_;
   JsonWriter& json_;
 };
@@ -107,9 +107,11 @@ Labels parse_labels(const std::vector<std::string>& words) {
 void export_rows(const Profile& profile, const Narrowing& narrowing, const ExportOptions& options, const Sink& sink) {
   const Query query(profile, narrowing, Fingerprints::by_function(profile));
   JsonWriter json(sink);
-  RowWriter rows(profile, options.labels, json);
+  RowWriter rows(query, options.labels, json);
   for (const uint32_t process : query.processes()) {
-    for (const HeapSite& site : query.heap_sites({&process, 1})) rows.write("heap", site, {.heap = site});
+    for (const HeapSite& site : query.heap_sites({&process, 1})) {
+      rows.write(options.of_holders ? "holder" : "heap", site, {.heap = site});
+    }
     for (const MappingSite& site : query.mapping_sites({&process, 1})) {
       rows.write("mapping", site, {.heap = {.count = site.count}, .mapped_bytes = site.anonymous_bytes});
     }

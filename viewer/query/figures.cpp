@@ -31,6 +31,12 @@ Heap heap_totals(const profile::Process& process) {
   return heap;
 }
 
+int64_t end_unix_ms(const profile::Profile& profile) {
+  uint64_t end_ns = 0;
+  for (const profile::Process& process : profile.processes) end_ns = std::max(end_ns, process.end_ns);
+  return static_cast<int64_t>(static_cast<uint64_t>(profile.start_unix_ms) + end_ns / 1'000'000);
+}
+
 std::string PeakRss::format() const {
   if (bytes == 0) return "unknown";
   return (is_exact ? "" : "≥ ") + format_size(bytes);

@@ -89,6 +89,21 @@ struct PeakRss {
 
 PeakRss peak_rss(const profile::Process& process);
 
+struct RssPart {
+  const char* title;
+  uint64_t profile::RssSplit::*member;
+};
+
+inline constexpr auto kRssParts =
+    std::to_array<RssPart>({{"Live heap", &profile::RssSplit::live_heap_bytes},
+                            {"Freed, kept by the allocator", &profile::RssSplit::retained_bytes},
+                            {"Other anonymous mappings", &profile::RssSplit::anonymous_bytes},
+                            {"Files", &profile::RssSplit::file_bytes},
+                            {"tracelens", &profile::RssSplit::tracer_bytes}});
+
+// The moment that a profile's figures stand for.
+int64_t end_unix_ms(const profile::Profile& profile);
+
 // The `limit` items (0: all) with the highest keys, highest first. Equal ones keep their order.
 template <class Item, class Key>
 std::vector<const Item*> top(const std::vector<Item>& items, size_t limit, Key key) {

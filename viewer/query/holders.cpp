@@ -1,5 +1,7 @@
 #include "viewer/query/holders.h"
 
+#include "collector/profile/holder_kinds.h"
+
 namespace tracelens::viewer {
 namespace {
 
@@ -58,6 +60,15 @@ std::string why_no_holders(const Process& process) {
   if (!process.holders_unknown)
     return "Holders are not in this profile. `tracelens snapshot PID --holders` finds them.";
   return "Holders are unknown: " + *process.holders_unknown + ".";
+}
+
+std::string holder_label(const profile::Holder& row) {
+  namespace holder_kind = profile::holder_kind;
+  if (row.kind == holder_kind::kSite) return "blocks from " + row.name;
+  if (row.kind == holder_kind::kLost) return "leaked, from " + row.name;
+  if (row.kind == holder_kind::kCycle) return "leaked cycle, from " + row.name;
+  if (row.kind == holder_kind::kThreadLocal) return row.name + " (thread-local)";
+  return row.kind == holder_kind::kStack ? row.name + " (stack)" : row.name;
 }
 
 HolderStep holder_tree(const Profile& profile, const Process& process) {

@@ -27,6 +27,9 @@ bool knows_holders(const Process& process);
 // Why not, as a sentence.
 std::string why_no_holders(const Process& process);
 
+// Its name, with what kind of step it is.
+std::string holder_label(const profile::Holder& row);
+
 HolderStep holder_tree(const Profile& profile, const Process& process);
 // None unless both are of one process whose holders are known.
 std::optional<HolderStep> holder_changes(const Query& old_query, const Query& new_query);

@@ -21,6 +21,8 @@ class Owners {
   bool is_dotnet(const Process& process) const;
   // Only for the stacks of a .NET process.
   Owner operator[](StackId stack) const { return states_[index(stack)].owner; }
+  // Whether the stack passes through the virtual machine.
+  bool is_dotnet(StackId stack) const { return !states_.empty() && states_[index(stack)].under_machine; }
 
  private:
   struct State {

@@ -24,7 +24,8 @@ constexpr size_t kMostRepeats = 255;
 // Two bytes each: one for the character, one for those between it and the one before. 0xff stays free.
 constexpr size_t kMostWideCharacters = 63;
 
-UserError bad_pattern(std::string_view why) { return UserError(fmt::format("--match: {}.", why)); }
+// Pattern's constructor adds the name of the option.
+UserError bad_pattern(std::string_view why) { return UserError(std::string(why)); }
 
 std::string_view first_character(std::string_view text) {
   size_t length = 1;
@@ -229,7 +230,8 @@ std::string Alphabet::encode(std::string_view text) const {
   return encoded;
 }
 
-Pattern::Pattern(const std::string& expression) : alphabet_(expression), ignores_case_(!has_capital(expression)) {
+Pattern::Pattern(const std::string& expression, std::string_view option) try
+    : alphabet_(expression), ignores_case_(!has_capital(expression)) {
   int flags = REG_EXTENDED | REG_NOSUB;
 #ifdef REG_ENHANCED
   flags |= REG_ENHANCED;  // macOS knows \b only with this.
@@ -240,6 +242,8 @@ Pattern::Pattern(const std::string& expression) : alphabet_(expression), ignores
     regerror(error, &compiled_, reason.data(), reason.size());
     throw bad_pattern(reason.data());
   }
+} catch (const UserError& error) {
+  throw UserError(fmt::format("{}: {}.", option, error.what()));
 }
 
 bool Pattern::is_in(std::string_view text) const {

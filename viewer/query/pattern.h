@@ -26,7 +26,8 @@ class Alphabet {
 // std::regex would overflow the stack on a long template name.
 class Pattern {
  public:
-  explicit Pattern(const std::string& expression);  // Throws UserError.
+  // Throws UserError, whose message starts with `option`.
+  explicit Pattern(const std::string& expression, std::string_view option = "--match");
   Pattern(const Pattern&) = delete;
   Pattern& operator=(const Pattern&) = delete;
   ~Pattern() { regfree(&compiled_); }

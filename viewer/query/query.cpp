@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "collector/profile/groups.h"
 #include "viewer/query/leaks.h"
 
 namespace tracelens::viewer {
@@ -45,6 +46,18 @@ class Shares {
   uint64_t most_ = 0;
 };
 
+// The call of pthread_create in which a block was allocated.
+profile::SiteKey creating_call(const Profile& profile, profile::SiteKey block) {
+  for (StackId stack = block.stack; stack != StackId::empty; stack = profile[stack].parent) {
+    FrameId outermost = profile[stack].frame;
+    while (profile[outermost].inlined_into != FrameId::none) outermost = profile[outermost].inlined_into;
+    const profile::StringId function = profile[outermost].function;
+    if (profile[function].find("pthread_create") != std::string::npos)
+      return {function, profile[stack].parent, block.thread};
+  }
+  return block;
+}
+
 uint64_t share_of(const profile::MappingSite& row) { return row.anonymous_bytes + row.file_bytes; }
 uint64_t share_of(const profile::OpenDescriptor& /*row*/) { return 1; }
 uint64_t share_of(const auto& row) { return row.count; }
@@ -85,8 +98,27 @@ class Query::Merger {
   std::vector<Merged> sites_;
 };
 
-Query::Query(const Profile& profile, const Narrowing& narrowing, Fingerprints fingerprints)
-    : profile_(profile), selection_(profile, narrowing), prints_(std::move(fingerprints)) {}
+Query::Query(const Profile& profile, const Narrowing& narrowing, Fingerprints fingerprints,
+             std::vector<uint64_t> group_keys)
+    : profile_(profile),
+      selection_(profile, narrowing),
+      prints_(std::move(fingerprints)),
+      leads_(profile, narrowing.wrappers),
+      group_keys_(std::move(group_keys)) {}
+
+const Owners& Query::owners() const { return owners_ ? *owners_ : owners_.emplace(profile_); }
+
+uint64_t Query::group_identity(StackId stack) const {
+  if (group_keys_.empty()) {
+    const profile::FrameGroups groups(profile_);
+    for (const FrameId frame : grouping() == Grouping::function ? groups.function : groups.line) {
+      group_keys_.push_back(index(frame));
+    }
+  }
+  // In .NET a line also leads what the runtime allocates to run it, which is not the line's to answer for.
+  const Owner owner = owners().is_dotnet(stack) ? owners()[stack] : Owner::application;
+  return hash_pair(group_keys_[index(leads_[stack])], static_cast<uint64_t>(owner));
+}
 
 bool Query::in_thread(uint32_t process, const profile::SiteKey& key) const {
   return !narrows_threads() || selection_.has_thread(profile_.processes[process].threads[key.thread]);
@@ -142,21 +174,29 @@ std::map<std::string, CallFigures> Query::call_totals(Processes processes) const
   return totals;
 }
 
-std::vector<HeapSite> Query::heap_sites_of(uint32_t process) const {
-  Merger<HeapSite> merger(*this, profile_.processes[process].heap_sites.size());
+std::vector<HeapSite> Query::heap_entries_of(uint32_t process, bool as_groups) const {
+  Merger<HeapSite> merger(*this, as_groups ? 0 : profile_.processes[process].heap_sites.size());
   for_each_heap_figure(profile_.processes[process], [&](const profile::SiteKey& key, const Heap& figures) {
-    if (keeps(process, key)) merger.find({key.function, key.stack, process}) += figures;
+    if (keeps(process, key)) merger.find({key.function, key.stack, process, 1, as_groups}) += figures;
   });
   return merger.take();
 }
 
 std::vector<HeapSite> Query::heap_sites(Processes processes, Peaks peaks) const {
+  return heap_entries(processes, peaks, false);
+}
+
+std::vector<HeapSite> Query::heap_groups(Processes processes, Peaks peaks) const {
+  return heap_entries(processes, peaks, grouping() != Grouping::stack);
+}
+
+std::vector<HeapSite> Query::heap_entries(Processes processes, Peaks peaks, bool as_groups) const {
   const auto allocates = [&](uint32_t process) { return !profile_.processes[process].heap_sites.empty(); };
   if (std::ranges::count_if(processes, allocates) == 1)
-    return heap_sites_of(*std::ranges::find_if(processes, allocates));
+    return heap_entries_of(*std::ranges::find_if(processes, allocates), as_groups);
   Merger<HeapSite> merger(*this);
   for (const uint32_t process : processes) {
-    for (const HeapSite& site : heap_sites_of(process)) {
+    for (const HeapSite& site : heap_entries_of(process, as_groups)) {
       HeapSite& merged = merger.find(site);
       const uint64_t earlier_peak = merged.peak_bytes;
       merged += site;
@@ -164,6 +204,36 @@ std::vector<HeapSite> Query::heap_sites(Processes processes, Peaks peaks) const 
     }
   }
   return merger.take();
+}
+
+std::vector<SiteDetails> Query::details(Processes processes, const std::vector<uint64_t>& identities,
+                                        bool of_groups) const {
+  std::vector<SiteDetails> details(identities.size());
+  if (identities.empty()) return details;
+  tsl::robin_map<uint64_t, SiteDetails*> wanted;
+  for (size_t at = 0; at < identities.size(); ++at) wanted[identities[at]] = &details[at];
+  tsl::robin_map<uint64_t, size_t> places;  // Of each site among the `stacks` of its details.
+  for (const uint32_t position : processes) {
+    const Process& process = profile_.processes[position];
+    const auto find = [&](const profile::SiteKey& key) {
+      const auto found = wanted.find(identity({key.function, key.stack, position, 1, of_groups}));
+      return found != wanted.end() && keeps(position, key) ? found->second : nullptr;
+    };
+    for_each_heap_figure(process, [&](const profile::SiteKey& key, const Heap& figures) {
+      SiteDetails* whole = find(key);
+      if (whole == nullptr) return;
+      const Site site{key.function, key.stack, position};
+      const uint64_t name = hash_pair(identity(site), static_cast<uint64_t>(whole - details.data()));
+      const auto [place, is_new] = places.try_emplace(name, whole->stacks.size());
+      (is_new ? whole->stacks.emplace_back(HeapSite{site}) : whole->stacks[place->second]) += figures;
+    });
+    const auto add_churn = [&](const auto& row) {
+      if (SiteDetails* whole = find(process.heap_sites.key(row.site))) whole->churn.add(row);
+    };
+    std::ranges::for_each(process.spreads, add_churn);
+    std::ranges::for_each(process.resizes, add_churn);
+  }
+  return details;
 }
 
 void Query::attribute(const std::vector<Site*>& sites, const Measure& by) const {
@@ -178,7 +248,7 @@ void Query::attribute(const std::vector<Site*>& sites, const Measure& by) const 
       // A leaked block can have no bytes.
       const uint64_t amount = std::max<uint64_t>(figures.*by.member, by.is_leak() && figures.*by.blocks > 0 ? 1 : 0);
       if (amount == 0 || !keeps(process, key)) return;
-      auto found = wanted.find(identity({key.function, key.stack}));
+      auto found = wanted.find(identity({key.function, key.stack, process, 1, sites.front()->is_group}));
       if (found != wanted.end()) found.value().second.add(*found->second.first, process, amount);
     });
   }
@@ -207,6 +277,21 @@ std::vector<MappingSite> Query::mapping_sites(Processes processes) const {
     site.file_bytes += row.file_bytes;
     site.reserved_bytes += row.reserved_bytes;
   });
+}
+
+std::vector<ThreadStackSite> Query::thread_stacks(Processes processes) const {
+  Merger<ThreadStackSite> merger(*this);
+  for (const uint32_t position : processes) {
+    const Process& process = profile_.processes[position];
+    if (!process.thread_stacks) continue;
+    for (const profile::ThreadStacks& row : *process.thread_stacks) {
+      const profile::SiteKey key =
+          row.site ? creating_call(profile_, process.heap_sites.key(*row.site)) : profile::SiteKey{};
+      if (row.site ? !keeps(position, key) : narrows_threads() || !selection_.narrowing().match.empty()) continue;
+      merger.find({key.function, key.stack, position}, row.count) += {row.count, row.mapped_bytes, row.resident_bytes};
+    }
+  }
+  return merger.take();
 }
 
 std::vector<BadFreeSite> Query::bad_frees(Processes processes) const {

@@ -31,6 +31,13 @@ bool has_named_function(const Profile& profile, const std::vector<bool>& matches
 
 }  // namespace
 
+Grouping parse_grouping(std::string_view name) {
+  if (name == "line") return Grouping::line;
+  if (name == "function") return Grouping::function;
+  if (name == "stack") return Grouping::stack;
+  throw UserError(fmt::format("--group: '{}' is not line, function or stack.", name));
+}
+
 bool names_function(const Profile& profile, const std::string& match) {
   return has_named_function(profile, matching_strings(profile, match));
 }

@@ -7,13 +7,21 @@
 
 namespace tracelens::viewer {
 
-// What the user narrows a view to. An empty or negative field selects all.
+// What a list has one entry for: each line of source that leads some stacks, each such function, or each stack.
+enum class Grouping : uint8_t { line, function, stack };
+
+// Throws UserError.
+Grouping parse_grouping(std::string_view name);
+
+// What the user narrows a view to, and how it is grouped. An empty or negative field selects all.
 struct Narrowing {
   int64_t pid = -1;
   std::string program;
   std::string thread;  // A tid or a name.
   std::string match;
   bool only_functions = false;  // Even if no function here matches, as one in another profile does.
+  Grouping grouping = Grouping::line;
+  std::vector<std::string> wrappers;  // Patterns for the functions to lead past.
 };
 
 // Whether a function that has a name matches. Files and modules are searched only if none does, or a word in the

@@ -11,6 +11,13 @@ CallFigures& CallFigures::operator+=(const CallFigures& other) {
   return *this;
 }
 
+StackFigures& StackFigures::operator+=(const StackFigures& other) {
+  count += other.count;
+  mapped_bytes += other.mapped_bytes;
+  resident_bytes += other.resident_bytes;
+  return *this;
+}
+
 uint64_t CallFigures::failures() const {
   uint64_t sum = 0;
   for (const auto& [name, times] : errors) sum += times;

@@ -13,6 +13,7 @@ struct Site {
   profile::StackId stack{};
   uint32_t process = 0;    // Index of the process with the largest share, or else the first,
   uint32_t processes = 1;  // of this many that have a share. For the heap, see Query::attribute.
+  bool is_group = false;   // It stands for all the sites that its line or function leads.
 };
 
 struct HeapSite : Site, Heap {
@@ -48,6 +49,18 @@ struct MappingSite : Site {
 
   auto rank() const { return std::array{anonymous_bytes, file_bytes, reserved_bytes, bytes}; }
 };
+
+struct StackFigures {
+  uint64_t count = 0;
+  uint64_t mapped_bytes = 0;
+  uint64_t resident_bytes = 0;
+
+  StackFigures& operator+=(const StackFigures& other);
+  bool operator==(const StackFigures&) const = default;
+};
+
+// The stacks of the threads that one site created. It has no function if the creator is unknown.
+struct ThreadStackSite : Site, StackFigures {};
 
 struct BadFreeSite : Site {
   uint64_t count = 0;

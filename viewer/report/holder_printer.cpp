@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "collector/profile/holder_kinds.h"
 #include "viewer/query/names.h"
+#include "viewer/report/source_lines.h"
 
 namespace tracelens::viewer {
 namespace {
@@ -13,14 +14,6 @@ namespace holder_kind = profile::holder_kind;
 
 bool has_changed(const HolderStep& step) {
   return step.change() != 0 || std::ranges::any_of(step.children, has_changed);
-}
-
-std::string holder_label(const profile::Holder& row) {
-  if (row.kind == holder_kind::kSite) return "blocks from " + row.name;
-  if (row.kind == holder_kind::kLost) return "leaked, from " + row.name;
-  if (row.kind == holder_kind::kCycle) return "leaked cycle, from " + row.name;
-  if (row.kind == holder_kind::kThreadLocal) return row.name + " (thread-local)";
-  return row.kind == holder_kind::kStack ? row.name + " (stack)" : row.name;
 }
 
 // A root below the top is the nearest of those that share its parent.
@@ -111,6 +104,16 @@ class HolderPrinter {
     return frame.line == 0 ? text : fmt::format("{} {}:{}", text, file, frame.line);
   }
 
+  void print_source(const HolderStep& step, size_t depth) {
+    const Frame& frame = (*step.profile)[step.row->frame];
+    if (frame.line == 0 || step.own().blocks == 0) return;
+    SourceFiles& files = sources_.try_emplace(step.profile, *step.profile, listing_.source_folders).first->second;
+    for (Line& line : source_lines(files.around(frame, 0), frame.line)) {
+      line.insert(line.begin(), std::string(kFiguresWidth + 2 * depth, ' '));
+      out_.line(line);
+    }
+  }
+
   void print(const HolderStep& first, size_t depth, const char* label_prefix) {
     const HolderStep* step = &first;
     std::string path = label_prefix + fit(holder_label(*step->row));
@@ -121,6 +124,7 @@ class HolderPrinter {
     const std::string type = step->row->type.empty() ? "" : "   " + fit(step->row->type);
     out_.line({amount(*step), std::string(2 * depth, ' '), {path, Style::code}, {type, Style::faint}});
     note(depth + 1, details(*step));
+    if (listing_.source) print_source(*step, depth + 1);
     print_children(*step, depth + 1);
   }
 
@@ -129,6 +133,7 @@ class HolderPrinter {
   const bool is_diff_;
   const size_t limit_;
   uint64_t total_ = 0;
+  std::map<const Profile*, SourceFiles> sources_;
 };
 
 void write_retained(JsonWriter& json, auto bytes, auto blocks) {

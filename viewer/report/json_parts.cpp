@@ -7,10 +7,7 @@ namespace tracelens::viewer {
 namespace {
 
 Json frame_json(const Profile& profile, const Frame& frame) {
-  Json object{{"function", profile[frame.function]},
-              {"module", base_name(profile[frame.module])},
-              {"file", profile[frame.file]},
-              {"line", frame.line}};
+  Json object = place_json(profile, frame);
   if (frame.inlined_into != profile::FrameId::none) object["inlined"] = true;
   if (frame.managed) object["managed"] = true;
   if (frame.inferred) object["inferred"] = true;
@@ -23,6 +20,13 @@ std::string json_text(const Json& value) { return value.dump(-1, ' ', false, Jso
 
 void write_members(JsonWriter& json, const Json& object) {
   for (const auto& member : object.items()) json.key(member.key()).literal(json_text(member.value()));
+}
+
+Json place_json(const Profile& profile, const Frame& frame) {
+  return {{"function", profile[frame.function]},
+          {"module", base_name(profile[frame.module])},
+          {"file", profile[frame.file]},
+          {"line", frame.line}};
 }
 
 Json heap_json(const Heap& heap, LeakDetail leaks, std::string_view count_name) {
@@ -62,7 +66,8 @@ Json provenance_json(const Profile& profile) {
           {"undetermined", undetermined},
           {"modules", modules},
           {"host", profile.host},
-          {"start_unix_ms", profile.start_unix_ms}};
+          {"start_unix_ms", profile.start_unix_ms},
+          {"end_unix_ms", end_unix_ms(profile)}};
 }
 
 void StackWriter::write(JsonWriter& json, StackId stack) {

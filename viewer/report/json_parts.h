@@ -18,6 +18,8 @@ std::string json_text(const Json& value);
 // Adds an object's members to the object that is being streamed.
 void write_members(JsonWriter& json, const Json& object);
 
+// The members "function", "module", "file" and "line".
+Json place_json(const Profile& profile, const Frame& frame);
 // A member for each figure that is known.
 Json heap_json(const Heap& heap, LeakDetail leaks, std::string_view count_name = "count");
 Json notices_json(const std::vector<profile::Notice>& notices);

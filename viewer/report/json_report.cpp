@@ -4,6 +4,7 @@
 #include "collector/profile/schema.h"
 #include "viewer/query/leaks.h"
 #include "viewer/query/owners.h"
+#include "viewer/report/heap_list.h"
 #include "viewer/report/holder_printer.h"
 #include "viewer/report/json_parts.h"
 #include "viewer/report/report.h"
@@ -13,24 +14,27 @@ namespace {
 
 class ProcessWriter {
  public:
-  ProcessWriter(const Query& query, const Listing& listing, const Owners& owners, JsonWriter& json, StackWriter& stacks,
+  ProcessWriter(const Query& query, const Listing& listing, JsonWriter& json, StackWriter& stacks, SourceFiles& sources,
                 uint32_t position)
       : query_(query),
         listing_(listing),
-        owners_(owners),
+        owners_(query.owners()),
         json_(json),
         stacks_(stacks),
+        sources_(sources),
         position_(position),
         process_(query.process(position)),
-        is_dotnet_(owners.is_dotnet(process_)) {}
+        is_dotnet_(owners_.is_dotnet(process_)) {}
 
   void write() {
     write_identity();
     write_totals();
     write_threads();
+    write_groups();
     write_sites();
     write_holders();
     write_memory();
+    write_thread_stacks();
     write_faults();
   }
 
@@ -114,6 +118,32 @@ class ProcessWriter {
       });
       json_.field("total_ns", site.total_ns);
       json_.field("longest_ns", site.longest_ns);
+    });
+  }
+
+  void write_groups() {
+    const Measure by = listing_.by && listing_.by != kCalls ? *listing_.by : kPeak;
+    const std::vector<HeapSite> groups = query_.heap_groups(self());
+    const HeapList list = list_heap(query_, self(), groups, by, listing_.json_limit(), Zeros::listed);
+    json_.field("group_count", groups.size());
+    json_.key("groups").array(list.entries, [&](const HeapEntry& group) {
+      json_.object([&] {
+        write_group(json_, query_, group, by, leak_detail(process_), listing_.source ? &sources_ : nullptr);
+        if (is_dotnet_) json_.field("owner", kOwnerKeys.at(static_cast<size_t>(owners_[group.stack])));
+      });
+    });
+  }
+
+  void write_thread_stacks() {
+    if (!process_.thread_stacks) return json_.key("thread_stacks").null();
+    const auto sites = query_.thread_stacks(self());
+    const auto largest = top(sites, listing_.json_limit(), std::mem_fn(&ThreadStackSite::resident_bytes));
+    json_.key("thread_stacks").array(largest, [&](const ThreadStackSite* site) {
+      write_site(*site, [&] {
+        json_.field("count", site->count);
+        json_.field("mapped_bytes", site->mapped_bytes);
+        json_.field("resident_bytes", site->resident_bytes);
+      });
     });
   }
 
@@ -207,6 +237,7 @@ class ProcessWriter {
   const Owners& owners_;
   JsonWriter& json_;
   StackWriter& stacks_;
+  SourceFiles& sources_;
   uint32_t position_;
   const Process& process_;
   bool is_dotnet_;
@@ -215,13 +246,13 @@ class ProcessWriter {
 }  // namespace
 
 void write_json_report(const Query& query, const Listing& listing, const Sink& sink) {
-  const Owners owners(query.profile());
+  SourceFiles sources(query.profile(), listing.source_folders);
   JsonWriter json(sink);
   StackWriter stacks(query.profile());
   json.object([&] {
     write_members(json, provenance_json(query.profile()));
     json.key("processes").array(query.processes(), [&](uint32_t process) {
-      json.object([&] { ProcessWriter(query, listing, owners, json, stacks, process).write(); });
+      json.object([&] { ProcessWriter(query, listing, json, stacks, sources, process).write(); });
     });
   });
   json.end_line();

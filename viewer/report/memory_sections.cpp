@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "viewer/query/caveats.h"
+#include "viewer/report/heap_list.h"
 #include "viewer/report/sections.h"
 
 namespace tracelens::viewer {
@@ -9,37 +10,36 @@ namespace {
 
 constexpr std::array kOwnerNotes{"the application's", "a native library's", "the runtime's", "owner unknown"};
 
-void add_size(std::string& text, uint64_t bytes, std::string_view what) {
-  if (bytes > 0) text += fmt::format(", {} {}", format_size(bytes), what);
+void print_entries(const ReportContext& report, HeapList& list, const Measure& by, SiteNumbers& shown) {
+  std::vector<Site*> named(list.entries.size());
+  std::ranges::transform(list.entries, named.begin(), [](HeapEntry& entry) { return &entry; });
+  report.query.attribute(named, by);
+  std::map<uint32_t, uint64_t> peaks;  // By process.
+  for (const HeapEntry& entry : list.entries) {
+    const auto [peak, is_new] = peaks.try_emplace(entry.process);
+    if (is_new) peak->second = report.query.totals(entry.process).peak_bytes;
+    Headline headline = heap_headline(entry, by, report.overview.tells_direct_leaks);
+    headline.share = percent(entry.*by.member, by == kPeak ? peak->second : report.overview.heap.*by.member);
+    if (const auto owner = report.owner_of(entry)) {
+      headline.details += fmt::format("; {}", kOwnerNotes.at(static_cast<size_t>(*owner)));
+    }
+    report.printer.print_once(entry, headline, shown);
+  }
+  if (list.unlisted == 0) return;
+  // The peaks of several processes do not add up.
+  const bool has_sum = by != kPeak || report.overview.traced <= 1;
+  report.out.line();
+  report.printer.print_note(fmt::format("and {}{}", has_sum ? by.format(list.unlisted_amount) + " in " : "",
+                                        format_count(list.unlisted, "more site")));
 }
 
 }  // namespace
 
-std::string describe_heap(const Heap& heap, const Measure& apart_from, bool tells_direct_leaks) {
-  std::string text = fmt::format("{}, {} in all", format_count(heap.count, "allocation"), format_size(heap.bytes));
-  if (apart_from != kPeak) add_size(text, heap.peak_bytes, "at the peak");
-  if (apart_from.is_leak()) {
-    text += fmt::format(", {} leaked", format_count(heap.leaked_blocks, "block"));
-    if (tells_direct_leaks && heap.direct_blocks < heap.leaked_blocks) {
-      text += heap.direct_blocks == 0 ? " indirectly" : fmt::format(" ({} directly)", format_count(heap.direct_blocks));
-    }
-  } else if (apart_from == kUnfreed) {
-    text += fmt::format(", {} unfreed", format_count(heap.unfreed_blocks, "block"));
-  } else {
-    add_size(text, heap.unfreed_bytes, "unfreed");
-  }
-  if (!apart_from.is_leak()) add_size(text, heap.leaked_bytes, "leaked");
-  if (heap.temporary > 0 && apart_from != kTemporary)
-    text += fmt::format(", {} temporary", format_count(heap.temporary));
-  return text;
-}
-
 void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& sites, const Measure& by,
                       SiteNumbers& shown) {
-  const auto counts = [&](const HeapSite& site) { return site.*(by.is_leak() ? by.blocks : by.member) > 0; };
-  auto left = static_cast<uint64_t>(std::ranges::count_if(sites, counts));
+  HeapList list = list_heap(report.query, report.query.processes(), sites, by, report.listing.text_limit());
   const std::string gap = by.is_leak() ? report.overview.leak_gap() : "";
-  if (left == 0) {
+  if (list.entries.empty()) {
     const bool unknown =
         !report.overview.has_figure(by) || (by == kTemporary && !saw_every_block(report.query.profile()));
     if (report.listing.by)
@@ -48,41 +48,35 @@ void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& 
   }
   const std::string& pattern = report.query.selection().narrowing().match;
   const bool highest_only = by == kPeak && report.overview.traced > 1;
-  report.out.heading(
-      by.title,
-      fmt::format("{}{}{}{}{}", format_count(left, "site"), pattern.empty() ? "" : " matching ", pattern,
-                  highest_only ? ", each in the process where it held most" : "", gap.empty() ? "" : "; " + gap));
-  uint64_t rest = 0;
-  for (const HeapSite& site : sites) rest += site.*by.member;
-  const auto rank = [&](const HeapSite& site) { return std::pair(counts(site), site.rank(by)); };
-  std::map<uint32_t, uint64_t> peaks;  // By process.
-  std::vector<HeapSite> listed;
-  for (const HeapSite* site : top(sites, report.listing.text_limit(), rank)) {
-    if (counts(*site)) listed.push_back(*site);
-  }
-  std::vector<Site*> named(listed.size());
-  std::ranges::transform(listed, named.begin(), [](HeapSite& site) { return &site; });
-  report.query.attribute(named, by);
-  for (const HeapSite& site : listed) {
-    const auto [known, is_new] = peaks.try_emplace(site.process);
-    uint64_t& peak = known->second;
-    if (is_new) peak = report.query.totals(site.process).peak_bytes;
+  report.out.heading(by.title, fmt::format("{}{}{}{}{}", format_count(list.entries.size() + list.unlisted, "site"),
+                                           pattern.empty() ? "" : " matching ", pattern,
+                                           highest_only ? ", each in the process where it held most" : "",
+                                           gap.empty() ? "" : "; " + gap));
+  print_entries(report, list, by, shown);
+}
 
-    const uint64_t amount = site.*by.member;
-    Headline headline{{by.format(amount), by.is_leak() ? Style::bad : Style::strong},
-                      percent(amount, by == kPeak ? peak : report.overview.heap.*by.member),
-                      describe_heap(site, by, report.overview.tells_direct_leaks)};
-    if (const auto owner = report.owner_of(site)) {
-      headline.details += fmt::format("; {}", kOwnerNotes.at(static_cast<size_t>(*owner)));
+void print_small_steps(const ReportContext& report, const std::vector<HeapSite>& sites, SiteNumbers& shown) {
+  constexpr uint64_t kFewestCalls = 1000;
+  if (sites.empty()) return;
+  std::map<uint64_t, profile::Resizes> resizes;
+  for (const uint32_t position : report.query.processes()) {
+    const Process& process = report.query.process(position);
+    for (const profile::Resizes& row : process.resizes) {
+      const profile::SiteKey key = process.heap_sites.key(row.site);
+      if (!report.query.keeps(position, key)) continue;
+      resizes[report.query.identity({key.function, key.stack, position, 1, sites.front().is_group})] += row;
     }
-    report.printer.print_once(site, headline, shown);
-    rest -= amount;
-    --left;
   }
-  if (left == 0) return;
-  report.out.line();
-  report.printer.print_note(
-      fmt::format("and {}{}", highest_only ? "" : by.format(rest) + " in ", format_count(left, "more site")));
+  std::erase_if(resizes, [](const auto& entry) {
+    return entry.second.grown < kFewestCalls || !grows_in_small_steps(entry.second);
+  });
+  if (resizes.empty()) return;
+  std::vector<HeapSite> growing;
+  std::ranges::copy_if(sites, std::back_inserter(growing),
+                       [&](const HeapSite& site) { return resizes.contains(report.query.identity(site)); });
+  Measure by = kCount;
+  by.title = "Grown by realloc in small steps";
+  print_heap_sites(report, growing, by, shown);
 }
 
 Headline bad_free_headline(const BadFreeSite& site) {
@@ -119,6 +113,20 @@ void print_mappings(const ReportContext& report) {
         site, {{format_size(site.anonymous_bytes > 0 ? site.anonymous_bytes : site.file_bytes), Style::strong},
                "",
                describe(format_count(site.count, "mapping"), site)});
+  });
+}
+
+void print_thread_stacks(const ReportContext& report) {
+  const auto sites = report.query.thread_stacks(report.query.processes());
+  if (sites.empty()) return;
+  const auto describe = [](const StackFigures& stacks) {
+    return fmt::format("{}, {} mapped", format_count(stacks.count, "stack"), format_size(stacks.mapped_bytes));
+  };
+  StackFigures all;
+  for (const ThreadStackSite& site : sites) all += site;
+  report.out.heading("Thread stacks", fmt::format("{} resident in {}", format_size(all.resident_bytes), describe(all)));
+  print_top(report, sites, std::mem_fn(&ThreadStackSite::resident_bytes), [&](const ThreadStackSite& site) {
+    report.printer.print(site, {{format_size(site.resident_bytes), Style::strong}, "", describe(site)});
   });
 }
 

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <ctime>
 
 #include "base/units.h"
 #include "collector/profile/retention.h"
@@ -17,14 +16,6 @@ constexpr size_t kLongestHeader = 100;
 constexpr uint64_t kBarWidth = 24;
 constexpr std::array kOwnerTitles{"The application's code", "Native libraries (P/Invoke)",
                                   "The runtime (JIT, type loader, GC)", "Methods with no name"};
-
-std::string format_date(int64_t unix_ms) {
-  const std::time_t seconds = unix_ms / 1000;
-  std::tm parts{};
-  std::array<char, 64> text{};
-  if (gmtime_r(&seconds, &parts) != nullptr) std::strftime(text.data(), text.size(), "%F %T UTC", &parts);
-  return text.data();
-}
 
 std::string bar(uint64_t part, uint64_t whole) {
   std::string cells;
@@ -106,7 +97,9 @@ void print_header(const ReportContext& report) {
     const std::string command = command_line(first);
     report.out.line({{report.listing.full ? command : abridge(command, kLongestHeader), Style::strong}});
     report.out.line({{fmt::format("{}pid {}{}{}, {}, {} {} {}", profile.snapshot ? "snapshot of " : "", first.pid,
-                                  profile.host.empty() ? "" : " on ", profile.host, format_date(profile.start_unix_ms),
+                                  profile.host.empty() ? "" : " on ", profile.host,
+                                  profile.snapshot ? "taken " + format_date(end_unix_ms(profile))
+                                                   : format_date(profile.start_unix_ms),
                                   describe_ending(*last), last->ending == profile::Ending::running ? "for" : "after",
                                   format_duration(last->end_ns - std::min(first.start_ns, last->end_ns))),
                       Style::faint}});
@@ -196,10 +189,9 @@ void print_resident_memory(const ReportContext& report) {
   report.out.heading("Resident memory",
                      fmt::format("{} at the {} {}", format_size(rss->total_bytes),
                                  report.query.profile().snapshot ? "snapshot" : "end", report.about_largest()));
-  report.out.table("<>><",
-                   {row("Live heap", rss->live_heap_bytes), row("Freed, kept by the allocator", rss->retained_bytes),
-                    row("Other anonymous mappings", rss->anonymous_bytes), row("Files", rss->file_bytes),
-                    row("tracelens", rss->tracer_bytes)});
+  std::vector<Line> rows;
+  for (const RssPart& part : kRssParts) rows.push_back(row(part.title, (*rss).*part.member));
+  report.out.table("<>><", rows);
   const std::string diagnosis = profile::diagnose_resident_memory(report.query.process(report.largest)).text;
   if (!diagnosis.empty()) report.out.line({"  ", {diagnosis, Style::notice}});
 }

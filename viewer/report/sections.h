@@ -39,11 +39,12 @@ void print_process_tree(const ReportContext& report);
 // memory_sections.cpp. `shown` holds the sites whose stacks need no repeating.
 void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& sites, const Measure& by,
                       SiteNumbers& shown);
+void print_small_steps(const ReportContext& report, const std::vector<HeapSite>& sites, SiteNumbers& shown);
 void print_bad_frees(const ReportContext& report);
 Headline bad_free_headline(const BadFreeSite& site);
 void print_mappings(const ReportContext& report);
+void print_thread_stacks(const ReportContext& report);
 void print_managed(const ReportContext& report);
-std::string describe_heap(const Heap& heap, const Measure& apart_from, bool tells_direct_leaks);
 
 // leak_sections.cpp
 void print_leaks(const ReportContext& report, const std::vector<HeapSite>& sites, SiteNumbers& shown);

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ctime>
 
 #include "base/text.h"
+#include "base/units.h"
 
 namespace tracelens::viewer {
 namespace {
@@ -35,6 +37,18 @@ std::string percent(uint64_t part, uint64_t whole) {
   if (part >= whole) return "100%";
   const double share = 100 * static_cast<double>(part) / static_cast<double>(whole);
   return share < 0.5 ? "<1%" : fmt::format("{}%", std::min(std::lround(share), 99L));
+}
+
+std::string format_date(int64_t unix_ms) {
+  const std::time_t seconds = unix_ms / 1000;
+  std::tm parts{};
+  std::array<char, 64> text{};
+  if (gmtime_r(&seconds, &parts) != nullptr) std::strftime(text.data(), text.size(), "%F %T UTC", &parts);
+  return text.data();
+}
+
+void add_size(std::string& text, uint64_t bytes, std::string_view what) {
+  if (bytes > 0) text += fmt::format(", {} {}", format_size(bytes), what);
 }
 
 void Terminal::line(const Line& spans) {

@@ -29,6 +29,9 @@ size_t width_of(std::string_view text);
 std::string abridge(std::string_view text, size_t width);
 // "48%", and never "0%" or "100%" unless it is so.
 std::string percent(uint64_t part, uint64_t whole);
+std::string format_date(int64_t unix_ms);
+// Appends ", 1.50 KiB what", unless there are no bytes.
+void add_size(std::string& text, uint64_t bytes, std::string_view what);
 
 class Terminal {
  public:

@@ -16,7 +16,9 @@ void print_everything(const ReportContext& report, const std::vector<HeapSite>& 
   for (const Measure& by : {kPeak, kUnfreed}) print_heap_sites(report, sites, by, shown);
   // A pattern can select sites that held nothing at either moment.
   if (shown.empty()) print_heap_sites(report, sites, kCount, shown);
+  print_small_steps(report, sites, shown);
   print_mappings(report);
+  print_thread_stacks(report);
   print_managed(report);
   print_calls(report);
   print_descriptors(report);
@@ -34,8 +36,8 @@ std::string ReportContext::about_largest() const {
 
 void write_text_report(const Query& query, const Listing& listing, const Sink& sink) {
   Terminal out(sink, listing.colour);
-  const SitePrinter printer(query, out, listing.full);
-  const Owners owners(query.profile());
+  const SitePrinter printer(query, out, listing);
+  const Owners& owners = query.owners();
   ReportContext report{query, listing, out, printer, owners};
   report.is_dotnet.resize(query.profile().processes.size());
   for (const uint32_t process : query.processes()) {
@@ -53,7 +55,7 @@ void write_text_report(const Query& query, const Listing& listing, const Sink& s
     print_calls(report);
     return print_descriptors(report);
   }
-  const std::vector<HeapSite> sites = query.heap_sites(query.processes(), Peaks::highest);
+  const std::vector<HeapSite> sites = query.heap_groups(query.processes(), Peaks::highest);
   const std::string& pattern = query.selection().narrowing().match;
   if (!pattern.empty() && sites.empty()) out.heading("No allocation site matches", pattern);
   SiteNumbers shown;

@@ -18,7 +18,9 @@ bool only_allocates(const profile::Profile& profile, FrameId frame) {
   return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string_view::npos; });
 }
 
-// Past wrappers such as xmalloc, which would make all of a program's blocks alike.
+}  // namespace
+
+// Past any function that is named for allocating, as it would make many containers' blocks alike.
 FrameId allocating_frame(const profile::Profile& profile, profile::StackId stack) {
   std::vector<FrameId> frames;
   for (; stack != profile::StackId::empty; stack = profile[stack].parent) {
@@ -35,7 +37,13 @@ FrameId allocating_frame(const profile::Profile& profile, profile::StackId stack
   return frames[lead];
 }
 
-}  // namespace
+std::string name_of_line(const profile::Profile& profile, FrameId frame) {
+  if (frame == FrameId::none) return "an unrecorded site";
+  const profile::Frame& lead = profile[frame];
+  std::string function = profile::short_name(profile[lead.function]);
+  if (lead.line == 0) return function;
+  return fmt::format("{} {}:{}", function, symbols::base_name(profile[lead.file]), lead.line);
+}
 
 Origins::Origins(const HeapGraph& graph, const profile::Profile& profile, std::vector<DynamicType> types)
     : graph_(graph), profile_(profile), types_(std::move(types)) {
@@ -47,14 +55,6 @@ Origins::Origins(const HeapGraph& graph, const profile::Profile& profile, std::v
     const FrameId id = allocating_frame(profile, sites.stack[site]);
     frames_[site] = by_line.try_emplace({profile[id].function, profile[id].file, profile[id].line}, id).first->second;
   }
-}
-
-std::string Origins::name(Id origin) const {
-  if (frame(origin) == FrameId::none) return "an unrecorded site";
-  const profile::Frame& lead = profile_[frame(origin)];
-  std::string function = profile::short_name(profile_[lead.function]);
-  if (lead.line == 0) return function;
-  return fmt::format("{} {}:{}", function, symbols::base_name(profile_[lead.file]), lead.line);
 }
 
 profile::StackId Origins::stack_of(uint32_t block) const {

@@ -15,6 +15,10 @@ struct DynamicType {
   bool is_reference_count = false;  // Of a shared_ptr whose object has a block of its own.
 };
 
+// The frame by which a stack's blocks are known, and its name: "render svc.cpp:16".
+profile::FrameId allocating_frame(const profile::Profile& profile, profile::StackId stack);
+std::string name_of_line(const profile::Profile& profile, profile::FrameId frame);
+
 class Origins {
  public:
   using Id = uint64_t;
@@ -29,8 +33,7 @@ class Origins {
   }
   const DynamicType& type(Id origin) const { return types_[origin & UINT16_MAX]; }
   static profile::FrameId frame(Id origin) { return static_cast<profile::FrameId>(origin >> 16); }
-  // "render svc.cpp:16"
-  std::string name(Id origin) const;
+  std::string name(Id origin) const { return name_of_line(profile_, frame(origin)); }
   profile::StackId stack_of(uint32_t block) const;
 
  private:

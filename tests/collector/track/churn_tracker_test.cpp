@@ -91,7 +91,7 @@ TEST_F(ChurnTest, FollowsFewBlocksAmongManySites) {
     samples += row.of == SpreadOf::size ? row.samples : 0;
     blocks += row.of == SpreadOf::size ? static_cast<double>(row.blocks) : 0;
   }
-  EXPECT_LT(samples, 8000U);
+  EXPECT_LT(samples, 9000U);
   EXPECT_NEAR(blocks / kSites, 1, 0.15);
 }
 

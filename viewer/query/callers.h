@@ -1,0 +1,31 @@
+// Who calls the line that leads a group of sites.
+#pragma once
+
+#include "viewer/query/leads.h"
+
+namespace tracelens::viewer {
+
+struct WeightedStack {
+  StackId stack{};
+  uint64_t weight = 0;
+};
+
+// The stacks of a group that go on to the same caller.
+struct CallerBranch {
+  std::vector<size_t> stacks;  // Their places in the list that was given. The heaviest is first.
+  uint64_t weight = 0;
+  size_t common_frames = 0;  // That they all have, from this caller outwards. 0 if the stacks end before it.
+};
+
+struct Callers {
+  size_t common_frames = 0;            // That all stacks have, from the lead's caller outwards,
+  std::vector<CallerBranch> branches;  // and where they part after those. Heaviest first.
+};
+
+enum class Parting : uint8_t { at_first_caller, where_they_differ };
+
+// `stacks` is not empty, and is sorted by falling weight.
+Callers callers_of(const Profile& profile, const Leads& leads, const std::vector<WeightedStack>& stacks,
+                   Parting parting);
+
+}  // namespace tracelens::viewer

@@ -1,0 +1,19 @@
+// What goes with a direct leak: the lost blocks that only it holds, and the cycle that it stands for.
+#pragma once
+
+#include <map>
+
+#include "viewer/query/query.h"
+
+namespace tracelens::viewer {
+
+struct LostStructure {
+  uint64_t held_blocks = 0;  // Of other sites, and held by no other direct leak.
+  uint64_t held_bytes = 0;
+  uint64_t cycles = 0;  // Among its own direct blocks, those that stand for a cycle.
+};
+
+// By the identity of each site with direct leaks, or of each group.
+std::map<uint64_t, LostStructure> lost_structures(const Query& query, Query::Processes processes, bool of_groups);
+
+}  // namespace tracelens::viewer
