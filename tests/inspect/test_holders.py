@@ -163,7 +163,7 @@ def test_diff_names_the_holder_that_grew(snapshots):
 def test_other_profiles_say_that_they_have_no_holders(snapshots):
     assert report(snapshots[2])["processes"][0]["holders"] is None
     assert "--holders" in text("report", snapshots[2], "--by", "holders")
-    assert tracelens("export", snapshots[0], "--format", "folded", "--by", "holders", "-o", "-").returncode == 2
+    assert tracelens("export", snapshots[2], "--format", "folded", "--by", "holders", "-o", "-").returncode == 2
 
 
 def test_a_holder_with_a_later_parent_is_refused(snapshots, tmp_path):
