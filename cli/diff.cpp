@@ -24,7 +24,8 @@ int diff(const DiffArguments& arguments) {
   if (arguments.json && arguments.page == "-") throw UserError("--json and '-o -' would share one stream. Drop one.");
   const profile::Profile old_profile = load_profile(arguments.old_path);
   const profile::Profile new_profile = load_profile(arguments.new_path);
-  const viewer::Diff changes(old_profile, new_profile, narrowing);
+  const viewer::Diff changes(old_profile, new_profile, narrowing,
+                             arguments.json ? listing.json_limit() : listing.text_limit());
   if (!arguments.page.empty()) {
     refuse_to_overwrite(arguments.old_path, arguments.page);
     refuse_to_overwrite(arguments.new_path, arguments.page);

@@ -57,14 +57,18 @@ struct HeapGraph {
   void add_root(uint64_t address, uint32_t target, uint64_t offset) {
     if (take_room(sizeof(Root))) roots.add({address, target, near_offset(offset)});
   }
+  void end_pointers(uint32_t block_count) {
+    while (first_pointer.size() <= block_count) first_pointer.add(pointers.size());
+  }
   // Notes the blocks that start among these words with what may be a pointer to a vtable. In rising order.
   void add_first_words(const BlockList& list, uint64_t address, std::span<const uint64_t> words);
   // In rising order, after all the pointers.
   void add_block(uint64_t bytes, uint32_t site);
+  void add_size(uint64_t bytes);
 
   uint32_t size() const { return sites.size(); }
   // A block that was not recorded counts for nothing.
-  uint64_t bytes_of(uint32_t block) const { return sizes[block] != UINT32_MAX ? sizes[block] : huge_sizes.at(block); }
+  uint64_t bytes_of(uint32_t block) const { return sizes[block] != UINT16_MAX ? sizes[block] : large_sizes.at(block); }
   std::span<const Pointer> pointers_of(uint32_t block) const {
     return {pointers.begin() + first_pointer[block], pointers.begin() + first_pointer[block + 1]};
   }
@@ -85,8 +89,8 @@ struct HeapGraph {
 
   // complete_graph() makes the rest from `blocks`, which it then drops.
   BlockList blocks;
-  track::FlatArray<uint32_t> sizes;
-  std::map<uint32_t, uint64_t> huge_sizes;
+  track::FlatArray<uint16_t> sizes;
+  std::map<uint32_t, uint64_t> large_sizes;  // Of the blocks whose size is UINT16_MAX or more.
   track::FlatArray<uint32_t> sites;
   std::vector<Module> modules;
 

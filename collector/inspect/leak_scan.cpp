@@ -116,6 +116,8 @@ class Scan {
                      });
   }
 
+  void end_heap() { graph_.end_heap(); }
+
   void add_words_in_kernel() {
     if (graph_.has_reached_all()) return;
     graph_.add_roots(memory_.words_in_kernel());
@@ -226,6 +228,9 @@ Leaks scan_without(const SpanSet& unread, const Subject& subject, Memory& memory
   scan.leave_out(dotnet.dead_memory());
   scan.add_memory_outside_heap(dead.spans);
   scan.add_heap();
+  // A log with no room left lacks pointers, but a scan without one may still fit.
+  if (log != nullptr && log->room == 0) return find_leaks(subject, memory, layout, threads, most_pointers, nullptr);
+  scan.end_heap();
   scan.add_words_in_kernel();
   scan.add_empty_arrays();
   return scan.leaks(scan.add_dotnet(dotnet));

@@ -101,12 +101,24 @@ void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
     const auto [source, position] = candidates_[at];
     const uint32_t target = target_of(source, words, position);
     if (target == BlockIndex::kNone || target == source) continue;
-    if (!is_reached_[target]) add_pointer(source, target);
-    if (options_.log == nullptr) continue;
+    if (options_.log == nullptr) {
+      add_pointer(source, target);
+      continue;
+    }
     options_.log->add_pointer(source, (address + position * kWord - blocks_.start(source)) / kWord, target,
                               address_at(at) - blocks_.start(target));
   }
   if (options_.log != nullptr) options_.log->add_first_words(blocks_, address, words);
+}
+
+void Reachability::end_heap() {
+  if (options_.log == nullptr) return;
+  options_.log->end_pointers(blocks_.size());
+  is_log_whole_ = true;
+  for (uint32_t block = 0; block < blocks_.size(); ++block) {
+    if (is_reached_[block]) to_follow_.push_back(block);
+  }
+  follow_marked();
 }
 
 void Reachability::add_pointer(uint32_t source, uint32_t target) {
@@ -121,31 +133,39 @@ void Reachability::add_pointer(uint32_t source, uint32_t target) {
   lists_.add(target | kList);
 }
 
-// Breadth first, so that the links of the next blocks can be on their way from memory.
+inline void Reachability::mark(uint32_t block) {
+  if (is_reached_[block]) return;
+  is_reached_[block] = true;
+  --unreached_;
+  if (!is_log_whole_ && block >= links_.size()) return;
+  if (!is_log_whole_) track::prefetch(&links_[block]);
+  to_follow_.push_back(block);
+}
+
 void Reachability::reach(uint32_t block) {
+  mark(block);
+  follow_marked();
+}
+
+// Breadth first, so that the links of the next blocks can be on their way from memory.
+void Reachability::follow_marked() {
   constexpr size_t kAhead = 8;
   constexpr size_t kMostDone = 4096;
-  const auto mark = [&](uint32_t target) {
-    if (is_reached_[target]) return;
-    is_reached_[target] = true;
-    --unreached_;
-    if (target >= links_.size()) return;
-    track::prefetch(&links_[target]);
-    to_follow_.push_back(target);
-  };
-  to_follow_.clear();
-  mark(block);
   for (size_t done = 0; done < to_follow_.size(); ++done) {
     // A long list would otherwise leave every block of it in the queue.
     if (done >= kMostDone && done >= to_follow_.size() / 2) {
       to_follow_.erase(to_follow_.begin(), to_follow_.begin() + static_cast<ptrdiff_t>(std::exchange(done, 0)));
     }
-    if (done + kAhead < to_follow_.size()) {
+    if (is_log_whole_ && done + 3 * kAhead < to_follow_.size()) {
+      track::prefetch(&options_.log->first_pointer[to_follow_[done + 3 * kAhead]]);
+      track::prefetch(options_.log->pointers_of(to_follow_[done + kAhead]).data());
+    } else if (!is_log_whole_ && done + kAhead < to_follow_.size()) {
       if (const uint32_t link = links_[to_follow_[done + kAhead]]; link >= kList)
         track::prefetch(&lists_[link - kList]);
     }
-    for_each_target(to_follow_[done], mark);
+    for_each_target(to_follow_[done], [&](uint32_t target) { mark(target); });
   }
+  to_follow_.clear();
 }
 
 }  // namespace tracelens::inspect

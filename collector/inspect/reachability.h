@@ -29,7 +29,9 @@ class Reachability {
     uint64_t most_pointers = UINT64_MAX;  // To keep more throws std::length_error.
     uint64_t words_to_read = 0;           // The more there are, the more of them look like pointers by chance.
     Slack slack = Slack::unused;
-    HeapGraph* log = nullptr;  // Is given every pointer, also those to blocks that are reached already.
+    // Is given every pointer, also those to blocks that are reached already. They are followed only in end_heap(), all
+    // at once, which lets the waits for memory overlap.
+    HeapGraph* log = nullptr;
   };
   struct Edge {
     uint32_t source;  // Or kRoot.
@@ -44,10 +46,11 @@ class Reachability {
   void reach(uint32_t block);
   // In rising order. What lies between blocks is ignored.
   void add_heap(uint64_t address, std::span<const uint64_t> words);
+  void end_heap();
 
   bool is_reached(uint32_t block) const { return is_reached_[block]; }
   bool has_reached_all() const { return unreached_ == 0; }
-  bool needs_more() const { return !has_reached_all() || options_.log != nullptr; }
+  bool needs_more() const { return options_.log != nullptr ? options_.log->room != 0 : !has_reached_all(); }
   // The pointers just past a block that may_be_array_count(). They have not been followed.
   const std::vector<Edge>& pointers_to_ends() const { return pointers_to_ends_; }
   // How many more numbers of four bytes may be kept.
@@ -56,6 +59,10 @@ class Reachability {
   // For a block that is not reached, this visits at least those that it points to and that are not reached either.
   template <class Visit>
   void for_each_target(uint32_t source, Visit visit) const {
+    if (is_log_whole_) {
+      for (const HeapGraph::Pointer pointer : options_.log->pointers_of(source)) visit(pointer.target);
+      return;
+    }
     if (source >= links_.size() || links_[source] == source) return;
     uint32_t last = links_[source];
     if (last >= kList) {
@@ -79,6 +86,8 @@ class Reachability {
   bool is_amid_random_data(std::span<const uint64_t> words, size_t position) const;
   uint64_t end_with_slack(uint64_t address, std::span<const uint64_t> words);
   void add_pointer(uint32_t source, uint32_t target);
+  void mark(uint32_t block);
+  void follow_marked();
 
   const BlockList& blocks_;
   const Options options_;
@@ -92,8 +101,9 @@ class Reachability {
   std::vector<Edge> pointers_to_ends_;
   Edge latest_{kRoot, BlockIndex::kNone};
   std::vector<uint32_t> to_follow_;
-  uint32_t next_ = 0;  // The first block that has not been read to its end.
-  Span usable_;        // The latest block whose header was read, with its slack.
+  bool is_log_whole_ = false;  // It has the pointers of every block, in place of `links_`.
+  uint32_t next_ = 0;          // The first block that has not been read to its end.
+  Span usable_;                // The latest block whose header was read, with its slack.
 };
 
 }  // namespace tracelens::inspect

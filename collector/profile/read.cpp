@@ -17,25 +17,75 @@
 namespace tracelens::profile {
 namespace {
 
+// Feeds the parser from a function that returns the next piece, or nothing at the end.
+class Pieces : public std::streambuf {
+ public:
+  explicit Pieces(std::function<std::string_view()> next) : next_(std::move(next)) {}
+  uint64_t bytes_read() const { return bytes_read_; }
+  uint64_t bytes_skipped() const { return bytes_skipped_; }
+
+  // Nearly all of a profile is arrays of small numbers, on which a general parser spends ten times the time that they
+  // need. When it has just read a number and the comma after it, this passes the numbers that follow to `take`, and
+  // skips them. It leaves the last one, and anything that is not plain, to the parser.
+  template <class Take>
+  void skip_numbers(Take take) {
+    constexpr ptrdiff_t kMostDigits = 19;
+    char* start = gptr();
+    if (start == eback() || start[-1] != ',') return;
+    const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+    while (egptr() - start > kMostDigits + 1) {
+      uint64_t number = 0;
+      char* end = start;
+      for (; is_digit(*end) && end - start < kMostDigits; ++end)
+        number = 10 * number + static_cast<uint64_t>(*end - '0');
+      if (end == start || *end != ',' || (*start == '0' && end - start > 1)) break;
+      take(number);
+      start = end + 1;
+    }
+    bytes_skipped_ += static_cast<uint64_t>(start - gptr());
+    setg(eback(), start, egptr());
+  }
+
+ private:
+  int_type underflow() override {
+    const std::string_view piece = next_();
+    if (piece.empty()) return traits_type::eof();
+    bytes_read_ += piece.size();
+    char* begin = const_cast<char*>(piece.data());  // A streambuf never writes to what it reads.
+    setg(begin, begin, begin + piece.size());
+    return traits_type::to_int_type(*begin);
+  }
+
+  std::function<std::string_view()> next_;
+  uint64_t bytes_read_ = 0;
+  uint64_t bytes_skipped_ = 0;
+};
+
 // Receives nlohmann's SAX events. After a fault it goes on, looking only for "format" and "version": they may come
 // last, and a foreign or newer file must not be called damaged.
 class Handler {
  public:
+  explicit Handler(Pieces& input) : input_(input) {}
+
   bool null() {
     return scalar([](const Slot& slot) { return slot.decoder->null(slot.target); });
   }
-  bool boolean(bool truth) { return number_unsigned(truth ? 1 : 0); }
+  bool boolean(bool truth) { return whole(truth ? 1 : 0); }
   bool number_unsigned(uint64_t number) {
-    return scalar([&](const Slot& slot) { return slot.decoder->whole(slot.target, number); });
+    whole(number);
+    if (skipped_depth_ == 0 && !levels_.empty() && levels_.back().is_array) {
+      input_.skip_numbers([&](uint64_t next) { whole(next); });
+    }
+    return true;
   }
   bool number_integer(int64_t number) {
-    if (number == 0) return number_unsigned(0);
+    if (number == 0) return whole(0);
     return scalar([&](const Slot& slot) { return slot.decoder->negative(slot.target, number); });
   }
   // jq writes large integers as 1e+17.
   bool number_float(double number, const std::string& /*text*/) {
     if (number >= 0 && number <= 0x1p64 && number == std::floor(number)) {
-      return number_unsigned(number < 0x1p64 ? static_cast<uint64_t>(number) : UINT64_MAX);
+      return whole(number < 0x1p64 ? static_cast<uint64_t>(number) : UINT64_MAX);
     }
     return scalar([](const Slot& /*slot*/) { return false; });
   }
@@ -63,7 +113,7 @@ class Handler {
   }
 
   bool parse_error(size_t position, const std::string& /*token*/, const nlohmann::json::exception& /*error*/) {
-    bad_byte_ = position;
+    bad_byte_ = position + input_.bytes_skipped();
     return false;
   }
 
@@ -114,6 +164,10 @@ class Handler {
     return true;
   }
 
+  bool whole(uint64_t number) {
+    return scalar([&](const Slot& slot) { return slot.decoder->whole(slot.target, number); });
+  }
+
   bool open(bool is_array) {
     Slot slot = take_slot();
     if (slot.decoder != nullptr) {
@@ -157,6 +211,7 @@ class Handler {
     return {};
   }
 
+  Pieces& input_;
   Profile profile_;
   std::vector<std::string> warnings_;
   std::string format_;
@@ -168,29 +223,9 @@ class Handler {
   std::string fault_;
 };
 
-// Feeds the parser from a function that returns the next piece, or nothing at the end.
-class Pieces : public std::streambuf {
- public:
-  explicit Pieces(std::function<std::string_view()> next) : next_(std::move(next)) {}
-  uint64_t bytes_read() const { return bytes_read_; }
-
- private:
-  int_type underflow() override {
-    const std::string_view piece = next_();
-    if (piece.empty()) return traits_type::eof();
-    bytes_read_ += piece.size();
-    char* begin = const_cast<char*>(piece.data());  // A streambuf never writes to what it reads.
-    setg(begin, begin, begin + piece.size());
-    return traits_type::to_int_type(*begin);
-  }
-
-  std::function<std::string_view()> next_;
-  uint64_t bytes_read_ = 0;
-};
-
 Profile parse(Pieces pieces, const std::string& name) {
   std::istream stream(&pieces);
-  Handler handler;
+  Handler handler(pieces);
   nlohmann::json::sax_parse(stream, &handler);
   return std::move(handler).finish(name, pieces.bytes_read());
 }

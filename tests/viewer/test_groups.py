@@ -53,7 +53,7 @@ def test_sites_stay_one_for_each_stack(traced):
 
 def test_a_group_names_its_heaviest_callers(traced):
     callers = by_line(traced.profile)[LINES["remember"]]["callers"]
-    assert [(caller["function"], caller["bytes"]) for caller in callers] == [("on_request", 30000), ("on_timer", 10000)]
+    assert [(caller["function"], caller["peak_bytes"]) for caller in callers] == [("on_request", 30000), ("on_timer", 10000)]
     output = text("report", traced.profile, "--by", "peak")
     assert re.search(r"75% +on_request churn.c:\d+ ← main churn.c:\d+\n +25% +on_timer", output)
     assert re.search(rf"from +descend churn.c:{LINES['bottom']}\n +50% +descend.*\n +50% +descend", output)

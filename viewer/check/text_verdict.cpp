@@ -166,8 +166,8 @@ void print_culprits(const Query& query, uint32_t process, const Measure& limited
   const uint64_t total = query.totals(process).*by.member;
   if (limited == kRss)
     out.line({{fmt::format("      The heap held {} at its peak.", format_size(total)), Style::faint}});
-  const HeapList list = list_heap(query, self, query.heap_groups(self), by, culprit_limit(listing));
-  for (const HeapEntry& entry : list.entries) {
+  HeapList list = list_heap(query, self, query.heap_groups(self), by, culprit_limit(listing));
+  for (HeapEntry& entry : list.entries) {
     Headline headline = heap_headline(entry, by, query.process(process).tells_direct_leaks);
     headline.share = percent(entry.*by.member, total);
     printer.print(entry, headline);

@@ -2,6 +2,10 @@
 
 #include <tsl/robin_map.h>
 
+#include <queue>
+
+#include "viewer/diff/heap_join.h"
+
 namespace tracelens::viewer {
 namespace {
 
@@ -20,123 +24,161 @@ Query matching_query(const Profile& profile, const Narrowing& narrowing, const M
           narrowing.grouping == Grouping::line ? matching.by_line : matching.by_function};
 }
 
-// The stacks that have more of a figure in `more` than in `less`, by how much. The largest is first.
-std::vector<HeapSite> excess_of(const Query& query, const SiteDetails& more, const Query& other,
-                                const SiteDetails& less, const Measure& by) {
-  tsl::robin_map<uint64_t, uint64_t> amounts;
-  for (const HeapSite& site : less.stacks) amounts[other.identity(site)] += site.*by.member;
-  std::vector<HeapSite> excess;
-  for (const HeapSite& site : more.stacks) {
-    const auto found = amounts.find(query.identity(site));
-    const uint64_t base = found == amounts.end() ? 0 : found->second;
-    if (site.*by.member > base) excess.emplace_back(site).*by.member -= base;
+// The stacks that weigh more in `more` than in `less`, by how much.
+std::vector<WeightedStack> excess_of(std::vector<WeightedStack> more, const std::vector<WeightedStack>& less) {
+  auto other = less.begin();
+  for (WeightedStack& stack : more) {
+    while (other != less.end() && other->identity < stack.identity) ++other;
+    if (other != less.end() && other->identity == stack.identity) stack.weight -= std::min(stack.weight, other->weight);
   }
-  std::ranges::stable_sort(excess, std::greater(), [&](const HeapSite& site) { return site.*by.member; });
-  return excess;
+  std::erase_if(more, [](const WeightedStack& stack) { return stack.weight == 0; });
+  lead_with_heaviest(more);
+  return more;
 }
+
+// Tells whether a rank is among the highest so far. Few are, so what is kept on its word stays small.
+class HighestRanks {
+ public:
+  using Rank = decltype(SiteChange().rank(kPeak));
+
+  bool admit(const Rank& rank, size_t limit) {
+    if (ranks_.size() == limit && rank <= ranks_.top()) return false;
+    if (ranks_.size() == limit) ranks_.pop();
+    ranks_.push(rank);
+    return true;
+  }
+
+ private:
+  std::priority_queue<Rank, std::vector<Rank>, std::greater<>> ranks_;
+};
 
 }  // namespace
 
-uint64_t Amounts::operator[](const Measure& measure) const {
-  if (measure.member != nullptr) return heap.*measure.member;
+uint64_t Amounts::outside_heap(const Measure& measure) const {
   if (!measure.is_size) return calls;
   return measure == kMapped ? mapped_bytes : measure == kMappedFiles ? mapped_file_bytes : stacks.resident_bytes;
 }
 
-Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing)
-    : Diff(old_profile, new_profile, for_both(old_profile, new_profile, narrowing),
+Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing, size_t limit)
+    : Diff(old_profile, new_profile, for_both(old_profile, new_profile, narrowing), limit,
            match_frames(old_profile, new_profile)) {}
 
-Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing,
+Diff::Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing, size_t limit,
            const std::array<Matching, 2>& matchings)
     : old_(matching_query(old_profile, narrowing, matchings[0])),
       new_(matching_query(new_profile, narrowing, matchings[1])) {
-  tsl::robin_map<uint64_t, size_t> places;
-  const auto add = [&](const Query& query, Amounts Change::*side) {
-    const auto find = [&](const Site& site) -> Amounts& {
-      const auto [found, is_new] = places.try_emplace(query.identity(site), sites_.size());
-      if (is_new) sites_.push_back({{}, &query, site});
-      return sites_[found->second].*side;
-    };
-    for (const HeapSite& site : query.heap_groups(query.processes())) find(site).heap += site;
-    for (const CallSite& site : query.call_sites(query.processes())) find(site).calls += site.count;
-    for (const MappingSite& site : query.mapping_sites(query.processes())) {
-      find(site).mapped_bytes += site.anonymous_bytes;
-      find(site).mapped_file_bytes += site.file_bytes;
-    }
-    for (const ThreadStackSite& site : query.thread_stacks(query.processes())) find(site).stacks += site;
+  add_totals(old_, totals_.before);
+  add_totals(new_, totals_.after);
+  add_heap_changes(limit);
+  add_other_changes();
+}
 
-    Overview overview;
-    Amounts& totals = totals_.*side;
-    for (const uint32_t process : query.processes()) {
-      overview.add(query.process(process), query.totals(process));
-      for (const auto& row : query.process(process).call_sites) totals.calls += row.count;
-      for (const auto& row : query.process(process).mapping_sites) {
-        totals.mapped_bytes += row.anonymous_bytes;
-        totals.mapped_file_bytes += row.file_bytes;
-      }
-      const auto& stacks = query.process(process).thread_stacks;
-      knows_thread_stacks_ &= stacks.has_value() || query.process(process).ending == profile::Ending::exec;
-      for (const auto& row : stacks.value_or(std::vector<profile::ThreadStacks>())) {
-        totals.stacks += {row.count, row.mapped_bytes, row.resident_bytes};
-      }
+void Diff::add_totals(const Query& query, Amounts& totals) {
+  Overview overview;
+  for (const uint32_t position : query.processes()) {
+    const Process& process = query.process(position);
+    overview.add(process, query.totals(position));
+    for (const auto& row : process.call_sites) totals.calls += row.count;
+    for (const auto& row : process.mapping_sites) {
+      totals.mapped_bytes += row.anonymous_bytes;
+      totals.mapped_file_bytes += row.file_bytes;
     }
-    totals.heap = overview.heap;
-    if (!overview.tells_direct_leaks) leak_detail_ = std::min(leak_detail_, LeakDetail::total);
-    if (!overview.knows_leaks()) leak_detail_ = LeakDetail::none;
-  };
-  add(new_, &Change::after);
-  add(old_, &Change::before);
+    knows_thread_stacks_ &= process.thread_stacks || process.ending == profile::Ending::exec;
+    for (const auto& row : process.thread_stacks.value_or(std::vector<profile::ThreadStacks>())) {
+      totals.stacks += {row.count, row.mapped_bytes, row.resident_bytes};
+    }
+  }
+  totals.heap = overview.heap;
+  if (!overview.tells_direct_leaks) leak_detail_ = std::min(leak_detail_, LeakDetail::total);
+  if (!overview.knows_leaks()) leak_detail_ = LeakDetail::none;
+}
 
-  // What only one side could have found is no change.
-  for (SiteChange& change : sites_) {
+void Diff::add_heap_changes(size_t limit) {
+  std::array<HighestRanks, kMeasures.size()> highest;
+  join_heaps(old_, new_, [&](SiteChange& change) {
+    // What only one side could have found is no change.
     for (Heap* heap : {&change.before.heap, &change.after.heap}) {
       for (const HeapField& field : kHeapFields) {
         if (field.needs > leak_detail_) heap->*field.member = 0;
       }
       if (!knows_temporary()) heap->temporary = 0;
     }
-    if (!knows_thread_stacks_) change.before.stacks = change.after.stacks = {};
-  }
-  std::erase_if(sites_, [](const Change& change) { return change.before == change.after; });
+    if (change.before.heap == change.after.heap) return;
+    ++heap_count_;
+    bool is_needed = limit == 0;
+    HighestRanks::Rank rank = change.rank(kPeak);
+    for (size_t at = 0; at < kMeasures.size(); ++at) {
+      rank.front() = change.size(kMeasures[at]);
+      heap_counts_[at] += rank.front() > 0 ? 1 : 0;
+      is_needed |= limit > 0 && highest[at].admit(rank, limit);
+    }
+    if (is_needed) sites_.push_back(change);
+  });
+}
+
+void Diff::add_other_changes() {
+  std::vector<SiteChange> changes;
+  tsl::robin_map<uint64_t, size_t> places;
+  const auto add = [&](const Query& query, Amounts Change::*side) {
+    const auto find = [&](const Site& site) -> Amounts& {
+      const auto [found, is_new] = places.try_emplace(query.identity(site), changes.size());
+      if (is_new) changes.push_back({{}, &query, site});
+      return changes[found->second].*side;
+    };
+    for (const CallSite& site : query.call_sites(query.processes())) find(site).calls += site.count;
+    for (const MappingSite& site : query.mapping_sites(query.processes())) {
+      find(site).mapped_bytes += site.anonymous_bytes;
+      find(site).mapped_file_bytes += site.file_bytes;
+    }
+    if (!knows_thread_stacks_) return;
+    for (const ThreadStackSite& site : query.thread_stacks(query.processes())) find(site).stacks += site;
+  };
+  add(new_, &Change::after);
+  add(old_, &Change::before);
+  std::erase_if(changes, [](const Change& change) { return change.before == change.after; });
+  count_ = heap_count_ + changes.size();
+  sites_.insert(sites_.end(), changes.begin(), changes.end());
+}
+
+size_t Diff::count(const Measure& by) const {
+  if (by.member != nullptr) return heap_counts_.at(std::ranges::find(kMeasures, by) - kMeasures.begin());
+  return std::ranges::count_if(sites_, [&](const Change& change) { return change.size(by) > 0; });
 }
 
 void Diff::find_changed_stacks(std::vector<ListedChange>& changes, const Measure& by) const {
-  std::vector<ListedChange*> groups;
   std::vector<uint64_t> identities;
-  for (ListedChange& change : changes) {
-    if (!change.site.is_group) continue;
-    groups.push_back(&change);
-    identities.push_back(change.query->identity(change.site));
-  }
-  const std::vector<SiteDetails> before = old_.details(old_.processes(), identities, true);
-  const std::vector<SiteDetails> after = new_.details(new_.processes(), identities, true);
-  for (size_t at = 0; at < groups.size(); ++at) {
-    ListedChange& change = *groups[at];
+  identities.reserve(changes.size());
+  for (const ListedChange& change : changes) identities.push_back(change.query->identity(change.site));
+  std::vector<SiteDetails> before = old_.details(old_.processes(), identities, by, Zeros::left_out);
+  std::vector<SiteDetails> after = new_.details(new_.processes(), identities, by, Zeros::left_out);
+  for (size_t at = 0; at < changes.size(); ++at) {
+    ListedChange& change = changes[at];
     const bool grew = change.after[by] > change.before[by];
-    const std::vector<HeapSite> excess =
-        grew ? excess_of(new_, after[at], old_, before[at], by) : excess_of(old_, before[at], new_, after[at], by);
-    if (excess.empty()) continue;
-    // A line is shown as the new profile has it, if it has it.
-    const bool is_in_new = !grew && !after[at].stacks.empty();
-    if (is_in_new && before[at].stacks.size() == 1 && after[at].stacks.size() == 1) continue;
-    change.query = grew ? &new_ : &old_;
-    change.site = {excess.front().function, excess.front().stack, excess.front().process, 1, true};
-    for (const HeapSite& site : excess) change.stacks.push_back({site.stack, site.*by.member});
+    std::vector<WeightedStack>& now = after[at].stacks;
+    change.stacks = grew ? excess_of(std::move(now), before[at].stacks) : excess_of(std::move(before[at].stacks), now);
+    if (change.stacks.empty()) continue;
+    // Lines may have moved, so a stack is shown as the new profile has it, where that is enough.
+    const auto same = std::ranges::lower_bound(now, change.stacks.front().identity, {}, &WeightedStack::identity);
+    const bool is_in_new =
+        change.stacks.size() == 1 && same != now.end() && same->identity == change.stacks.front().identity;
+    if (is_in_new) change.stacks = {*same};
+    change.query = grew || is_in_new ? &new_ : &old_;
+    change.site = {change.stacks.front().function, change.stacks.front().stack, change.query->processes().front(), 1,
+                   true};
   }
 }
 
 std::vector<ListedChange> Diff::largest_changes(const Measure& by, size_t limit) const {
   std::vector<ListedChange> listed;
   for (const SiteChange* change : top(sites_, limit, [&](const SiteChange& site) { return site.rank(by); })) {
-    listed.push_back({*change});
+    if (change->size(by) > 0) listed.push_back({*change});
   }
   if (by.member == nullptr) return listed;
-  find_changed_stacks(listed, by);
+  if (new_.grouping() != Grouping::stack) find_changed_stacks(listed, by);
   for (const Query* query : {&old_, &new_}) {
     std::vector<Site*> sites;
     for (ListedChange& change : listed) {
-      if (change.query == query && change.size(by) > 0) sites.push_back(&change.site);
+      if (change.query == query) sites.push_back(&change.site);
     }
     query->attribute(sites, by);
   }

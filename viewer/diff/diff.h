@@ -16,7 +16,10 @@ struct Amounts {
   uint64_t mapped_file_bytes = 0;
   StackFigures stacks;  // Of threads.
 
-  uint64_t operator[](const Measure& measure) const;
+  uint64_t operator[](const Measure& measure) const {
+    return measure.member != nullptr ? heap.*measure.member : outside_heap(measure);
+  }
+  uint64_t outside_heap(const Measure& measure) const;
   bool operator==(const Amounts&) const = default;
 };
 
@@ -36,7 +39,11 @@ struct SiteChange : Change {
   Site site;
 
   auto rank(const Measure& by) const {
-    return std::array{size(by), size(kUnfreed), size(kPeak), size(kMapped), size(kBytes), size(kCount), size(kCalls)};
+    const auto gap = [&](uint64_t Amounts::*figure) {
+      return std::max(before.*figure, after.*figure) - std::min(before.*figure, after.*figure);
+    };
+    return std::array{size(by),     size(kUnfreed), size(kPeak),         gap(&Amounts::mapped_bytes),
+                      size(kBytes), size(kCount),   gap(&Amounts::calls)};
   }
 };
 
@@ -48,15 +55,21 @@ struct ListedChange : SiteChange {
 // The heap's sites are grouped as the narrowing says.
 class Diff {
  public:
-  Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing);
+  // No list will be asked for more than `limit` entries (0: any number).
+  Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing, size_t limit = 0);
   Diff(const Diff&) = delete;
   Diff& operator=(const Diff&) = delete;
 
   const Query& old_query() const { return old_; }
   const Query& new_query() const { return new_; }
   const Change& totals() const { return totals_; }
+  // These include the largest changes by each figure, up to the limit.
   const std::vector<SiteChange>& changed_sites() const { return sites_; }
-  // The `limit` (0: all) that changed most by a figure.
+  // Of all the changes, those of one figure, of any figure of the heap, and of any at all.
+  size_t count(const Measure& by) const;
+  size_t heap_count() const { return heap_count_; }
+  size_t count() const { return count_; }
+  // The `limit` (0: all) whose figure changed most.
   std::vector<ListedChange> largest_changes(const Measure& by, size_t limit) const;
   // What both sides know.
   LeakDetail leak_detail() const { return leak_detail_; }
@@ -66,15 +79,21 @@ class Diff {
   Measure natural_measure() const { return old_.profile().snapshot || new_.profile().snapshot ? kUnfreed : kPeak; }
 
  private:
-  Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing,
+  Diff(const Profile& old_profile, const Profile& new_profile, const Narrowing& narrowing, size_t limit,
        const std::array<Matching, 2>& matchings);
 
+  void add_totals(const Query& query, Amounts& totals);
+  void add_heap_changes(size_t limit);
+  void add_other_changes();
   void find_changed_stacks(std::vector<ListedChange>& changes, const Measure& by) const;
 
   Query old_;
   Query new_;
   Change totals_;
   std::vector<SiteChange> sites_;
+  std::array<size_t, kMeasures.size()> heap_counts_{};
+  size_t heap_count_ = 0;
+  size_t count_ = 0;
   LeakDetail leak_detail_ = LeakDetail::direct;
   bool knows_thread_stacks_ = true;
 };

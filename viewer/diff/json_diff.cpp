@@ -52,7 +52,7 @@ void write_changed_groups(JsonWriter& json, const Diff& diff, const Measure& by,
   std::vector<SiteChange> groups;
   std::ranges::copy_if(diff.changed_sites(), std::back_inserter(groups),
                        [](const SiteChange& change) { return change.before.heap != change.after.heap; });
-  json.field("group_count", groups.size());
+  json.field("group_count", diff.heap_count());
   json.key("groups").array(top(groups, limit, [&](const SiteChange& group) { return group.rank(by); }),
                            [&](const SiteChange* change) {
                              const Query& query = *change->query;
@@ -69,7 +69,7 @@ void write_changed_groups(JsonWriter& json, const Diff& diff, const Measure& by,
 void write_changed_sites(JsonWriter& json, const Diff& diff, const Measure& by, size_t limit) {
   StackWriter old_stacks(diff.old_query().profile());
   StackWriter new_stacks(diff.new_query().profile());
-  json.field("site_count", diff.changed_sites().size());
+  json.field("site_count", diff.count());
   const auto ranked = top(diff.changed_sites(), limit, [&](const SiteChange& site) { return site.rank(by); });
   json.key("sites").array(ranked, [&](const SiteChange* change) {
     json.object([&] {
@@ -105,8 +105,9 @@ void write_json_diff(const Diff& diff, const Listing& listing, const Sink& sink)
     if (std::exchange(by_stack.grouping, Grouping::stack) == Grouping::stack) {
       return write_changed_sites(json, diff, by, listing.json_limit());
     }
-    write_changed_sites(json, Diff(diff.old_query().profile(), diff.new_query().profile(), by_stack), by,
-                        listing.json_limit());
+    write_changed_sites(json,
+                        Diff(diff.old_query().profile(), diff.new_query().profile(), by_stack, listing.json_limit()),
+                        by, listing.json_limit());
   });
   json.end_line();
   json.flush();

@@ -36,12 +36,10 @@ class ChangePrinter {
   bool has_printed() const { return !shown_.empty(); }
 
   void print(const Measure& by) {
-    const auto has_changed = [&](const Change& site) { return site.size(by) > 0; };
-    auto left = static_cast<size_t>(std::ranges::count_if(diff_.changed_sites(), has_changed));
+    size_t left = diff_.count(by);
     if (left == 0) return;
     out_.heading(by.title, format_count(left, "site") + " changed");
     for (ListedChange& change : diff_.largest_changes(by, listing_.text_limit())) {
-      if (!has_changed(change)) continue;
       const Headline headline{.amount = signed_change(change.before[by], change.after[by], by),
                               .share = change.before == Amounts{}  ? "new"
                                        : change.after == Amounts{} ? "gone"

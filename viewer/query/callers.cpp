@@ -57,17 +57,21 @@ Callers callers_of(const Profile& profile, const Leads& leads, const std::vector
   Callers callers{skip_common_frames(profile, cursors, parting == Parting::where_they_differ ? SIZE_MAX : 0)};
 
   std::map<decltype(cursors.front().line(profile)), size_t> branch_of_line;
+  std::vector<std::vector<FrameCursor>> cursors_of_branch;
   for (size_t at = 0; at < stacks.size(); ++at) {
     const auto [known, is_new] = branch_of_line.try_emplace(cursors[at].line(profile), callers.branches.size());
-    CallerBranch& branch = is_new ? callers.branches.emplace_back() : callers.branches[known->second];
-    branch.stacks.push_back(at);
+    if (is_new) {
+      callers.branches.push_back({stacks[at]});
+      cursors_of_branch.emplace_back();
+    }
+    CallerBranch& branch = callers.branches[known->second];
+    if (stacks[at].weight > branch.heaviest.weight) branch.heaviest = stacks[at];
+    ++branch.stacks;
     branch.weight += stacks[at].weight;
+    cursors_of_branch[known->second].push_back(cursors[at]);
   }
-  for (CallerBranch& branch : callers.branches) {
-    std::vector<FrameCursor> own;
-    own.reserve(branch.stacks.size());
-    for (const size_t at : branch.stacks) own.push_back(cursors[at]);
-    branch.common_frames = skip_common_frames(profile, own, kMostInBranch);
+  for (size_t at = 0; at < callers.branches.size(); ++at) {
+    callers.branches[at].common_frames = skip_common_frames(profile, cursors_of_branch[at], kMostInBranch);
   }
   std::ranges::stable_sort(callers.branches, std::greater(), &CallerBranch::weight);
   return callers;

@@ -2,17 +2,14 @@
 #pragma once
 
 #include "viewer/query/leads.h"
+#include "viewer/query/sites.h"
 
 namespace tracelens::viewer {
 
-struct WeightedStack {
-  StackId stack{};
-  uint64_t weight = 0;
-};
-
 // The stacks of a group that go on to the same caller.
 struct CallerBranch {
-  std::vector<size_t> stacks;  // Their places in the list that was given. The heaviest is first.
+  WeightedStack heaviest;
+  size_t stacks = 0;
   uint64_t weight = 0;
   size_t common_frames = 0;  // That they all have, from this caller outwards. 0 if the stacks end before it.
 };
@@ -24,7 +21,7 @@ struct Callers {
 
 enum class Parting : uint8_t { at_first_caller, where_they_differ };
 
-// `stacks` is not empty, and is sorted by falling weight.
+// `stacks` is not empty.
 Callers callers_of(const Profile& profile, const Leads& leads, const std::vector<WeightedStack>& stacks,
                    Parting parting);
 

@@ -8,11 +8,6 @@
 
 namespace tracelens::viewer {
 
-Heap& Heap::operator+=(const Heap& other) {
-  for (const HeapField& field : kHeapFields) this->*field.member += other.*field.member;
-  return *this;
-}
-
 std::string Measure::format(uint64_t amount) const { return is_size ? format_size(amount) : format_count(amount); }
 
 Measure parse_measure(std::string_view name) {

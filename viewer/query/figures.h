@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "collector/profile/profile.h"
@@ -29,6 +30,10 @@ struct Heap {
   bool operator==(const Heap&) const = default;
 };
 
+inline Heap heap_of(const profile::HeapSite& row) {
+  return {row.count, row.bytes, row.peak_bytes, row.unfreed_blocks, row.unfreed_bytes, row.temporary};
+}
+
 // How much is known of a process's leaks. Older profiles do not say which are direct.
 enum class LeakDetail : uint8_t { none, total, direct };
 
@@ -50,6 +55,11 @@ inline constexpr auto kHeapFields =
                               {"direct_leaked_blocks", &Heap::direct_blocks, LeakDetail::direct},
                               {"direct_leaked_bytes", &Heap::direct_bytes, LeakDetail::direct}});
 
+inline Heap& Heap::operator+=(const Heap& other) {
+  std::apply([&](const auto&... field) { ((this->*field.member += other.*field.member), ...); }, kHeapFields);
+  return *this;
+}
+
 // A value of --by.
 struct Measure {
   std::string_view name;
@@ -59,6 +69,8 @@ struct Measure {
   uint64_t Heap::*blocks = nullptr;  // For a figure of leaks, which has sites even where it has no bytes.
 
   bool is_leak() const { return blocks != nullptr; }
+  // Whether the heap has any of this figure. A leaked block can have no bytes.
+  bool is_in(const Heap& heap) const { return heap.*(is_leak() ? blocks : member) > 0; }
   std::string format(uint64_t amount) const;
   bool operator==(const Measure& other) const { return name == other.name; }
 };

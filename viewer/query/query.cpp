@@ -6,13 +6,10 @@
 
 #include "collector/profile/groups.h"
 #include "viewer/query/leaks.h"
+#include "viewer/query/sort_by_identity.h"
 
 namespace tracelens::viewer {
 namespace {
-
-Heap figures_of(const profile::HeapSite& row) {
-  return {row.count, row.bytes, row.peak_bytes, row.unfreed_blocks, row.unfreed_bytes, row.temporary};
-}
 
 CallFigures figures_of(const profile::CallSite& row) {
   return {row.count, row.total_ns, row.longest_ns, row.bytes, row.errors};
@@ -22,7 +19,7 @@ CallFigures figures_of(const profile::CallSite& row) {
 template <class Visit>
 void for_each_heap_figure(const Process& process, Visit visit) {
   const profile::HeapSites& sites = process.heap_sites;
-  for (size_t row = 0; row < sites.size(); ++row) visit(sites.key(row), figures_of(sites[row]));
+  for (size_t row = 0; row < sites.size(); ++row) visit(sites.key(row), heap_of(sites[row]));
   for (const auto& [site, leaks] : leaks_by_site(process)) visit(sites.key(site), leaks);
 }
 
@@ -45,6 +42,19 @@ class Shares {
   uint64_t share_ = 0;
   uint64_t most_ = 0;
 };
+
+void merge_equal_stacks(std::vector<WeightedStack>& stacks) {
+  sort_by_identity(stacks);
+  size_t kept = 0;
+  for (const WeightedStack& stack : stacks) {
+    if (kept > 0 && stacks[kept - 1].identity == stack.identity) {
+      stacks[kept - 1].weight += stack.weight;
+    } else {
+      stacks[kept++] = stack;
+    }
+  }
+  stacks.resize(kept);
+}
 
 // The call of pthread_create in which a block was allocated.
 profile::SiteKey creating_call(const Profile& profile, profile::SiteKey block) {
@@ -206,26 +216,23 @@ std::vector<HeapSite> Query::heap_entries(Processes processes, Peaks peaks, bool
   return merger.take();
 }
 
-std::vector<SiteDetails> Query::details(Processes processes, const std::vector<uint64_t>& identities,
-                                        bool of_groups) const {
+std::vector<SiteDetails> Query::details(Processes processes, const std::vector<uint64_t>& identities, const Measure& by,
+                                        Zeros zeros) const {
   std::vector<SiteDetails> details(identities.size());
   if (identities.empty()) return details;
   tsl::robin_map<uint64_t, SiteDetails*> wanted;
   for (size_t at = 0; at < identities.size(); ++at) wanted[identities[at]] = &details[at];
-  tsl::robin_map<uint64_t, size_t> places;  // Of each site among the `stacks` of its details.
   for (const uint32_t position : processes) {
     const Process& process = profile_.processes[position];
     const auto find = [&](const profile::SiteKey& key) {
-      const auto found = wanted.find(identity({key.function, key.stack, position, 1, of_groups}));
+      const auto found = wanted.find(identity({key.function, key.stack, position, 1, grouping() != Grouping::stack}));
       return found != wanted.end() && keeps(position, key) ? found->second : nullptr;
     };
     for_each_heap_figure(process, [&](const profile::SiteKey& key, const Heap& figures) {
-      SiteDetails* whole = find(key);
+      SiteDetails* whole = zeros == Zeros::listed || by.is_in(figures) ? find(key) : nullptr;
       if (whole == nullptr) return;
-      const Site site{key.function, key.stack, position};
-      const uint64_t name = hash_pair(identity(site), static_cast<uint64_t>(whole - details.data()));
-      const auto [place, is_new] = places.try_emplace(name, whole->stacks.size());
-      (is_new ? whole->stacks.emplace_back(HeapSite{site}) : whole->stacks[place->second]) += figures;
+      const uint64_t weight = std::max<uint64_t>(figures.*by.member, by.is_in(figures) ? 1 : 0);
+      whole->stacks.push_back({identity({key.function, key.stack}), weight, key.function, key.stack});
     });
     const auto add_churn = [&](const auto& row) {
       if (SiteDetails* whole = find(process.heap_sites.key(row.site))) whole->churn.add(row);
@@ -233,6 +240,7 @@ std::vector<SiteDetails> Query::details(Processes processes, const std::vector<u
     std::ranges::for_each(process.spreads, add_churn);
     std::ranges::for_each(process.resizes, add_churn);
   }
+  for (SiteDetails& whole : details) merge_equal_stacks(whole.stacks);
   return details;
 }
 

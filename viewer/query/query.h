@@ -15,9 +15,12 @@ enum class Peaks : uint8_t { highest, added };
 
 // What there is to a heap site or a group besides its figures.
 struct SiteDetails {
-  std::vector<HeapSite> stacks;  // The sites that it is made of.
+  std::vector<WeightedStack> stacks;  // The sites that it is made of, in the order of their identities.
   Churn churn;
 };
+
+// Whether the sites that have none of a figure are wanted too.
+enum class Zeros : uint8_t { left_out, listed };
 
 // Answers about the selected part of a profile. Each list holds the sites of the processes given, in which those with
 // the same function and fingerprint are one.
@@ -40,8 +43,7 @@ class Query {
   const Owners& owners() const;
   Grouping grouping() const { return selection_.narrowing().grouping; }
   uint64_t identity(const Site& site) const {
-    return site.is_group ? group_identity(site.stack)
-                         : hash_pair(prints_[site.stack], hash_text(profile_[site.function]));
+    return site.is_group ? group_identity(site.stack) : hash_pair(prints_[site.stack], function_hash(site.function));
   }
 
   // Whether a row is selected.
@@ -58,8 +60,9 @@ class Query {
   std::vector<HeapSite> heap_sites(Processes processes, Peaks peaks = Peaks::added) const;
   // As the narrowing groups them. A group has the function and the stack of any one of its sites.
   std::vector<HeapSite> heap_groups(Processes processes, Peaks peaks = Peaks::added) const;
-  // For each of some distinct identities of heap sites, or of groups. It takes a pass over all sites.
-  std::vector<SiteDetails> details(Processes processes, const std::vector<uint64_t>& identities, bool of_groups) const;
+  // For the identities of some distinct results of heap_groups(). It takes a pass over all sites.
+  std::vector<SiteDetails> details(Processes processes, const std::vector<uint64_t>& identities, const Measure& by,
+                                   Zeros zeros) const;
   // Sets `process` and `processes` of distinct heap sites by one figure. `processes` is 0 if none has any of it.
   void attribute(const std::vector<Site*>& sites, const Measure& by) const;
   std::vector<CallSite> call_sites(Processes processes) const;
@@ -75,6 +78,10 @@ class Query {
 
   bool narrows_threads() const { return !selection_.narrowing().thread.empty(); }
   bool in_thread(uint32_t process, const profile::SiteKey& key) const;
+  uint64_t function_hash(profile::StringId function) const {
+    uint64_t& hash = function_hashes_[index(function)];
+    return hash != 0 ? hash : hash = hash_text(profile_[function]);
+  }
   uint64_t group_identity(StackId stack) const;
   std::vector<HeapSite> heap_entries(Processes processes, Peaks peaks, bool as_groups) const;
   std::vector<HeapSite> heap_entries_of(uint32_t process, bool as_groups) const;
@@ -85,7 +92,8 @@ class Query {
   Selection selection_;
   Fingerprints prints_;
   Leads leads_;
-  mutable std::vector<uint64_t> group_keys_;  // These two are worked out when they are first needed.
+  mutable std::vector<uint64_t> group_keys_;  // These three are worked out when they are first needed.
+  mutable std::vector<uint64_t> function_hashes_ = std::vector<uint64_t>(profile_.strings.size());
   mutable std::optional<Owners> owners_;
 };
 

@@ -2,6 +2,12 @@
 
 namespace tracelens::viewer {
 
+void lead_with_heaviest(std::vector<WeightedStack>& stacks) {
+  if (stacks.empty()) return;
+  std::swap(stacks.front(), *std::ranges::max_element(stacks, {}, &WeightedStack::weight));
+  if (stacks.front().weight > 0) std::erase_if(stacks, [](const WeightedStack& stack) { return stack.weight == 0; });
+}
+
 CallFigures& CallFigures::operator+=(const CallFigures& other) {
   count += other.count;
   total_ns += other.total_ns;

@@ -25,6 +25,17 @@ struct HeapSite : Site, Heap {
   }
 };
 
+// A heap site with only one figure, since a group can have millions.
+struct WeightedStack {
+  uint64_t identity = 0;
+  uint64_t weight = 0;
+  profile::StringId function{};
+  profile::StackId stack{};
+};
+
+// Moves the heaviest to the front, and removes those with no weight unless they all have none.
+void lead_with_heaviest(std::vector<WeightedStack>& stacks);
+
 struct CallFigures {
   uint64_t count = 0;
   uint64_t total_ns = 0;

@@ -9,21 +9,6 @@
 namespace tracelens::viewer {
 namespace {
 
-bool has_some(const Heap& heap, const Measure& by) { return heap.*(by.is_leak() ? by.blocks : by.member) > 0; }
-
-// A leaked block can have no bytes.
-uint64_t weight_of(const Heap& heap, const Measure& by) {
-  return std::max<uint64_t>(heap.*by.member, has_some(heap, by));
-}
-
-std::vector<WeightedStack> weighted_stacks(const HeapEntry& entry, const Measure& by, Zeros zeros) {
-  std::vector<WeightedStack> stacks;
-  for (const HeapSite& site : entry.stacks) {
-    if (zeros == Zeros::listed || has_some(site, by)) stacks.push_back({site.stack, weight_of(site, by)});
-  }
-  return stacks;
-}
-
 std::string describe_heap(const Heap& heap, const Measure& apart_from, bool tells_direct_leaks) {
   std::string text = fmt::format("{}, {} in all", format_count(heap.count, "allocation"), format_size(heap.bytes));
   if (apart_from != kPeak) add_size(text, heap.peak_bytes, "at the peak");
@@ -58,22 +43,20 @@ void add_lost_structure(const HeapEntry& entry, std::vector<Note>& notes) {
   }
 }
 
-void write_callers(JsonWriter& json, const Query& query, const HeapEntry& entry, const Measure& by, LeakDetail leaks) {
+void write_callers(JsonWriter& json, const Query& query, const HeapEntry& entry, const Measure& by) {
   constexpr size_t kMostCallersInJson = 10;
   const Profile& profile = query.profile();
-  Callers callers =
-      callers_of(profile, query.leads(), weighted_stacks(entry, by, Zeros::listed), Parting::at_first_caller);
+  const std::string_view figure = std::ranges::find(kHeapFields, by.member, &HeapField::member)->name;
+  Callers callers = callers_of(profile, query.leads(), entry.stacks, Parting::at_first_caller);
   std::erase_if(callers.branches, [](const CallerBranch& branch) { return branch.common_frames == 0; });
   callers.branches.resize(std::min(callers.branches.size(), kMostCallersInJson));
   json.key("callers").array(callers.branches, [&](const CallerBranch& branch) {
-    Heap sum;
-    for (const size_t at : branch.stacks) sum += entry.stacks[at];
-    const StackId heaviest = entry.stacks[branch.stacks.front()].stack;
-    const std::vector<FrameId> frames = frames_of(profile, heaviest);
+    const std::vector<FrameId> frames = frames_of(profile, branch.heaviest.stack);
+    const FrameId caller = frames[query.leads().position(branch.heaviest.stack, frames) + 1];
     json.object([&] {
-      write_members(json, place_json(profile, profile[frames[query.leads().position(heaviest, frames) + 1]]));
-      json.field("stacks", branch.stacks.size());
-      write_members(json, heap_json(sum, leaks));
+      write_members(json, place_json(profile, profile[caller]));
+      json.field("stacks", branch.stacks);
+      json.field(figure, std::min(branch.weight, entry.*by.member));
     });
   });
 }
@@ -93,38 +76,39 @@ HeapList list_heap(const Query& query, Query::Processes processes, const std::ve
   const auto rank = [&](const HeapSite& site) {
     auto figures = site.rank(by);
     if (by == kLeaked) figures[1] += lost_with(site).held_bytes;
-    return std::pair(has_some(site, by), figures);
+    return std::pair(by.is_in(site), figures);
   };
 
   HeapList list;
   for (const HeapSite& site : sites) {
-    list.unlisted += has_some(site, by) ? 1 : 0;
+    list.unlisted += by.is_in(site) ? 1 : 0;
     list.unlisted_amount += site.*by.member;
   }
   std::vector<uint64_t> listed;
   for (const HeapSite* site : top(sites, limit, rank)) {
-    if (!has_some(*site, by) && zeros == Zeros::left_out) break;
-    list.entries.push_back({*site, {}, lost_with(*site)});
-    list.unlisted -= has_some(*site, by) ? 1 : 0;
+    if (!by.is_in(*site) && zeros == Zeros::left_out) break;
+    list.entries.push_back({*site, {}, 0, lost_with(*site)});
+    list.unlisted -= by.is_in(*site) ? 1 : 0;
     list.unlisted_amount -= site->*by.member;
     listed.push_back(query.identity(*site));
   }
-  std::vector<SiteDetails> details = query.details(processes, listed, of_groups);
+  std::vector<SiteDetails> details = query.details(processes, listed, by, Zeros::listed);
   for (size_t at = 0; at < details.size(); ++at) {
     HeapEntry& entry = list.entries[at];
     static_cast<SiteDetails&>(entry) = std::move(details[at]);
-    std::ranges::stable_sort(entry.stacks, std::greater(), [&](const HeapSite& site) { return weight_of(site, by); });
+    entry.stack_count = entry.stacks.size();
+    lead_with_heaviest(entry.stacks);
     entry.function = entry.stacks.front().function;
     entry.stack = entry.stacks.front().stack;
   }
   return list;
 }
 
-Headline heap_headline(const HeapEntry& entry, const Measure& by, bool tells_direct_leaks) {
+Headline heap_headline(HeapEntry& entry, const Measure& by, bool tells_direct_leaks) {
   Headline headline{.amount = {by.format(entry.*by.member), by.is_leak() ? Style::bad : Style::strong},
                     .details = describe_heap(entry, by, tells_direct_leaks),
-                    .stacks = weighted_stacks(entry, by, Zeros::left_out)};
-  if (entry.stacks.size() > 1) headline.details += fmt::format("; {}", format_count(entry.stacks.size(), "stack"));
+                    .stacks = std::move(entry.stacks)};
+  if (entry.stack_count > 1) headline.details += fmt::format("; {}", format_count(entry.stack_count, "stack"));
   add_lost_structure(entry, headline.notes);
   std::ranges::move(churn_notes(entry.churn, entry), std::back_inserter(headline.notes));
   return headline;
@@ -139,14 +123,14 @@ void write_group(JsonWriter& json, const Query& query, const HeapEntry& entry, c
   }
   if (query.grouping() == Grouping::function) lead.line = 0;
   write_members(json, place_json(query.profile(), lead));
-  json.field("stacks", entry.stacks.size());
+  json.field("stacks", entry.stack_count);
   write_members(json, heap_json(entry, leaks));
   if (by.is_leak() && leaks == LeakDetail::direct) {
     json.field("held_leaked_blocks", entry.lost.held_blocks);
     json.field("held_leaked_bytes", entry.lost.held_bytes);
     json.field("lost_cycles", entry.lost.cycles);
   }
-  write_callers(json, query, entry, by, leaks);
+  write_callers(json, query, entry, by);
   write_churn(json, entry.churn, entry);
 }
 

@@ -8,7 +8,9 @@
 
 namespace tracelens::viewer {
 
+// Its `stacks` are those that have some of the list's figure, the heaviest first.
 struct HeapEntry : HeapSite, SiteDetails {
+  size_t stack_count = 0;
   LostStructure lost;  // Only in a list of leaks.
 };
 
@@ -18,15 +20,13 @@ struct HeapList {
   uint64_t unlisted_amount = 0;
 };
 
-enum class Zeros : uint8_t { left_out, listed };
-
 // The `limit` (0: all) of `sites`, from Query::heap_groups(), with the most of a figure. A leak is ranked with all that
 // it holds.
 HeapList list_heap(const Query& query, Query::Processes processes, const std::vector<HeapSite>& sites,
                    const Measure& by, size_t limit, Zeros zeros = Zeros::left_out);
 
-// With the amount, but not yet its share.
-Headline heap_headline(const HeapEntry& entry, const Measure& by, bool tells_direct_leaks);
+// With the amount, but not yet its share. It takes the entry's stacks.
+Headline heap_headline(HeapEntry& entry, const Measure& by, bool tells_direct_leaks);
 
 // Writes the members of an object in "groups". `sources` may be null.
 void write_group(JsonWriter& json, const Query& query, const HeapEntry& entry, const Measure& by, LeakDetail leaks,

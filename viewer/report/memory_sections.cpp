@@ -15,7 +15,7 @@ void print_entries(const ReportContext& report, HeapList& list, const Measure& b
   std::ranges::transform(list.entries, named.begin(), [](HeapEntry& entry) { return &entry; });
   report.query.attribute(named, by);
   std::map<uint32_t, uint64_t> peaks;  // By process.
-  for (const HeapEntry& entry : list.entries) {
+  for (HeapEntry& entry : list.entries) {
     const auto [peak, is_new] = peaks.try_emplace(entry.process);
     if (is_new) peak->second = report.query.totals(entry.process).peak_bytes;
     Headline headline = heap_headline(entry, by, report.overview.tells_direct_leaks);

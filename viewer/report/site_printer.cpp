@@ -166,8 +166,8 @@ void SitePrinter::print_callers(Frames frames) const {
 }
 
 // On one line, the frames that all the branch's stacks have. In full, the rest of the heaviest too.
-void SitePrinter::print_branch(StackId heaviest, const Callers& tree, const CallerBranch& branch,
-                               uint64_t total) const {
+void SitePrinter::print_branch(const Callers& tree, const CallerBranch& branch, uint64_t total) const {
+  const StackId heaviest = branch.heaviest.stack;
   const std::vector<FrameId> stack = frames_of(query_.profile(), heaviest);
   Frames outer = callers(stack, query_.leads().position(heaviest, stack));
   outer = outer.subspan(std::min(outer.size(), tree.common_frames));
@@ -177,7 +177,7 @@ void SitePrinter::print_branch(StackId heaviest, const Callers& tree, const Call
   Line line{share};
   if (full_) {
     for (Line& frame : list(outer, 0)) out_.line(joined(std::exchange(line.front(), margin()), std::move(frame)));
-    if (branch.stacks.size() > 1) print_note("the heaviest of " + format_count(branch.stacks.size(), "stack"));
+    if (branch.stacks > 1) print_note("the heaviest of " + format_count(branch.stacks, "stack"));
     return;
   }
   size_t width = 0;
@@ -210,7 +210,7 @@ void SitePrinter::print_branches(const std::vector<WeightedStack>& stacks) const
   // One more takes no more room than saying that there is one.
   const size_t shown = tree.branches.size() <= kMostBranches + 1 ? tree.branches.size() : kMostBranches;
   for (const CallerBranch& branch : std::span(tree.branches).first(shown)) {
-    print_branch(stacks[branch.stacks.front()].stack, tree, branch, total);
+    print_branch(tree, branch, total);
     rest -= branch.weight;
   }
   if (shown == tree.branches.size()) return;

@@ -53,7 +53,7 @@ class SitePrinter {
   void print_source(profile::FrameId frame) const;
   void print_callers(Frames frames) const;
   void print_branches(const std::vector<WeightedStack>& stacks) const;
-  void print_branch(StackId heaviest, const Callers& tree, const CallerBranch& branch, uint64_t total) const;
+  void print_branch(const Callers& tree, const CallerBranch& branch, uint64_t total) const;
   void print_first_line(const Headline& headline, Line rest) const;
   void print_details(const Site& site, const Headline& headline) const;
 
