@@ -229,7 +229,8 @@ Leaks scan_without(const SpanSet& unread, const Subject& subject, Memory& memory
   scan.add_memory_outside_heap(dead.spans);
   scan.add_heap();
   // A log with no room left lacks pointers, but a scan without one may still fit.
-  if (log != nullptr && log->room == 0) return find_leaks(subject, memory, layout, threads, most_pointers, nullptr);
+  if (log != nullptr && log->room == 0)
+    return scan_without(unread, subject, memory, layout, threads, most_pointers, nullptr);
   scan.end_heap();
   scan.add_words_in_kernel();
   scan.add_empty_arrays();

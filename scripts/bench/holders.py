@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-TRACELENS = ROOT / "build/bin/tracelens"
+BUILD = Path(os.environ.get("TEST_BUILD_DIR", ROOT / "build")).resolve()
+TRACELENS = BUILD / "bin/tracelens"
 
 # Half the blocks are the nodes of a hash table, in random order, and each holds one of the others. With one block lost,
 # --leaks cannot end early. For each line of input it prints the longest gap between its ticks since the last line.
@@ -66,7 +67,7 @@ def cpu_seconds(process: Path) -> float:
 
 
 def measure(program: str, blocks: int, folder: str) -> None:
-    command = ["env", f"LD_PRELOAD={ROOT}/build/lib/libtrace.so", f"TRACELENS_OUTPUT={folder}/exit.json", program]
+    command = ["env", f"LD_PRELOAD={BUILD}/lib/libtrace.so", f"TRACELENS_OUTPUT={folder}/exit.json", program]
     with subprocess.Popen([*command, str(blocks)], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
         def snapshot(*options: str) -> float:
             """Returns the program's pause."""

@@ -9,6 +9,7 @@ namespace tracelens::viewer {
 namespace {
 
 constexpr std::array kOwnerNotes{"the application's", "a native library's", "the runtime's", "owner unknown"};
+constexpr uint64_t kFewestCalls = 1000;  // Of realloc, for small steps to be worth a section.
 
 void print_entries(const ReportContext& report, HeapList& list, const Measure& by, SiteNumbers& shown) {
   std::vector<Site*> named(list.entries.size());
@@ -56,7 +57,6 @@ void print_heap_sites(const ReportContext& report, const std::vector<HeapSite>& 
 }
 
 void print_small_steps(const ReportContext& report, const std::vector<HeapSite>& sites, SiteNumbers& shown) {
-  constexpr uint64_t kFewestCalls = 1000;
   if (sites.empty()) return;
   std::map<uint64_t, profile::Resizes> resizes;
   for (const uint32_t position : report.query.processes()) {
