@@ -57,6 +57,8 @@ void RingStream::apply(const Message& message) {
     case MessageType::module_unloaded:
       state_.era = state_.shared.stacks.new_era();
       return state_.space.unload(message[0]);
+    case MessageType::unwinding:
+      return answer_unwinder(message);
     case MessageType::own_memory:
       state_.tracer_memory[message[0]] = message[1];
       if (message[1] == 0) state_.tracer_memory.erase(message[0]);

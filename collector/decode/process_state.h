@@ -7,6 +7,7 @@
 #include "collector/decode/event_log.h"
 #include "collector/decode/scan_advice.h"
 #include "collector/decode/stack_decoder.h"
+#include "collector/symbols/native/unwind_sections.h"
 #include "collector/track/call_tracker.h"
 #include "collector/track/heap_tracker.h"
 #include "collector/track/mapping_tracker.h"
@@ -35,6 +36,7 @@ class Listener {
  public:
   virtual ~Listener() = default;
   virtual symbols::ModuleId module_loaded(symbols::ModuleFile file, uint64_t address) = 0;
+  virtual symbols::UnwindSections unwind_sections(const track::MemorySource& /*module*/) { return {}; }
   virtual void assembly_mapped(const jit::FileMapping& mapping) = 0;
   virtual void launched(int64_t pid, uint64_t time_ns, std::string path, std::vector<std::string> command) = 0;
   virtual void launch_failed(int64_t pid) = 0;

@@ -87,6 +87,10 @@ class RingStream {
   track::MemorySource* calling_module();
   track::CallEvent decode_call(const Message& message) const;
 
+  // In unwind_messages.cpp.
+  void answer_unwinder(const Message& message);
+  void answer(const Message& question, const std::vector<protocol::Word>& words);
+
   static constexpr uint32_t kNoThread = UINT32_MAX;
 
   protocol::RingReader reader_;
@@ -101,6 +105,7 @@ class RingStream {
   std::vector<Released> released_;
   std::optional<track::CallEvent> tentative_call_;
   std::string tentative_texts_;
+  std::optional<std::pair<symbols::ModuleId, symbols::UnwindSections>> unwind_sections_;  // While they are fetched.
 };
 
 }  // namespace tracelens::decode

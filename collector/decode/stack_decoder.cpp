@@ -36,7 +36,10 @@ StackId StackDecoder::descend_tree(StackId node, std::span<RingStack::Level> lev
     locations_.push_back(space.locate(level.key - static_cast<uint64_t>(era)));
   tree_.prefetch_descent(node, locations_);
   for (size_t number = 0; RingStack::Level & level : levels) {
-    level.node = step_in(tree_, node, locations_[number++]);
+    const symbols::LocationId location = locations_[number++];
+    const bool is_cut = node == StackId::empty && location != symbols::LocationId::none &&
+                        space.lacks_callers(level.key - static_cast<uint64_t>(era));
+    level.node = step_in(tree_, is_cut ? tree_.child(node, symbols::LocationId::cut) : node, location);
     steps_[level.hash >> (64 - kStepBits)] = {level.key, node, level.node};
     node = level.node;
   }

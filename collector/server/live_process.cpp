@@ -255,6 +255,14 @@ symbols::ModuleId LiveProcess::module_loaded(symbols::ModuleFile file, uint64_t 
   return locations.add_module(name, std::move(file));
 }
 
+symbols::UnwindSections LiveProcess::unwind_sections(const track::MemorySource& module) {
+  const platform::ProcessView& view = arrival_.view;
+  symbols::ModuleFile file{.path = module.path};
+  Descriptor opened = view.open_module(file.path, module.is_executable, module.start);
+  return symbols::read_unwind_sections(std::move(file), std::move(opened),
+                                       {view.folder.get(), view.memory.get(), module.start});
+}
+
 std::optional<int64_t> LiveProcess::translate(int64_t pid) const {
   if (pid == arrival_.own_pid) return state_.pid;
   return arrival_.own_pid == state_.pid && pid > 0 ? std::optional(pid) : std::nullopt;

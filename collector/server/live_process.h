@@ -54,6 +54,7 @@ class LiveProcess : private decode::Listener {
 
  private:
   symbols::ModuleId module_loaded(symbols::ModuleFile file, uint64_t address) override;
+  symbols::UnwindSections unwind_sections(const track::MemorySource& module) override;
   void assembly_mapped(const jit::FileMapping& mapping) override { runtime_->assembly_mapped(mapping); }
   void launched(int64_t pid, uint64_t time_ns, std::string path, std::vector<std::string> command) override;
   void launch_failed(int64_t pid) override;

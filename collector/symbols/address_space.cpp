@@ -15,6 +15,21 @@ void AddressSpace::unload(uint64_t number) {
   modules_.erase(module);
 }
 
+void AddressSpace::add_stack_start(uint64_t return_address) {
+  constexpr size_t kMostStarts = size_t{1} << 20;
+  if (stack_starts_.size() < kMostStarts) stack_starts_.insert(return_address);
+}
+
+bool AddressSpace::lacks_callers([[maybe_unused]] uint64_t return_address) const {
+#if defined(__APPLE__)
+  return false;  // No table marks the start of a stack there, and all code keeps the frame pointer that leads to it.
+#else
+  // Words with the top bit stand for an interpreter's frames.
+  const bool is_native = return_address != protocol::kCutMarker && return_address >> 63 == 0;
+  return is_native && !stack_starts_.contains(return_address);
+#endif
+}
+
 LocationId AddressSpace::locate_anew(uint64_t return_address) {
   if (return_address == protocol::kCutMarker) return LocationId::cut;
   // The call itself: the address after it may belong to the next line, or the next function.

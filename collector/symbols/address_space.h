@@ -1,6 +1,8 @@
 // Turns one process's return addresses into locations.
 #pragma once
 
+#include <set>
+
 #include "collector/symbols/locations.h"
 
 namespace tracelens::symbols {
@@ -29,6 +31,10 @@ class AddressSpace {
     return known != known_.end() ? known->second : known_[return_address] = locate_anew(return_address);
   }
 
+  void add_stack_start(uint64_t return_address);
+  // Whether a stack whose outermost frame is this one has lost its callers, and nothing says so yet.
+  bool lacks_callers(uint64_t return_address) const;
+
   bool has_generated_code() const { return has_generated_code_; }
 
  private:
@@ -38,6 +44,7 @@ class AddressSpace {
   std::shared_ptr<jit::RuntimeWatcher> runtime_;
   std::vector<Module> modules_;
   tsl::robin_map<uint64_t, LocationId, AddressHash> known_;
+  std::set<uint64_t> stack_starts_;
   bool has_generated_code_ = false;
 };
 

@@ -12,6 +12,8 @@
 #include "interpose/link/modules.h"
 #include "interpose/link/own_memory.h"
 #include "interpose/link/spare_stack.h"
+#include "interpose/link/stack_starts.h"
+#include "interpose/link/unwind_tables.h"
 #include "interpose/record/hook_scope.h"
 #include "interpose/record/stop.h"
 #include "interpose/runtimes/dotnet/managed.h"
@@ -106,8 +108,9 @@ void start_once(Moment moment) {
     remember_standard_error();
     resolve_real_functions();
     study_allocator();
-    unwind::code_lookup = {find_code,        rule_without_table, call_on_spare_stack,
-                           note_other_stack, map_own_memory,     unmap_own_memory};
+    unwind::code_lookup = {find_code,       rule_without_table, call_on_spare_stack,  note_other_stack,
+                           map_own_memory,  unmap_own_memory,   find_unindexed_entry, note_stack_start,
+                           note_null_return};
     inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code};
     withdraw_needless_hooks();
     inherited.fork_detection = platform::detect_forks(&wiped_on_fork, sizeof wiped_on_fork);

@@ -188,6 +188,20 @@ void send_ahead(protocol::MessageType type, std::span<const protocol::Word> fiel
   ahead.publish();
 }
 
+size_t ask_ahead(protocol::MessageType type, std::span<const protocol::Word> fields, std::span<protocol::Word> answer) {
+  const ProcessLock lock;
+  if (wiped_on_fork.status != Status::tracing) return 0;
+  make_room(ahead, fields.size() + 2);
+  const uint64_t position = ahead.head() + 1 + fields.size();
+  ahead.ring()[position] = 0;
+  send_ahead(type, fields);
+  await_modules_opened();
+  const size_t count = ahead.ring()[position];
+  if (wiped_on_fork.status != Status::tracing || count > answer.size()) return 0;
+  for (size_t number = 0; number < count; ++number) answer[number] = ahead.ring()[position + 1 + number];
+  return count;
+}
+
 void await_modules_opened() {
   protocol::RingControl* control = ahead.ring().control;
   if (wiped_on_fork.status != Status::tracing || ahead.ring().mask == 0) return;

@@ -39,6 +39,9 @@ void make_room(protocol::RingWriter& writer, size_t words);
 // Through the ring that the collector reads ahead of all others. The caller holds the ProcessLock.
 void send_ahead(protocol::MessageType type, std::span<const protocol::Word> fields, std::string_view text = {});
 
+// Likewise, and waits for the answer that the collector leaves after the message. Returns the number of its words.
+size_t ask_ahead(protocol::MessageType type, std::span<const protocol::Word> fields, std::span<protocol::Word> answer);
+
 // Returns when the collector has read that ring, and so has opened each module's file.
 void await_modules_opened();
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "interpose/link/link.h"
+#include "interpose/link/unwind_tables.h"
 #include "interpose/platform/loading.h"
 #include "interpose/unwind/code.h"
 
@@ -84,6 +85,7 @@ void announce_if_mapped() {
   platform::Module module;
   if (record == nullptr || !platform::describe_module_record(record, module)) return;
   set_record(nullptr);
+  watch_frame_registration(module, false);
   announce(module);
   await_modules_opened();
 }
@@ -92,6 +94,7 @@ void announce_if_mapped() {
 
 void announce_loaded_modules() {
   platform::for_each_module(announce);
+  platform::for_each_module([](const platform::Module& module) { watch_frame_registration(module, true); });
   await_modules_opened();
 }
 
@@ -110,6 +113,7 @@ uint64_t note_free_by_loader(const void* block) {
   if (this_thread().module_record == block) set_record(nullptr);
   announce_if_mapped();
   Announced* entry = find(block);
+  forget_tables_of_module(block);
   if (entry == nullptr) return 0;
   const ProcessLock lock;
   wiped_on_fork.rules.forget(entry->start, entry->end);
@@ -136,7 +140,7 @@ unwind::Code find_code(uintptr_t address) {
   }
   announce(module);
   return {platform::is_code(module, address), module.unwind_index, inherited.loader.start == inherited.libc.start,
-          inherited.libc.contains(address)};
+          inherited.libc.contains(address), inherited.loader.contains(address)};
 }
 
 }  // namespace tracelens

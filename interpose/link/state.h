@@ -60,6 +60,7 @@ struct alignas(cpu::kLargestPage) WipedOnForkState {
   std::atomic<uint32_t> unloads;
   std::atomic<uint32_t> lock;  // See ProcessLock.
   std::atomic<bool> has_begun_exit;
+  std::atomic<uintptr_t> null_returns[31];  // Those that note_null_return() has dealt with lately.
   alignas(128) unwind::RuleCache rules;
 };
 

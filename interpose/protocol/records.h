@@ -30,6 +30,7 @@ enum class MessageType : uint8_t {
   module_loaded,    // id, bias, start, end, ModuleRole, length of the build id; text: the build id, then the path.
   assembly_mapped,  // start, end, offset in the file, inode, whether it is code; text: the path.
   module_unloaded,  // id
+  unwinding,        // An UnwindMessage, and its arguments.
   own_memory,       // start, bytes (0: unmapped). Private memory of the tracer.
   realloc_failed,
   realloc_freed,

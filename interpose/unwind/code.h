@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "interpose/unwind/frame_entries.h"
 #include "interpose/unwind/rule.h"
 
 namespace tracelens::unwind {
@@ -14,6 +15,7 @@ struct Code {
   // musl has no tables, and neither has what musl-gcc links.
   bool is_module_under_musl = false;
   bool is_libc = false;
+  bool is_loader = false;
 };
 
 // Given to the unwinder when the library starts.
@@ -29,6 +31,12 @@ struct CodeLookup {
   // For the frames of a deep stack. Null if there is no memory.
   void* (*map_memory)(size_t bytes);
   void (*unmap_memory)(void* start);
+  // In the tables that `Code::unwind_index` does not cover. It may wait for the collector.
+  bool (*find_unindexed_entry)(uintptr_t address, FrameEntry& entry);
+  // A stack whose outermost frame has this return address is whole.
+  void (*note_stack_start)(uintptr_t return_address);
+  // A walk has found 0 in place of this frame's caller, which is how some fibers start.
+  void (*note_null_return)(uintptr_t return_address);
 };
 inline constinit CodeLookup code_lookup{};
 

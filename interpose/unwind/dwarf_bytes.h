@@ -1,4 +1,4 @@
-// Reads the number formats of DWARF from a loaded module's own unwind tables.
+// Reads the number formats of DWARF from unwind tables.
 #pragma once
 
 #include <cstdint>

@@ -39,41 +39,6 @@ enum class Op : uint8_t {
   restore = 0xc0,
 };
 
-// A common information entry: what the descriptions of many functions share.
-struct Cie {
-  uint64_t code_factor = 0;
-  int64_t data_factor = 0;
-  uint8_t pointer_encoding = 0;
-  bool has_augmentation_data = false;
-  bool is_signal_frame = false;
-  const uint8_t* instructions = nullptr;
-  const uint8_t* end = nullptr;
-};
-
-Cie read_cie(DwarfBytes in) {
-  Cie cie;
-  const auto length = in.fixed<uint32_t>();
-  cie.end = in.at + length;
-  in.at += 4;
-  const auto version = in.fixed<uint8_t>();
-  const uint8_t* augmentation = in.at;
-  while (in.fixed<uint8_t>() != 0) {
-  }
-  cie.code_factor = in.uleb();
-  cie.data_factor = in.sleb();
-  version == 1 ? in.fixed<uint8_t>() : in.uleb();  // The return address's column, which is fixed for a CPU.
-  cie.has_augmentation_data = *augmentation == 'z';
-  const uint64_t data_bytes = cie.has_augmentation_data ? in.uleb() : 0;
-  cie.instructions = in.at + data_bytes;
-  for (; *augmentation != 0; ++augmentation) {
-    if (*augmentation == 'R') cie.pointer_encoding = in.fixed<uint8_t>();
-    if (*augmentation == 'P') in.pointer(in.fixed<uint8_t>());
-    if (*augmentation == 'L') ++in.at;
-    if (*augmentation == 'S') cie.is_signal_frame = true;
-  }
-  return cie;
-}
-
 // The last description that starts at or before `address`, from the sorted table of .eh_frame_hdr.
 const uint8_t* find_fde(const uint8_t* index, uintptr_t address) {
   constexpr uint8_t kRelativeInt32 = 0x3b;  // What every linker writes.
@@ -94,12 +59,13 @@ const uint8_t* find_fde(const uint8_t* index, uintptr_t address) {
 
 class Interpreter {
  public:
-  Interpreter(const Cie& cie, FrameInfo& frame, uintptr_t location) : cie_(cie), frame_(frame), location_(location) {}
+  Interpreter(const CommonEntry& cie, FrameInfo& frame, uintptr_t location)
+      : cie_(cie), frame_(frame), location_(location) {}
 
   // Runs instructions until the row for `address` is built. False on one that is not understood.
   bool run(const uint8_t* begin, const uint8_t* end, uintptr_t address) {
     for (in_.at = begin; in_.at < end && location_ <= address;) {
-      if (!execute(in_.fixed<uint8_t>())) return false;
+      if (!execute(in_.fixed<uint8_t>()) || in_.at > end) return false;
     }
     return true;
   }
@@ -119,7 +85,7 @@ class Interpreter {
   int32_t skip_expression() {
     const auto start = static_cast<int32_t>(in_.at - frame_.base);
     const uint64_t length = in_.uleb();
-    in_.at += length;
+    in_.at += length < UINT32_MAX ? length : UINT32_MAX;
     return start;
   }
   void set_cfa_register() {
@@ -180,7 +146,7 @@ class Interpreter {
     return true;
   }
 
-  const Cie& cie_;
+  const CommonEntry& cie_;
   FrameInfo& frame_;
   uintptr_t location_;
   DwarfBytes in_{};
@@ -192,23 +158,26 @@ class Interpreter {
 }  // namespace
 
 bool FrameInfo::read(const uint8_t* unwind_index, uintptr_t address) {
-  base = find_fde(unwind_index, address);
-  if (base == nullptr) return false;
-  DwarfBytes in{base};
-  const auto length = in.fixed<uint32_t>();
-  if (length == UINT32_MAX) return false;
-  const uint8_t* after_length = in.at;
-  const Cie cie = read_cie({after_length - in.fixed<uint32_t>()});
-  const uintptr_t start = in.pointer(cie.pointer_encoding);
-  if (address - start >= in.pointer(cie.pointer_encoding & 0x0f)) return false;
-  const uint64_t data_bytes = cie.has_augmentation_data ? in.uleb() : 0;
+  const uint8_t* description = find_fde(unwind_index, address);
+  if (description == nullptr) return false;
+  const EntryHeader header(description);
+  return read(FrameEntry{description, header.after_length - header.link}, address);
+}
 
-  is_signal_frame = cie.is_signal_frame;
+bool FrameInfo::read(const FrameEntry& entry, uintptr_t address) {
+  const CommonEntry common(entry.common);
+  if (!common.is_understood) return false;
+  const Description function(entry.description, common);
+  address -= entry.bias;
+  if (address - function.code_start >= function.code_bytes) return false;
+
+  base = entry.description;
+  is_signal_frame = common.is_signal_frame;
   row = {};
-  Interpreter interpreter(cie, *this, start);
-  if (!interpreter.run(cie.instructions, cie.end, address)) return false;
+  Interpreter interpreter(common, *this, function.code_start);
+  if (!interpreter.run(common.instructions, common.end, address)) return false;
   interpreter.keep_as_initial();
-  return interpreter.run(in.at + data_bytes, after_length + length, address);
+  return interpreter.run(function.instructions, function.end, address);
 }
 
 int64_t FrameInfo::realigned_depth() const {

@@ -1,9 +1,10 @@
-// What a module's .eh_frame says about one instruction.
+// What an unwind table says about one instruction.
 #pragma once
 
 #include <cstdint>
 
 #include "interpose/unwind/cpu.h"
+#include "interpose/unwind/frame_entries.h"
 
 namespace tracelens::unwind {
 
@@ -28,6 +29,7 @@ struct FrameInfo {
 
   // False if the table does not cover the instruction.
   bool read(const uint8_t* unwind_index, uintptr_t address);
+  bool read(const FrameEntry& entry, uintptr_t address);
 
   // How far below the frame pointer the CFA is stored, in a frame that realigns the stack as GCC does. Else 0.
   int64_t realigned_depth() const;

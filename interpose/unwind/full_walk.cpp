@@ -2,7 +2,7 @@
 
 #include "interpose/unwind/code.h"
 #include "interpose/unwind/expression.h"
-#include "interpose/unwind/frame_info.h"
+#include "interpose/unwind/frame_search.h"
 #include "interpose/unwind/no_table.h"
 
 namespace tracelens::unwind {
@@ -87,7 +87,7 @@ bool step_without_table(Rule rule, cpu::Registers& registers, ProbedMemory& memo
     const uintptr_t instruction = interrupted ? registers.pc : registers.pc - 1;
     const Code code = code_lookup.find_code(instruction);
     FrameInfo frame;
-    const bool described = code.exists && frame.read(code.unwind_index, instruction);
+    const bool described = find_frame(code, instruction, frame);
     const Rule rule = described ? kFramePointerRule
                                 : infer_rule(code, registers.pc, registers.value[cpu::kStackPointer], interrupted);
     if (rule.kind() == Rule::Kind::not_code) break;

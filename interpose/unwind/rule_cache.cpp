@@ -2,7 +2,7 @@
 
 #include "interpose/platform/platform.h"
 #include "interpose/unwind/code.h"
-#include "interpose/unwind/frame_info.h"
+#include "interpose/unwind/frame_search.h"
 #include "interpose/unwind/no_table.h"
 
 namespace tracelens::unwind {
@@ -40,8 +40,13 @@ Rule compile(const FrameInfo& frame) {
   const uintptr_t call = return_address - 1;
   const Code code = code_lookup.find_code(call);
   FrameInfo frame;
-  const bool described = code.exists && frame.read(code.unwind_index, call);
-  return described ? compile(frame) : infer_rule(code, return_address, 0, false);
+  const bool described = find_frame(code, call, frame);
+  const Rule rule = described ? compile(frame) : infer_rule(code, return_address, 0, false);
+  // No table says where the loader calls constructors from, where makecontext's fibers return to, or anything of musl.
+  if (described ? rule.kind() == Rule::Kind::outermost : code.is_libc || code.is_loader) {
+    code_lookup.note_stack_start(return_address);
+  }
+  return rule;
 }
 
 }  // namespace
@@ -73,17 +78,22 @@ Rule RuleCache::find_slowly(uintptr_t pc) {
   return Rule(static_cast<uint32_t>(entry));
 }
 
-void RuleCache::forget(uintptr_t start, uintptr_t end) {
-  for (size_t index = 0; index < kNearEntries; ++index) {
+bool RuleCache::forget(uintptr_t start, uintptr_t end) {
+  bool has_dropped = false;
+  for (uintptr_t address = start; address <= end && address - start < kNearEntries; ++address) {
+    const size_t index = address % kNearEntries;
     if (near_[index].load(std::memory_order_relaxed) == 0) continue;
     // An entry that matches nothing, and not an empty one, which would hide the evicted ones from the next search.
     const auto drop = [&](std::atomic<uint64_t>& entry, uint64_t blank) {
       const uintptr_t pc = ((entry.load(std::memory_order_relaxed) >> Rule::kBits) - 1) << kIndexBits | index;
-      if (pc >= start && pc <= end) entry.store(blank, std::memory_order_relaxed);
+      if (pc < start || pc > end) return;
+      entry.store(blank, std::memory_order_relaxed);
+      has_dropped = true;
     };
     drop(near_[index], 1);
     for (auto& way : evicted_[index]) drop(way, 0);
   }
+  return has_dropped;
 }
 
 }  // namespace tracelens::unwind

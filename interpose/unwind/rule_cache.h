@@ -20,8 +20,8 @@ class RuleCache {
     return find_slowly(pc);
   }
 
-  // For when code is unloaded.
-  void forget(uintptr_t start, uintptr_t end);
+  // For when code is unloaded, or gets another table. Returns whether it had any rule for that code.
+  bool forget(uintptr_t start, uintptr_t end);
 
  private:
   static constexpr int kIndexBits = 14;

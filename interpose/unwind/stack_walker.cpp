@@ -35,7 +35,11 @@ uint32_t store_addresses(const Cursor& first, RuleCache& rules, const ThreadStac
                          uint32_t most) {
   const PlainWalk walk =
       visit_frames(first, rules, stack, most, [&](uint32_t number, const Cursor& at) { addresses[number] = at.pc; });
-  return walk.needs_all_registers ? walk_fully(first, stack, addresses, most) : walk.count;
+  if (!walk.needs_all_registers) return walk.count;
+  const uint32_t count = walk_fully(first, stack, addresses, most);
+  // That tells the collector whether a stack may end there.
+  if (count > 0) rules.find(addresses[count - 1]);
+  return count;
 }
 
 }  // namespace
@@ -134,6 +138,7 @@ void StackWalker::start_anew(Previous place) {
   while (check_count_ > 0 && buffers_.checks[check_count_ - 1].frame > keep) --check_count_;
   if (Rule(all_rules).kind() != Rule::Kind::from_sp || known->needed_fp != kAnyFp) note_frame_pointers(keep, add);
   set_depth(keep + add);
+  if (keep == 0 && add != 0 && load(last_slot) == 0) code_lookup.note_null_return(cpu::code_address(frames[1].pc));
 }
 
 StackDelta StackWalker::walk_to_known_frame(const Cursor& first, RuleCache& rules) {

@@ -17,6 +17,10 @@ struct ModulePlace {
 // it with the file that is, which may be deleted or a memfd. Failing that, it closes it and fills in `file.copy`.
 void find_loaded_file(ModuleFile& file, Descriptor& opened, const ModulePlace& place);
 
+// What that has found. Only on Linux.
+class ElfFile;
+std::optional<ElfFile> open_loaded_file(const ModuleFile& file, const Descriptor& opened);
+
 // Fills in `file.search` for a process with a root of its own, while the process is still there.
 void search_in_root(ModuleFile& file, const Descriptor& opened, const ModulePlace& place);
 

@@ -17,12 +17,16 @@ std::optional<ElfFile> elf_of(const Descriptor& opened) {
   return ElfFile::open_module(InputFile::adopt(fcntl(opened.get(), F_DUPFD_CLOEXEC, 0)));
 }
 
-// Without a build id, the headers must do: they have the size of every segment.
+// Where no build id is known, the headers must do, which have the size of every segment, and the notes after them.
 bool is_loaded(const Descriptor& opened, const ModuleFile& file, const ModulePlace& place) {
   const std::optional<ElfFile> elf = elf_of(opened);
   if (!elf) return false;
   if (!file.build_id.empty()) return elf->build_id() == file.build_id;
-  const std::string in_file = elf->file().read(0, sizeof(Elf64_Ehdr) + elf->header().e_phnum * sizeof(Elf64_Phdr));
+  uint64_t compared = sizeof(Elf64_Ehdr) + elf->header().e_phnum * sizeof(Elf64_Phdr);
+  if (const Elf64_Shdr* note = elf->section(".note.gnu.build-id"); note != nullptr && note->sh_offset < 4096) {
+    compared = std::max(compared, note->sh_offset + note->sh_size);
+  }
+  const std::string in_file = elf->file().read(0, compared);
   std::string in_memory(in_file.size(), '\0');
   const bool is_read = pread(place.memory, in_memory.data(), in_memory.size(), static_cast<off_t>(place.start)) ==
                        static_cast<ssize_t>(in_memory.size());
@@ -93,11 +97,15 @@ void find_loaded_file(ModuleFile& file, Descriptor& opened, const ModulePlace& p
   file.copy = copy_loaded_module(place.memory, place.start);
 }
 
+std::optional<ElfFile> open_loaded_file(const ModuleFile& file, const Descriptor& opened) {
+  return opened ? elf_of(opened) : ElfFile::open_module(InputFile::of_bytes(file.copy));
+}
+
 void search_in_root(ModuleFile& file, const Descriptor& opened, const ModulePlace& place) {
   file.search.root = ProcessRoot::of(place.process_folder);
   if (!file.search.root) return;
-  const std::optional<ElfFile> module = opened ? elf_of(opened) : ElfFile::open_module(InputFile::of_bytes(file.copy));
-  if (module) DebugFinder(file.path, file.search).keep_files(*module);
+  if (const std::optional<ElfFile> module = open_loaded_file(file, opened))
+    DebugFinder(file.path, file.search).keep_files(*module);
 }
 
 }  // namespace tracelens::symbols
