@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "collector/profile/function_names.h"
+#include "collector/track/huge_pages.h"
 
 namespace tracelens::server {
 namespace {
@@ -63,7 +64,9 @@ void LiveRanking::find_leads() {
     Position position;
     profile::Claim claim = profile::Claim::none;
   };
-  std::vector<Lead> of_node(profile_.nodes.size());
+  std::vector<Lead> of_node;
+  track::reserve_in_huge_pages(of_node, profile_.nodes.size());
+  of_node.resize(profile_.nodes.size());
   for (uint32_t number = 1; number < of_node.size(); ++number) {
     const profile::Node& node = profile_.nodes[number];
     Lead own{{StackId{number}, node.frame}};

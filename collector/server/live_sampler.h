@@ -12,6 +12,8 @@ struct LiveSample {
   std::vector<int64_t> growth;  // By site.
   uint64_t interval_ns = 0;     // These two are 0 if there is no earlier sample to compare with.
   uint64_t growth_ns = 0;
+  uint64_t allocations = 0;  // In the interval. Exact, also where the sites' are estimates.
+  bool has_estimated_rates = false;
 };
 
 class LiveSampler {
@@ -24,6 +26,7 @@ class LiveSampler {
   // Each site's figures at one moment.
   struct Reading {
     uint64_t time_ns = 0;
+    uint64_t allocations = 0;
     profile::Figures count, bytes, live_bytes;
   };
 

@@ -43,13 +43,16 @@ std::shared_ptr<LiveViews::Shown> LiveViews::sample_for(const profile::LiveQuery
   LiveSample sample = viewer.sampler.take(process.state(), summary.time_ns);
   summary.interval_ns = sample.interval_ns;
   summary.growth_ns = sample.growth_ns;
+  if (sample.has_estimated_rates)
+    summary.caveats.emplace_back("the rates of lines are estimates, as so many stacks are busy");
   if (process.state().space.has_generated_code()) sample.unnamed.runtimes[0] = {process.runtime(), false};
   viewer.shown = std::make_shared<Shown>(Shown{std::move(summary)});
   writer_.learn(recording_.shared().locations.take_news());
-  writer_.finish(std::move(sample.unnamed),
-                 [shown = viewer.shown, growth = std::move(sample.growth)](profile::Profile& named) mutable {
-                   shown->summary.totals = shown->ranking.emplace(std::move(named), std::move(growth)).totals();
-                 });
+  writer_.finish(std::move(sample.unnamed), [shown = viewer.shown, growth = std::move(sample.growth),
+                                             allocations = sample.allocations](profile::Profile& named) mutable {
+    shown->summary.totals = shown->ranking.emplace(std::move(named), std::move(growth)).totals();
+    shown->summary.totals.allocations = allocations;
+  });
   return viewer.shown;
 }
 
@@ -69,7 +72,7 @@ profile::LiveSummary LiveViews::summarize(LiveProcess& process) {
   constexpr uint64_t kGapNsPerItem = 1'000;
   decode::ProcessState& state = process.state();
   profile::Process history{.end_ns = recording_.elapsed_ns()};
-  state.timeline.describe(history, state.heap);
+  state.timeline.describe_points(history, state.heap);
   // The timeline leaves out a point that repeats the one before, but a chart has to reach the present.
   if (profile::TimePoint last = history.timeline.back(); last.time_ns < history.end_ns) {
     last.time_ns = history.end_ns;

@@ -79,7 +79,7 @@ void Timeline::sample_sites(uint64_t time_ns, const HeapTracker& heap) {
   });
 }
 
-void Timeline::describe(profile::Process& process, HeapTracker& heap) {
+void Timeline::describe_points(profile::Process& process, HeapTracker& heap) {
   absorb(heap);
   process.timeline = points_;
   append(process.timeline, open_);
@@ -88,6 +88,10 @@ void Timeline::describe(profile::Process& process, HeapTracker& heap) {
     append(process.timeline, {process.end_ns, heap.live_bytes(), rss_bytes_, gc_bytes_, 0});
   }
   process.peak_ns = peak_ns_;
+}
+
+void Timeline::describe(profile::Process& process, HeapTracker& heap) {
+  describe_points(process, heap);
   process.heap_samples = samples_;
   if (!samples_.empty() && samples_.back().time_ns >= process.end_ns) process.heap_samples.pop_back();
   process.heap_samples.push_back(heap.largest_sites());

@@ -28,6 +28,8 @@ class Timeline {
 
   // Fills the timeline, the samples and the time of the peak, up to `process.end_ns`.
   void describe(profile::Process& process, HeapTracker& heap);
+  // Likewise without the samples, for which it would read every site.
+  void describe_points(profile::Process& process, HeapTracker& heap);
 
  private:
   void absorb(HeapTracker& heap);

@@ -261,7 +261,8 @@ def test_once_with_a_program_of_its_own(tmp_path):
 
 @pytest.mark.parametrize("arguments, cause", [
     ([], "either a process id"), (["1", "--", "true"], "either a process id"), (["./app"], "not a process id"),
-    (["2147483647"], "no process"), (["1", "--sort", "size"], "--sort"), (["-o", "missing/a.json", "--", "true"], "folder"),
+    (["2147483647"], "no process"), (["1", "--sort", "size"], "--sort"),
+    (["-o", "missing/a.json", "--", "true"], "folder"),
 ])
 def test_bad_usage_gets_one_line(tmp_path, arguments, cause):
     result = tracelens("top", *arguments, cwd=tmp_path)
