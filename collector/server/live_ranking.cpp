@@ -57,27 +57,24 @@ void LiveRanking::learn_frames() {
   }
 }
 
-// As profile::lead_frame() chooses, but for all stacks in one pass: a node's lead is its own frame or its parent's
-// lead.
+// For all stacks in one pass: a node goes on with its parent's search.
 void LiveRanking::find_leads() {
   struct Lead {
     Position position;
-    profile::Claim claim = profile::Claim::none;
+    profile::LeadSearch search;
   };
   std::vector<Lead> of_node;
   track::reserve_in_huge_pages(of_node, profile_.nodes.size());
-  of_node.resize(profile_.nodes.size());
-  for (uint32_t number = 1; number < of_node.size(); ++number) {
+  of_node.emplace_back();
+  std::vector<FrameId> inlined;
+  for (uint32_t number = 1; number < profile_.nodes.size(); ++number) {
     const profile::Node& node = profile_.nodes[number];
-    Lead own{{StackId{number}, node.frame}};
-    for (FrameId id = node.frame; id != FrameId::none; id = profile_[id].inlined_into) {
-      const profile::FrameRole& role = facts_[index(id)].role;
-      const bool is_outermost = node.parent == StackId::empty && profile_[id].inlined_into == FrameId::none;
-      const profile::Claim claim = is_outermost ? role.outermost_claim : role.claim;
-      if (claim > own.claim) own = {{StackId{number}, id}, claim};
+    Lead lead = of_node[index(node.parent)];
+    for (FrameId id = node.frame; id != FrameId::none; id = profile_[id].inlined_into) inlined.push_back(id);
+    for (; !inlined.empty(); inlined.pop_back()) {
+      if (lead.search.add(facts_[index(inlined.back())].role)) lead.position = {StackId{number}, inlined.back()};
     }
-    const Lead& inherited = of_node[index(node.parent)];
-    of_node[number] = node.frame != FrameId::none && own.claim >= inherited.claim ? own : inherited;
+    of_node.push_back(lead);
   }
   leads_.reserve(sites().size());
   for (const StackId stack : sites().stack) leads_.push_back(of_node[index(stack)].position);

@@ -69,7 +69,7 @@ profile::LiveProcessRow LiveViews::row_of(LiveProcess& process) {
 
 profile::LiveSummary LiveViews::summarize(LiveProcess& process) {
   constexpr uint64_t kSecond = 1'000'000'000;
-  constexpr uint64_t kGapNsPerItem = 1'000;
+  constexpr uint64_t kGapNsPerItem = 1'500;
   decode::ProcessState& state = process.state();
   profile::Process history{.end_ns = recording_.elapsed_ns()};
   state.timeline.describe_points(history, state.heap);

@@ -1,6 +1,6 @@
 // Does one step for each line of its input, and then prints "done". It ends with its input.
 //   cache N    keeps N blocks of 1,000 bytes, from one line that is reached by two callers, three to one
-//   churn      from now on, a thread allocates and frees all the time
+//   churn      from now on, a thread allocates and frees all the time. With `scatter`, from 131,072 stacks
 //   fill N     keeps N MiB in large blocks, and touches them
 //   small N    keeps N blocks of 24 bytes in a list
 //   child      forks a child that keeps 3 MiB and waits for its parent's end
@@ -43,6 +43,29 @@ STEP void* churn(void* unused) {
   return unused;
 }
 
+STEP void often(void) { free(malloc(10)); }
+STEP void seldom(void) { free(malloc(10)); }
+
+// Each bit of the path picks one of two calls, so that every path is a stack of its own.
+STEP void descend(unsigned path, int depth) {
+  if (depth == 0) {
+    rand() % 4 == 0 ? seldom() : often();
+  } else if (path & 1) {
+    descend(path >> 1, depth - 1);
+    __asm__ volatile("nop");
+  } else {
+    descend(path >> 1, depth - 1);
+  }
+}
+
+STEP void* scatter(void* unused) {
+  for (unsigned path = 0;; ++path) {
+    descend(path, 16);
+    if (path % 200 == 0) usleep(1000);
+  }
+  return unused;
+}
+
 static void start_child(void) {
   if (fork() != 0) return;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -60,6 +83,7 @@ int main(void) {
     sscanf(line, "%15s %ld", verb, &count);
     pthread_t thread;
     if (strcmp(verb, "churn") == 0) pthread_create(&thread, NULL, churn, NULL);
+    if (strcmp(verb, "scatter") == 0) pthread_create(&thread, NULL, scatter, NULL);
     if (strcmp(verb, "child") == 0) start_child();
     if (strcmp(verb, "odd") == 0) allocate_oddly();
     for (long done = 0; done < count; ++done) {

@@ -240,12 +240,29 @@ def test_once_leads_with_the_frames_of_the_report(tmp_path):
         assert tracelens("snapshot", run.pid, "-o", tmp_path / "now.json").returncode == 0
     shown = re.findall(r"^ +([\d.]+ \w+) .* ([\d,]+)  (\S+) containers.cpp:(\d+)", result.stdout, re.MULTILINE)
     listed = tracelens("report", tmp_path / "now.json", "--by", "unfreed", "--top", "0").stdout
-    assert [(name, blocks) for _, blocks, name, _ in shown if name != "main"] == [("add_page", "600"), ("add_id", "1")]
+    own = [(name, blocks) for _, blocks, name, _ in shown if name != "main"]
+    assert own == [("add_page", "600"), ("add_id", "1"), ("add_note", "1")]
     for _, _, name, line in shown:
         assert re.search(rf"\d%  {name} +containers.cpp:{line}\b", listed)
     [process] = report(tmp_path / "now.json")["processes"]
     blocks = re.findall(r"^ +[\d.]+ \w+ +0 +0 +0 +([\d,]+)  ", result.stdout, re.MULTILINE)
     assert sum(int(count.replace(",", "")) for count in blocks) == process["totals"]["unfreed_blocks"]
+
+
+def test_rates_are_in_proportion_where_a_few_stacks_stand_for_many(tmp_path):
+    with growing(tmp_path) as run:
+        run.step("scatter")
+
+        def look():
+            text = tracelens("top", run.pid, "--once", "--sort", "rate").stdout
+            rates = {name: int(rate.replace(",", "")) for rate, name in
+                     re.findall(r"0 B +\S+ +([\d,]+) .*  (often|seldom) ", text)}
+            return "estimates" in text and len(rates) == 2 and (text, rates)
+
+        text, rates = eventually(look)
+    total = int(re.search(r"([\d,]+) allocations/s", text)[1].replace(",", ""))
+    assert (rates["often"], rates["seldom"]) == pytest.approx((0.75 * total, 0.25 * total), rel=0.15)
+    assert re.search(r"2.00 MiB +0 +0 +0 +1  load_settings", text)
 
 
 def test_once_says_what_the_figures_lack(tmp_path):
