@@ -97,25 +97,34 @@ void Acceptor::post(AcceptorEvent event) {
 }
 
 void Acceptor::serve() {
+  // Each poll costs a little for every descriptor. Among thousands of processes, most look only for new ones.
+  constexpr uint64_t kNsBetweenLooksForEach = 2000;
+  constexpr size_t kFew = 64;
   std::vector<pollfd> watched;
-  for (;; ++page().heartbeat) {
+  for (uint64_t next_look_ns = 0;; ++page().heartbeat) {
     watched = {{stop_read_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
-    bool must_ask = false;
-    for (const auto& [pid, handle] : living_) {
-      watched.push_back({handle->descriptor(), POLLIN, 0});
-      must_ask |= handle->descriptor() < 0;
+    const uint64_t time_ns = clock_.elapsed_ns();
+    const bool looks_for_ends = living_.size() <= kFew || time_ns >= next_look_ns;
+    bool must_ask = !looks_for_ends;
+    if (looks_for_ends) {
+      next_look_ns = time_ns + living_.size() * kNsBetweenLooksForEach;
+      for (const auto& [pid, handle] : living_) {
+        watched.push_back({handle->descriptor(), POLLIN, 0});
+        must_ask |= handle->descriptor() < 0;
+      }
     }
     for (const Connection& connection : connections_) watched.push_back({connection.peer.socket.get(), POLLIN, 0});
     poll(watched.data(), watched.size(), must_ask ? 10 : kHeartbeatMs);
     if (watched[0].revents != 0) return;
 
     auto result = watched.begin() + 2;
-    std::erase_if(living_, [&](const auto& entry) {
+    const auto has_departed = [&](const auto& entry) {
       const pollfd& state = *result++;
       const bool has_ended = state.fd >= 0 ? state.revents != 0 : entry.second->has_ended();
       if (has_ended) post(Departure{entry.second});
       return has_ended;
-    });
+    };
+    if (looks_for_ends) std::erase_if(living_, has_departed);
     connections_.remove_if([&](Connection& connection) {
       const bool is_done = result++->revents != 0
                                ? receive(connection)

@@ -39,7 +39,7 @@ void LiveProcess::map_new_rings() {
       mapped_rings_ = end;
     }
     char* start = static_cast<char*>(ring_mappings_.back().start()) + offset(ring) - offset(first_of_last_mapping_);
-    merger_.add_ring(protocol::ring_at(start, ring, page));
+    merger_.add_ring(protocol::ring_at(start, ring));
   }
 }
 

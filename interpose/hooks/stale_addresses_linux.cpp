@@ -3,18 +3,16 @@
 #include <algorithm>
 
 #include "interpose/hooks/real.h"
+#include "interpose/hooks/stale_words.h"
 #include "interpose/record/clearing_allowance.h"
 #include "interpose/record/hook_scope.h"
 
 namespace tracelens {
 namespace {
 
-using AnyWord [[gnu::may_alias, gnu::aligned(1)]] = uintptr_t;
-using TwoWords [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(1)]] = uint64_t;
-using FourHalves [[gnu::vector_size(16)]] = int32_t;
+using stale_words::clear_sparingly;
 
 constexpr uintptr_t kAddressLimit = uintptr_t{1} << 48;
-constexpr size_t kLine = 64;
 constexpr size_t kSmallBlock = 256;
 constexpr size_t kAlwaysSearched = 1024;
 
@@ -31,7 +29,7 @@ void* const* malloc_hook = &kNoHook;
 uintptr_t header_of(const void* block) {
   const bool is_readable =
       !inherited.allocator_is_foreign && *malloc_hook == nullptr && reinterpret_cast<uintptr_t>(block) < kAddressLimit;
-  return is_readable ? static_cast<const AnyWord*>(block)[-1] : 0;
+  return is_readable ? static_cast<const stale_words::Word*>(block)[-1] : 0;
 }
 constexpr uintptr_t kIsMapped = 2;
 
@@ -42,40 +40,6 @@ size_t size_with_slack(void* block, size_t size) {
   }
   const bool is_read = usable_size != nullptr && standing_advice.slack_is_used.load(std::memory_order_relaxed);
   return is_read ? usable_size(block) : size;
-}
-
-// All ones in each word that is less than 2^48 above `lowest`. SSE2 compares only halves of words.
-[[gnu::always_inline]] inline TwoWords addresses_in(TwoWords words, uintptr_t lowest) {
-  const FourHalves is_zero = FourHalves((words - lowest) >> 48) == 0;
-  return TwoWords(__builtin_shufflevector(is_zero, is_zero, 0, 0, 2, 2));
-}
-
-[[gnu::always_inline]] inline TwoWords& pair_at(char* address) { return *reinterpret_cast<TwoWords*>(address); }
-
-// Blocks come in sizes that are hard to predict, so this has no branch. Its pairs may overlap, and `bytes` is 16 to 80.
-[[gnu::always_inline]] inline void clear_five_pairs(char* start, size_t bytes, uintptr_t lowest) {
-  constexpr size_t kPairs = 5;
-  char* places[kPairs];
-  TwoWords cleared[kPairs];
-#pragma GCC unroll 5
-  for (size_t number = 0; number < kPairs; ++number) {
-    places[number] = start + std::min(number * sizeof(TwoWords), bytes - sizeof(TwoWords));
-    cleared[number] = pair_at(places[number]) & ~addresses_in(pair_at(places[number]), lowest);
-  }
-#pragma GCC unroll 5
-  for (size_t number = 0; number < kPairs; ++number) pair_at(places[number]) = cleared[number];
-}
-
-// It writes only where it must, as the page may be shared with a parent.
-void clear_sparingly(char* start, const char* end, uintptr_t lowest) {
-  for (; start + kLine <= end; start += kLine) {
-    const auto top_of = [&](int offset) { return FourHalves((pair_at(start + offset) - lowest) >> 48) == 0; };
-    const auto found = TwoWords(top_of(0) | top_of(16) | top_of(32) | top_of(48));
-    if (uint32_t(found[0] | found[1]) != 0) clear_five_pairs(start, kLine, lowest);
-  }
-  for (auto* word = reinterpret_cast<AnyWord*>(start); reinterpret_cast<char*>(word + 1) <= end; ++word) {
-    if (*word - lowest < kAddressLimit) *word = 0;
-  }
 }
 
 // Reading a page that was never touched would make the kernel map it. False if the kernel does not tell.
@@ -125,14 +89,16 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   }
   if (heap == Heap::libc) to = size_with_slack(block, to);
   // Whole words alone, since the block may end where a guard starts.
-  from = (from + sizeof(AnyWord) - 1) / sizeof(AnyWord) * sizeof(AnyWord);
-  to = to / sizeof(AnyWord) * sizeof(AnyWord);
+  from = (from + sizeof(stale_words::Word) - 1) / sizeof(stale_words::Word) * sizeof(stale_words::Word);
+  to = to / sizeof(stale_words::Word) * sizeof(stale_words::Word);
   if (to <= from) return;
   if (to - from > kSmallBlock) return clear_unusual_range(block, from, to, lowest, heap);
   char* const start = static_cast<char*>(block);
-  if (to - from == sizeof(AnyWord)) return clear_sparingly(start + from, start + to, lowest);
-  for (; to - from > kLine + sizeof(TwoWords); from += kLine) clear_five_pairs(start + from, kLine, lowest);
-  clear_five_pairs(start + from, to - from, lowest);
+  if (to - from == sizeof(stale_words::Word)) return clear_sparingly(start + from, start + to, lowest);
+  for (; to - from > stale_words::kMostAtOnce; from += stale_words::kLine) {
+    stale_words::clear_at_once(start + from, stale_words::kLine, lowest);
+  }
+  stale_words::clear_at_once(start + from, to - from, lowest);
 }
 
 }  // namespace

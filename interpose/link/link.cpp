@@ -155,7 +155,7 @@ RingBatch map_rings(uint32_t count) {
 
 protocol::Ring open_ring(const RingBatch& batch, uint32_t number) {
   inherited.shared.header().ring_count = number + 1;
-  return protocol::ring_at(batch.start + ring_span(batch.first, number - batch.first), number, platform::page_size());
+  return protocol::ring_at(batch.start + ring_span(batch.first, number - batch.first), number);
 }
 
 void make_room(protocol::RingWriter& writer, size_t words) {

@@ -27,7 +27,8 @@ inline constexpr uint64_t kHeaderMagic = 0x736e656c65637274;
 // Why a process no longer writes its rings.
 enum class Abandoned : uint32_t { no, no_collector, no_memory, no_clock };
 
-// The first page of a process's own memory. Its rings follow, each a page of RingControl and then its words.
+// The first page of a process's own memory. Its rings follow, each a RingControl and its words, and a page longer than
+// those.
 struct ProcessHeader {
   uint64_t magic;
   std::atomic<uint32_t> ring_count;
@@ -62,8 +63,9 @@ constexpr size_t ring_offset(uint32_t ring, size_t page) {
   return page + ring * (page + kSmallRingBytes) + large * (kLargeRingBytes - kSmallRingBytes);
 }
 
-inline Ring ring_at(void* mapping, uint32_t ring, size_t page) {
-  return {static_cast<RingControl*>(mapping), reinterpret_cast<Word*>(static_cast<char*>(mapping) + page),
+// The words follow the control at once, so that a thread with few events touches one page.
+inline Ring ring_at(void* mapping, uint32_t ring) {
+  return {static_cast<RingControl*>(mapping), reinterpret_cast<Word*>(static_cast<RingControl*>(mapping) + 1),
           ring_bytes(ring) / sizeof(Word) - 1};
 }
 

@@ -7,7 +7,7 @@
 namespace tracelens {
 
 // Valid when all its bytes are zero, but for `writer`.
-struct alignas(128) Lane : SoloCounts {
+struct alignas(4096) Lane : SoloCounts {
   uintptr_t busy;  // The stack pointer of the hook that is writing, or 0.
   uint32_t unloads_seen;
   bool is_introduced;  // The collector knows which thread writes here.

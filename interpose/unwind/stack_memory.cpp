@@ -69,15 +69,7 @@ bool ProbedMemory::read(uintptr_t address, uintptr_t& value) {
   return true;
 }
 
-void PageCrossings::add(uint64_t key) {
-  is_used_ = true;
-  keys_[key >> (64 - kBits)] = key;
-}
-
-void PageCrossings::forget() {
-  if (is_used_) memset(keys_, 0, sizeof keys_);
-  is_used_ = false;
-}
+void PageCrossings::forget() { memset(keys_, 0, sizeof keys_); }
 
 bool OtherStack::cross(uintptr_t from, uintptr_t to) {
   const uint64_t key = PageCrossings::key_of(from_, to);

@@ -50,14 +50,13 @@ class PageCrossings {
     return ((from.pc * kMixer + from.sp) * kMixer + end) * kMixer;
   }
   bool has(uint64_t key) const { return keys_[key >> (64 - kBits)] == key; }
-  void add(uint64_t key);
+  void add(uint64_t key) { keys_[key >> (64 - kBits)] = key; }
   void forget();
 
  private:
   static constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
   static constexpr int kBits = 12;
 
-  bool is_used_;
   uint64_t keys_[1 << kBits];
 };
 

@@ -1,5 +1,7 @@
 #include "interpose/unwind/stack_walker.h"
 
+#include <utility>
+
 #include "interpose/platform/platform.h"
 #include "interpose/unwind/code.h"
 #include "interpose/unwind/full_walk.h"
@@ -48,7 +50,7 @@ using protocol::kFramesOfCutStack;
 using protocol::StackDelta;
 
 void StackWalker::prepare() {
-  buffers_.prepare();
+  buffers_.prepare(second_storage_);
   forget();
 }
 
@@ -56,7 +58,7 @@ void StackWalker::forget() {
   depth_ = 0;
   previous_ = Previous::unknown;
   memo_.forget();
-  crossings_.forget();
+  if (std::exchange(has_crossings_, false)) crossings_.forget();
 }
 
 void StackWalker::change_thread() {
@@ -69,7 +71,8 @@ bool StackWalker::grow() {
   if (buffers_.capacity == protocol::kMaxFrames) return false;
   const platform::ErrnoKeeper keeper;
   bool has_grown = false;
-  with_room([&] { has_grown = buffers_.grow(); });
+  const auto enlarge = [&] { has_grown = buffers_.grow(); };
+  buffers_.grows_by_mapping() ? with_room(enlarge) : enlarge();
   if (!has_grown) return false;
   depth_ = 0;
   previous_ = Previous::unknown;
@@ -174,6 +177,7 @@ StackDelta StackWalker::walk_to_known_frame(const Cursor& first, RuleCache& rule
 
 StackDelta StackWalker::walk_other_stack(const Cursor& first, RuleCache& rules) {
   if (previous_ != Previous::on_other_stack) start_anew(Previous::on_other_stack);
+  has_crossings_ = true;
   const Frame* const frames = buffers_.frames;
   const Frame* known = frames + depth_;
   OtherStack memory(stack_, crossings_, first.slot);

@@ -81,9 +81,12 @@ class StackWalker {
   uint32_t depth_;
   uint32_t check_count_;
   uintptr_t too_deep_below_;  // A stack pointer under which the thread's stack last had too many frames, or 0.
+  bool has_crossings_;
+  // In this order, so that all that a short thread uses lies in one page.
+  WalkBuffers buffers_;
   StackMemo memo_;
   PageCrossings crossings_;
-  WalkBuffers buffers_;
+  alignas(8) char second_storage_[bytes_for_frames(WalkBuffers::kSecondCapacity)];
 };
 
 }  // namespace tracelens::unwind

@@ -4,11 +4,14 @@
 
 namespace tracelens::unwind {
 
-void WalkBuffers::prepare() { lay_out(first_storage_, kFirstCapacity); }
+void WalkBuffers::prepare(char* second_storage) {
+  second_storage_ = second_storage;
+  lay_out(first_storage_, kFirstCapacity);
+}
 
 bool WalkBuffers::grow() {
-  const uint32_t larger = 4 * capacity;
-  void* storage = code_lookup.map_memory(larger * kBytesPerFrame + kSpareBytes);
+  const uint32_t larger = grows_by_mapping() ? 4 * capacity : kSecondCapacity;
+  void* storage = grows_by_mapping() ? code_lookup.map_memory(bytes_for_frames(larger)) : second_storage_;
   if (storage == nullptr) return false;
   release();
   lay_out(static_cast<char*>(storage), larger);
@@ -16,7 +19,7 @@ bool WalkBuffers::grow() {
 }
 
 void WalkBuffers::release() {
-  if (capacity > kFirstCapacity) code_lookup.unmap_memory(frames);
+  if (capacity > kSecondCapacity) code_lookup.unmap_memory(frames);
 }
 
 void WalkBuffers::lay_out(char* storage, uint32_t count) {

@@ -27,12 +27,24 @@ struct FrameCheck {
   uint32_t frame;
 };
 
+constexpr size_t bytes_for_frames(uint32_t count) {
+  return count * (sizeof(Frame) + sizeof(FreshFrame) + 2 * sizeof(FrameCheck) + sizeof(uintptr_t)) + 2 * sizeof(Frame) +
+         (1 + libunwind::kSpareFrames) * sizeof(uintptr_t);
+}
+
 class WalkBuffers {
  public:
+  // A thread with only shallow stacks touches no page but that of this object. The next size is in memory that the
+  // thread has ready, and each after that is mapped, and four times as large.
+  static constexpr uint32_t kFirstCapacity = 24;
+  static constexpr uint32_t kSecondCapacity = 512;
+  static_assert(kSecondCapacity * 4 * 4 * 4 == protocol::kMaxFrames);
+
   // Before any other use.
-  void prepare();
-  // To four times the capacity, keeping nothing of the contents. False if there is no memory.
+  void prepare(char* second_storage);
+  // Keeps nothing of the contents. False if there is no memory.
   bool grow();
+  bool grows_by_mapping() const { return capacity >= kSecondCapacity; }
   void release();
 
   uint32_t capacity;     // In frames.
@@ -42,15 +54,10 @@ class WalkBuffers {
   uintptr_t* addresses;  // Innermost first, with room for one more than `capacity`.
 
  private:
-  static constexpr uint32_t kFirstCapacity = 512;
-  static_assert(kFirstCapacity * 4 * 4 * 4 == protocol::kMaxFrames);
-  static constexpr size_t kBytesPerFrame =
-      sizeof(Frame) + sizeof(FreshFrame) + 2 * sizeof(FrameCheck) + sizeof(uintptr_t);
-  static constexpr size_t kSpareBytes = 2 * sizeof(Frame) + (1 + libunwind::kSpareFrames) * sizeof(uintptr_t);
-
   void lay_out(char* storage, uint32_t count);
 
-  alignas(8) char first_storage_[kFirstCapacity * kBytesPerFrame + kSpareBytes];
+  char* second_storage_;
+  alignas(8) char first_storage_[bytes_for_frames(kFirstCapacity)];
 };
 
 }  // namespace tracelens::unwind
