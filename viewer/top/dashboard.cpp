@@ -54,7 +54,7 @@ void Dashboard::note_recent(const profile::LiveSummary& summary) {
   std::erase_if(recent_, [&](const profile::TimePoint& point) { return point.time_ns + kRecentNs < summary.time_ns; });
 }
 
-void Dashboard::say(std::string message, Style style) { message_.emplace(message, style); }
+void Dashboard::say(std::string_view message, Style style) { message_.emplace(message, style); }
 
 std::vector<uint64_t> Dashboard::row_ids() const {
   std::vector<uint64_t> ids;

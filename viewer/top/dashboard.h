@@ -20,7 +20,7 @@ class Dashboard {
   profile::LiveQuery next_query(bool is_sample_due);
   void show(profile::LiveView answer);
   // In the last line, until the next key.
-  void say(std::string message, Style style);
+  void say(std::string_view message, Style style);
 
   Action press(Key key);
   // In dashboard_picture.cpp.
