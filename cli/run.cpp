@@ -39,6 +39,7 @@ constexpr Setting kSettings[] = {
 struct RunArguments {
   std::string values[std::size(kSettings)];
   bool log = false;
+  bool no_python = false;
   bool no_scan = false;
   bool clear_all = false;
   bool check = false;
@@ -98,6 +99,7 @@ int run_program(const RunArguments& arguments) {
   refuse_dash("TRACELENS_OUTPUT", "-o");
   refuse_dash("TRACELENS_EVENTS", "--events");
   if (arguments.log) setenv("TRACELENS_LOG", "1", 1);
+  if (arguments.no_python) setenv("TRACELENS_NO_PYTHON", "1", 1);
   if (arguments.no_scan) setenv("TRACELENS_NO_SCAN", "1", 1);
   if (arguments.clear_all || arguments.check) setenv("TRACELENS_CLEAR_ALL", "1", 1);
   give_test_host_time(arguments.command);
@@ -126,6 +128,7 @@ const Registration kRun(0, [] {
     command.options.push_back({setting.option, &arguments->values[number], setting.help, setting.value_name});
   }
   command.options.push_back({"--log", &arguments->log, "Also print a line on stderr at each call"});
+  command.options.push_back({"--no-python", &arguments->no_python, "Trace a Python interpreter as any native program"});
   command.options.push_back({"--no-scan", &arguments->no_scan, "Do not look for leaks when a process exits"});
   command.options.push_back({"--clear-all", &arguments->clear_all,
                              "Clear the old pointers in every reused block, whatever it costs. --check implies it"});

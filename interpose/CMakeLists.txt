@@ -1,6 +1,6 @@
 add_subdirectory(protocol)
 
-tracelens_sources(sources hooks runtimes/dotnet record link unwind platform)
+tracelens_sources(sources hooks runtimes/dotnet runtimes/python record link unwind platform)
 if(APPLE)
   # The other files of hooks/ define libc's own names, which is not how dyld interposes.
   set(shared_hooks "call|call_arguments|call_effects|children|exit|heap_events|real|start|.*_darwin")

@@ -11,9 +11,9 @@ VIEWER = ["viewer/top",
 COLLECTOR = ["collector/symbolize",
              "collector/server", "collector/output", "collector/inspect/holders", "collector/inspect",
              "collector/decode", "collector/track", "collector/symbols", "collector/symbols/dotnet",
-             "collector/symbols/jit", "collector/symbols/native", "collector/platform"]
-LIBRARY = ["interpose/hooks", "interpose/runtimes/dotnet", "interpose/record", "interpose/link", "interpose/unwind",
-           "interpose/platform"]
+             "collector/symbols/python", "collector/symbols/jit", "collector/symbols/native", "collector/platform"]
+LIBRARY = ["interpose/hooks", "interpose/runtimes/dotnet", "interpose/runtimes/python", "interpose/record",
+           "interpose/link", "interpose/unwind", "interpose/platform"]
 CHAINS = [
     [*COMMAND, *VIEWER, "collector/profile", "base"],
     [*COMMAND, *COLLECTOR, "collector/profile", "base", "interpose/protocol"],

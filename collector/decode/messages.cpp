@@ -104,6 +104,8 @@ void RingStream::apply(const Message& message) {
       return take_advice(message);
     case MessageType::deep_stack:
       return extend_stack(message[0], message.text);
+    case MessageType::python:
+      return take_python_message(message);
     case MessageType::count:
       break;
   }

@@ -42,6 +42,7 @@ class Listener {
   virtual void launch_failed(int64_t pid) = 0;
   virtual void child_ended(int64_t pid, int wait_status, uint64_t time_ns) = 0;
   virtual void warn(std::string text) = 0;
+  virtual void add_notice(const profile::Notice& notice) = 0;
 };
 
 // A thread is in exit, and waits for an answer.

@@ -23,7 +23,7 @@ using protocol::Word;
 
 [[gnu::always_inline]] inline bool resizes(Function function) {
   return function == Function::realloc || function == Function::reallocarray || function == Function::rallocx ||
-         function == Function::xallocx;
+         function == Function::xallocx || function == Function::PyObject_Realloc;
 }
 
 }  // namespace

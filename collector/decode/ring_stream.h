@@ -83,6 +83,7 @@ class RingStream {
   void start_thread(const Message& message);
   void load_module(const Message& message);
   void take_advice(const Message& message);
+  void take_python_message(const Message& message);  // In python_messages.cpp.
   void note_source_of_mapping(const track::CallEvent& call);
   track::MemorySource* calling_module();
   track::CallEvent decode_call(const Message& message) const;

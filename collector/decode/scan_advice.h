@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -9,7 +10,14 @@
 
 namespace tracelens::decode {
 
+struct PythonHeap {
+  uint32_t minor_version = 0;
+  bool is_free_threaded = false;
+  uint64_t type_of_types = 0;  // The address of PyType_Type.
+};
+
 struct ScanAdvice {
+  std::optional<PythonHeap> python;
   std::multiset<std::pair<uint64_t, uint64_t>> root_regions;  // Start and length.
   bool slack_is_used = false;
   bool break_is_shared = false;

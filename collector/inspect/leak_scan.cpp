@@ -3,6 +3,7 @@
 #include "collector/inspect/dead_stacks.h"
 #include "collector/inspect/dotnet_scan.h"
 #include "collector/inspect/lost_blocks.h"
+#include "collector/inspect/python_scan.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -19,7 +20,8 @@ class Scan {
         slack_(!state.advice.slack_is_used  ? Slack::unused
                : layout.allocator_is_glibcs ? Slack::glibc
                                             : Slack::size_classes),
-        graph_(layout.blocks, {most_pointers, written_.bytes() / kWord, slack_, log}),
+        python_(memory, layout, written_, state.advice.python),
+        graph_(layout.blocks, {most_pointers, written_.bytes() / kWord, slack_, log, python_.header_bytes()}),
         log_(log) {}
 
   // Those that the program has excused, and those whose allocation was not recorded, which nothing is known of.
@@ -146,6 +148,8 @@ class Scan {
     }
   }
 
+  void add_python_garbage() { python_.reach_what_is_not_lost(graph_); }
+
   // Last of all the roots. Returns the blocks that are lost, but not by the program.
   SpanSet add_dotnet(const DotnetScan& dotnet) {
     const auto is_lost = [&](uint32_t number) { return !graph_.is_reached(number); };
@@ -209,6 +213,7 @@ class Scan {
   const decode::ProcessState& state_;
   SpanSet written_;
   const Slack slack_;
+  PythonScan python_;
   Reachability graph_;
   HeapGraph* log_;
   bool knows_every_block_ = layout_.knows_every_block;  // Or else any part of the heap may be one.
@@ -234,6 +239,7 @@ Leaks scan_without(const SpanSet& unread, const Subject& subject, Memory& memory
   scan.end_heap();
   scan.add_words_in_kernel();
   scan.add_empty_arrays();
+  scan.add_python_garbage();
   return scan.leaks(scan.add_dotnet(dotnet));
 }
 

@@ -50,6 +50,7 @@ bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t p
       pointers_to_ends_.push_back({source, target});
     return BlockIndex::kNone;
   }
+  if (!options_.header_bytes.empty() && address - block.start < options_.header_bytes[target]) return BlockIndex::kNone;
   if (address != words[position] && address - block.start >= trusted_tagged_offset_ &&
       is_amid_random_data(words, position)) {
     return BlockIndex::kNone;

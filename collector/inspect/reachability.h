@@ -32,6 +32,7 @@ class Reachability {
     // Is given every pointer, also those to blocks that are reached already. They are followed only in end_heap(), all
     // at once, which lets the waits for memory overlap.
     HeapGraph* log = nullptr;
+    std::span<const uint8_t> header_bytes;  // If not empty: for each block, the first bytes that no reference leads to.
   };
   struct Edge {
     uint32_t source;  // Or kRoot.

@@ -284,8 +284,10 @@ void LiveProcess::child_ended(int64_t pid, int wait_status, uint64_t time_ns) {
   if (const auto seen = translate(pid)) processes_.note_status(*seen, wait_status, entry(), time_ns);
 }
 
-void LiveProcess::warn(std::string text) {
-  processes_.warn(profile::notice::kProcess, fmt::format("{} (process {})", text, state_.pid));
+void LiveProcess::warn(std::string text) { add_notice({profile::notice::kProcess, std::move(text)}); }
+
+void LiveProcess::add_notice(const profile::Notice& notice) {
+  processes_.warn(notice.code.c_str(), fmt::format("{} (process {})", notice.text, state_.pid));
 }
 
 }  // namespace tracelens::server

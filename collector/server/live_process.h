@@ -60,6 +60,7 @@ class LiveProcess : private decode::Listener {
   void launch_failed(int64_t pid) override;
   void child_ended(int64_t pid, int wait_status, uint64_t time_ns) override;
   void warn(std::string text) override;
+  void add_notice(const profile::Notice& notice) override;
 
   protocol::ProcessHeader& header() const { return memory_->header(); }
   void map_new_rings();

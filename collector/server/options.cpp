@@ -95,6 +95,7 @@ Options Options::from_environment() {
   settings.unwinder = parse_unwinder(variable("TRACELENS_UNWINDER", "fast"));
   settings.scans_at_exit = variable("TRACELENS_NO_SCAN", "0") == "0";
   settings.clears_every_block = variable("TRACELENS_CLEAR_ALL", "0") != "0";
+  settings.traces_python = variable("TRACELENS_NO_PYTHON", "0") == "0";
   settings.exit_wait_ns = parse_duration(variable("TRACELENS_EXIT_WAIT", "5s"), "--exit-wait");
   settings.log = variable("TRACELENS_LOG", "0") != "0";
   settings.events = !options.events.empty();

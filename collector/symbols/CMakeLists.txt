@@ -1,4 +1,4 @@
-tracelens_sources(sources . dotnet jit native)
+tracelens_sources(sources . dotnet jit native python)
 add_library(tracelens_symbols STATIC ${sources})
 tracelens_hosted(tracelens_symbols)
 target_link_libraries(tracelens_symbols PUBLIC tracelens_profile tracelens_protocol Threads::Threads)

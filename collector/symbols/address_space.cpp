@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "interpose/protocol/records.h"
+#include "interpose/protocol/python.h"
 
 namespace tracelens::symbols {
 
@@ -32,6 +32,7 @@ bool AddressSpace::lacks_callers([[maybe_unused]] uint64_t return_address) const
 
 LocationId AddressSpace::locate_anew(uint64_t return_address) {
   if (return_address == protocol::kCutMarker) return LocationId::cut;
+  if (protocol::is_python_frame(return_address)) return python_.locate(return_address);
   // The call itself: the address after it may belong to the next line, or the next function.
   const uint64_t call = return_address - 1;
   for (const Module& module : modules_) {

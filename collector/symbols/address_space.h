@@ -4,6 +4,7 @@
 #include <set>
 
 #include "collector/symbols/locations.h"
+#include "collector/symbols/python_frames.h"
 
 namespace tracelens::symbols {
 
@@ -34,6 +35,7 @@ class AddressSpace {
   void add_stack_start(uint64_t return_address);
   // Whether a stack whose outermost frame is this one has lost its callers, and nothing says so yet.
   bool lacks_callers(uint64_t return_address) const;
+  PythonFrames& python() { return python_; }
 
   bool has_generated_code() const { return has_generated_code_; }
 
@@ -45,6 +47,7 @@ class AddressSpace {
   std::vector<Module> modules_;
   tsl::robin_map<uint64_t, LocationId, AddressHash> known_;
   std::set<uint64_t> stack_starts_;
+  PythonFrames python_{locations_};
   bool has_generated_code_ = false;
 };
 

@@ -24,6 +24,12 @@ LocationId Locations::generated(std::shared_ptr<jit::RuntimeWatcher> runtime, ui
   return add({address, {}, std::move(runtime)});
 }
 
+LocationId Locations::in_python(const python::Function* function, uint32_t line) {
+  LocationId& id = python_lines_[{function, line}];
+  if (id == LocationId::none) id = add({.address = line, .python = {functions_, function}});
+  return id;
+}
+
 LocationId Locations::add(Location location) {
   news_.locations.push_back(std::move(location));
   return LocationId{next_id_++};

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "collector/symbols/module_rows.h"
+#include "collector/symbols/unnamed_code.h"
 
 namespace tracelens::symbols {
 
@@ -64,6 +65,10 @@ void Symbolizer::learn(NewLocations news) {
     modules_.push_back({describe_module(file), std::move(file), nullptr});
   }
   for (Location& location : news.locations) {
+    if (location.python != nullptr) {
+      frame_of_location_.push_back(intern(python_names_.symbol(*location.python, location.address)));
+      continue;
+    }
     const size_t id = frame_of_location_.size();
     frame_of_location_.push_back(location.runtime ? FrameId::none : name_in_module(location));
     if (location.runtime && !name_generated(id, location)) unnamed_[id] = std::move(location);
@@ -157,6 +162,7 @@ profile::Profile Symbolizer::finish(UnnamedProfile draft) {
       if (*id != profile::StringId::empty) *id = profile::StringId{index(*id) + offset};
     }
   }
+  advise_on_unnamed_code(profile);
   return std::move(profile);
 }
 

@@ -6,6 +6,7 @@
 
 #include "collector/profile/string_table.h"
 #include "collector/symbols/locations.h"
+#include "collector/symbols/python/names.h"
 
 namespace tracelens::symbols {
 
@@ -45,6 +46,7 @@ class Symbolizer {
 
   std::vector<Module> modules_;
   std::set<size_t> unused_modules_;  // Those that still hold their descriptor.
+  python::Names python_names_;
   profile::StringTable strings_;
   std::vector<profile::Frame> frames_{profile::Frame{}};
   std::map<FrameKey, profile::FrameId> frame_ids_;

@@ -7,6 +7,7 @@
 #include "collector/symbols/dotnet/runtime.h"
 #include "collector/symbols/dotnet/single_file.h"
 #include "collector/symbols/jit/generated_code.h"
+#include "collector/symbols/jit/java_names.h"
 #include "collector/symbols/jit/script_names.h"
 #include "interpose/protocol/jit_folder.h"
 
@@ -21,9 +22,9 @@ class OtherRuntime {
   OtherRuntime(const Target& target, std::time_t seen)
       : code_(ProcessInfo(target.pid), target.own_pid, seen, {{.path = protocol::kDefaultJitFolder}}) {}
 
-  std::optional<Symbol> resolve(uint64_t address) {
+  std::optional<Symbol> resolve(uint64_t address, bool is_java) {
     std::optional<std::string> entry = code_.find(address);
-    return entry ? std::optional(script_symbol(*entry)) : std::nullopt;
+    return entry ? std::optional(is_java ? java_symbol(*entry) : script_symbol(*entry)) : std::nullopt;
   }
 
  private:
@@ -35,6 +36,7 @@ class Watcher final : public RuntimeWatcher {
   explicit Watcher(Target target) : target_(std::move(target)) {}
 
   void module_seen(const std::string& path) override {
+    if (path.find("/libjvm.") != std::string::npos) is_java_ = true;
     const bool is_executable = !std::exchange(has_seen_module_, true);
     if (owned_dotnet_ || !(profile::is_coreclr(path) || (is_executable && jit::dotnet::is_single_file_host(path))))
       return;
@@ -55,7 +57,7 @@ class Watcher final : public RuntimeWatcher {
   std::optional<Symbol> resolve(uint64_t address) override {
     if (jit::dotnet::Runtime* dotnet = dotnet_) return dotnet->resolve(address);
     if (!other_) other_ = std::make_unique<OtherRuntime>(target_, seen_);
-    return other_->resolve(address);
+    return other_->resolve(address, is_java_);
   }
 
   std::optional<Symbol> tail_caller(const Symbol& caller, std::string_view function) override {
@@ -67,6 +69,7 @@ class Watcher final : public RuntimeWatcher {
   const Target target_;
   const std::time_t seen_ = std::time(nullptr);
   bool has_seen_module_ = false;
+  std::atomic<bool> is_java_ = false;
   std::unique_ptr<jit::dotnet::Runtime> owned_dotnet_;
   std::atomic<jit::dotnet::Runtime*> dotnet_ = nullptr;  // The same, for the thread that names addresses.
   std::unique_ptr<OtherRuntime> other_;

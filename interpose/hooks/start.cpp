@@ -6,6 +6,7 @@
 
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/needless_hooks.h"
+#include "interpose/hooks/python_heap.h"
 #include "interpose/hooks/real.h"
 #include "interpose/link/environment.h"
 #include "interpose/link/log.h"
@@ -17,6 +18,7 @@
 #include "interpose/record/hook_scope.h"
 #include "interpose/record/stop.h"
 #include "interpose/runtimes/dotnet/managed.h"
+#include "interpose/runtimes/python/python.h"
 
 namespace tracelens {
 
@@ -111,7 +113,8 @@ void start_once(Moment moment) {
     unwind::code_lookup = {find_code,       rule_without_table, call_on_spare_stack,  note_other_stack,
                            map_own_memory,  unmap_own_memory,   find_unindexed_entry, note_stack_start,
                            note_null_return};
-    inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code};
+    inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code,
+                         python::module_loaded, python::find_stack};
     withdraw_needless_hooks();
     inherited.fork_detection = platform::detect_forks(&wiped_on_fork, sizeof wiped_on_fork);
   }
@@ -122,6 +125,7 @@ void start_once(Moment moment) {
   dlerror(), dlerror();
   use_real_heap();
   if (wiped_on_fork.status == Status::tracing) hook_direct_bindings();
+  python::start(hook_python_allocator);
 }
 
 }  // namespace tracelens

@@ -78,6 +78,7 @@ void announce(const platform::Module& module) {
   }
   const Muted muted;
   inherited.runtime.module_seen(module.path);
+  inherited.runtime.module_loaded(module);
 }
 
 void announce_if_mapped() {

@@ -16,6 +16,7 @@
 namespace tracelens {
 
 struct Lane;
+struct SentStack;
 
 struct ThreadState {
   Lane* lane;
@@ -69,6 +70,9 @@ struct RuntimeObserver {
   void (*module_seen)(const char* path);
   void (*thread_started)();
   unwind::Rule (*rule_for_generated_code)(uintptr_t call);
+  void (*module_loaded)(const platform::Module& module);
+  // While `has_special_stacks`. False if the stack is to be the native one.
+  bool (*find_stack)(Lane& lane, const unwind::Cursor& caller, SentStack& stack);
 };
 
 // Whether a block is from the allocator behind malloc. See other_heap.h.
@@ -81,6 +85,7 @@ struct InheritedState {
   bool describes_events;     // --log or --events.
   bool allocator_is_foreign;
   bool heap_is_hidden;
+  bool has_special_stacks;  // They are libunwind's, or may have an interpreter's frames.
   bool may_join;  // The library has started.
   bool has_joined;
   bool is_first;             // It started the collector.

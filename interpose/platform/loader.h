@@ -39,6 +39,13 @@ void rebind_import(const Module& module, const char* name, const void* to);
 // Makes lookups that find `name` in `module` yield `hook` (if not null). Returns what they yielded before, or null.
 void* redirect_definition(const Module& module, const char* name, const void* hook);
 
+// A function or a variable that a module exports. All zero if it does not.
+struct Definition {
+  uintptr_t start = 0;
+  uintptr_t bytes = 0;
+};
+Definition find_symbol(const Module& module, const char* name);
+
 struct Redirection {
   const void* from;
   const void* to;

@@ -107,6 +107,7 @@ Module libc_module() {
 bool is_defined(const char* name) { return dlsym(RTLD_DEFAULT, name) != nullptr; }
 
 // Two-level names keep a program's own malloc to the program, and the table reaches every other reference.
+Definition find_symbol(const Module& /*module*/, const char* /*name*/) { return {}; }
 void* redirect_definition(const Module& /*module*/, const char* /*name*/, const void* /*hook*/) { return nullptr; }
 
 }  // namespace tracelens::platform

@@ -30,6 +30,9 @@
   X(mallocx,         heap, "u",  pointer) \
   X(rallocx,         heap, "pu", pointer) \
   X(xallocx,         heap, "pu", pointer) \
+  X(PyObject_Malloc,  heap, "u",  pointer) \
+  X(PyObject_Realloc, heap, "pu", pointer) \
+  X(PyObject_Free,    heap, "p",  none) \
   X(dallocx,         heap, "p",  none)
 
 // Calls with a hook of their own, because the tracer must act on them even when their group is off.

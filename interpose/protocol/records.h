@@ -46,6 +46,7 @@ enum class MessageType : uint8_t {
   warning,         // text
   scan_advice,     // An Advice, and its two arguments.
   deep_stack,      // How many frames of the ring's stack to keep; text: the frames to add.
+  python,          // A PythonMessage, and what that has.
   count,
 };
 

@@ -130,9 +130,22 @@ void HookScope::record_call(protocol::MessageType type, const protocol::CallReco
   return {protocol::StackDelta::kAll, 0};
 }
 
+[[gnu::noinline]] SentStack HookScope::find_special_stack(Lane& lane, const unwind::Cursor& caller) {
+  if (SentStack stack; inherited.runtime.find_stack(lane, caller, stack)) return stack;
+  if (std::exchange(lane.runtime_frames, nullptr) != nullptr) lane.walker.forget();
+  if (inherited.settings.unwinder != protocol::Unwinder::fast) {
+    const SentStack stack = walk_with_libunwind(lane, caller);
+    return {fit_in_record(lane, stack.delta), stack.new_slot};
+  }
+  const uint32_t slot = lane.walker.recall(caller);
+  if (slot != unwind::StackMemo::kNoSlot) return {{protocol::StackDelta::kRecalled, slot}};
+  const protocol::StackDelta delta = lane.walker.walk(caller, wiped_on_fork.rules);
+  return {fit_in_record(lane, delta), lane.walker.remember(caller)};
+}
+
 [[gnu::always_inline]] inline SentStack HookScope::walk(Lane& lane, const unwind::Cursor& caller) {
-  if (inherited.settings.unwinder != protocol::Unwinder::fast) [[unlikely]] {
-    return walk_with_libunwind(lane, caller);
+  if (inherited.has_special_stacks) [[unlikely]] {
+    return find_special_stack(lane, caller);
   }
   const protocol::StackDelta delta = lane.walker.walk(caller, wiped_on_fork.rules);
   return {fit_in_record(lane, delta), lane.walker.remember(caller)};
@@ -143,8 +156,12 @@ void HookScope::record_call(protocol::MessageType type, const protocol::CallReco
   const protocol::Ring ring = lane.writer.ring();
   const uint64_t head = lane.writer.head();
   const uint32_t count = stack.delta.frames();
-  for (uint32_t number = 0; number < count; ++number) {
-    ring[head + number] = cpu::code_address(lane.walker.frames()[stack.delta.keep + number].pc);
+  if (const protocol::Word* words = lane.runtime_frames) [[unlikely]] {
+    for (uint32_t number = 0; number < count; ++number) ring[head + number] = words[stack.delta.keep + number];
+  } else {
+    for (uint32_t number = 0; number < count; ++number) {
+      ring[head + number] = cpu::code_address(lane.walker.frames()[stack.delta.keep + number].pc);
+    }
   }
   __builtin_prefetch(&ring[head + 64], 1);
   lane.writer.skip(count);
@@ -198,14 +215,14 @@ SentStack HookScope::walk_with_libunwind(Lane& lane, const unwind::Cursor& calle
     uint32_t valid = 0;
     while (valid < count && wiped_on_fork.rules.find(walker.addresses()[valid]).kind() != unwind::Rule::Kind::not_code)
       ++valid;
-    return {fit_in_record(lane, walker.adopt(valid))};
+    return {walker.adopt(valid)};
   }
 
   // The memo is right if the stack that it recalls is filed in that same slot after a walk.
   walker.rouse_memo();
   const uint32_t recalled = walker.recall(caller);
   const protocol::StackDelta delta = walker.walk(caller, wiped_on_fork.rules);
-  const SentStack stack{fit_in_record(lane, delta), walker.remember(caller)};
+  const SentStack stack{delta, walker.remember(caller)};
   ++inherited.shared.header().verified_stacks;
   char text[128] = "unwinders differ: the memo recalls another stack than the walk finds";
   const bool memo_is_wrong = recalled != unwind::StackMemo::kNoSlot && stack.new_slot != unwind::StackMemo::kNoSlot &&

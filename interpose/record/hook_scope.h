@@ -94,6 +94,9 @@ class HookScope {
   // The moment of this event, for a hook that times a call.
   protocol::Ticks stamp();
 
+  // Its delta may be too long for a record.
+  static SentStack walk_with_libunwind(Lane& lane, const unwind::Cursor& caller);
+
  private:
   [[gnu::always_inline]] static protocol::RingWriter& reserve(Lane& lane, size_t words) {
     if (!lane.writer.has_claimed(words)) [[unlikely]] {
@@ -109,7 +112,7 @@ class HookScope {
       lane.unloads_seen = unloads;
       lane.walker.forget();
     }
-    if (inherited.settings.unwinder != protocol::Unwinder::fast) [[unlikely]] {
+    if (inherited.has_special_stacks) [[unlikely]] {
       return unwind::StackMemo::kNoSlot;
     }
     return lane.walker.recall(caller);
@@ -134,7 +137,7 @@ class HookScope {
   static void record_without_stack(Lane& lane, protocol::Word first, size_t size);
   static void introduce(Lane& lane);
   static void write_advice(Lane& lane, protocol::Advice advice, protocol::Word first = 0, protocol::Word second = 0);
-  static SentStack walk_with_libunwind(Lane& lane, const unwind::Cursor& caller);
+  static SentStack find_special_stack(Lane& lane, const unwind::Cursor& caller);
   static void write_message(Lane& lane, protocol::MessageType type, std::span<const protocol::Word> fields,
                             std::string_view text, SentStack stack);
 

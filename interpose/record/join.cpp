@@ -35,6 +35,7 @@ bool apply_settings() {
     if (inherited.is_first) complain("there is no memory for tracing, so the program runs untraced.");
     return false;
   }
+  inherited.has_special_stacks = settings.unwinder != protocol::Unwinder::fast;
   inherited.describes_events = settings.log || settings.events;
   inherited.skips_unknown_frees = settings.sample_bytes != 0 || inherited.heap_is_hidden;
   if (inherited.skips_unknown_frees) FreeFilter::open();

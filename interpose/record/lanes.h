@@ -19,6 +19,8 @@ struct alignas(4096) Lane : SoloCounts {
   Lane* next_ending;  // In the list of those whose owner is ending.
   int owner;
   bool owner_is_ending;
+  void* runtime_state;                   // For RuntimeObserver::find_stack.
+  const protocol::Word* runtime_frames;  // If set, the ring's stack is these words, and not the walker's frames.
   unwind::StackWalker walker;
 };
 

@@ -92,7 +92,7 @@ const folder = mkdtempSync(join(tmpdir(), "page-bench-"));
 const browser = await launch();
 try {
   const [profile, path] = [given ?? join(folder, "profile.json"), join(folder, "page.html")];
-  if (!given) tracelens("run", "-o", profile, "--", "/usr/bin/python3", WORKLOAD);
+  if (!given) tracelens("run", "-o", profile, "--no-python", "--", "/usr/bin/python3", WORKLOAD);
   tracelens("view", profile, "-o", path);
   const runs = [];
   for (let run = 0; run < RUNS; run++) runs.push(await measure(browser, path));

@@ -41,9 +41,10 @@ def test_a_programs_own_allocators(tmp_path):
 @pytest.mark.parametrize("options", [[], ["--sample", "512KiB"]], ids=["exact", "sampled"])
 def test_python(tmp_path, options):
     command = ["/usr/bin/python3", "-c", "import mmap; mmap.mmap(-1, 1 << 20)"]
-    (heap,) = hidden_heaps(tmp_path, command, *options)
+    assert codes(tmp_path, command, *options) == []
+    (heap,) = hidden_heaps(tmp_path, command, "--no-python", *options)
     assert (heap["code"], "PYTHONMALLOC=malloc" in heap["text"]) == ("python", True)
-    assert codes(tmp_path, command, *options, env={"PYTHONMALLOC": "malloc"}) == []
+    assert codes(tmp_path, command, "--no-python", *options, env={"PYTHONMALLOC": "malloc"}) == []
 
 
 def test_glib(tmp_path):

@@ -52,7 +52,8 @@ def test_python_with_multiprocessing_and_a_c_extension(tmp_path, method):
 @pytest.mark.parametrize("command", [["node", INPUTS / "workers.js"], ["java", INPUTS / "Workers.java"]],
                          ids=["node", "java"])
 def test_a_virtual_machine(tmp_path, command):
-    figures = sound(unchanged(tmp_path, command).report())
+    figures = sound(unchanged(tmp_path, command).report(), warnings=True)
+    assert [notice["code"] for notice in figures["notices"]] == ["unnamed_code"]
     assert programs_that_allocated(figures) >= {command[0], "echo"}
     assert max(process["totals"]["allocations"] for process in figures["processes"]) > 20_000
 

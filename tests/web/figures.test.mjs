@@ -5,7 +5,7 @@ import { compileShop, emptyPage, figure, heapSites, pageTests, record, rows, sho
 const program = compileShop("shop");
 const shop = record("shop", [program], "--calls", "all");
 const [parent, child] = shop.report().processes;
-const python = record("python", ["env", "PYTHONMALLOC=malloc", "/usr/bin/python3", "-S", "-c", "pass"]);
+const python = record("python", ["env", "PYTHONMALLOC=malloc", "/usr/bin/python3", "-S", "-c", "pass"], "--no-python");
 const interpreter = python.report().processes.at(-1);
 
 const SITE_FIELDS = {

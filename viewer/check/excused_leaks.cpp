@@ -111,21 +111,21 @@ class LeakExcuser {
   void excuse(Process& process) {
     if (!process.leaks) return;
     RuleSet& set = rules_for(process);
-    const bool is_dotnet = !process.leaks->empty() && owners_.is_dotnet(process);
+    const bool has_runtime = !process.leaks->empty() && owners_.has_runtime(process);
     std::map<uint32_t, SiteMatch> matches;
     for (const profile::Leak& leak : *process.leaks) {
       if (set.rules.empty()) break;
       const profile::SiteKey key = process.heap_sites.key(leak.site);
-      matches[leak.site] = set.matcher.match(key, is_dotnet && owners_[key.stack] != Owner::runtime);
+      matches[leak.site] = set.matcher.match(key, has_runtime && owners_[key.stack] != Owner::runtime);
     }
     std::vector<LeakPart> parts = split_leaks(process, matches);
     cover_held_parts(parts);
     std::vector<LeakPart> kept;
     for (const LeakPart& part : parts) {
-      const auto owner = is_dotnet ? static_cast<size_t>(owners_[process.heap_sites.stack[part.site]]) : 0;
+      const auto owner = has_runtime ? static_cast<size_t>(owners_[process.heap_sites.stack[part.site]]) : 0;
       if (part.rule) {
         excused_.suppressions[set.uses[*part.rule]].leaks += part.amount;
-      } else if (is_dotnet && !counted_[owner]) {
+      } else if (has_runtime && !counted_[owner]) {
         excused_.by_owner.at(owner) += part.amount;
       } else {
         kept.push_back(part);

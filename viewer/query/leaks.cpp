@@ -30,7 +30,7 @@ std::map<uint32_t, Heap> leaks_by_site(const Process& process) {
 
 Heap runtime_leaks(const Process& process, const Owners& owners) {
   Heap sum;
-  if (!process.leaks || process.leaks->empty() || !owners.is_dotnet(process)) return sum;
+  if (!process.leaks || process.leaks->empty() || !owners.has_runtime(process)) return sum;
   for (const auto& [site, leaks] : leaks_by_site(process)) {
     if (owners[process.heap_sites.stack[site]] == Owner::runtime) sum += leaks;
   }

@@ -13,7 +13,7 @@ LeakDetail leak_detail(const Process& process);
 // The leak figures of each row of `heap_sites` that has any. The direct ones are 0 where they are unknown.
 std::map<uint32_t, Heap> leaks_by_site(const Process& process);
 
-// What the .NET runtime itself lost in a process. It is listed apart, as the program can do nothing about it.
+// What the .NET or Python runtime itself lost in a process. It is listed apart, as the program can do nothing about it.
 Heap runtime_leaks(const Process& process, const Owners& owners);
 
 // Which part of the process its leak figures cover, as in "nothing leaked in the traced heap". Empty if all of it.

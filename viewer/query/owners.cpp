@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collector/profile/dotnet_modules.h"
+#include "collector/profile/python_frames.h"
 #include "viewer/query/names.h"
 
 namespace tracelens::viewer {
@@ -19,6 +20,10 @@ enum class Role : uint8_t {
   manual_memory,  // The framework's functions for memory that their caller must free.
   own_method,     // Any other managed code.
   nameless,       // Code that may be the application's: it has no name, or is missing from the stack.
+  python,         // Its standard library, which allocates for whoever called it.
+  python_itself,  // The interpreter with no Python code running, or while it imports a module.
+  python_package,
+  python_program,
   library,
   executable
 };
@@ -31,8 +36,15 @@ bool is_manual_memory(std::string_view function) {
          std::ranges::find(kShims, function) != kShims.end();
 }
 
+Role role_in_python(const Profile& profile, const Frame& frame) {
+  if (!frame.managed || profile::is_python_importer(profile[frame.file])) return Role::python_itself;
+  if (frame.origin == Origin::runtime) return Role::python;
+  return frame.origin == Origin::library ? Role::python_package : Role::python_program;
+}
+
 Role role_of(const Profile& profile, const Frame& frame) {
   const std::string_view function = profile[frame.function];
+  if (profile[frame.module] == profile::kPythonModule) return role_in_python(profile, frame);
   if (is_manual_memory(function)) return Role::manual_memory;
   if (frame.managed) return frame.origin == Origin::runtime ? Role::framework : Role::own_method;
   const std::string_view module = base_name(profile[frame.module]);
@@ -56,7 +68,10 @@ Owners::Owners(const Profile& profile) {
     const Role outer = roles[index(profile.frames[i].inlined_into)];
     roles[i] = own == Role::neutral || outer == Role::own_method ? outer : own;
   }
-  if (std::ranges::find(roles, Role::machine) == roles.end()) return;
+  has_dotnet_ = std::ranges::count(roles, Role::machine) != 0;
+  const bool has_python =
+      std::ranges::any_of(roles, [](Role role) { return role >= Role::python && role <= Role::python_program; });
+  if (!has_dotnet_ && !has_python) return;
 
   states_.resize(profile.nodes.size());
   for (size_t i = 1; i < states_.size(); ++i) {
@@ -85,8 +100,26 @@ Owners::Owners(const Profile& profile) {
                                               : Owner::runtime;
         state.in_machine = false;
         break;
+      case Role::python:
+        state.under_python = true;
+        break;
+      // What a module loses as it is set up, it loses once, and its user can do nothing about that.
+      case Role::python_itself:
+      case Role::python_program:
+        state.in_python_itself = role == Role::python_itself;
+        state.owner = state.in_python_itself ? Owner::runtime : Owner::application;
+        state.under_python = true;
+        break;
+      case Role::python_package:
+        if (!state.in_python_itself) state.owner = Owner::application;
+        state.under_python = true;
+        break;
       case Role::library:
       case Role::executable:
+        if (state.under_python && !state.under_machine) {
+          if (!state.in_python_itself) state.owner = Owner::application;
+          break;
+        }
         if (!state.in_machine) state.owner = role == Role::library ? Owner::native_library : Owner::application;
         break;
     }
@@ -95,10 +128,15 @@ Owners::Owners(const Profile& profile) {
   states_[0].owner = Owner::unknown;  // The empty stack.
 }
 
+bool Owners::has_runtime(const Process& process) const {
+  return !states_.empty() &&
+         std::ranges::any_of(process.heap_sites.stack, [&](profile::StackId stack) { return has_runtime(stack); });
+}
+
 bool Owners::is_dotnet(const Process& process) const {
-  return !states_.empty() && std::ranges::any_of(process.heap_sites.stack, [&](profile::StackId stack) {
-    return states_[index(stack)].under_machine;
-  });
+  return has_dotnet_ && std::ranges::any_of(process.heap_sites.stack, [&](profile::StackId stack) {
+           return states_[index(stack)].under_machine;
+         });
 }
 
 }  // namespace tracelens::viewer

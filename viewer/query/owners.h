@@ -1,4 +1,4 @@
-// Whose native memory it is, in a .NET process.
+// Whose native memory it is, in a .NET or Python process.
 #pragma once
 
 #include <array>
@@ -19,10 +19,14 @@ class Owners {
   explicit Owners(const Profile& profile);
 
   bool is_dotnet(const Process& process) const;
-  // Only for the stacks of a .NET process.
+  bool has_runtime(const Process& process) const;  // .NET or Python.
+  std::string runtime_name() const { return has_dotnet_ ? "the .NET runtime" : "Python"; }
+  // Only for the stacks of a process that has a runtime.
   Owner operator[](StackId stack) const { return states_[index(stack)].owner; }
-  // Whether the stack passes through the virtual machine.
-  bool is_dotnet(StackId stack) const { return !states_.empty() && states_[index(stack)].under_machine; }
+  // Whether the stack passes through .NET's virtual machine or Python.
+  bool has_runtime(StackId stack) const {
+    return !states_.empty() && (states_[index(stack)].under_machine || states_[index(stack)].under_python);
+  }
 
  private:
   struct State {
@@ -31,9 +35,12 @@ class Owners {
     bool under_application = false;  // Some managed caller is not the framework's.
     bool under_machine = false;
     bool under_nameless = false;
+    bool under_python = false;
+    bool in_python_itself = false;
   };
 
-  std::vector<State> states_;  // By node. Empty if the profile has no .NET.
+  bool has_dotnet_ = false;
+  std::vector<State> states_;  // By node. Empty if the profile has no runtime.
 };
 
 }  // namespace tracelens::viewer

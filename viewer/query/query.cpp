@@ -126,7 +126,7 @@ uint64_t Query::group_identity(StackId stack) const {
     }
   }
   // In .NET a line also leads what the runtime allocates to run it, which is not the line's to answer for.
-  const Owner owner = owners().is_dotnet(stack) ? owners()[stack] : Owner::application;
+  const Owner owner = owners().has_runtime(stack) ? owners()[stack] : Owner::application;
   return hash_pair(group_keys_[index(leads_[stack])], static_cast<uint64_t>(owner));
 }
 

@@ -24,7 +24,7 @@ class ProcessWriter {
         sources_(sources),
         position_(position),
         process_(query.process(position)),
-        is_dotnet_(owners_.is_dotnet(process_)) {}
+        has_runtime_(owners_.has_runtime(process_)) {}
 
   void write() {
     write_identity();
@@ -100,7 +100,7 @@ class ProcessWriter {
   void write_heap_site(const HeapSite& site) {
     write_site(site, [&] {
       write_heap(site, "count");
-      if (is_dotnet_) json_.field("owner", kOwnerKeys.at(static_cast<size_t>(owners_[site.stack])));
+      if (has_runtime_) json_.field("owner", kOwnerKeys.at(static_cast<size_t>(owners_[site.stack])));
     });
   }
 
@@ -129,7 +129,7 @@ class ProcessWriter {
     json_.key("groups").array(list.entries, [&](const HeapEntry& group) {
       json_.object([&] {
         write_group(json_, query_, group, by, leak_detail(process_), listing_.source ? &sources_ : nullptr);
-        if (is_dotnet_) json_.field("owner", kOwnerKeys.at(static_cast<size_t>(owners_[group.stack])));
+        if (has_runtime_) json_.field("owner", kOwnerKeys.at(static_cast<size_t>(owners_[group.stack])));
       });
     });
   }
@@ -165,7 +165,7 @@ class ProcessWriter {
       if (!is_calls) std::ranges::for_each(top_heap, [&](const HeapSite* site) { write_heap_site(*site); });
     }
     json_.close(']');
-    if (is_dotnet_) write_owners();
+    if (has_runtime_) write_owners();
   }
 
   void write_owners() {
@@ -240,7 +240,7 @@ class ProcessWriter {
   SourceFiles& sources_;
   uint32_t position_;
   const Process& process_;
-  bool is_dotnet_;
+  bool has_runtime_;
 };
 
 }  // namespace

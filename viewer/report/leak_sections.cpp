@@ -22,7 +22,7 @@ void print_leaks(const ReportContext& report, const std::vector<HeapSite>& sites
   };
   if (!direct.empty() || indirect.empty()) print_heap_sites(report, direct, kLeaked, shown);
   print(indirect, "Leaked indirectly, through other leaked blocks");
-  print(of_runtime, "Leaked by the .NET runtime itself");
+  print(of_runtime, "Leaked by " + report.owners.runtime_name() + " itself");
 }
 
 }  // namespace tracelens::viewer

@@ -146,7 +146,7 @@ void print_totals(const ReportContext& report) {
       of_runtime += runtime_leaks(report.query.process(process), report.owners);
   }
   if (of_runtime.leaked_blocks > 0)
-    rows.push_back({"", format_size(of_runtime.leaked_bytes), "of it by the .NET runtime itself"});
+    rows.push_back({"", format_size(of_runtime.leaked_bytes), "of it by " + report.owners.runtime_name() + " itself"});
   uint64_t bad_frees = 0;
   for (const uint32_t process : report.query.processes()) bad_frees += report.query.unmatched_frees(process);
   if (bad_frees > 0) rows.push_back({"Bad frees", {format_count(bad_frees), Style::bad}});

@@ -17,7 +17,7 @@ struct ReportContext {
   const Owners& owners;
   Overview overview;
   uint32_t largest = 0;         // The process with the highest peak, which the sections on one process are about.
-  std::vector<bool> is_dotnet;  // By process.
+  std::vector<bool> has_runtime;  // By process.
 
   // Nothing outside .NET.
   std::optional<Owner> owner_of(const Site& site) const;

@@ -39,7 +39,7 @@ std::string leak_verdict(const profile::Profile& profile, const Overview& all) {
                                   format_count(direct_blocks, "block")));
   }
   if (of_runtime.leaked_blocks > 0)
-    remarks.push_back("the .NET runtime itself lost " + format_size(of_runtime.leaked_bytes));
+    remarks.push_back(Owners(profile).runtime_name() + " itself lost " + format_size(of_runtime.leaked_bytes));
   if (all.unscanned > 0) remarks.push_back(format_count(all.unscanned, "process", "processes") + " not scanned");
   return remarks.empty() ? verdict : fmt::format("{} ({})", verdict, fmt::join(remarks, "; "));
 }
@@ -85,11 +85,11 @@ std::string largest_line(const Profile& profile) {
   for (const Process& process : profile.processes) {
     if (!process.leaks || process.leaks->empty()) continue;
     if (!owners) owners.emplace(profile);
-    const bool is_dotnet = owners->is_dotnet(process);
+    const bool has_runtime = owners->has_runtime(process);
     for (const profile::Leak& leak : *process.leaks) {
       if (leak.site >= process.heap_sites.size()) continue;
       const StackId stack = process.heap_sites.stack[leak.site];
-      if (is_dotnet && (*owners)[stack] == Owner::runtime) continue;
+      if (has_runtime && (*owners)[stack] == Owner::runtime) continue;
       line.add(stack, leak.bytes);
       leaked += leak.bytes;
     }

@@ -27,7 +27,7 @@ void print_everything(const ReportContext& report, const std::vector<HeapSite>& 
 }  // namespace
 
 std::optional<Owner> ReportContext::owner_of(const Site& site) const {
-  return is_dotnet[site.process] ? std::optional(owners[site.stack]) : std::nullopt;
+  return has_runtime[site.process] ? std::optional(owners[site.stack]) : std::nullopt;
 }
 
 std::string ReportContext::about_largest() const {
@@ -39,9 +39,9 @@ void write_text_report(const Query& query, const Listing& listing, const Sink& s
   const SitePrinter printer(query, out, listing);
   const Owners& owners = query.owners();
   ReportContext report{query, listing, out, printer, owners};
-  report.is_dotnet.resize(query.profile().processes.size());
+  report.has_runtime.resize(query.profile().processes.size());
   for (const uint32_t process : query.processes()) {
-    report.is_dotnet[process] = owners.is_dotnet(query.process(process));
+    report.has_runtime[process] = owners.has_runtime(query.process(process));
     const Heap totals = query.totals(process);
     if (report.overview.traced == 0 || totals.peak_bytes > report.overview.highest_peak) report.largest = process;
     report.overview.add(query.process(process), totals);

@@ -46,6 +46,7 @@ struct Bench : Listener {
   void launch_failed(int64_t) override {}
   void child_ended(int64_t, int, uint64_t) override {}
   void warn(std::string) override {}
+  void add_notice(const profile::Notice&) override {}
 
   SharedState shared{{}, true};
   ProcessState state{shared, *this, 100, 0, nullptr};

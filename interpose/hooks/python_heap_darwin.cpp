@@ -1,0 +1,8 @@
+#include "interpose/hooks/python_heap.h"
+
+namespace tracelens {
+
+// No interpreter is found here, as symbols are not looked up by module.
+bool hook_python_allocator() { return false; }
+
+}  // namespace tracelens

@@ -1,0 +1,270 @@
+// Hooks around Python's own allocator, put in through its API. The allocator stays the one that Python chose.
+#include "interpose/hooks/python_heap.h"
+
+#include <bit>
+
+#include "interpose/hooks/heap.h"
+#include "interpose/hooks/python_shutdown.h"
+#include "interpose/runtimes/python/code_table.h"
+#include "interpose/runtimes/python/interpreter.h"
+
+namespace tracelens {
+namespace {
+
+using python::CodeTable;
+using python::interpreter;
+
+enum class Domain : int { raw, memory, objects };
+
+// PyMemAllocatorEx
+struct PythonAllocator {
+  void* context;
+  void* (*malloc)(void* context, size_t size);
+  void* (*calloc)(void* context, size_t count, size_t size);
+  void* (*realloc)(void* context, void* block, size_t size);
+  void (*free)(void* context, void* block);
+};
+
+// PyObjectArenaAllocator
+struct ArenaAllocator {
+  void* context;
+  void* (*allocate)(void* context, size_t size);
+  void (*free)(void* context, void* arena, size_t size);
+};
+
+// Each hook keeps the context of the function that it wraps, so a thread that sees half of the change comes to no harm.
+PythonAllocator wrapped_allocators[3];
+ArenaAllocator wrapped_arena_allocator;
+size_t debug_header_bytes = 0;  // What each layer of `-X dev` puts before a block.
+
+[[gnu::always_inline]] inline PythonAllocator& wrapped(Domain domain) {
+  return wrapped_allocators[static_cast<int>(domain)];
+}
+
+// Blocks from before the hooks are in no map, and their frees are no mistake.
+[[gnu::always_inline]] inline void record_python_free(const HeldBlock& block) {
+  if (!live_map(Heap::other).contains(block)) return;
+  if (inherited.describes_events) [[unlikely]] {
+    describe_heap_event(unwind::caller_frame(), Function::PyObject_Free, {block.address()}, nullptr);
+  }
+  if (HookScope scope{unwind::caller_frame()}) {
+    scope.record_free(protocol::Kind::free, Function::PyObject_Free, block, Heap::other);
+  }
+}
+
+// `call` returns the new block. Afterwards `is_ours` tells whether that is for us to record, and not for malloc's hook.
+template <class Call, class IsOurs>
+[[gnu::always_inline]] inline void* resize_python_block(void* given, size_t size, Call call, IsOurs is_ours) {
+  const HeldBlock old(given);
+  bool is_released = false;
+  if (FreeFilter::may_matter(old) && live_map(Heap::other).contains(old)) {
+    if (HookScope scope{unwind::caller_frame()}) {
+      is_released = scope.record_free(protocol::Kind::release, Function::PyObject_Realloc, old, Heap::other);
+    }
+  }
+  const HeldBlock block(call(old));
+  const bool is_new = block != nullptr && is_ours(block) && !skip_allocation(size) && is_recorded(size);
+  if (!is_new && !is_released) return block;
+  if (HookScope scope{unwind::caller_frame()}) {
+    if (is_new) {
+      scope.record_allocation(Function::PyObject_Realloc, block, size, Heap::other);
+    } else if (block != nullptr) {
+      scope.send(protocol::MessageType::realloc_freed, {});
+    } else {
+      live_map(Heap::other).add(old, SIZE_MAX, false);
+      scope.send(protocol::MessageType::realloc_failed, {});
+    }
+  }
+  if (inherited.describes_events) [[unlikely]] {
+    describe_heap_event(unwind::caller_frame(), Function::PyObject_Realloc, {old.address(), size}, block);
+  }
+  return block;
+}
+
+// pymalloc serves both of its domains alike. It passes all but small requests on to malloc, whose hook records them.
+struct Pymalloc {
+  static bool is_small(size_t size) { return size - 1 < 512; }
+  static PythonAllocator& next() { return wrapped(Domain::objects); }
+
+  [[gnu::always_inline]] static void* record(void* given, size_t size, Content content) {
+    const HeldBlock block(given);
+    if (block == nullptr || !is_recorded(size)) return block;
+    if (HookScope scope{unwind::caller_frame()}) {
+      scope.record_allocation(Function::PyObject_Malloc, block, size, Heap::other);
+    }
+    if (content == Content::stale) clear_stale_addresses(block, 0, size, Heap::other);
+    if (inherited.describes_events) [[unlikely]] {
+      describe_heap_event(unwind::caller_frame(), Function::PyObject_Malloc, {size}, block);
+    }
+    return block;
+  }
+
+  // These stand apart so that an allocation that is not sampled, and its free, set up no frame.
+  [[gnu::noinline]] static void* traced_malloc(void* context, size_t size) {
+    return record(next().malloc(context, size), size, Content::stale);
+  }
+  [[gnu::noinline]] static void* traced_calloc(void* context, size_t count, size_t size) {
+    return record(next().calloc(context, count, size), count * size, Content::defined);
+  }
+  [[gnu::noinline]] static void traced_free(void* context, void* given) {
+    {
+      const HeldBlock block(given);
+      CodeTable::note_free(block);
+      record_python_free(block);
+      given = block;
+    }
+    next().free(context, given);
+  }
+
+  [[gnu::aligned(64)]] static void* malloc(void* context, size_t size) {
+    return !is_small(size) || skip_allocation(size) ? next().malloc(context, size) : traced_malloc(context, size);
+  }
+  static void* calloc(void* context, size_t count, size_t size) {
+    if (!is_small(count * size) || skip_allocation(count * size)) return next().calloc(context, count, size);
+    return traced_calloc(context, count, size);
+  }
+  [[gnu::aligned(64)]] static void free(void* context, void* block) {
+    if (FreeFilter::may_matter(block)) [[unlikely]] {
+      return traced_free(context, block);
+    }
+    next().free(context, block);
+  }
+
+  // A block of malloc's stays there, however small it gets.
+  static void* realloc(void* context, void* given, size_t size) {
+    const uint64_t gap = this_thread().bytes_until_sample;
+    const auto is_pymallocs = [=](const void* block) {
+      const bool has_passed_realloc_hook =
+          inherited.skips_unknown_frees ? this_thread().bytes_until_sample != gap
+                                        : inherited.live.contains(static_cast<const char*>(block) - debug_header_bytes);
+      return size <= 512 && !has_passed_realloc_hook;
+    };
+    return resize_python_block(
+        given, size, [=](void* same) { return next().realloc(context, same, size); }, is_pymallocs);
+  }
+};
+
+// mimalloc serves every size. It maps its memory itself, which counts as an allocator's during call_allocator().
+template <Domain kDomain>
+struct Mimalloc {
+  static void* malloc(void* context, size_t size) {
+    return allocate(
+        Function::PyObject_Malloc, size, {size}, [=] { return wrapped(kDomain).malloc(context, size); },
+        // Without the GIL, other threads may still read the header of the object that the block held before.
+        Content::defined, Heap::other);
+  }
+  static void* calloc(void* context, size_t count, size_t size) {
+    return allocate(
+        Function::PyObject_Malloc, count * size, {count * size},
+        [=] { return wrapped(kDomain).calloc(context, count, size); }, Content::defined, Heap::other);
+  }
+  static void* realloc(void* context, void* given, size_t size) {
+    const auto call = [=](void* same) {
+      return call_allocator([=] { return wrapped(kDomain).realloc(context, same, size); }, Heap::other);
+    };
+    return resize_python_block(given, size, call, [](const void* /*block*/) { return true; });
+  }
+  static void free(void* context, void* given) {
+    if (FreeFilter::may_matter(given)) {
+      const HeldBlock block(given);
+      if (kDomain == Domain::objects) CodeTable::note_free(block);
+      record_python_free(block);
+      given = block;
+    }
+    call_allocator([=] { wrapped(kDomain).free(context, given); }, Heap::other);
+  }
+};
+
+// Where every object is from malloc, only the end of code objects is of interest.
+void free_object_of_malloc(void* context, void* block) {
+  if (FreeFilter::may_matter(block)) CodeTable::note_free(block);
+  wrapped(Domain::objects).free(context, block);
+}
+
+void free_raw_block_of_malloc(void* context, void* block) {
+  keep_if_shutting_down(block);
+  wrapped(Domain::raw).free(context, block);
+}
+
+void* allocate_arena(void* context, size_t size) {
+  // The rest is for Python's frames, whose variables the leak scan must take as roots.
+  constexpr size_t kKibibyte = 1024;
+  const bool is_for_objects = interpreter.minor < 11 || (size >= 1024 * kKibibyte && std::has_single_bit(size));
+  const auto call = [=] { return wrapped_arena_allocator.allocate(context, size); };
+  return is_for_objects ? call_allocator(call, Heap::other) : call();
+}
+
+void free_arena(void* context, void* arena, size_t size) {
+  call_allocator([=] { wrapped_arena_allocator.free(context, arena, size); }, Heap::other);
+}
+
+class AllocatorApi {
+ public:
+  bool is_whole() const { return get_ && set_ && get_arenas_ && set_arenas_; }
+
+  // Below the hooks of `-X dev`, which tell by their own place whether they are installed. Null functions are kept.
+  void hook(Domain domain, bool is_debugging, PythonAllocator hooks) const {
+    PythonAllocator outer{};
+    get_(domain, &outer);
+    // Their context is a letter for the domain, and then the allocator that they wrap.
+    PythonAllocator& inner =
+        is_debugging ? *reinterpret_cast<PythonAllocator*>(static_cast<void**>(outer.context) + 1) : outer;
+    wrapped(domain) = inner;
+    std::atomic_thread_fence(std::memory_order_release);
+    inner.free = hooks.free;
+    if (hooks.malloc != nullptr) inner = {inner.context, hooks.malloc, hooks.calloc, hooks.realloc, hooks.free};
+    if (!is_debugging) set_(domain, &outer);
+  }
+
+  void hook_arenas() const {
+    ArenaAllocator arenas{};
+    get_arenas_(&arenas);
+    if (!interpreter.module.contains(reinterpret_cast<uintptr_t>(arenas.allocate))) return;
+    wrapped_arena_allocator = arenas;
+    arenas = {arenas.context, allocate_arena, free_arena};
+    set_arenas_(&arenas);
+  }
+
+ private:
+  using Access = void(Domain, PythonAllocator*);
+  Access* get_ = interpreter.function<Access>("PyMem_GetAllocator");
+  Access* set_ = interpreter.function<Access>("PyMem_SetAllocator");
+  void (*get_arenas_)(ArenaAllocator*) = interpreter.function<void(ArenaAllocator*)>("PyObject_GetArenaAllocator");
+  void (*set_arenas_)(ArenaAllocator*) = interpreter.function<void(ArenaAllocator*)>("PyObject_SetArenaAllocator");
+};
+
+template <class Hooks>
+constexpr PythonAllocator kHooksOf{nullptr, Hooks::malloc, Hooks::calloc, Hooks::realloc, Hooks::free};
+
+}  // namespace
+
+bool hook_python_allocator() {
+  if (interpreter.allocator_name() == nullptr) return false;
+  const AllocatorApi api;
+  if (!api.is_whole()) return false;
+  const std::string_view name = interpreter.allocator_name();
+  const bool is_debugging = name.ends_with("_debug");
+  if (name.starts_with("pymalloc")) {
+    api.hook(Domain::objects, is_debugging, kHooksOf<Pymalloc>);
+    api.hook(Domain::memory, is_debugging, kHooksOf<Pymalloc>);
+  } else if (name.starts_with("mimalloc")) {
+    api.hook(Domain::objects, is_debugging, kHooksOf<Mimalloc<Domain::objects>>);
+    api.hook(Domain::memory, is_debugging, kHooksOf<Mimalloc<Domain::memory>>);
+    if (interpreter.is_free_threaded && interpreter.minor >= 15) {
+      api.hook(Domain::raw, is_debugging, kHooksOf<Mimalloc<Domain::raw>>);
+    } else if (interpreter.is_free_threaded) {
+      api.hook(Domain::raw, is_debugging, {.free = free_raw_block_of_malloc});
+    }
+  } else if (name.starts_with("malloc")) {
+    api.hook(Domain::objects, is_debugging, {.free = free_object_of_malloc});
+  } else {
+    return false;
+  }
+  debug_header_bytes = is_debugging ? 2 * sizeof(size_t) : 0;
+  CodeTable::set_header_bytes(debug_header_bytes);
+  api.hook_arenas();
+  keep_stacks_of_daemon_threads();
+  return true;
+}
+
+}  // namespace tracelens

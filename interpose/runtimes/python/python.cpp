@@ -1,0 +1,127 @@
+#include "interpose/runtimes/python/python.h"
+
+#include "interpose/link/link.h"
+#include "interpose/link/own_memory.h"
+#include "interpose/link/spare_stack.h"
+#include "interpose/protocol/python.h"
+#include "interpose/runtimes/python/code_table.h"
+#include "interpose/runtimes/python/mixed_stack.h"
+
+namespace tracelens::python {
+namespace {
+
+using protocol::PythonMessage;
+using protocol::Word;
+
+// A module that dlopen has `mapped` may not be relocated yet, so it is left alone until it calls a hook.
+enum class Phase : uint8_t { absent, mapped, studying, traced, refused };
+
+constinit std::atomic<Phase> phase{Phase::absent};
+constinit platform::Module executable;
+HookAllocator hook_allocator = nullptr;
+uint32_t introduced_generation = 0;
+std::atomic<uint32_t> unloads_checked;
+
+bool is_still_loaded() {
+  platform::Module module;
+  return platform::find_module(interpreter.module.start, module) && module.start == interpreter.module.start &&
+         module.end == interpreter.module.end;
+}
+
+// 3.12 takes a lock to name its allocator, and that lock exists only while the others of its runtime do.
+bool may_ask_for_allocator() {
+  constexpr uintptr_t kLockOfInterpreters = 32;
+  return interpreter.minor != 12 || read(interpreter.runtime + kLockOfInterpreters) != 0;
+}
+
+void refuse(const char* reason) {
+  const ProcessLock lock;
+  const Word fields[] = {static_cast<Word>(PythonMessage::refused)};
+  send_ahead(protocol::MessageType::python, fields, reason);
+  phase = Phase::refused;
+}
+
+void begin_tracing() {
+  Phase expected = Phase::mapped;
+  if (hook_allocator == nullptr || !phase.compare_exchange_strong(expected, Phase::studying)) return;
+  const platform::ErrnoKeeper keeper;
+  on_spare_stack([] {
+    if (const char* reason = study_interpreter(executable)) return refuse(reason);
+    if (!may_ask_for_allocator()) return phase.store(Phase::mapped);
+    if (!open_other_heap()) return refuse("there is no memory for tracing it");
+    if (!hook_allocator()) return refuse("it does not use one of Python's own allocators");
+    introduced_generation = 0;
+    phase = Phase::traced;
+  });
+}
+
+// PYTHONMALLOC, -X dev and a second Py_Initialize each set the allocator anew, before the first object is made.
+void hook_allocator_again() {
+  if (interpreter.is_initialized() != 0 || read(interpreter.finalizing) != 0 || !may_ask_for_allocator()) return;
+  hook_allocator();
+}
+
+// To each entry of the collector: a forked child has its own.
+void introduce_interpreter() {
+  const ProcessLock lock;
+  if (std::exchange(introduced_generation, inherited.generation) == inherited.generation) return;
+  forget_all_code();
+  const Word fields[] = {static_cast<Word>(PythonMessage::traced), interpreter.minor, interpreter.is_free_threaded,
+                         interpreter.type_type};
+  send_ahead(protocol::MessageType::python, fields);
+}
+
+// When the lane starts, changes hands, or has seen a module go. False if its stacks must stay native.
+[[gnu::noinline]] bool prepare_lane(Lane& lane) {
+  const platform::ErrnoKeeper keeper;
+  if (const uint32_t unloads = wiped_on_fork.unloads; unloads_checked != unloads) {
+    on_spare_stack([] {
+      if (!is_still_loaded()) phase = Phase::absent;
+    });
+    unloads_checked = unloads;
+    if (phase != Phase::traced) return false;
+  }
+  introduce_interpreter();
+  if (lane.runtime_state == nullptr) lane.runtime_state = map_own_memory(sizeof(MixedStack));
+  if (lane.runtime_state == nullptr) return false;
+  auto& stacks = *static_cast<MixedStack*>(lane.runtime_state);
+  lane.walker.forget();
+  stacks.forget();
+  lane.runtime_frames = stacks.words();
+  return true;
+}
+
+}  // namespace
+
+void module_loaded(const platform::Module& module) {
+  if (module.path[0] == '\0') executable = module;
+  if (!inherited.settings.traces_python || inherited.heap_is_hidden || !is_interpreter(module)) return;
+  // A forked child sees its modules again. Of two interpreters, the second stays native.
+  if (phase != Phase::absent && is_still_loaded()) return;
+  interpreter.module = module;
+  interpreter.is_late = hook_allocator != nullptr;
+  phase = Phase::mapped;
+  inherited.has_special_stacks = true;
+}
+
+bool find_stack(Lane& lane, const unwind::Cursor& caller, SentStack& stack) {
+  const auto is_called_by_interpreter = [&] { return interpreter.module.contains(cpu::code_address(caller.pc)); };
+  if (const Phase now = phase.load(std::memory_order_acquire); now != Phase::traced) [[unlikely]] {
+    if (now == Phase::mapped && is_called_by_interpreter()) begin_tracing();
+    if (phase != Phase::traced) return false;
+  }
+  if (lane.runtime_frames == nullptr || lane.walker.depth() == 0) [[unlikely]] {
+    if (!prepare_lane(lane)) return false;
+  }
+  bool is_in_python = false;
+  stack = static_cast<MixedStack*>(lane.runtime_state)->find(lane, caller, is_in_python);
+  if (!is_in_python && is_called_by_interpreter()) hook_allocator_again();
+  return true;
+}
+
+void start(HookAllocator hook) {
+  hook_allocator = hook;
+  begin_tracing();
+}
+
+}  // namespace tracelens::python

@@ -1,0 +1,18 @@
+// Notices a CPython interpreter in the process, and gives its stacks their Python frames.
+#pragma once
+
+#include "interpose/record/hook_scope.h"
+
+namespace tracelens::python {
+
+// Puts the hooks in Python's allocator. False if that is not one of Python's own, or has them already.
+using HookAllocator = bool (*)();
+
+// For RuntimeObserver.
+void module_loaded(const platform::Module& module);
+bool find_stack(Lane& lane, const unwind::Cursor& caller, SentStack& stack);
+
+// Once the library has started, and has seen the modules that the program starts with.
+void start(HookAllocator hook_allocator);
+
+}  // namespace tracelens::python

@@ -1,0 +1,1 @@
+tracelens_unit_test(python_test tracelens_symbols)

@@ -1,0 +1,121 @@
+"""Python's objects: their bytes against tracemalloc's and memray's, and their leaks."""
+import json
+from collections import Counter
+
+import pytest
+
+from support.figures import heap, heap_sites
+from support.product import execute, tracelens
+from support.pythons import PROGRAMS, VERSIONS, by_line, processes, python, trace
+
+ENDINGS = pytest.mark.parametrize("ending", ["normally", "abruptly"])
+
+
+def kept_by_line(traced):
+    (process,) = processes(traced, "^build$")
+    return by_line(process, PROGRAMS / "by_line.py", "unfreed_bytes")
+
+
+def leaks_of(traced):
+    (process,) = processes(traced, "^lose_|^make_garbage$")
+    return process
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_bytes_by_line_agree_with_tracemalloc(tmp_path, version):
+    script = PROGRAMS / "by_line.py"
+    oracle = json.loads(execute([python(version), script, "tracemalloc"]).stdout)
+    expected = {int(line): size for line, size in oracle.items() if size > 100_000}
+    assert len(expected) >= 9
+    found = kept_by_line(trace(tmp_path, version, [script]))
+    assert {line: size for line, size in found.items() if size > 100_000} == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.slow
+def test_tracemalloc_works_under_the_tracer(tmp_path):
+    command = [PROGRAMS / "by_line.py", "tracemalloc"]
+    assert trace(tmp_path, "debian", command).result.stdout == execute([python("debian"), *command]).stdout
+
+
+@pytest.mark.parametrize("allocator", ["pymalloc", "malloc"])
+def test_samples_estimate_the_same_bytes(tmp_path, allocator):
+    script = PROGRAMS / "by_line.py"
+    env = {"PYTHONMALLOC": allocator}
+    exact = kept_by_line(trace(tmp_path, "debian", [script], env=env))
+    estimates = kept_by_line(trace(tmp_path, "debian", [script], "--sample", "1KiB", env=env))
+    for line, size in exact.most_common(5):
+        assert estimates[line] == pytest.approx(size, rel=0.2)
+
+
+@pytest.mark.slow
+def test_the_top_lines_of_numpy_and_pandas_agree_with_memray(tmp_path):
+    script = PROGRAMS / "tables.py"
+    capture = tmp_path / "memray.bin"
+    result = execute([python("memray"), "-m", "memray", "run", "--trace-python-allocators", "-o", capture, script])
+    assert result.returncode == 0, result.stderr
+    reader = """if True:
+        import json, memray, sys
+        records = memray.FileReader(sys.argv[1]).get_high_watermark_allocation_records()
+        print(json.dumps([(record.size, record.stack_trace()) for record in records]))"""
+    expected = Counter()
+    for size, stack in json.loads(execute([python("memray"), "-c", reader, capture]).stdout):
+        if frame := next((frame for frame in stack if frame[1] == str(script)), None):
+            expected[frame[2] if frame[0] == "build" else None] += size
+    del expected[None]
+    traced = trace(tmp_path, "memray", [script], "--check")
+    (process,) = processes(traced, "^build$")
+    found = by_line(process, script, "peak_bytes")
+    assert len(expected) == 6
+    assert {line: found[line] for line in expected} == pytest.approx(dict(expected), rel=0.02)
+
+
+@ENDINGS
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_clean_script_passes_check(tmp_path, version, ending):
+    trace(tmp_path, version, [PROGRAMS / "clean.py", ending], "--check")
+
+
+def leaked_blocks(process, caller):
+    return sum(site["leaked_blocks"] for site in heap_sites(process, caller))
+
+
+@ENDINGS
+@pytest.mark.parametrize("version", VERSIONS)
+def test_lost_references_are_found_under_their_python_callers(tmp_path, version, ending):
+    traced = trace(tmp_path, version, [PROGRAMS / "leaky.py", ending])
+    process = leaks_of(traced)
+    # A stale pointer may hide a few, and Python takes the first lists from its stock of spare ones.
+    for caller, count in [("lose_small", 1000), ("lose_large", 1000), ("lose_own", 1000), ("lose_container", 2000)]:
+        assert count * 0.97 <= leaked_blocks(process, caller) <= count + 5, caller
+    assert heap(process, "make_garbage").count >= 2000
+    assert leaked_blocks(process, "make_garbage") == 0
+    assert tracelens("check", traced.profile).returncode == 1
+
+
+@pytest.mark.parametrize("allocator", ["malloc", "debug", "malloc_debug"])
+def test_leaks_with_other_allocators(tmp_path, allocator):
+    env = {"PYTHONMALLOC": allocator}
+    trace(tmp_path, "debian", [PROGRAMS / "clean.py", "abruptly"], "--check", env=env)
+    process = leaks_of(trace(tmp_path, "debian", [PROGRAMS / "leaky.py", "abruptly"], env=env))
+    assert leaked_blocks(process, "lose_own") >= 970
+    assert leaked_blocks(process, "make_garbage") == 0
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_forked_child_has_its_own_verdict(tmp_path, version):
+    script = """if True:
+        import lossy, os
+        inherited = [[] for _ in range(1000)]
+        def keep():
+            for each in inherited: each.append({"text": bytes(99), "large": bytes(999)})
+        def lose():
+            for _ in range(1000): lossy.lose_argument(set())
+        if os.fork() == 0:
+            keep()
+            lose()
+            os._exit(0)
+        os.wait()"""
+    parent, child = processes(trace(tmp_path, version, ["-c", script]), "^keep$|^lose$")
+    assert (heap(parent, "keep").count, leaked_blocks(child, "keep")) == (0, 0)
+    assert heap(child, "keep").unfreed_blocks >= 3000
+    assert leaked_blocks(child, "lose") >= 950
