@@ -45,7 +45,8 @@ const Format& choose_format(const ExportArguments& given) {
   const auto refuse_if = [&](bool is_useless, std::string_view option) {
     if (is_useless) throw UserError(fmt::format("{} means nothing for {}. Leave it out.", option, format->name));
   };
-  refuse_if(given.view.by == "holders" ? !format->has_sites : !format->takes_by && !given.view.by.empty(), "--by");
+  const bool is_by_holders = given.view.by == "holders" || given.view.by == "managed";
+  refuse_if(is_by_holders ? !format->has_sites : !format->takes_by && !given.view.by.empty(), "--by");
   refuse_if(!format->takes_labels && !given.labels.empty(), "--label");
   refuse_if(!format->has_sites && !given.view.narrowing.match.empty(), "--match");
   refuse_if(!format->has_sites && !given.view.narrowing.thread.empty(), "--thread");
@@ -68,12 +69,14 @@ std::string leak_gap(const profile::Profile& profile, viewer::Narrowing narrowin
 int export_profile(const ExportArguments& arguments) {
   const Format& format = choose_format(arguments);
   const viewer::Listing listing = arguments.view.listing();
-  const viewer::ExportOptions options{listing.by_holders ? viewer::kHeld : listing.by,
-                                      viewer::parse_labels(arguments.labels), listing.by_holders};
+  const bool is_by_holders = listing.by_holders || listing.by_managed;
+  const viewer::ExportOptions options{is_by_holders ? viewer::kHeld : listing.by,
+                                      viewer::parse_labels(arguments.labels), is_by_holders};
   refuse_to_overwrite(arguments.path, arguments.output);
   const profile::Profile profile = load_profile(arguments.path);
   std::optional<profile::Profile> holders;
-  if (listing.by_holders) holders = viewer::holders_as_stacks(profile, arguments.view.narrowing);
+  const auto table = listing.by_managed ? viewer::HolderTable::objects : viewer::HolderTable::blocks;
+  if (is_by_holders) holders = viewer::holders_as_stacks(profile, arguments.view.narrowing, table);
   write_file(arguments.output, [&](const Sink& sink) {
     ProgressLine progress;
     uint64_t written = 0;

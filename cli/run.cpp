@@ -42,6 +42,7 @@ struct RunArguments {
   bool no_python = false;
   bool no_scan = false;
   bool clear_all = false;
+  bool no_gc_events = false;
   bool check = false;
   CheckOptions check_options;
   std::vector<Option> declared_check_options;
@@ -102,6 +103,7 @@ int run_program(const RunArguments& arguments) {
   if (arguments.no_python) setenv("TRACELENS_NO_PYTHON", "1", 1);
   if (arguments.no_scan) setenv("TRACELENS_NO_SCAN", "1", 1);
   if (arguments.clear_all || arguments.check) setenv("TRACELENS_CLEAR_ALL", "1", 1);
+  if (arguments.no_gc_events) setenv("TRACELENS_NO_GC_EVENTS", "1", 1);
   give_test_host_time(arguments.command);
   const launch::Outcome outcome =
       launch::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
@@ -132,6 +134,8 @@ const Registration kRun(0, [] {
   command.options.push_back({"--no-scan", &arguments->no_scan, "Do not look for leaks when a process exits"});
   command.options.push_back({"--clear-all", &arguments->clear_all,
                              "Clear the old pointers in every reused block, whatever it costs. --check implies it"});
+  command.options.push_back(
+      {"--no-gc-events", &arguments->no_gc_events, "Do not listen to the events of .NET's garbage collector"});
   command.options.push_back({"--check", &arguments->check,
                              "If the program exits 0, exit as 'tracelens check' would, with the options below"});
   arguments->declared_check_options = arguments->check_options.declare(command);

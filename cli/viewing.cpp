@@ -48,7 +48,7 @@ profile::Profile load_profile(const std::string& path) {
 
 void ViewOptions::declare(Command& command, std::initializer_list<std::string_view> names) {
   const std::vector<Option> all{
-      {"--by", &by, "peak, unfreed, leaked, direct, count, bytes, temporary, calls or holders", "FIGURE"},
+      {"--by", &by, "peak, unfreed, leaked, direct, count, bytes, temporary, calls, holders or managed", "FIGURE"},
       {"--group", &group, "One entry for each line (the default), function or stack", "KIND"},
       {"--wrapper", &narrowing.wrappers, "An allocator's wrapper, to name its callers instead; may be repeated",
        "REGEX"},
@@ -75,7 +75,8 @@ viewer::Narrowing ViewOptions::grouped_narrowing() const {
 viewer::Listing ViewOptions::listing(int descriptor) const {
   viewer::Listing listing{.full = full, .colour = is_capable_terminal(descriptor) && environment("NO_COLOR").empty()};
   listing.by_holders = by == "holders";
-  if (!by.empty() && !listing.by_holders) listing.by = viewer::parse_measure(by);
+  listing.by_managed = by == "managed";
+  if (!by.empty() && !listing.by_holders && !listing.by_managed) listing.by = viewer::parse_measure(by);
   listing.source = source || !source_folders.empty();
   listing.source_folders = source_folders;
   for (const std::string& folder : source_folders) {

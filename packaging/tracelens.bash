@@ -20,7 +20,7 @@ _tracelens() {
     choices=$("$1" "$command" --help 2>/dev/null | sed -n 's/^  \(-[^ ]*\).*/\1/p' | tr , ' ')
   else
     case $previous in
-      --by) choices='peak unfreed leaked direct count bytes temporary calls holders' ;;
+      --by) choices='peak unfreed leaked direct count bytes temporary calls holders managed' ;;
       --calls) choices='identity process file network loader all none' ;;
       --format) choices='pprof folded speedscope perfetto rows' ;;
       --unwinder) choices='fast libunwind verify' ;;

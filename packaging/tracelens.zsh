@@ -22,7 +22,7 @@ elif [[ $PREFIX == -* ]]; then
   _describe option choices
 else
   case $words[CURRENT-1] in
-    --by) compadd peak unfreed leaked direct count bytes temporary calls holders ;;
+    --by) compadd peak unfreed leaked direct count bytes temporary calls holders managed ;;
     --calls) _sequence compadd - identity process file network loader all none ;;
     --format) compadd pprof folded speedscope perfetto rows ;;
     --unwinder) compadd fast libunwind verify ;;

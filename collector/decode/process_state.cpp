@@ -67,6 +67,7 @@ void ProcessState::add_managed_sample(const jit::ManagedSample& sample) {
       managed_sites.try_emplace({type, stack}, profile::ManagedSite{type, stack}).first->second;
   ++site.samples;
   site.bytes += sample.bytes;
+  managed_origins.add(track::ManagedOrigins::shape_of(sample.type_handle, sample.object_bytes), stack, sample.bytes);
 }
 
 void ProcessState::describe(profile::Process& process) {

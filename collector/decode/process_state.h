@@ -10,6 +10,7 @@
 #include "collector/symbols/native/unwind_sections.h"
 #include "collector/track/call_tracker.h"
 #include "collector/track/heap_tracker.h"
+#include "collector/track/managed_origins.h"
 #include "collector/track/mapping_tracker.h"
 #include "collector/track/memory_sources.h"
 #include "collector/track/timeline.h"
@@ -80,6 +81,7 @@ struct ProcessState {
   std::map<int64_t, uint32_t> thread_of_tid;
   std::map<track::SiteKey, profile::BadFree> bad_frees;
   std::map<std::pair<profile::StringId, StackId>, profile::ManagedSite> managed_sites;
+  track::ManagedOrigins managed_origins;
   std::map<uint64_t, uint64_t> tracer_memory;  // Start and length of the library's private mappings.
   std::optional<ExitNotice> exit;
   std::string untraced;

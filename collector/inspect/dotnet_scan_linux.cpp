@@ -4,34 +4,9 @@
 
 #include "collector/inspect/dotnet_session_blocks.h"
 #include "collector/inspect/gc_heap.h"
-#include "collector/profile/dotnet_modules.h"
-#include "collector/symbols/dotnet/single_file.h"
 
 namespace tracelens::inspect {
 namespace {
-
-bool has_virtual_machine(const Region& region) {
-  if (region.is_shared || !region.name.starts_with('/')) return false;
-  return profile::is_coreclr(region.name) || jit::dotnet::is_single_file_host(region.name);
-}
-
-// The runtime's writable segments, and the anonymous memory right after them, where its zeroed globals go on.
-SpanSet globals_of_coreclr(const std::vector<Region>& regions) {
-  SpanSet globals;
-  uint64_t segment_end = 0;
-  for (const Region& region : regions) {
-    if (!region.is_writable) continue;
-    if (has_virtual_machine(region)) {
-      globals.append(region.span);
-      segment_end = region.span.end;
-    } else if (region.is_anonymous() && region.span.start == segment_end) {
-      // The kernel joins this with any anonymous neighbour.
-      constexpr uint64_t kMostGlobalBytes = 4 << 20;
-      globals.append({segment_end, std::min(region.span.end, segment_end + kMostGlobalBytes)});
-    }
-  }
-  return globals;
-}
 
 // The runtime keeps the JIT compiler's working memory for the next method, in lists that start at its globals. The
 // half-overwritten pointers left there can lead into any large block. A spare slab starts with its link and its size.
@@ -74,7 +49,7 @@ DotnetScan::DotnetScan(Memory& memory, const Layout& layout, const std::vector<T
     : memory_(memory),
       layout_(layout),
       runtime_data_(globals_of_coreclr(layout.regions)),
-      regions_(find_gc_regions(memory, runtime_data_)) {
+      regions_(find_gc_heap(memory, runtime_data_).regions) {
   if (runtime_data_.empty()) return;
   dead_memory_ = find_dead_gc_memory(memory, regions_, words_in_use(memory, threads)) |
                  spare_jit_memory(memory, layout.blocks, runtime_data_);

@@ -5,27 +5,11 @@
 #include <set>
 
 #include "base/address_hash.h"
+#include "collector/inspect/gc_object_layout.h"
 #include "collector/inspect/word_reader.h"
 
 namespace tracelens::inspect {
 namespace {
-
-constexpr uint64_t kObjectAlignment = 8;
-constexpr uint32_t kSmallestObject = 24;
-
-// The start of a MethodTable. An object's first word points to one, and an array's second holds its length.
-struct MethodTable {
-  static constexpr uint32_t kHasElements = 0x8000'0000;  // Then the low half of the flags is an element's size.
-
-  uint32_t flags;
-  uint32_t base_bytes;
-  uint64_t unused;
-  uint64_t parent;
-
-  uint64_t element_bytes() const { return (flags & kHasElements) != 0 ? flags & 0xFFFF : 0; }
-  // The GC fills a gap with an array of bytes that is of no class.
-  bool is_gap() const { return flags == (kHasElements | 1) && base_bytes == kSmallestObject && parent == 0; }
-};
 
 class GapFinder {
  public:
@@ -40,15 +24,12 @@ class GapFinder {
     WordReader words(memory_, kPieceBytes, region.objects.end);
     std::vector<Span> gaps;
     for (uint64_t object = region.objects.start; object < region.objects.end;) {
-      // The low bits mark the object during a collection.
-      const uint64_t type_address = words[object] / kObjectAlignment * kObjectAlignment;
+      const uint64_t type_address = MethodTable::address_in(words[object]);
       // Where threads allocate, the walk ends at space that one has been given and has not yet filled.
       if (region.is_allocated_in && (type_address == 0 || may_be_uncleared(object))) break;
       const MethodTable& type = type_at(type_address);
-      const uint64_t elements = type.element_bytes() == 0 ? 0 : static_cast<uint32_t>(words[object + sizeof object]);
-      const uint64_t bytes = (type.base_bytes + elements * type.element_bytes() + kObjectAlignment - 1) /
-                             kObjectAlignment * kObjectAlignment;
-      if (bytes < kSmallestObject || bytes > region.objects.end - object) return {};
+      const uint64_t bytes = type.object_bytes(words[object + kWord]);
+      if (bytes < MethodTable::kSmallestObject || bytes > region.objects.end - object) return {};
       if (type.is_gap()) gaps.push_back({object, object + bytes});
       object += bytes;
     }

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "collector/inspect/word_reader.h"
+#include "collector/profile/dotnet_modules.h"
+#include "collector/symbols/dotnet/single_file.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -21,7 +23,8 @@ struct GcVariables {
   uint8_t minor_version;
   uint64_t generation_bytes;
   uint64_t generations;
-  uint64_t unused_1[3];
+  uint64_t build_variant;
+  uint64_t unused_1[2];
   uint64_t generation_table;
   uint64_t oldest_generation;
   uint64_t unused_2;
@@ -29,14 +32,17 @@ struct GcVariables {
   uint64_t current_region;
   uint64_t unused_3[4];
   uint64_t current_end;
-  uint64_t unused_4[6];
+  uint64_t unused_4[2];
+  uint64_t finalizer_queue;
+  uint64_t unused_5[3];
   uint64_t heap_count;  // This and `heaps` are null in workstation mode.
   uint64_t heaps;
   uint64_t invalid_count;
-  uint64_t unused_5[5];
+  uint64_t unused_6[4];
+  uint64_t handle_tables;
   uint64_t heap_offsets;
   uint64_t generation_offsets;
-  uint64_t unused_6;
+  uint64_t card_table;
   uint64_t regions_to_decommit;
   uint64_t free_huge_regions;
   uint64_t free_regions;
@@ -57,6 +63,15 @@ struct HeapVariables {
   uint64_t retired_small;  // Regions that a collection has emptied, and not yet put on a free list.
   uint64_t retired_large;
   uint64_t free_regions;
+  uint64_t finalizer_queue;
+};
+
+// At the start of the GC's own tables.
+struct CardTableHeader {
+  uint64_t unused_1;
+  uint64_t bytes;
+  uint64_t unused_2;
+  Span heap;
 };
 
 struct RegionRecord {
@@ -110,7 +125,7 @@ std::optional<GcVariables> find_variables(Memory& memory, const SpanSet& runtime
 std::vector<HeapVariables> find_heaps(Memory& memory, const GcVariables& variables) {
   if (variables.heaps == 0) {
     return {{variables.current_region, variables.current_end, variables.generation_table, variables.retired_small,
-             variables.retired_large, variables.free_regions}};
+             variables.retired_large, variables.free_regions, variables.finalizer_queue}};
   }
   // In the order of dac_gcheap_fields.h. A field that this build lacks has the offset -1.
   const auto offsets = read_value<std::array<int32_t, 22>>(memory, variables.heap_offsets);
@@ -118,7 +133,7 @@ std::vector<HeapVariables> find_heaps(Memory& memory, const GcVariables& variabl
   std::vector<HeapVariables> heaps;
   for (const uint64_t heap : memory.words(read_value(memory, variables.heaps), count)) {
     const auto field = [&](size_t index) { return heap == 0 || offsets.at(index) < 0 ? 0 : heap + offsets.at(index); };
-    heaps.push_back({field(1), field(0), field(18), field(19), field(20), field(21)});
+    heaps.push_back({field(1), field(0), field(18), field(19), field(20), field(21), field(2)});
   }
   return heaps;
 }
@@ -160,7 +175,11 @@ class RegionFinder {
     }
   }
 
-  std::vector<GcRegion> take() { return std::move(regions_); }
+  void finish(GcHeap& heap) {
+    std::ranges::sort(regions_, {}, [](const GcRegion& region) { return region.objects.start; });
+    heap.regions = std::move(regions_);
+    heap.frozen = SpanSet(std::move(frozen_));
+  }
 
  private:
   void add_unused(uint64_t first) {
@@ -176,6 +195,7 @@ class RegionFinder {
       const auto record = read_value<RegionRecord>(memory_, address);
       if (!record.is_sound()) break;
       if ((record.flags & kReadOnlyRegion) == 0) list.emplace_back(address, record);
+      if ((record.flags & kReadOnlyRegion) != 0) frozen_.push_back({record.first_object, record.reserved});
       address = record.next;
     }
     return list;
@@ -186,24 +206,79 @@ class RegionFinder {
   const int32_t first_region_offset_;
   std::set<uint64_t> seen_;
   std::vector<GcRegion> regions_;
+  std::vector<Span> frozen_;
 };
+
+// The queue is one array with a part for each generation. After those come the objects that are ready, in two parts.
+Span ready_for_finalizer(Memory& memory, const HeapVariables& heap) {
+  const auto ends =
+      read_value<std::array<uint64_t, kGenerations + 2>>(memory, read_value(memory, heap.finalizer_queue));
+  return {ends[kGenerations - 1], std::max(ends[kGenerations - 1], ends.back())};
+}
+
+// The GC that libclrgc has reserves its segments one by one, and other memory can lie between them.
+SpanSet reserved_memory(Memory& memory, const GcVariables& variables, const std::vector<GcRegion>& regions) {
+  constexpr uint8_t kReservesAtOnce = 1;
+  const uint64_t tables = read_value(memory, variables.card_table);
+  const auto header = read_value<CardTableHeader>(memory, tables);
+  const bool is_one_range = (read_value<uint8_t>(memory, variables.build_variant) & kReservesAtOnce) != 0;
+  if (is_one_range ? header.heap.start == 0 : regions.empty()) return {};
+  std::vector<Span> spans{{tables, tables + header.bytes}};
+  if (is_one_range) spans.push_back(header.heap);
+  for (const GcRegion& region : regions) spans.push_back({region.objects.start, region.committed_end});
+  return SpanSet(std::move(spans));
+}
+
+bool has_virtual_machine(const Region& region) {
+  if (region.is_shared || !region.name.starts_with('/')) return false;
+  return profile::is_coreclr(region.name) || jit::dotnet::is_single_file_host(region.name);
+}
 
 }  // namespace
 
-std::vector<GcRegion> find_gc_regions(Memory& memory, const SpanSet& runtime_data) {
-  const std::optional<GcVariables> variables = find_variables(memory, runtime_data);
-  if (!variables || read_value<int32_t>(memory, variables->invalid_count) != 0 ||
-      read_value<uint32_t>(memory, variables->background_state) == kBackgroundSweep) {
-    return {};
+jit::dotnet::Runtime* dotnet_of(const Subject& subject) {
+  const std::shared_ptr<jit::RuntimeWatcher>& runtime = subject.state.space.runtime();
+  return runtime ? runtime->dotnet() : nullptr;
+}
+
+SpanSet globals_of_coreclr(const std::vector<Region>& regions) {
+  SpanSet globals;
+  uint64_t segment_end = 0;
+  for (const Region& region : regions) {
+    if (!region.is_writable) continue;
+    if (has_virtual_machine(region)) {
+      globals.append(region.span);
+      segment_end = region.span.end;
+    } else if (region.is_anonymous() && region.span.start == segment_end) {
+      // The kernel joins this with any anonymous neighbour.
+      constexpr uint64_t kMostGlobalBytes = 4 << 20;
+      globals.append({segment_end, std::min(region.span.end, segment_end + kMostGlobalBytes)});
+    }
   }
-  RegionFinder finder(memory, *variables);
-  const std::vector<HeapVariables> heaps = find_heaps(memory, *variables);
-  // Those in use come first, so that one which is on its way between two lists counts as in use.
-  for (const HeapVariables& heap : heaps) finder.add_regions_in_use(heap);
-  for (const HeapVariables& heap : heaps) finder.add_unused_regions(heap);
-  finder.add_free_lists(variables->regions_to_decommit, kFreeListKinds);
-  finder.add_free_lists(variables->free_huge_regions, 1);
-  return finder.take();
+  return globals;
+}
+
+GcHeap find_gc_heap(Memory& memory, const SpanSet& runtime_globals) {
+  const std::optional<GcVariables> variables = find_variables(memory, runtime_globals);
+  if (!variables) return {};
+  GcHeap found{.is_found = true, .is_server = variables->heaps != 0, .handle_tables = variables->handle_tables};
+  if (read_value<int32_t>(memory, variables->invalid_count) == 0 &&
+      read_value<uint32_t>(memory, variables->background_state) != kBackgroundSweep) {
+    RegionFinder finder(memory, *variables);
+    const std::vector<HeapVariables> heaps = find_heaps(memory, *variables);
+    // Those in use come first, so that one which is on its way between two lists counts as in use.
+    for (const HeapVariables& heap : heaps) finder.add_regions_in_use(heap);
+    for (const HeapVariables& heap : heaps) {
+      finder.add_unused_regions(heap);
+      if (const Span ready = ready_for_finalizer(memory, heap); ready.bytes() != 0)
+        found.finalizer_queues.push_back(ready);
+    }
+    finder.add_free_lists(variables->regions_to_decommit, kFreeListKinds);
+    finder.add_free_lists(variables->free_huge_regions, 1);
+    finder.finish(found);
+  }
+  found.reserved = reserved_memory(memory, *variables, found.regions);
+  return found;
 }
 
 }  // namespace tracelens::inspect

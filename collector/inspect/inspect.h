@@ -6,16 +6,21 @@
 
 #include "collector/decode/ring_stream.h"
 #include "collector/inspect/leaks.h"
+#include "collector/inspect/spans.h"
 #include "collector/inspect/thread.h"
 #include "collector/platform/platform.h"
 #include "interpose/protocol/shared_memory.h"
 
 namespace tracelens::inspect {
 
+struct GcGraph;
 struct HeapGraph;
 
 // Each includes those before it.
 enum class Depth : uint8_t { nothing, resident_memory, leaks, holders };
+
+// Whether a snapshot reads the objects of a .NET process.
+enum class GcWalk : uint8_t { none, at_once, after_collection };
 
 struct Subject {
   int64_t pid;
@@ -42,7 +47,9 @@ struct Findings {
   std::string suppressions;
   std::optional<profile::RssSplit> rss;
   std::optional<std::vector<profile::ThreadStacks>> thread_stacks;
-  std::shared_ptr<HeapGraph> graph;  // For Depth::holders, if there are `leaks`.
+  SpanSet gc_heap;                    // Where it lies, in .NET.
+  std::shared_ptr<HeapGraph> graph;   // For Depth::holders, if there are `leaks`.
+  std::shared_ptr<GcGraph> gc_graph;  // For Depth::holders in .NET, with or without them.
 
   void give_up(const Undetermined& why);
   // For a process whose heap sites are filled in.

@@ -2,6 +2,7 @@
 
 #include "collector/inspect/changed_pages.h"
 #include "collector/inspect/default_suppressions.h"
+#include "collector/inspect/dotnet_rss.h"
 #include "collector/inspect/graph_capture.h"
 #include "collector/inspect/leak_scan.h"
 #include "collector/inspect/rss_split.h"
@@ -51,6 +52,7 @@ void answer(const Subject& subject, Depth depth, const std::vector<Thread>* thre
   layout.add_unrecorded_parts(memory, subject);
   findings.rss = split_rss(memory.usage(), layout);
   findings.thread_stacks = find_thread_stacks(memory, layout, subject.state.heap);
+  if (findings.rss) findings.gc_heap = split_dotnet_rss(subject, memory, layout, *findings.rss);
   if (!scans) return;
   std::shared_ptr<HeapGraph> graph;
   if (depth == Depth::holders) {

@@ -1,6 +1,7 @@
 #include "collector/inspect/inspector.h"
 
 #include "base/error.h"
+#include "collector/inspect/gc_capture.h"
 #include "collector/inspect/stop_the_world.h"
 #include "interpose/protocol/sleep.h"
 
@@ -14,11 +15,12 @@ Inspection::Inspection(Subject subject, protocol::SessionPage& page) : subject_(
   };
 }
 
-bool Inspection::request(bool stops_threads) {
+bool Inspection::request(bool stops_threads, GcWalk gc_walk) {
   {
     const std::lock_guard lock(mutex_);
     if (stage_ != Stage::idle || is_at_exit_ || is_holding_) return false;
-    stops_threads_ = stops_threads;
+    stops_threads_ = stops_threads || gc_walk != GcWalk::none;
+    gc_walk_ = gc_walk;
     stage_ = Stage::requested;
   }
   protocol::announce_exit(page_);
@@ -31,7 +33,8 @@ std::shared_ptr<std::promise<void>> Inspection::hold() {
   return promise;
 }
 
-void Inspection::lend_state(Depth depth) {
+void Inspection::lend_state(Depth depth, bool has_room) {
+  has_room_ = has_room;
   depth_ = depth;
   advance(Stage::scanning);
 }
@@ -75,7 +78,10 @@ bool Inspection::claim() {
 
 void Inspection::run(const std::function<Findings(const std::function<Findings()>&)>& within_budget) {
   std::optional<StopTheWorld> stop;
+  const GcWalk gc_walk = std::exchange(gc_walk_, GcWalk::none);
+  if (gc_walk == GcWalk::after_collection) collect_managed_garbage(subject_);
   if (stops_threads_) stop.emplace(subject_, is_at_exit_);
+  if (gc_walk != GcWalk::none) stop_between_collections(subject_, gc_walk == GcWalk::at_once ? 100ms : 5s, stop);
   advance(Stage::wants_state);
   protocol::ring_doorbell(page_);
   {
@@ -89,6 +95,7 @@ void Inspection::run(const std::function<Findings(const std::function<Findings()
   if (depth_ != Depth::nothing) {
     findings_ = within_budget([&] { return inspect(subject_, depth_, is_stopped ? &stop->threads() : nullptr); });
   }
+  if (gc_walk != GcWalk::none) findings_.gc_graph = capture_gc_heap(subject_, *stop, has_room_);
   if (is_stopped && !stop->has_held()) {
     findings_.give_up({"the collector was held up, and the process went on during the scan"});
   } else if (stop && stop->failure() && !findings_.leaks) {

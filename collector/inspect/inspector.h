@@ -29,12 +29,13 @@ class Inspection {
   bool is_at_exit() const { return is_at_exit_; }
 
   // When idle, for a snapshot. An exit needs no request. False if that has come first.
-  bool request(bool stops_threads);
+  bool request(bool stops_threads, GcWalk gc_walk = GcWalk::none);
   // These two are for when no worker has the state. See Subject::budget.
   void set_budget(uint64_t bytes) { subject_.budget = bytes; }
   // Threads that were stopped for this snapshot stay so until the result is destroyed, or for half a minute.
   std::shared_ptr<std::promise<void>> hold();
-  void lend_state(Depth depth);
+  // Without room, a GC heap is not walked either.
+  void lend_state(Depth depth, bool has_room = true);
   // The worker gives up as soon as it can.
   void cancel();
   // Likewise, and returns when the state is no longer in use.
@@ -55,6 +56,8 @@ class Inspection {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool stops_threads_ = false;
+  GcWalk gc_walk_ = GcWalk::none;
+  bool has_room_ = true;
   bool is_at_exit_ = false;
   Depth depth_ = Depth::nothing;
   Findings findings_;

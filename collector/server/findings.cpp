@@ -19,6 +19,14 @@ Undetermined took_too_long(uint64_t limit_ns) {
           unscanned::kTimeout};
 }
 
+// The stack that reserved a GC heap, or that last gave a part of it back, says nothing of why it grows.
+void name_gc_heap(const inspect::Findings& findings, decode::ProcessState& state) {
+  for (const inspect::Span span : findings.gc_heap) {
+    state.mappings.reassign(span.start, span.end,
+                            state.shared.stacks.descend({}, jit::kGcHeapAddress + 1, state.space));
+  }
+}
+
 }  // namespace
 
 bool LiveProcess::has_every_block() const {
@@ -39,12 +47,17 @@ std::optional<Undetermined> LiveProcess::why_not_scanned() const {
 void LiveProcess::lend_state(inspect::Depth wanted) {
   using inspect::Depth;
   const bool scans = wanted >= Depth::leaks && !why_not_scanned();
-  if (wanted == Depth::nothing) return inspection_.lend_state(wanted);
+  if (wanted == Depth::nothing) return inspection_.lend_state(wanted, false);
   inspection_.lend_state(scans ? wanted : has_every_block() ? Depth::resident_memory : Depth::nothing);
 }
 
-bool LiveProcess::begin_snapshot(bool with_leaks) {
-  return !is_in_snapshot_ && (is_in_snapshot_ = inspection_.request(with_leaks && !why_not_scanned()));
+bool LiveProcess::begin_snapshot(inspect::Depth depth, bool is_urgent) {
+  using inspect::GcWalk;
+  if (is_in_snapshot_) return false;
+  const bool walks_gc_heap = depth == inspect::Depth::holders && runtime_->dotnet() != nullptr;
+  const GcWalk walk = !walks_gc_heap ? GcWalk::none : is_urgent ? GcWalk::at_once : GcWalk::after_collection;
+  is_in_snapshot_ = inspection_.request(depth >= inspect::Depth::leaks && !why_not_scanned(), walk);
+  return is_in_snapshot_;
 }
 
 std::optional<inspect::Findings> LiveProcess::advance_snapshot(inspect::Depth depth) {
@@ -56,6 +69,7 @@ std::optional<inspect::Findings> LiveProcess::advance_snapshot(inspect::Depth de
   if (stage != Stage::done) return std::nullopt;
   is_in_snapshot_ = false;
   inspect::Findings findings = inspection_.take_findings();
+  name_gc_heap(findings, state_);
   if (const std::optional<Undetermined> why = why_not_scanned()) {
     findings.give_up(*why);
   } else if (depth < inspect::Depth::leaks) {
@@ -81,6 +95,7 @@ bool LiveProcess::advance_exit() {
   const bool is_late = settings.exit_wait_ns != 0 && time_ns - exit_ns_ > settings.exit_wait_ns / 5 * 4;
   if (stage == Stage::done) {
     at_exit_ = inspection_.take_findings();
+    name_gc_heap(*at_exit_, state_);
   } else if (is_late) {
     inspection_.cancel();
     at_exit_.emplace().give_up(took_too_long(settings.exit_wait_ns));

@@ -32,7 +32,7 @@ class LiveProcess : private decode::Listener {
   // A worker reads its state, so its rings wait.
   bool is_being_inspected() const { return inspection_.stage() >= inspect::Inspection::Stage::scanning; }
   // False if another look into it is under way. Then call advance_snapshot() until it gives the findings.
-  bool begin_snapshot(bool with_leaks);
+  bool begin_snapshot(inspect::Depth depth, bool is_urgent);
   std::optional<inspect::Findings> advance_snapshot(inspect::Depth depth);
   // Takes the next step of its exit, if it is exiting. True once, when the caller must see that it gets its answer.
   bool advance_exit();

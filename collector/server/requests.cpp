@@ -81,7 +81,7 @@ bool Requests::advance(Snapshot& snapshot) {
   if (!snapshot.has_begun) {
     if (process->is_exiting()) return refuse_order(order, "it is exiting. Read its profile instead.");
     if (process->has_stopped_early()) return refuse_order(order, "tracing of it has stopped. Its profile says why.");
-    snapshot.has_begun = process->begin_snapshot(order.depth >= inspect::Depth::leaks);
+    snapshot.has_begun = process->begin_snapshot(order.depth, order.is_urgent);
     return false;
   }
   inspect::Inspection& inspection = process->inspection();

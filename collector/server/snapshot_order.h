@@ -19,6 +19,8 @@ struct SnapshotOrder {
   std::function<ScanAllowance(LiveProcess& process)> allow_scan;
   // Keeps a process that was stopped for the scan standing still until `deliver` has returned.
   bool holds_process = false;
+  // The process may be running out of memory, so nothing waits for its garbage collector.
+  bool is_urgent = false;
 };
 
 }  // namespace tracelens::server

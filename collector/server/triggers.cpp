@@ -211,7 +211,8 @@ void Triggers::take_with_holders(const ProcessPointer& process, const std::strin
                                     .deliver = deliver,
                                     .refuse = refuse,
                                     .allow_scan = [this](LiveProcess& scanned) { return allow_scan(scanned); },
-                                    .holds_process = is_tight});
+                                    .holds_process = is_tight,
+                                    .is_urgent = true});
 }
 
 void Triggers::Outbox::write(profile::Profile& snapshot, Kind kind, const std::string& reason) {

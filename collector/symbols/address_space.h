@@ -37,6 +37,7 @@ class AddressSpace {
   bool lacks_callers(uint64_t return_address) const;
   PythonFrames& python() { return python_; }
 
+  const std::shared_ptr<jit::RuntimeWatcher>& runtime() const { return runtime_; }
   bool has_generated_code() const { return has_generated_code_; }
 
  private:

@@ -65,6 +65,8 @@ class Watcher final : public RuntimeWatcher {
     return dotnet != nullptr && caller.managed ? dotnet->tail_caller(caller, function) : std::nullopt;
   }
 
+  jit::dotnet::Runtime* dotnet() override { return dotnet_; }
+
  private:
   const Target target_;
   const std::time_t seen_ = std::time(nullptr);

@@ -121,6 +121,18 @@ void MappingTracker::move_break(const CallEvent& call, uint64_t from, uint64_t t
   to > from ? map(call, from, {.end = to}) : unmap(to, from, UINT64_MAX);
 }
 
+void MappingTracker::reassign(uint64_t start, uint64_t end, profile::StackId stack) {
+  const SiteKey key(Function::mmap, stack, 0);
+  for (auto piece = split_at(start), last = split_at(end); piece != last; ++piece) {
+    // The range counts as one mapping, however many pieces it has.
+    if (piece->first == start && piece->second.site != key) {
+      ++sites_[key].count;
+      sites_[key].bytes += end - start;
+    }
+    piece->second.site = key;
+  }
+}
+
 void MappingTracker::describe(profile::Process& process) const {
   std::map<SiteKey, profile::MappingSite> sites = sites_;
   for (const auto& [start, piece] : pieces_) {

@@ -24,6 +24,8 @@ class MappingTracker {
 
   // For a call of Group::mapping.
   void add(const CallEvent& call);
+  // Gives what is mapped in this range now to another stack.
+  void reassign(uint64_t start, uint64_t end, profile::StackId stack);
   void describe(profile::Process& process) const;
 
   const std::map<uint64_t, Piece>& pieces() const { return pieces_; }  // By start.

@@ -3,46 +3,13 @@ import gzip
 import json
 import re
 import urllib.request
-from collections import Counter
 
-from support.dotnet import SOURCES, build_command, environment, program, running
+import pytest
+
+from support.dotnet import SOURCES, NoDotnet, build_command, environment, powershell, program, running
 from support.dotnet_reports import trace
+from support.dotnet_stacks import allocations_by_node, check_stacks
 from support.product import TRACELENS, execute
-
-UNNAMED = re.compile(r"^0x|\.dll\+0x")
-THREAD_START = re.compile(r"_start|_*clone|thread_start|(dotnet|csc|ld-linux[^+]*|libc.so.6)\+0x|_dl_start_user")
-
-
-def allocations_by_node(profile):
-    """For each node: its name, whether it is managed, whether it is outermost, and the allocations at or below it.
-
-    This reads the file, as a report of every site is huge.
-    """
-    distances, frames = profile["nodes"]["parent_distance"], profile["frames"]
-    below = [0] * len(distances)
-    for process in profile["processes"]:
-        for stack, count in zip(process["heap_sites"]["stack"], process["heap_sites"]["count"]):
-            below[stack] += count
-    counts = Counter()
-    for node in range(len(below) - 1, 0, -1):
-        below[node - distances[node]] += below[node]
-        counts[profile["nodes"]["frame"][node], distances[node] == node] += below[node]
-    return [(profile["strings"][frames["function"][frame]], frames["managed"][frame], outermost, count)
-            for (frame, outermost), count in counts.items()]
-
-
-def check_stacks(nodes):
-    unnamed = sum(count for name, _, _, count in nodes if UNNAMED.search(name))
-    named = sum(count for name, managed, _, count in nodes if managed and not UNNAMED.search(name))
-    print(f"{named} managed frames with a name, {unnamed} without")
-    assert named > 100_000 and named / (named + unnamed) >= 0.99
-
-    roots = Counter()
-    for name, _, outermost, count in nodes:
-        roots[name] += count * outermost
-    broken = {name: count for name, count in roots.items() if count and not THREAD_START.match(name)}
-    print(f"{sum(broken.values())} of {roots.total()} stacks stop short: {broken}")
-    assert sum(broken.values()) <= 0.001 * roots.total()
 
 
 def test_a_web_server_under_load(sdk, tmp_path):
@@ -74,3 +41,17 @@ def test_dotnet_build(sdk, tmp_path):
     assert execute([sdk, tmp_path / "out/Scenarios.dll", "leak", "pid"], env=environment()).stdout.strip().isdigit()
     assert profile["complete"] and any("csc" in " ".join(process["command"]) for process in profile["processes"])
     check_stacks(allocations_by_node(profile))
+
+
+@pytest.mark.slow
+def test_powershell(tmp_path):
+    try:
+        shell = powershell()
+    except NoDotnet as reason:
+        pytest.skip(str(reason))
+    script = "(1..2000 | ForEach-Object { [pscustomobject]@{Id = $_} } | ConvertTo-Json | ConvertFrom-Json).Count"
+    env = {"POWERSHELL_TELEMETRY_OPTOUT": "1",
+           "POWERSHELL_UPDATECHECK": "Off", "HOME": str(tmp_path)}
+    traced = trace(tmp_path, [shell, "-NoProfile", "-Command", script], env=env)
+    assert traced.result.stdout == "2000\n"
+    check_stacks(allocations_by_node(json.loads(traced.profile.read_text())))

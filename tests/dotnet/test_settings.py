@@ -43,6 +43,7 @@ def test_methods_have_names_and_no_file_is_left(sdk, short_folder, env, notices)
 
 @pytest.mark.parametrize("env, code, cure", [
     ({"TMPDIR": "/nowhere"}, "gc_figures", "Set TMPDIR"),
+    ({"TRACELENS_NO_GC_EVENTS": "1"}, "gc_figures", "--no-gc-events"),
     ({"COMPlus_EnableDiagnostics_IPC": "0"}, "gc_figures", "COMPlus_EnableDiagnostics_IPC=0"),
     ({"DOTNET_PerfMapEnabled": "3", "DOTNET_PerfMapJitDumpPath": "/nowhere"}, "managed_names", "JitDumpPath"),
 ])

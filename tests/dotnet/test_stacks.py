@@ -9,7 +9,7 @@ import pytest
 
 from support.compiler import compile_library
 from support.dotnet import SOURCES, environment, program
-from support.dotnet_hosts import bound_host, write_single_file
+from support.dotnet_hosts import bound_host
 from support.dotnet_reports import has_chain, leak, own_methods, sites_under, trace
 from support.product import execute, functions, tracelens
 
@@ -196,16 +196,3 @@ def test_an_apphost_and_its_child(sdk, tmp_path):
     processes = trace(tmp_path, [host, "leak", f"start={sdk} {program('Scenarios')} await"]).report()["processes"]
     assert own_methods(leak(processes[0], 12_345)[0])[0] == "Shop.Leaks.Thumbnails"
     assert own_methods(leak(processes[-1], 54_321)[0]) == ["Shop.Leaks.AfterAwait"]
-
-
-def test_a_single_file_application_says_what_it_lacks(sdk, tmp_path):
-    host = tmp_path / "Scenarios"
-    write_single_file(host, sdk.parent, program("Scenarios"))
-    traced = trace(tmp_path, [host, "drop=compact", "threads=200"])
-    host.unlink()
-    (process,) = traced.report()["processes"]
-    assert [notice["code"] for notice in json.loads(traced.profile.read_text())["notices"]] == ["managed_names"]
-    assert "DOTNET_ReadyToRun=0" in traced.result.stderr and process["managed_sites"]
-    leaks = [site for site in process["sites"] if site.get("leaked_bytes", 0) > 128]
-    assert all(has_chain(site, "Shop.Dropped.MakeOldObjects") or has_chain(site, "Shop.Dropped.Drop") for site in leaks)
-    assert sum(site["leaked_blocks"] for site in leaks) == 500

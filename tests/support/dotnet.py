@@ -59,6 +59,13 @@ def dotnet(version=NEWEST):
     return folder / "lib/dotnet/dotnet"
 
 
+def powershell():
+    """A large real program, from the user's cache."""
+    folder = CACHE / "powershell"
+    make_once(folder, lambda: install("powershell", folder))
+    return folder / "bin/pwsh"
+
+
 def environment(version=NEWEST):
     """Keeps the SDK quiet and off the network."""
     return {"DOTNET_ROOT": str(dotnet(version).parent), "DOTNET_CLI_TELEMETRY_OPTOUT": "1", "DOTNET_NOLOGO": "1",

@@ -194,6 +194,10 @@ std::optional<profile::RssSplit> resident_memory(const Query& query) {
     if (!sum) sum.emplace();
     sum->total_bytes += process.rss->total_bytes;
     for (const RssPart& part : kRssParts) (*sum).*part.member += (*process.rss).*part.member;
+    for (const RuntimeRssPart& part : kRuntimeRssParts) {
+      if (const std::optional<uint64_t> bytes = (*process.rss).*part.member)
+        (*sum).*part.member = ((*sum).*part.member).value_or(0) + *bytes;
+    }
   }
   return sum;
 }

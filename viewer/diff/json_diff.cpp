@@ -1,5 +1,6 @@
 #include "collector/profile/schema.h"
 #include "viewer/diff/diff.h"
+#include "viewer/diff/gc_diff.h"
 #include "viewer/report/holder_printer.h"
 #include "viewer/report/json_parts.h"
 
@@ -45,7 +46,15 @@ Json resident_memory_json(const Diff& diff) {
   };
   const std::optional<profile::RssSplit> before = resident_memory(diff.old_query());
   const std::optional<profile::RssSplit> after = resident_memory(diff.new_query());
-  return before && after ? with_delta(as_json(*before), as_json(*after)) : Json();
+  if (!before || !after) return {};
+  Json old_json = as_json(*before);
+  Json new_json = as_json(*after);
+  for (const RuntimeRssPart& part : kRuntimeRssParts) {
+    if (!((*before).*part.member) || !((*after).*part.member)) continue;
+    old_json[part.key] = *((*before).*part.member);
+    new_json[part.key] = *((*after).*part.member);
+  }
+  return with_delta(old_json, new_json);
 }
 
 void write_changed_groups(JsonWriter& json, const Diff& diff, const Measure& by, size_t limit) {
@@ -100,6 +109,7 @@ void write_json_diff(const Diff& diff, const Listing& listing, const Sink& sink)
                          {"rss", resident_memory_json(diff)}});
     const std::optional<HolderStep> holders = holder_changes(diff.old_query(), diff.new_query());
     holders ? write_holder_tree(json.key("holders"), *holders, HolderFigures::changes) : json.key("holders").null();
+    write_gc_changes(json, diff, listing);
     write_changed_groups(json, diff, by, listing.json_limit());
     Narrowing by_stack = diff.new_query().selection().narrowing();
     if (std::exchange(by_stack.grouping, Grouping::stack) == Grouping::stack) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/units.h"
+#include "viewer/diff/gc_diff.h"
 #include "viewer/diff/text_parts.h"
 #include "viewer/report/holder_printer.h"
 #include "viewer/report/site_printer.h"
@@ -79,6 +80,8 @@ void print_holder_changes(Terminal& out, const Diff& diff, const Listing& listin
 void write_text_diff(const Diff& diff, const Listing& listing, const Sink& sink) {
   Terminal out(sink, listing.colour);
   print_sides_and_totals(out, diff);
+  if (!listing.by) print_gc_changes(out, diff, listing);
+  if (listing.by_managed) return;
   if (!listing.by) print_holder_changes(out, diff, listing);
   if (listing.by_holders) return;
 

@@ -54,6 +54,12 @@ void add_resident_memory(const Diff& diff, std::vector<Line>& rows) {
     for (const RssPart& part : kRssParts) {
       rows.push_back(
           change_row(fmt::format("  {}", part.title), (*before).*part.member, (*after).*part.member, kBytes));
+      if (part.member != &profile::RssSplit::anonymous_bytes) continue;
+      for (const RuntimeRssPart& inner : kRuntimeRssParts) {
+        const std::optional<uint64_t> from = (*before).*inner.member;
+        const std::optional<uint64_t> to = (*after).*inner.member;
+        if (from && to) rows.push_back(change_row(fmt::format("    {}", inner.title), *from, *to, kBytes));
+      }
     }
   } else if (before || after || are_snapshots) {
     const auto total = [](const auto& rss) {

@@ -16,7 +16,7 @@ Measure parse_measure(std::string_view name) {
     if (measure.name == name) return measure;
     known += fmt::format("{}{}", known.empty() ? "" : ", ", measure.name);
   }
-  throw UserError(fmt::format("--by: '{}' is not one of {}, holders.", name, known));
+  throw UserError(fmt::format("--by: '{}' is not one of {}, holders, managed.", name, known));
 }
 
 Heap heap_totals(const profile::Process& process) {

@@ -113,6 +113,18 @@ inline constexpr auto kRssParts =
                             {"Files", &profile::RssSplit::file_bytes},
                             {"tracelens", &profile::RssSplit::tracer_bytes}});
 
+// A part of "Other anonymous mappings" in a .NET process.
+struct RuntimeRssPart {
+  const char* title;
+  const char* key;
+  std::optional<uint64_t> profile::RssSplit::*member;
+};
+
+inline constexpr auto kRuntimeRssParts = std::to_array<RuntimeRssPart>(
+    {{"GC heap", "gc_heap_bytes", &profile::RssSplit::gc_heap_bytes},
+     {"Compiled code", "jit_code_bytes", &profile::RssSplit::jit_code_bytes},
+     {"Loader heaps (types and methods)", "loader_heap_bytes", &profile::RssSplit::loader_heap_bytes}});
+
 // The moment that a profile's figures stand for.
 int64_t end_unix_ms(const profile::Profile& profile);
 

@@ -5,11 +5,17 @@
 namespace tracelens::viewer {
 namespace {
 
+const std::optional<std::string>& why_unknown(const Process& process, HolderTable table) {
+  return table == HolderTable::blocks ? process.holders_unknown : process.gc_holders_unknown;
+}
+
 class HolderMerger {
  public:
+  explicit HolderMerger(HolderTable table) : table_(table) {}
+
   void add(const Profile& profile, const Process& process, Retained HolderStep::*side) {
     std::vector<size_t> step_of_row;
-    for (const profile::Holder& row : process.holders) {
+    for (const profile::Holder& row : table_ == HolderTable::blocks ? process.holders : process.gc_holders) {
       const size_t parent = row.parent ? step_of_row[*row.parent] : 0;
       const auto [place, is_new] = places_.try_emplace({parent, row.kind, row.name, row.type}, steps_.size());
       if (is_new) {
@@ -25,6 +31,7 @@ class HolderMerger {
   // Each step comes after its parent, so from the end its children are complete.
   HolderStep finish() {
     for (size_t at = steps_.size(); at-- > 0;) {
+      steps_[at].table = table_;
       std::ranges::reverse(steps_[at].children);
       std::ranges::stable_sort(steps_[at].children, std::greater(), &HolderStep::change);
       if (at > 0) steps_[parents_[at]].children.push_back(std::move(steps_[at]));
@@ -34,10 +41,13 @@ class HolderMerger {
 
  private:
   static void add_to(Retained& sum, const profile::Holder& row) {
-    sum.bytes += row.bytes;
+    sum.bytes += row.bytes + row.native_bytes;
     sum.blocks += row.blocks;
+    sum.native_bytes += row.native_bytes;
+    sum.native_blocks += row.native_blocks;
   }
 
+  const HolderTable table_;
   std::vector<HolderStep> steps_{HolderStep{}};
   std::vector<size_t> parents_{0};
   std::map<std::tuple<size_t, std::string_view, std::string_view, std::string_view>, size_t> places_;
@@ -45,21 +55,22 @@ class HolderMerger {
 
 }  // namespace
 
-Retained HolderStep::own() const {
-  Retained rest = now;
+Retained HolderStep::own(Retained HolderStep::*side) const {
+  Retained rest = this->*side;
   for (const HolderStep& child : children) {
-    rest.bytes -= std::min(rest.bytes, child.now.bytes);
-    rest.blocks -= std::min(rest.blocks, child.now.blocks);
+    for (const auto figure : {&Retained::bytes, &Retained::blocks, &Retained::native_bytes, &Retained::native_blocks})
+      rest.*figure -= std::min(rest.*figure, child.*side.*figure);
   }
   return rest;
 }
 
-bool knows_holders(const Process& process) { return process.holders_unknown && process.holders_unknown->empty(); }
+bool knows_holders(const Process& process, HolderTable table) { return why_unknown(process, table) == ""; }
 
-std::string why_no_holders(const Process& process) {
-  if (!process.holders_unknown)
-    return "Holders are not in this profile. `tracelens snapshot PID --holders` finds them.";
-  return "Holders are unknown: " + *process.holders_unknown + ".";
+std::string why_no_holders(const Process& process, HolderTable table) {
+  const std::string subject = table == HolderTable::blocks ? "Holders" : "Live .NET objects";
+  const std::optional<std::string>& why = why_unknown(process, table);
+  if (!why) return subject + " are not in this profile. `tracelens snapshot PID --holders` finds them.";
+  return subject + " are unknown: " + *why + ".";
 }
 
 std::string holder_label(const profile::Holder& row) {
@@ -71,16 +82,16 @@ std::string holder_label(const profile::Holder& row) {
   return row.kind == holder_kind::kStack ? row.name + " (stack)" : row.name;
 }
 
-HolderStep holder_tree(const Profile& profile, const Process& process) {
-  HolderMerger merger;
+HolderStep holder_tree(const Profile& profile, const Process& process, HolderTable table) {
+  HolderMerger merger(table);
   merger.add(profile, process, &HolderStep::now);
   return merger.finish();
 }
 
-std::optional<HolderStep> holder_changes(const Query& old_query, const Query& new_query) {
-  HolderMerger merger;
+std::optional<HolderStep> holder_changes(const Query& old_query, const Query& new_query, HolderTable table) {
+  HolderMerger merger(table);
   for (const auto& [query, side] : {std::pair(&new_query, &HolderStep::now), {&old_query, &HolderStep::before}}) {
-    if (query->processes().size() != 1 || !knows_holders(query->process(query->processes().front())))
+    if (query->processes().size() != 1 || !knows_holders(query->process(query->processes().front()), table))
       return std::nullopt;
     merger.add(query->profile(), query->process(query->processes().front()), side);
   }

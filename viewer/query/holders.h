@@ -5,9 +5,18 @@
 
 namespace tracelens::viewer {
 
+// Process::holders, or Process::gc_holders.
+enum class HolderTable : uint8_t { blocks, objects };
+
 struct Retained {
-  uint64_t bytes = 0;
+  uint64_t bytes = 0;  // With `native_bytes`.
   uint64_t blocks = 0;
+  // Only among the holders of objects, which `blocks` then counts.
+  uint64_t native_bytes = 0;
+  uint64_t native_blocks = 0;
+
+  uint64_t own_heap_bytes() const { return bytes - native_bytes; }
+  uint64_t count() const { return blocks + native_blocks; }
 };
 
 // Siblings of one kind, name and type are one step.
@@ -17,21 +26,23 @@ struct HolderStep {
   Retained before;
   Retained now;
   std::vector<HolderStep> children;  // Largest change first.
+  HolderTable table = HolderTable::blocks;
 
   uint64_t change() const { return std::max(before.bytes, now.bytes) - std::min(before.bytes, now.bytes); }
-  // What it has now that none of its children has.
-  Retained own() const;
+  // What it has that none of its children has.
+  Retained own(Retained HolderStep::*side = &HolderStep::now) const;
 };
 
-bool knows_holders(const Process& process);
+bool knows_holders(const Process& process, HolderTable table = HolderTable::blocks);
 // Why not, as a sentence.
-std::string why_no_holders(const Process& process);
+std::string why_no_holders(const Process& process, HolderTable table = HolderTable::blocks);
 
 // Its name, with what kind of step it is.
 std::string holder_label(const profile::Holder& row);
 
-HolderStep holder_tree(const Profile& profile, const Process& process);
+HolderStep holder_tree(const Profile& profile, const Process& process, HolderTable table = HolderTable::blocks);
 // None unless both are of one process whose holders are known.
-std::optional<HolderStep> holder_changes(const Query& old_query, const Query& new_query);
+std::optional<HolderStep> holder_changes(const Query& old_query, const Query& new_query,
+                                         HolderTable table = HolderTable::blocks);
 
 }  // namespace tracelens::viewer

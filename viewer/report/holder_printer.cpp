@@ -66,7 +66,10 @@ class HolderPrinter {
     const HolderStep& child = step.children.front();
     const bool is_alone = step.children.size() == 1 || !is_worth_a_line(step.children[1]);
     const uint64_t gap = std::max(step.change(), child.change()) - std::min(step.change(), child.change());
-    return is_alone && child.row->kind == holder_kind::kMember && gap <= step.change() / 100 ? &child : nullptr;
+    // The way through a framework's objects is long, and each keeps a little. The line above has those too.
+    const bool is_on_the_way = step.table == HolderTable::objects && step.row->kind == holder_kind::kMember;
+    const uint64_t allowed = step.change() / (is_on_the_way ? 10 : 100);
+    return (is_alone || is_on_the_way) && child.row->kind == holder_kind::kMember && gap <= allowed ? &child : nullptr;
   }
 
   std::string fit(const std::string& text) const { return listing_.full ? text : abridge(text, kLongestText); }
@@ -85,28 +88,38 @@ class HolderPrinter {
     return {fmt::format("{:>16}  ", text), grew ? Style::bad : Style::good};
   }
 
+  std::string figures(const HolderStep& step) const {
+    const auto counted = [&](uint64_t Retained::*figure, const char* noun) {
+      return (is_diff_ ? format_count(step.before.*figure) + " → " : "") + format_count(step.now.*figure, noun);
+    };
+    const auto sized = [&](uint64_t Retained::*figure) {
+      return (is_diff_ ? format_size(step.before.*figure) + " → " : "") + format_size(step.now.*figure);
+    };
+    const std::string start = is_diff_ ? sized(&Retained::bytes) + ", " : "";
+    const std::string own_heap = counted(&Retained::blocks, step.table == HolderTable::blocks ? "block" : "object");
+    if (step.before.native_blocks + step.now.native_blocks == 0) return start + own_heap;
+    if (step.before.blocks + step.now.blocks == 0) return start + counted(&Retained::native_blocks, "block");
+    return fmt::format("{}{} with {} of native memory", start, own_heap, sized(&Retained::native_bytes));
+  }
+
   std::string details(const HolderStep& step) const {
     const Profile& profile = *step.profile;
     const Frame& frame = profile[step.row->frame];
-    std::string text = format_count(step.now.blocks, "block");
-    if (is_diff_) {
-      text = fmt::format("{} → {}, {} → {}", format_size(step.before.bytes), format_size(step.now.bytes),
-                         format_count(step.before.blocks), text);
-    }
+    std::string text = figures(step);
     const Retained own = step.own();
-    if (step.row->frame == profile::FrameId::none || own.blocks == 0 || step.row->kind == holder_kind::kSite)
+    if (step.row->frame == profile::FrameId::none || own.count() == 0 || step.row->kind == holder_kind::kSite)
       return text;
-    if (own.blocks != step.now.blocks) {
-      text += fmt::format("; its own {} ({})", format_count(own.blocks), format_size(own.bytes));
+    if (own.count() != step.now.count()) {
+      text += fmt::format("; its own {} ({})", format_count(own.count()), format_size(own.bytes));
     }
-    text += fmt::format(" {}from {}", own.blocks > 1 ? "mostly " : "", fit(short_name(profile[frame.function])));
+    text += fmt::format(" {}from {}", own.count() > 1 ? "mostly " : "", fit(short_name(profile[frame.function])));
     const std::string_view file = listing_.full ? profile[frame.file] : base_name(profile[frame.file]);
     return frame.line == 0 ? text : fmt::format("{} {}:{}", text, file, frame.line);
   }
 
   void print_source(const HolderStep& step, size_t depth) {
     const Frame& frame = (*step.profile)[step.row->frame];
-    if (frame.line == 0 || step.own().blocks == 0) return;
+    if (frame.line == 0 || step.own().count() == 0) return;
     SourceFiles& files = sources_.try_emplace(step.profile, *step.profile, listing_.source_folders).first->second;
     for (Line& line : source_lines(files.around(frame, 0), frame.line)) {
       line.insert(line.begin(), std::string(kFiguresWidth + 2 * depth, ' '));
@@ -136,9 +149,14 @@ class HolderPrinter {
   std::map<const Profile*, SourceFiles> sources_;
 };
 
-void write_retained(JsonWriter& json, auto bytes, auto blocks) {
-  json.field("retained_bytes", bytes);
-  json.field("retained_blocks", blocks);
+// `Number` is signed for a change.
+template <class Number>
+void write_retained(JsonWriter& json, HolderTable table, const Retained& figures, const Retained& less = {}) {
+  json.field("retained_bytes", static_cast<Number>(figures.own_heap_bytes() - less.own_heap_bytes()));
+  json.field("retained_blocks", static_cast<Number>(figures.blocks - less.blocks));
+  if (table == HolderTable::blocks) return;
+  json.field("native_bytes", static_cast<Number>(figures.native_bytes - less.native_bytes));
+  json.field("native_blocks", static_cast<Number>(figures.native_blocks - less.native_blocks));
 }
 
 void write_allocating_line(JsonWriter& json, const HolderStep& step) {
@@ -167,14 +185,11 @@ void write_holder_tree(JsonWriter& json, const HolderStep& top, HolderFigures fi
       json.field("kind", step.row->kind);
       json.field("type", step.row->type);
       if (figures == HolderFigures::sizes) {
-        write_retained(json, step.now.bytes, step.now.blocks);
+        write_retained<uint64_t>(json, step.table, step.now);
       } else {
-        json.key("old").object([&] { write_retained(json, step.before.bytes, step.before.blocks); });
-        json.key("new").object([&] { write_retained(json, step.now.bytes, step.now.blocks); });
-        json.key("delta").object([&] {
-          write_retained(json, static_cast<int64_t>(step.now.bytes - step.before.bytes),
-                         static_cast<int64_t>(step.now.blocks - step.before.blocks));
-        });
+        json.key("old").object([&] { write_retained<uint64_t>(json, step.table, step.before); });
+        json.key("new").object([&] { write_retained<uint64_t>(json, step.table, step.now); });
+        json.key("delta").object([&] { write_retained<int64_t>(json, step.table, step.now, step.before); });
       }
       write_allocating_line(json, step);
       write_holder_tree(json.key("children"), step, figures);

@@ -4,6 +4,7 @@
 #include "collector/profile/schema.h"
 #include "viewer/query/leaks.h"
 #include "viewer/query/owners.h"
+#include "viewer/report/gc_sections.h"
 #include "viewer/report/heap_list.h"
 #include "viewer/report/holder_printer.h"
 #include "viewer/report/json_parts.h"
@@ -33,6 +34,7 @@ class ProcessWriter {
     write_groups();
     write_sites();
     write_holders();
+    write_gc_heap(json_, query_.profile(), process_, listing_);
     write_memory();
     write_thread_stacks();
     write_faults();

@@ -180,7 +180,7 @@ void print_threads(const ReportContext& report) {
 void print_resident_memory(const ReportContext& report) {
   const auto& rss = report.query.process(report.largest).rss;
   if (!rss || rss->total_bytes == 0 || !report.query.selection().narrowing().thread.empty()) return;
-  const auto row = [&](const char* name, uint64_t bytes) {
+  const auto row = [&](const std::string& name, uint64_t bytes) {
     return Line{name,
                 format_size(bytes),
                 {percent(bytes, rss->total_bytes), Style::faint},
@@ -190,7 +190,19 @@ void print_resident_memory(const ReportContext& report) {
                      fmt::format("{} at the {} {}", format_size(rss->total_bytes),
                                  report.query.profile().snapshot ? "snapshot" : "end", report.about_largest()));
   std::vector<Line> rows;
-  for (const RssPart& part : kRssParts) rows.push_back(row(part.title, (*rss).*part.member));
+  for (const RssPart& part : kRssParts) {
+    rows.push_back(row(part.title, (*rss).*part.member));
+    if (part.member != &profile::RssSplit::anonymous_bytes || !rss->jit_code_bytes) continue;
+    for (const RuntimeRssPart& inner : kRuntimeRssParts) {
+      if (const std::optional<uint64_t> bytes = (*rss).*inner.member)
+        rows.push_back(row(fmt::format("  {}", inner.title), *bytes));
+    }
+    if (const auto& stacks = report.query.process(report.largest).thread_stacks) {
+      uint64_t bytes = 0;
+      for (const profile::ThreadStacks& each : *stacks) bytes += each.resident_bytes;
+      rows.push_back(row("  Thread stacks", bytes));
+    }
+  }
   report.out.table("<>><", rows);
   const std::string diagnosis = profile::diagnose_resident_memory(report.query.process(report.largest)).text;
   if (!diagnosis.empty()) report.out.line({"  ", {diagnosis, Style::notice}});

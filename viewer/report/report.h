@@ -14,10 +14,11 @@ struct Listing {
   bool full = false;
   bool colour = false;
   bool by_holders = false;  // Instead of `by`.
+  bool by_managed = false;  // Likewise.
   bool source = false;
   std::vector<std::string> source_folders;
 
-  size_t text_limit() const { return top.value_or(by ? 10 : 5); }
+  size_t text_limit() const { return top.value_or(by || by_managed ? 10 : 5); }
   size_t json_limit() const { return top.value_or(20); }
 };
 

@@ -1,5 +1,5 @@
 #include "viewer/query/names.h"
-#include "viewer/report/sections.h"
+#include "viewer/report/gc_sections.h"
 
 namespace tracelens::viewer {
 namespace {
@@ -10,6 +10,7 @@ void print_everything(const ReportContext& report, const std::vector<HeapSite>& 
   print_resident_memory(report);
   print_owners(report);
   print_bad_frees(report);
+  print_gc_heap(report);
   print_holders(report);
   SiteNumbers shown;
   print_leaks(report, sites, shown);
@@ -50,7 +51,10 @@ void write_text_report(const Query& query, const Listing& listing, const Sink& s
   print_header(report);
   if (query.processes().empty()) return;
   print_totals(report);
-  if (listing.by_holders) return print_holders(report);
+  if (listing.by_holders || listing.by_managed) {
+    print_gc_heap(report);
+    return listing.by_holders ? print_holders(report) : print_managed(report);
+  }
   if (listing.by == kCalls) {
     print_calls(report);
     return print_descriptors(report);

@@ -1,5 +1,6 @@
 #include "collector/inspect/holders/describe.h"
 
+#include "collector/inspect/holders/gc_holders.h"
 #include "collector/inspect/holders/holder_tree.h"
 #include "collector/inspect/holders/roots.h"
 
@@ -35,13 +36,23 @@ void describe_holders(const Findings& findings, profile::Profile& profile) {
   profile::Process& process = profile.processes.front();
   // A process with no blocks needs no scan, and so has no graph.
   process.holders_unknown = findings.graph ? findings.graph->failure : findings.leaks ? "" : findings.leaks_unknown;
-  if (!findings.graph || !process.holders_unknown->empty()) return;
+  if (!findings.graph || !process.holders_unknown->empty()) {
+    if (findings.gc_graph) describe_gc_holders(*findings.gc_graph, std::nullopt, profile);
+    return;
+  }
   HeapGraph& graph = *findings.graph;
   try {
     Modules modules(std::move(graph.modules));
     Links links;
     const Origins origins(graph, profile, name_vtables(graph, modules));
+    if (findings.gc_graph) describe_gc_holders(*findings.gc_graph, NativeHeap{graph, origins, modules}, profile);
+    const std::vector<profile::Holder> under_objects = std::move(process.holders);
     process.holders = build_holder_tree(graph, group_roots(graph, modules, links), links, origins);
+    const auto first = static_cast<uint32_t>(process.holders.size());
+    for (profile::Holder row : under_objects) {
+      if (row.parent) *row.parent += first;
+      process.holders.push_back(std::move(row));
+    }
   } catch (const std::bad_alloc&) {
     process.holders_unknown = "the collector had too little memory";
   }

@@ -2,12 +2,10 @@
 
 namespace tracelens::jit::dotnet {
 
-std::unique_ptr<Assembly> Assembly::read(symbols::InputFile file) {
-  std::optional<PeImage> image = PeImage::open(std::move(file));
-  if (!image) return nullptr;
-  std::optional<MetadataTables> tables = MetadataTables::parse(image->read(image->metadata()));
-  if (!tables) return nullptr;
-  return std::unique_ptr<Assembly>(new Assembly(*image, std::move(*tables)));
+std::unique_ptr<Assembly> Assembly::read(const PeImage& image) {
+  std::optional<MetadataTables> tables =
+      is_composite(image) ? MetadataTables() : MetadataTables::parse(image.read(image.metadata()));
+  return tables ? std::unique_ptr<Assembly>(new Assembly(image, std::move(*tables))) : nullptr;
 }
 
 ReadyToRun::Place Assembly::place_of(uint64_t file_offset) const {

@@ -12,8 +12,8 @@ namespace tracelens::jit::dotnet {
 // What an assembly's file says. All of it is copied out at once, so the file may then change.
 class Assembly {
  public:
-  // Null if the file is no assembly, or is damaged.
-  static std::unique_ptr<Assembly> read(symbols::InputFile file);
+  // Null if it is damaged. A composite image has code, but no methods of its own.
+  static std::unique_ptr<Assembly> read(const PeImage& image);
 
   std::string name() const { return assembly_name(tables_); }
   std::vector<NativeImport> imports() const { return native_imports(tables_); }
@@ -26,7 +26,7 @@ class Assembly {
 
  private:
   Assembly(const PeImage& image, MetadataTables tables)
-      : layout_(image.layout()), tables_(std::move(tables)), code_(image) {}
+      : layout_(image.layout()), tables_(std::move(tables)), code_(image, assembly_references(tables_)) {}
 
   PeLayout layout_;
   MetadataTables tables_;

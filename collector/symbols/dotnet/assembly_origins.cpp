@@ -80,9 +80,17 @@ Origin AssemblyOrigins::work_out(const std::string& assembly) {
   for (const FileMapping& mapping : files_.assemblies()) {
     if (!is_in_shared_framework(mapping.path)) read_dependency_lists(fs::path(mapping.path).parent_path());
   }
+  if (files_.bundle() && folders_read_.insert("").second) read_bundled_lists(*files_.bundle());
   auto listed = listed_.find(assembly);
   if (listed != listed_.end()) return listed->second;
   return has_framework_name(assembly) ? Origin::runtime : Origin::application;
+}
+
+void AssemblyOrigins::read_bundled_lists(const Bundle& bundle) {
+  for (const Bundle::File& file : bundle.files()) {
+    if (file.name.ends_with(".deps.json") && file.bytes <= kLargestList)
+      add_list(json::parse(bundle.content(file)(0, file.bytes), nullptr, false, true), listed_);
+  }
 }
 
 void AssemblyOrigins::read_dependency_lists(const std::string& folder) {

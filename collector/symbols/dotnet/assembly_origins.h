@@ -22,6 +22,7 @@ class AssemblyOrigins {
  private:
   profile::Origin work_out(const std::string& assembly);
   void read_dependency_lists(const std::string& folder);
+  void read_bundled_lists(const Bundle& bundle);
 
   LoadedFiles& files_;
   std::set<std::string> folders_read_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <thread>
 
+#include "collector/symbols/dotnet/diagnostics_socket.h"
 #include "collector/symbols/dotnet/gc_events.h"
 #include "collector/symbols/dotnet/type_names.h"
 
@@ -16,7 +17,7 @@ namespace tracelens::jit::dotnet {
 class EventSession {
  public:
   // Connects in the background, once the runtime listens.
-  EventSession(const ProcessInfo& process, const LoadedFiles& files, int64_t own_pid);
+  EventSession(const ProcessInfo& process, const LoadedFiles& files, const DiagnosticsSocket& runtime);
   EventSession(const EventSession&) = delete;
   EventSession& operator=(const EventSession&) = delete;
   ~EventSession();
@@ -38,9 +39,8 @@ class EventSession {
 
   const ProcessInfo& process_;
   const Clock::time_point created_ = Clock::now();
-  const std::string folder_;
-  const std::string path_;
-  const std::optional<std::string> obstacle_;  // Why the runtime will not listen, if that is plain from the start.
+  const DiagnosticsSocket& runtime_;
+  const bool is_wanted_;
 
   std::mutex mutex_;  // Guards all below. The thread alone sets socket_.
   std::condition_variable wake_;
@@ -49,8 +49,8 @@ class EventSession {
   bool has_given_up_ = false;                 // On connecting.
   std::optional<Clock::time_point> left_at_;  // When we ended the session, for its cost.
   bool has_given_notice_ = false;
-  int socket_ = -1;
-  size_t reply_left_;
+  Descriptor socket_;
+  size_t reply_left_ = DiagnosticsSocket::kReplySize;
   TypeNames type_names_;
   GcEvents events_;
   NettraceReader reader_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "collector/symbols/dotnet/diagnostics_socket.h"
 #include "interpose/protocol/records.h"
 
 namespace tracelens::jit::dotnet {
@@ -17,8 +18,9 @@ constexpr auto kSilence = std::chrono::milliseconds(250);
 }  // namespace
 
 void GcEvents::add(const Event& event) {
-  if (event.provider == kProvider && event.id == kHeapStats) add_heap_stats(event);
-  if (event.provider == kProvider && event.id == kAllocationTick) add_allocation_tick(event);
+  const bool is_runtimes = event.provider == DiagnosticsSocket::kRuntimeProvider;
+  if (is_runtimes && event.id == kHeapStats) add_heap_stats(event);
+  if (is_runtimes && event.id == kAllocationTick) add_allocation_tick(event);
   if (event.is_sorted) apply_changes(event.time);
   last_arrival_ = std::chrono::steady_clock::now();
 }
@@ -51,6 +53,8 @@ void GcEvents::add_allocation_tick(const Event& event) {
   sample.type_handle = payload.u64();
   sample.type = read_event_text(payload);
   if (!payload.ok()) return;
+  payload.skip(12);  // The heap's number and the object's address.
+  sample.object_bytes = payload.u64();
   while (stack.remaining() >= sizeof(uint64_t)) sample.return_addresses.push_back(stack.u64());
   if (sample.return_addresses.size() >= kMostFrames) sample.return_addresses.push_back(protocol::kCutMarker);
   changes_.emplace(event.time, Change{sample.bytes, false});

@@ -15,7 +15,6 @@ class GcEvents {
  public:
   // What to subscribe to. The AllocationSampled events of .NET 10 would be less biased, but asking for them turns
   // AllocationTick off in every other session of the process.
-  static constexpr std::string_view kProvider = "Microsoft-Windows-DotNETRuntime";
   static constexpr uint64_t kGcKeyword = 1;
   static constexpr uint32_t kVerboseLevel = 5;
 

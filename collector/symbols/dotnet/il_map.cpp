@@ -56,11 +56,10 @@ uint32_t read_debug_header(BitReader& reader) {
 }  // namespace
 
 IlMapFormat il_map_format(uint16_t ready_to_run_version) {
-  constexpr uint16_t kDotnet8 = 9;
   constexpr uint16_t kDotnet10 = 16;
   if (ready_to_run_version == kDotnet10) return IlMapFormat::packed_bits;
-  return ready_to_run_version >= kDotnet8 && ready_to_run_version < kDotnet10 ? IlMapFormat::nibbles
-                                                                              : IlMapFormat::unknown;
+  return ready_to_run_version >= kFormatOfDotnet8 && ready_to_run_version < kDotnet10 ? IlMapFormat::nibbles
+                                                                                      : IlMapFormat::unknown;
 }
 
 uint64_t il_map_end(std::string_view debug_info) {

@@ -10,6 +10,8 @@ namespace tracelens::jit::dotnet {
 
 enum class IlMapFormat : uint8_t { unknown, nibbles, packed_bits };
 
+inline constexpr uint16_t kFormatOfDotnet8 = 9;
+
 // By the major version of a ReadyToRun image, which for the core library is also that of the runtime.
 IlMapFormat il_map_format(uint16_t ready_to_run_version);
 

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "collector/symbols/dotnet/single_file.h"
 #include "collector/symbols/native/origin.h"
 
 namespace tracelens::jit::dotnet {
@@ -18,12 +19,38 @@ std::string_view assembly_stem(std::string_view path) {
   return name;
 }
 
+std::optional<PeImage> image_in_memory(const ProcessInfo& process, uint64_t start) {
+  constexpr uint64_t kLargestPart = 256 << 20;
+  const ImageSource source = [&process, start](uint64_t offset, uint64_t bytes) {
+    return bytes <= kLargestPart ? process.read(start + offset, bytes) : std::string();
+  };
+  for (const PeImage::Form form : {PeImage::Form::loaded, PeImage::Form::flat}) {
+    std::optional<PeImage> image = PeImage::open(source, form);
+    if (image && image->read({image->metadata().rva, 4}) == "BSJB") return image;
+  }
+  return std::nullopt;
+}
+
+LoadedFiles::LoadedFiles(const ProcessInfo& process)
+    : process_(process), executable_(process.executable()), bundle_(read_bundle(executable_)) {
+  if (!bundle_) return;
+  for (const Bundle::File& file : bundle_->files()) {
+    if (file.name.ends_with(kAssemblySuffix)) add(bundled_file(file));
+  }
+}
+
+FileMapping LoadedFiles::bundled_file(const Bundle::File& file) const {
+  return {.path = executable_.substr(0, executable_.rfind('/') + 1) + file.name,
+          .bundled = &file - bundle_->files().data()};
+}
+
 void LoadedFiles::add(FileMapping mapping) {
   if (mapping.path.ends_with(kDeleted)) mapping.path.resize(mapping.path.size() - kDeleted.size());
   std::lock_guard lock(mutex_);
   const FileMapping& first = by_name_.try_emplace(std::string(symbols::base_name(mapping.path)), mapping).first->second;
   if (first.inode != mapping.inode) namesakes_.emplace(assembly_stem(mapping.path));
-  if (!mapping.executable || !mapping.path.ends_with(kAssemblySuffix)) return;
+  const bool may_hold_assembly = mapping.path.ends_with(kAssemblySuffix) || (bundle_ && mapping.path == executable_);
+  if (!mapping.executable || !may_hold_assembly) return;
   auto old = code_.upper_bound(mapping.start);
   while (old != code_.end() && old->second.start < mapping.end) old = code_.erase(old);
   code_.emplace_hint(old, mapping.end, mapping);
@@ -45,7 +72,37 @@ void LoadedFiles::refresh_if_code_changed() {
 std::optional<FileMapping> LoadedFiles::code_at(uint64_t address) const {
   std::lock_guard lock(mutex_);
   auto found = code_.upper_bound(address);
-  return found != code_.end() && found->second.start <= address ? std::optional(found->second) : std::nullopt;
+  if (found == code_.end() || found->second.start > address) return std::nullopt;
+  const FileMapping& mapping = found->second;
+  if (!bundle_ || mapping.path != executable_) return mapping;
+  // Neighbours in a bundle share a page, so the address decides, not the mapping.
+  const uint64_t offset = address - mapping.start + mapping.offset;
+  const Bundle::File* file = bundle_->file_at(offset);
+  if (file == nullptr) return std::nullopt;
+  FileMapping rest = bundled_file(*file);
+  rest.start = address;
+  rest.end = mapping.end;
+  rest.offset = offset - file->offset;
+  return rest;
+}
+
+void LoadedFiles::find_unpacked_code(uint64_t address) {
+  constexpr uint64_t kAlignment = 64 << 10;
+  constexpr uint64_t kLargestImage = 256 << 20;
+  if (!bundle_ || !bundle_->has_compressed_files()) return;
+  uint64_t base = address / kAlignment * kAlignment;
+  while (base != 0 && address - base < kLargestImage && process_.read(base, 2) != "MZ") base -= kAlignment;
+  const std::optional<PeImage> image = image_in_memory(process_, base);
+  const auto tables = image ? MetadataTables::parse(image->read(image->metadata())) : std::nullopt;
+  std::optional<FileMapping> mapping = tables ? find_assembly(assembly_name(*tables)) : std::nullopt;
+  if (!mapping) return;
+  for (const auto& [extent, file_offset] : image->layout().sections()) {
+    mapping->start = base + extent.rva;
+    mapping->end = mapping->start + extent.size;
+    mapping->offset = file_offset;
+    mapping->executable = address >= mapping->start && address < mapping->end;
+    add(*mapping);
+  }
 }
 
 std::optional<FileMapping> LoadedFiles::find_assembly(std::string_view name) const {
@@ -87,19 +144,37 @@ std::optional<symbols::InputFile> LoadedFiles::open(const FileMapping& mapping) 
   return file;
 }
 
-const Assembly* LoadedFiles::assembly(const FileMapping& mapping) {
-  auto [entry, fresh] = assemblies_.try_emplace({mapping.path, mapping.inode});
-  if (fresh) {
-    if (std::optional<symbols::InputFile> file = open(mapping)) entry->second = Assembly::read(std::move(*file));
-  }
+std::optional<PeImage> LoadedFiles::image(const FileMapping& mapping) const {
+  if (mapping.bundled) return PeImage::open(bundle_->content(bundle_->files()[*mapping.bundled]));
+  std::optional<symbols::InputFile> file = open(mapping);
+  return file ? PeImage::open(image_in_file(std::move(*file))) : std::nullopt;
+}
+
+std::optional<PeImage> LoadedFiles::image(std::string_view assembly) const {
+  const std::optional<FileMapping> mapping = find_assembly(assembly);
+  return mapping && !has_namesakes(assembly) ? image(*mapping) : std::nullopt;
+}
+
+template <class Content, class Read>
+const Content* LoadedFiles::read_once(ByFile<Content>& known, const FileMapping& mapping, Read read) {
+  const auto [entry, is_new] = known.try_emplace({mapping.path, mapping.inode});
+  if (const std::optional<PeImage> found = is_new ? image(mapping) : std::nullopt) entry->second = read(*found);
   return entry->second.get();
 }
 
-const SourceLines* LoadedFiles::lines(const FileMapping& mapping) {
-  auto [entry, fresh] = lines_.try_emplace({mapping.path, mapping.inode});
-  std::optional<symbols::InputFile> file = fresh ? open(mapping) : std::nullopt;
-  if (file) entry->second = SourceLines::read(std::move(*file), mapping.path);
-  return entry->second.get();
+const Assembly* LoadedFiles::assembly(const FileMapping& mapping) {
+  return read_once(assemblies_, mapping, Assembly::read);
+}
+
+const PortablePdb* LoadedFiles::pdb(const FileMapping& mapping) {
+  return read_once(pdbs_, mapping, [&](const PeImage& image) {
+    std::optional<PortablePdb> pdb = PortablePdb::find(image, mapping.path);
+    return pdb ? std::make_unique<PortablePdb>(std::move(*pdb)) : nullptr;
+  });
+}
+
+const PrecompiledMaps* LoadedFiles::maps(const FileMapping& mapping) {
+  return read_once(maps_, mapping, [](const PeImage& image) { return std::make_unique<PrecompiledMaps>(image); });
 }
 
 }  // namespace tracelens::jit::dotnet

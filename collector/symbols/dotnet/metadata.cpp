@@ -6,6 +6,9 @@ namespace tracelens::jit::dotnet {
 namespace {
 
 constexpr Column kAssemblyName{Table::assembly, 7};
+constexpr Column kReferencedName{Table::assembly_ref, 6};
+constexpr Column kFieldName{Table::field, 1};
+constexpr Column kFirstFieldOfType{Table::type_def, 4};
 constexpr Column kTypeName{Table::type_def, 1};
 constexpr Column kTypeNamespace{Table::type_def, 2};
 constexpr Column kFirstMethodOfType{Table::type_def, 5};
@@ -46,6 +49,21 @@ std::string type_name(const MetadataTables& tables, uint32_t type, int depth) {
 }
 
 std::string assembly_name(const MetadataTables& tables) { return std::string(tables.text(kAssemblyName, 1)); }
+
+std::vector<std::string> assembly_references(const MetadataTables& tables) {
+  std::vector<std::string> names;
+  for (uint32_t row = 1; row <= tables.rows(Table::assembly_ref); ++row)
+    names.emplace_back(tables.text(kReferencedName, row));
+  return names;
+}
+
+std::string field_name(const MetadataTables& tables, uint32_t type, uint32_t field) {
+  if (last_row_up_to(tables, kFirstFieldOfType, field) != type) return {};
+  const std::string_view name = tables.text(kFieldName, field);
+  // The compiler also writes a captured parameter as <name>P, and a local of an async method as <name>5__1.
+  const size_t end = name.starts_with('<') ? name.find('>') : 0;
+  return std::string(end > 1 && end != std::string_view::npos ? name.substr(1, end - 1) : name);
+}
 
 std::string method_name(const MetadataTables& tables, uint32_t method) {
   std::string_view name = tables.text(kMethodName, method);

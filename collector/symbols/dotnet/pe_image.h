@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,11 @@ struct Extent {
   uint32_t size = 0;
 };
 
+// Reads an image's bytes from a file, a part of one or a process. The result is empty unless all of them are there.
+using ImageSource = std::function<std::string(uint64_t offset, uint64_t bytes)>;
+
+ImageSource image_in_file(symbols::InputFile file);
+
 // Where an image's sections are in its file.
 class PeLayout {
  public:
@@ -24,6 +30,7 @@ class PeLayout {
   };
 
   void add(Section section) { sections_.push_back(section); }
+  const std::vector<Section>& sections() const { return sections_; }
   std::optional<uint32_t> rva_of(uint64_t file_offset) const;
   std::optional<uint64_t> file_offset_of(Extent extent) const;
 
@@ -31,10 +38,13 @@ class PeLayout {
   std::vector<Section> sections_;
 };
 
-// The container of a .NET assembly.
+// The container of a .NET assembly, or of the precompiled code of several: a composite image.
 class PeImage {
  public:
-  static std::optional<PeImage> open(symbols::InputFile file);
+  // In a loaded image each section is at its RVA. A flat one is laid out as its file.
+  enum class Form : uint8_t { flat, loaded };
+
+  static std::optional<PeImage> open(ImageSource source, Form form = Form::flat);
 
   const PeLayout& layout() const { return layout_; }
   uint16_t machine() const { return machine_; }
@@ -46,9 +56,12 @@ class PeImage {
   std::string read(Extent extent) const;
 
  private:
-  explicit PeImage(symbols::InputFile file) : file_(std::move(file)) {}
+  PeImage(ImageSource source, Form form) : source_(std::move(source)), form_(form) {}
 
-  symbols::InputFile file_;
+  Extent exported_header(Extent exports) const;
+
+  ImageSource source_;
+  Form form_;
   PeLayout layout_;
   uint16_t machine_ = 0;
   Extent metadata_;

@@ -3,28 +3,34 @@
 #include <algorithm>
 #include <optional>
 
+#include "collector/symbols/dotnet/metadata.h"
 #include "collector/symbols/dotnet/native_format.h"
-#include "collector/symbols/dotnet/signatures.h"
 
 namespace tracelens::jit::dotnet {
 namespace {
 
 constexpr uint32_t kReadyToRunSignature = 0x00525452;
 constexpr uint32_t kUnclaimed = UINT32_MAX;
+// A component of a composite image has a header too, but without the signature and the version.
+constexpr size_t kVersionInHeader = 8;
+// Its number in a composite image. 0 is the core library there, and 1 the manifest.
+constexpr uint32_t kFirstComponent = 2;
 
 enum class Section : uint8_t {
   functions = 102,
   method_entries = 103,
   debug_info = 105,
   instance_entries = 109,
+  manifest = 112,
+  components = 115,
   cold_code = 120
 };
 
 using Code = ReadyToRun::Code;
 
 // Nothing if it is listed but cannot be read.
-std::optional<std::string> read_section(const PeImage& image, std::string_view header, Section wanted) {
-  ByteReader reader(header, 12);
+std::optional<std::string> read_listed_section(const PeImage& image, std::string_view list, Section wanted) {
+  ByteReader reader(list, 4);  // Past the flags.
   for (uint32_t left = reader.u32(); left > 0 && reader.ok(); --left) {
     uint32_t kind = reader.u32();
     Extent extent{reader.u32(), reader.u32()};
@@ -33,6 +39,11 @@ std::optional<std::string> read_section(const PeImage& image, std::string_view h
     return bytes.size() == extent.size ? std::optional(std::move(bytes)) : std::nullopt;
   }
   return reader.ok() ? std::optional(std::string()) : std::nullopt;
+}
+
+std::optional<std::string> read_section(const PeImage& image, Section wanted) {
+  const std::string header = image.read(image.native_header());
+  return read_listed_section(image, header.substr(std::min(header.size(), kVersionInHeader)), wanted);
 }
 
 // An image's machine is the CPU's number XORed with one for the operating system.
@@ -48,7 +59,7 @@ std::vector<Code> read_functions(const PeImage& image, std::string_view table) {
   bool lists_ends = is_x86_64(image.machine());
   std::vector<Code> code;
   for (ByteReader reader(table); reader.remaining() >= (lists_ends ? 12 : 8);) {
-    Code& function = code.emplace_back(Code{.begin = reader.u32(), .method = kUnclaimed});
+    Code& function = code.emplace_back(Code{.begin = reader.u32(), .method = {kUnclaimed}});
     if (lists_ends) function.end = reader.u32();
     uint32_t unwind_data = reader.u32();
     if (lists_ends) continue;
@@ -61,7 +72,7 @@ std::vector<Code> read_functions(const PeImage& image, std::string_view table) {
   return code;
 }
 
-void claim(std::vector<Code>& code, ByteReader& entry, uint32_t method) {
+void claim(std::vector<Code>& code, ByteReader& entry, MethodReference method) {
   uint32_t packed = read_packed(entry);
   uint32_t function = (packed & 1) != 0 ? packed >> 2 : packed >> 1;  // The low bits say whether fix-ups follow.
   if (function < code.size()) {
@@ -72,20 +83,29 @@ void claim(std::vector<Code>& code, ByteReader& entry, uint32_t method) {
   }
 }
 
+bool claim_methods(std::vector<Code>& code, const std::optional<std::string>& entries, uint32_t module) {
+  const auto claim_method = [&](uint32_t index, ByteReader& entry) { claim(code, entry, {index + 1, module}); };
+  return entries && (entries->empty() || visit_sparse_array(*entries, claim_method));
+}
+
 std::vector<Code> read_code(const PeImage& image) {
-  std::string header = image.read(image.native_header());
-  if (ByteReader(header).u32() != kReadyToRunSignature) return {};
-  auto functions = read_section(image, header, Section::functions);
-  auto methods = read_section(image, header, Section::method_entries);
-  auto instances = read_section(image, header, Section::instance_entries);
-  auto cold = read_section(image, header, Section::cold_code);
-  if (!functions || !methods || !instances || !cold) return {};
+  if (ready_to_run_version(image) == 0) return {};
+  auto functions = read_section(image, Section::functions);
+  auto components = read_section(image, Section::components);
+  auto instances = read_section(image, Section::instance_entries);
+  auto cold = read_section(image, Section::cold_code);
+  if (!functions || !components || !instances || !cold) return {};
 
   // An entry point that went unnoticed would lend its code to the method before it, so it is all or nothing.
   std::vector<Code> code = read_functions(image, *functions);
-  auto claim_method = [&](uint32_t index, ByteReader& entry) { claim(code, entry, index + 1); };
   auto claim_instance = [&](uint32_t, ByteReader& entry) { claim(code, entry, read_instance_signature(entry)); };
-  if (!visit_sparse_array(*methods, claim_method)) return {};
+  if (!claim_methods(code, read_section(image, Section::method_entries), 0)) return {};
+  ByteReader table(*components);
+  for (uint32_t module = kFirstComponent; table.remaining() > 0; ++module) {
+    table.skip(sizeof(Extent));  // Its metadata, if the image holds that too.
+    const std::string list = image.read({table.u32(), table.u32()});
+    if (!claim_methods(code, read_listed_section(image, list, Section::method_entries), module)) return {};
+  }
   if (!instances->empty() && !visit_hash_table(*instances, claim_instance)) return {};
   for (ByteReader pairs(*cold); pairs.remaining() > 0;) {
     uint32_t cold_part = pairs.u32();
@@ -98,7 +118,7 @@ std::vector<Code> read_code(const PeImage& image) {
   // What no entry point claims is an exception handler of the method before it.
   Code before;
   for (Code& function : code) {
-    if (function.method == kUnclaimed) function = {function.begin, function.end, before.method, before.body};
+    if (function.method.row == kUnclaimed) function = {function.begin, function.end, before.method, before.body};
     before = function;
   }
   // The table may end in a marker.
@@ -108,13 +128,22 @@ std::vector<Code> read_code(const PeImage& image) {
 
 }  // namespace
 
-ReadyToRun::ReadyToRun(const PeImage& image) : code_(read_code(image)) {}
+// Modules are numbered in this order: the image's own, its references, the manifest, and the manifest's references.
+ReadyToRun::ReadyToRun(const PeImage& image, std::vector<std::string> references)
+    : code_(read_code(image)), modules_(std::move(references)) {
+  if (is_composite(image)) modules_.clear();
+  modules_.emplace(modules_.begin(), is_composite(image) ? kCoreLibrary : "");
+  modules_.emplace_back("[manifest]");
+  if (const auto manifest = MetadataTables::parse(read_section(image, Section::manifest).value_or("")))
+    std::ranges::move(assembly_references(*manifest), std::back_inserter(modules_));
+}
 
 ReadyToRun::Place ReadyToRun::place_of(uint32_t rva) const {
   auto after = std::ranges::upper_bound(code_, rva, {}, &Code::begin);
   if (after == code_.begin() || rva >= std::prev(after)->end) return {};
   const Code& code = *std::prev(after);
-  return {code.method, code.body, rva - code_[code.body].begin};
+  if (code.method.module >= modules_.size()) return {};
+  return {modules_[code.method.module], code.method.row, code.body, rva - code_[code.body].begin};
 }
 
 uint16_t ready_to_run_version(const PeImage& image) {
@@ -123,8 +152,8 @@ uint16_t ready_to_run_version(const PeImage& image) {
   return reader.u32() == kReadyToRunSignature ? reader.u16() : 0;
 }
 
-std::string read_debug_section(const PeImage& image) {
-  return read_section(image, image.read(image.native_header()), Section::debug_info).value_or("");
-}
+bool is_composite(const PeImage& image) { return !read_section(image, Section::components).value_or("").empty(); }
+
+std::string read_debug_section(const PeImage& image) { return read_section(image, Section::debug_info).value_or(""); }
 
 }  // namespace tracelens::jit::dotnet

@@ -5,7 +5,6 @@
 #include <functional>
 #include <utility>
 
-#include "collector/profile/dotnet_modules.h"
 #include "collector/profile/notices.h"
 #include "collector/symbols/dotnet/method_names.h"
 #include "collector/symbols/native/origin.h"
@@ -29,13 +28,15 @@ std::vector<GeneratedCode::Folder> code_folders(const Target& target, const Proc
 
 std::string beside(const std::string& path, const char* name) { return path.substr(0, path.rfind('/') + 1) + name; }
 
-IlMapFormat format_of_runtime(const std::string& coreclr_path) {
-  std::optional<symbols::InputFile> file = symbols::InputFile::open(beside(coreclr_path, "System.Private.CoreLib.dll"));
-  const std::optional<PeImage> image = file ? PeImage::open(std::move(*file)) : std::nullopt;
-  return image ? il_map_format(ready_to_run_version(*image)) : IlMapFormat::unknown;
+uint16_t version_of_core_library(const LoadedFiles& files, const std::string& coreclr_path) {
+  std::optional<PeImage> image = files.image(kCoreLibrary);
+  if (auto file = image ? std::nullopt : symbols::InputFile::open(beside(coreclr_path, "System.Private.CoreLib.dll")))
+    image = PeImage::open(image_in_file(std::move(*file)));
+  return image ? ready_to_run_version(*image) : 0;
 }
 
-void set_line(symbols::Symbol& symbol, std::optional<SourceLine> line) {
+void set_line(symbols::Symbol& symbol, const PortablePdb& pdb, uint32_t method, std::optional<uint32_t> il_offset) {
+  std::optional<SourceLine> line = il_offset ? pdb.line_at(method, *il_offset) : std::nullopt;
   if (!line) return;
   symbol.file = std::move(line->file);
   symbol.line = line->line;
@@ -44,12 +45,12 @@ void set_line(symbols::Symbol& symbol, std::optional<SourceLine> line) {
 }  // namespace
 
 Runtime::Runtime(const Target& target, std::time_t seen, const std::string& coreclr_path)
-    : is_single_file_(!profile::is_coreclr(coreclr_path)),
-      process_(target.pid, target.memory),
-      methods_(process_, format_of_runtime(coreclr_path)),
+    : process_(target.pid, target.memory),
+      format_version_(version_of_core_library(files_, coreclr_path)),
+      methods_(process_, il_map_format(format_version_)),
       code_(process_, target.own_pid, seen, code_folders(target, process_),
             std::bind_front(&Runtime::code_added, this)),
-      events_(process_, files_, target.own_pid) {
+      diagnostics_(process_, target.own_pid) {
   // Every .NET program loads it, but a process that is killed may be gone before its mappings are read.
   std::string shims = beside(coreclr_path, "libSystem.Native.so");
   if (struct stat status{}; stat(shims.c_str(), &status) == 0) files_.add({.inode = status.st_ino, .path = shims});
@@ -66,14 +67,11 @@ RuntimeUpdate Runtime::poll() {
   files_.refresh_if_code_changed();
   // The process may have ended by the time that these are named.
   for (const uint64_t address : std::exchange(new_addresses_, {})) {
-    if (!files_.code_at(address) && !code_.find(address)) methods_.search(address, files_);
+    if (address == kGcHeapAddress || files_.code_at(address) || code_.find(address)) continue;
+    files_.find_unpacked_code(address);
+    if (!files_.code_at(address)) methods_.search(address, files_);
   }
   RuntimeUpdate update = events_.take_news();
-  if (is_single_file_ && !std::exchange(has_explained_names_, true)) {
-    update.notices.push_back({profile::notice::kManagedNames,
-                              "precompiled methods have no names in a self-contained single-file application, and no "
-                              "method has lines. Set DOTNET_ReadyToRun=0 for the names, or publish it as many files"});
-  }
   if (lacks_map && !std::exchange(has_explained_names_, true)) {
     update.notices.push_back(
         {profile::notice::kManagedNames,
@@ -83,6 +81,12 @@ RuntimeUpdate Runtime::poll() {
   return update;
 }
 
+std::optional<RuntimeTypes> Runtime::types() {
+  if (methods_.format() == IlMapFormat::unknown) return std::nullopt;
+  files_.refresh();
+  return RuntimeTypes(process_, files_, format_version_ == kFormatOfDotnet8);
+}
+
 // The framework is shipped without PDBs, so its records would be of no use.
 void Runtime::code_added(uint64_t start, uint64_t size, std::string_view entry) {
   const CompiledMethod method = parse_compiled_method(entry);
@@ -90,6 +94,7 @@ void Runtime::code_added(uint64_t start, uint64_t size, std::string_view entry) 
 }
 
 std::optional<symbols::Symbol> Runtime::resolve(uint64_t address) {
+  if (address == kGcHeapAddress) return symbols::Symbol{.function = "[GC heap]", .origin = profile::Origin::runtime};
   if (std::optional<std::string> entry = code_.find(address)) return compiled(*entry, address);
   if (!files_.code_at(address)) files_.refresh_if_code_changed();
   if (std::optional<FileMapping> mapping = files_.code_at(address)) return precompiled(*mapping, address);
@@ -103,10 +108,10 @@ const Assembly* Runtime::only_assembly(const std::string& name) {
 
 void Runtime::add_line(symbols::Symbol& symbol, const MethodRecord& record, uint64_t address) {
   const std::optional<FileMapping> file = files_.find_assembly(symbol.module);
-  const SourceLines* lines = file ? files_.lines(*file) : nullptr;
-  const Assembly* assembly = lines != nullptr ? only_assembly(symbol.module) : nullptr;
+  const PortablePdb* pdb = file ? files_.pdb(*file) : nullptr;
+  const Assembly* assembly = pdb != nullptr ? only_assembly(symbol.module) : nullptr;
   if (assembly == nullptr || assembly->method(record.row) != symbol.function) return;
-  set_line(symbol, lines->in_compiled(record.row, record.debug_info, methods_.format(), address - record.start));
+  set_line(symbol, *pdb, record.row, il_offset_at(record.debug_info, methods_.format(), address - record.start));
 }
 
 symbols::Symbol Runtime::compiled(const std::string& entry, uint64_t address) {
@@ -145,12 +150,18 @@ std::optional<symbols::Symbol> Runtime::unlisted(uint64_t address) {
 symbols::Symbol Runtime::precompiled(const FileMapping& mapping, uint64_t address) {
   uint64_t offset = address - mapping.start + mapping.offset;
   symbols::Symbol symbol{.module = std::string(assembly_stem(mapping.path)), .managed = true};
-  if (const Assembly* assembly = files_.assembly(mapping)) {
-    const ReadyToRun::Place place = assembly->place_of(offset);
+  const Assembly* image = files_.assembly(mapping);
+  const ReadyToRun::Place place = image != nullptr ? image->place_of(offset) : ReadyToRun::Place{};
+  const std::optional<FileMapping> source = place.assembly.empty() ? mapping
+                                            : files_.has_namesakes(place.assembly)
+                                                ? std::nullopt
+                                                : files_.find_assembly(place.assembly);
+  if (const Assembly* assembly = source ? files_.assembly(*source) : nullptr) {
     symbol.function = assembly->method(place.method);
     if (std::string name = assembly->name(); !name.empty()) symbol.module = name;
-    const SourceLines* lines = place.method != 0 ? files_.lines(mapping) : nullptr;
-    if (lines != nullptr) set_line(symbol, lines->in_precompiled(place));
+    const PortablePdb* pdb = place.method != 0 ? files_.pdb(*source) : nullptr;
+    if (const PrecompiledMaps* maps = pdb != nullptr ? files_.maps(mapping) : nullptr)
+      set_line(symbol, *pdb, place.method, maps->il_offset(place));
   }
   if (symbol.function.empty()) symbol.function = fmt::format("{}+{:#x}", symbols::base_name(mapping.path), offset);
   symbol.origin = origins_.of(symbol.module);

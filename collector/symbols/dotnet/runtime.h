@@ -7,6 +7,7 @@
 #include "collector/symbols/dotnet/compiled_methods.h"
 #include "collector/symbols/dotnet/event_session.h"
 #include "collector/symbols/dotnet/loaded_files.h"
+#include "collector/symbols/dotnet/runtime_types.h"
 #include "collector/symbols/dotnet/shims.h"
 #include "collector/symbols/jit/generated_code.h"
 #include "collector/symbols/jit/runtime_watcher.h"
@@ -27,6 +28,13 @@ class Runtime {
     return shims_.between(caller, function);
   }
 
+  // For any thread.
+  const DiagnosticsSocket& diagnostics() const { return diagnostics_; }
+  // Nothing for a version whose records we do not know.
+  std::optional<RuntimeTypes> types();
+  // For the thread that names addresses.
+  profile::Origin origin_of(const std::string& assembly) { return origins_.of(assembly); }
+
  private:
   void code_added(uint64_t start, uint64_t size, std::string_view entry);
   symbols::Symbol compiled(const std::string& entry, uint64_t address);
@@ -35,14 +43,15 @@ class Runtime {
   void add_line(symbols::Symbol& symbol, const MethodRecord& record, uint64_t address);
   symbols::Symbol precompiled(const FileMapping& mapping, uint64_t address);
 
-  const bool is_single_file_;
   ProcessInfo process_;
+  LoadedFiles files_{process_};
+  const uint16_t format_version_;  // Of the core library's precompiled code, which tells the runtime's own version.
   CompiledMethods methods_;
   GeneratedCode code_;
-  LoadedFiles files_{process_};
   AssemblyOrigins origins_{files_};
   Shims shims_{files_, origins_};
-  EventSession events_;
+  DiagnosticsSocket diagnostics_;
+  EventSession events_{process_, files_, diagnostics_};
   std::unordered_map<uint64_t, std::string> first_dynamic_methods_;  // By the address that was asked for.
   std::vector<uint64_t> new_addresses_;                              // Since the last poll.
   bool has_started_ = false;

@@ -8,8 +8,6 @@
 namespace tracelens::jit::dotnet {
 namespace {
 
-constexpr std::string_view kCoreLibrary = "System.Private.CoreLib";
-
 // A hook may report open64 as open.
 bool same_function(std::string_view one, std::string_view other) {
   auto plain = [](std::string_view name) { return name.substr(0, name.size() - (name.ends_with("64") ? 2 : 0)); };

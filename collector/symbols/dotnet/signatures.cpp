@@ -51,20 +51,21 @@ class SignatureReader {
     for (; count > 0 && bytes_.ok(); --count) skip_type();
   }
 
-  // Returns whether the type, its arguments aside, is defined in another module.
-  bool skip_type() {
+  // Returns the number of the module that defines the type, its arguments aside. 0 if it names none.
+  uint32_t skip_type() {
     if (++types_ > kMostTypes) bytes_.fail();
     using enum Element;
     auto element = static_cast<Element>(bytes_.u8());
     switch (element) {
-      case other_module:
-        number();
+      case other_module: {
+        const uint32_t module = number();
         skip_type();
-        return true;
+        return module;
+      }
       case generic_instance: {
-        bool foreign = skip_type();
+        const uint32_t module = skip_type();
         skip_types(number());
-        return foreign;
+        return module;
       }
       case value_type:
       case class_type:
@@ -72,7 +73,7 @@ class SignatureReader {
       case method_variable:
       case variable_by_row:
         number();
-        return false;
+        return 0;
       case required_modifier:
       case optional_modifier:
         number();
@@ -88,20 +89,20 @@ class SignatureReader {
           skip_numbers();
           skip_numbers();
         }
-        return false;
+        return 0;
       case function_pointer:
         if ((bytes_.u8() & kGenericConvention) != 0) number();
         skip_types(number() + 1);
-        return false;
+        return 0;
       case typed_reference:
       case native_int:
       case native_unsigned:
       case object:
       case canonical:
-        return false;
+        return 0;
       default:
         if (element < first_primitive || element > last_primitive) bytes_.fail();
-        return false;
+        return 0;
     }
   }
 
@@ -119,17 +120,17 @@ class SignatureReader {
 
 }  // namespace
 
-uint32_t read_instance_signature(ByteReader& reader) {
+MethodReference read_instance_signature(ByteReader& reader) {
   SignatureReader signature(reader);
   uint32_t flags = signature.number();
   if (flags > UINT8_MAX) reader.fail();
-  bool foreign = (flags & (kInOtherModule | kByReference | kBySlot)) != 0;
-  if ((flags & kInOtherModule) != 0) signature.number();
-  if ((flags & kHasOwner) != 0) foreign |= signature.skip_type();
+  const uint32_t stated_module = (flags & kInOtherModule) != 0 ? signature.number() : 0;
+  const uint32_t owners_module = (flags & kHasOwner) != 0 ? signature.skip_type() : 0;
   uint32_t row = signature.number();
   if ((flags & kHasTypeArguments) != 0) signature.skip_types(signature.number());
   if ((flags & kConstrained) != 0) signature.skip_type();
-  return foreign ? 0 : row;
+  return {(flags & (kByReference | kBySlot)) != 0 ? 0 : row,
+          (flags & kInOtherModule) != 0 ? stated_module : owners_module};
 }
 
 }  // namespace tracelens::jit::dotnet

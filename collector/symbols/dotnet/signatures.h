@@ -6,8 +6,12 @@
 
 namespace tracelens::jit::dotnet {
 
-// Reads the signature of a generic method's instance in a ReadyToRun image. Returns the method's row in the image's
-// own metadata, or 0 if it is another assembly's method. Fails the reader on what it does not know.
-uint32_t read_instance_signature(ByteReader& reader);
+struct MethodReference {
+  uint32_t row = 0;     // In its assembly's table of methods. 0 if it is given in another way.
+  uint32_t module = 0;  // The image's number for that assembly. 0 for the image's own.
+};
+
+// Reads the signature of a generic method's instance in a ReadyToRun image. Fails the reader on what it does not know.
+MethodReference read_instance_signature(ByteReader& reader);
 
 }  // namespace tracelens::jit::dotnet

@@ -14,4 +14,14 @@ bool is_single_file_host(const std::string& path) {
   return elf->content(elf->section(".dynstr")).find("DotNetRuntimeInfo") != std::string::npos;
 }
 
+std::optional<Bundle> read_bundle(const std::string& path) {
+  // The start of the signature that follows the manifest's offset, in the data of every launcher.
+  constexpr std::string_view kSignature = "\x8b\x12\x02\xb9\x6a\x61\x20\x38\x72\x7b\x93\x02\x14\xd7\xa0\x32";
+  const std::optional<symbols::ElfFile> elf = symbols::ElfFile::open(symbols::InputFile::open(path));
+  const Elf64_Shdr* data = elf ? elf->section(".data") : nullptr;
+  const size_t at = data != nullptr ? elf->content(data).find(kSignature) : std::string::npos;
+  std::optional<symbols::InputFile> file = at != std::string::npos ? symbols::InputFile::open(path) : std::nullopt;
+  return file ? Bundle::read(std::move(*file), data->sh_offset + at - sizeof(uint64_t)) : std::nullopt;
+}
+
 }  // namespace tracelens::jit::dotnet

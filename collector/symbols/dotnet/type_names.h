@@ -6,6 +6,10 @@
 
 namespace tracelens::jit::dotnet {
 
+// The first text that a Module's fields point to and that `is_wanted` takes. Its assembly's name is one of them.
+std::string find_text_in_module(const ProcessInfo& process, uint64_t module,
+                                const std::function<bool(const std::string&)>& is_wanted);
+
 // The name of the assembly whose Module the MethodTable at `type` points to. Empty if it cannot be told.
 std::string assembly_of_type(const ProcessInfo& process, const LoadedFiles& files, uint64_t type);
 

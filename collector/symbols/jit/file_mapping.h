@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace tracelens::jit {
@@ -12,6 +13,8 @@ struct FileMapping {
   uint64_t inode = 0;
   bool executable = false;
   std::string path;
+  // For a file in a single-file application: its number in the bundle. `path` is where it would be if unpacked.
+  std::optional<size_t> bundled;
 };
 
 }  // namespace tracelens::jit

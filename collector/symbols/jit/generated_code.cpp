@@ -1,5 +1,6 @@
 #include "collector/symbols/jit/generated_code.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -58,7 +59,10 @@ void GeneratedCode::open_files() {
     if (map_ || dump_) return;
     bool own = is_own_folder(folder);
     if (folder.made_for_tracing && !own) continue;
-    if (auto file = open_if_current(folder.path + map_name_)) map_.emplace(std::move(*file));
+    const std::string path = folder.path + map_name_;
+    if (auto file = open_if_current(path))
+      map_.emplace(std::move(*file),
+                   Descriptor(own ? open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1));
     if (auto file = open_if_current(folder.path + dump_name_)) dump_.emplace(std::move(*file));
     if (own && map_) remove_own_folders();
   }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "collector/symbols/jit/byte_reader.h"
+#include "collector/symbols/jit/file_space.h"
 
 namespace tracelens::jit {
 namespace {
@@ -78,6 +79,10 @@ void PerfMap::catch_up(CodeMap& code) {
       bytes.remove_prefix(end + 1);
     }
   }
+  constexpr uint64_t kWorthReleasing = 64 << 10;
+  if (!writable_ || consumed_ - released_ < kWorthReleasing) return;
+  released_ = consumed_;
+  release_start_of_file(writable_.get(), released_);
 }
 
 void JitDump::catch_up(CodeMap& code) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/descriptor.h"
 #include "collector/symbols/jit/code_map.h"
 #include "collector/symbols/native/input_file.h"
 
@@ -12,14 +13,18 @@ namespace tracelens::jit {
 // perf-PID.map: lines of "START SIZE name", the numbers in hex.
 class PerfMap {
  public:
-  explicit PerfMap(symbols::InputFile file) : file_(std::move(file)) {}
+  // With the file also open for writing, what has been read stops taking space.
+  explicit PerfMap(symbols::InputFile file, Descriptor writable = {})
+      : file_(std::move(file)), writable_(std::move(writable)) {}
 
   // Adds the whole lines that are new since the last call.
   void catch_up(CodeMap& code);
 
  private:
   symbols::InputFile file_;
+  Descriptor writable_;
   uint64_t consumed_ = 0;
+  uint64_t released_ = 0;
   std::string partial_line_;
 };
 

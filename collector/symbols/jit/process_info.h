@@ -35,6 +35,8 @@ class ProcessInfo {
   // A path as the process means it, which may be relative to its working folder.
   std::string absolute(const std::string& path) const;
 
+  std::string executable() const;
+
   // Its memory. Empty unless all of that can be read.
   std::string read(uint64_t address, size_t bytes) const;
   uint64_t word_at(uint64_t address) const { return ByteReader(read(address, sizeof address)).u64(); }

@@ -13,6 +13,7 @@ std::optional<std::string> ProcessInfo::variable(std::string_view /*name*/) cons
 std::string ProcessInfo::read(uint64_t /*address*/, size_t /*bytes*/) const { return ""; }
 std::string ProcessInfo::absolute(const std::string& path) const { return path; }
 std::vector<FileMapping> ProcessInfo::file_mappings() const { return {}; }
+std::string ProcessInfo::executable() const { return {}; }
 std::string ProcessInfo::code_fingerprint() const { return ""; }
 std::string ProcessInfo::start_stamp() const { return ""; }
 bool ProcessInfo::is_peer_of(int /*socket*/) const { return false; }

@@ -23,6 +23,12 @@ std::string read_entry(int folder, const char* name) {
   return text;
 }
 
+std::string read_link(int folder, const char* name) {
+  std::array<char, PATH_MAX> target;
+  return {target.data(),
+          static_cast<size_t>(std::max<ssize_t>(readlinkat(folder, name, target.data(), target.size()), 0))};
+}
+
 std::string_view take_until(std::string_view& text, char separator) {
   std::string_view part = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(part.size() + 1, text.size()));
@@ -65,10 +71,11 @@ std::string ProcessInfo::read(uint64_t address, size_t bytes) const {
 }
 
 std::string ProcessInfo::absolute(const std::string& path) const {
-  std::array<char, PATH_MAX> folder;
-  ssize_t size = path.starts_with('/') ? 0 : readlinkat(handle_, "cwd", folder.data(), folder.size());
-  return size > 0 ? std::string(folder.data(), size) + '/' + path : path;
+  const std::string folder = path.starts_with('/') ? "" : read_link(handle_, "cwd");
+  return folder.empty() ? path : folder + '/' + path;
 }
+
+std::string ProcessInfo::executable() const { return read_link(handle_, "exe"); }
 
 std::vector<FileMapping> ProcessInfo::file_mappings() const {
   std::vector<FileMapping> mappings;

@@ -12,6 +12,13 @@
 
 namespace tracelens::jit {
 
+namespace dotnet {
+class Runtime;
+}
+
+// In a stack, it stands for a garbage-collected heap as the maker of its own mappings. No code lies there.
+inline constexpr uint64_t kGcHeapAddress = 2;
+
 struct Target {
   int64_t pid = 0;      // As the collector sees it,
   int64_t own_pid = 0;  // and as the process does.
@@ -25,6 +32,7 @@ struct ManagedSample {
   std::vector<uint64_t> return_addresses;  // Innermost first.
   uint64_t bytes = 0;                      // The estimate that this sample stands for.
   uint64_t type_handle = 0;                // The address of the runtime's record of the type.
+  uint64_t object_bytes = 0;               // Of the object that was sampled.
 };
 
 struct RuntimeUpdate {
@@ -54,6 +62,9 @@ class RuntimeWatcher {
   virtual std::optional<symbols::Symbol> resolve(uint64_t address) = 0;
   // The native function through which the managed method `caller` reached the interposed `function` by a tail call.
   virtual std::optional<symbols::Symbol> tail_caller(const symbols::Symbol& caller, std::string_view function) = 0;
+
+  // For any thread. Null unless the process has loaded .NET.
+  virtual dotnet::Runtime* dotnet() { return nullptr; }
 };
 
 }  // namespace tracelens::jit

@@ -20,7 +20,8 @@ void file_mapped(uintptr_t start, size_t bytes, int protection, int descriptor, 
   const ProcessLock lock;
   static char path[PATH_MAX];
   platform::path_of_descriptor(descriptor, path, sizeof path);
-  if (!std::string_view(path).ends_with(".dll")) return;
+  // Code that is mapped from any other file may be that of a single-file application.
+  if (!std::string_view(path).ends_with(".dll") && (protection & PROT_EXEC) == 0) return;
   const protocol::Word fields[] = {start, start + bytes, offset, status.st_ino, (protection & PROT_EXEC) != 0};
   send_ahead(protocol::MessageType::assembly_mapped, fields, path);
 }

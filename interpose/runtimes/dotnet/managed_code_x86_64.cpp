@@ -99,16 +99,26 @@ bool read_image(uintptr_t base, Image& image) {
   return true;
 }
 
+// In a single-file application, an image starts as far into its first page as it does in the bundle.
+bool read_image_in_page(uintptr_t page, Image& image) {
+  constexpr uintptr_t kAlignmentInBundle = 16;
+  if (!platform::is_readable(page)) return false;
+  for (uintptr_t base = page; base < page + kPage; base += kAlignmentInBundle) {
+    if (memcmp(reinterpret_cast<const void*>(base), "MZ", 2) == 0 && read_image(base, image)) return true;
+  }
+  return false;
+}
+
 ManagedFunction find_in_new_image(uintptr_t address) {
   constexpr uintptr_t kAlignment = 64 << 10;
   constexpr uintptr_t kLargestImage = 256 << 20;
   for (uintptr_t base = address / kAlignment * kAlignment; base != 0 && address - base < kLargestImage;
        base -= kAlignment) {
     if (known_image(base) != nullptr) break;
-    if (Image image; read_image(base, image)) {
-      if (address >= image.end) break;
+    if (Image image; read_image_in_page(base, image)) {
+      if (address < image.base || address >= image.end) break;
       remember(image);
-      return search(base, image.functions, address);
+      return search(image.base, image.functions, address);
     }
   }
   return {};

@@ -7,7 +7,8 @@
 
 #include "collector/symbols/dotnet/assembly.h"
 #include "collector/symbols/dotnet/gc_events.h"
-#include "collector/symbols/dotnet/source_lines.h"
+#include "collector/symbols/dotnet/portable_pdb.h"
+#include "collector/symbols/dotnet/precompiled_maps.h"
 #include "collector/symbols/native/module_symbols.h"
 #include "collector/symbols/native/tail_jumps.h"
 
@@ -25,8 +26,13 @@ int file_with(std::string_view bytes) {
   return descriptor;
 }
 
+std::optional<jit::dotnet::PeImage> image_with(std::string_view bytes) {
+  return jit::dotnet::PeImage::open(jit::dotnet::image_in_file(*symbols::InputFile::adopt(file_with(bytes))));
+}
+
 size_t names_in_assembly(std::string_view bytes) {
-  auto assembly = jit::dotnet::Assembly::read(*symbols::InputFile::adopt(file_with(bytes)));
+  const auto image = image_with(bytes);
+  auto assembly = image ? jit::dotnet::Assembly::read(*image) : nullptr;
   if (!assembly) return 0;
   size_t names = assembly->imports().size();
   for (size_t i = 0; i < kProbes; ++i) {
@@ -37,11 +43,16 @@ size_t names_in_assembly(std::string_view bytes) {
 
 // Of a precompiled assembly with an embedded PDB.
 size_t lines_in_assembly(std::string_view bytes) {
-  auto assembly = jit::dotnet::Assembly::read(*symbols::InputFile::adopt(file_with(bytes)));
-  auto lines = jit::dotnet::SourceLines::read(*symbols::InputFile::adopt(file_with(bytes)), "/damaged");
+  const auto image = image_with(bytes);
+  if (!image) return 0;
+  const auto assembly = jit::dotnet::Assembly::read(*image);
+  const auto pdb = jit::dotnet::PortablePdb::find(*image, "/damaged");
+  const jit::dotnet::PrecompiledMaps maps(*image);
   size_t found = 0;
-  for (size_t i = 0; assembly && lines && i < kProbes; ++i) {
-    found += lines->in_precompiled(assembly->place_of(bytes.size() * i / kProbes)) ? 1 : 0;
+  for (size_t i = 0; assembly && pdb && i < kProbes; ++i) {
+    const auto place = assembly->place_of(bytes.size() * i / kProbes);
+    const std::optional<uint32_t> il_offset = maps.il_offset(place);
+    found += il_offset && pdb->line_at(place.method, *il_offset) ? 1 : 0;
   }
   return found;
 }
