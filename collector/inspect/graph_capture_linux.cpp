@@ -1,6 +1,7 @@
 #include "collector/inspect/graph_capture.h"
 
 #include "collector/inspect/module_file.h"
+#include "collector/symbols/native/process_root.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -47,6 +48,7 @@ std::optional<symbols::InputFile> open_if_loaded(const Subject& subject, Memory&
 void add_modules(const Subject& subject, HeapGraph& graph) {
   Memory memory(subject.view, subject.pid, subject.meanwhile);
   const std::vector<track::MemorySource>& sources = subject.state.sources.modules();
+  const auto root = symbols::ProcessRoot::of(subject.view.folder.get());
   for (const symbols::AddressSpace::Module& loaded : subject.state.space.modules()) {
     const auto source = std::ranges::find_if(
         sources, [&](const track::MemorySource& each) { return each.id == loaded.id && each.start == loaded.start; });
@@ -55,7 +57,9 @@ void add_modules(const Subject& subject, HeapGraph& graph) {
                              source->is_executable,
                              source->bias,
                              {source->start, source->end},
-                             open_if_loaded(subject, memory, *source)});
+                             open_if_loaded(subject, memory, *source),
+                             profile::index(source->id),
+                             {.root = root}});
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "collector/inspect/block_list.h"
 #include "collector/inspect/thread.h"
+#include "collector/symbols/native/debug_search.h"
 #include "collector/symbols/native/input_file.h"
 
 namespace tracelens::inspect {
@@ -34,6 +35,8 @@ struct HeapGraph {
     uint64_t bias = 0;
     Span span;
     std::optional<symbols::InputFile> file;  // None if it is no longer the file that was loaded.
+    uint32_t index = 0;                      // Into Profile::modules.
+    symbols::DebugSearch search;
   };
   struct Stack {
     Thread thread;

@@ -1,10 +1,14 @@
 #include "collector/inspect/module_file.h"
 
+#include "collector/symbols/native/loaded_module.h"
+
 namespace tracelens::inspect {
 
 std::optional<symbols::ElfFile> open_module_file(const platform::ProcessView& view, const track::MemorySource& module) {
-  std::string path = module.path;
-  const Descriptor file = view.open_module(path, module.is_executable, module.start);
+  symbols::ModuleFile loaded{.path = module.path};
+  Descriptor file = view.open_module(loaded.path, module.is_executable, module.start);
+  const std::string path = loaded.path;
+  symbols::find_loaded_file(loaded, file, {view.folder.get(), view.memory.get(), module.start});
   // The process's own view of the files is gone once it has ended, and may be closed to us before.
   return symbols::ElfFile::open(file ? symbols::InputFile::adopt(dup(file.get())) : symbols::InputFile::open(path));
 }

@@ -6,6 +6,7 @@
 namespace tracelens::profile {
 
 inline constexpr size_t kDeepestHolder = 64;
+inline constexpr size_t kMostHolderOffsets = 32;
 
 namespace holder_kind {
 inline constexpr const char* kGlobal = "global";

@@ -126,8 +126,8 @@ struct Holder {
   // Only in Process::gc_holders, where `bytes` and `blocks` count objects: the native blocks that those keep alive.
   uint64_t native_bytes = 0;
   uint64_t native_blocks = 0;
-  // Where a module has no symbols, the addresses in it from which `symbolize` names the step. For a root on a stack,
-  // that is its function's instruction. For a step just below a module's unnamed variables, the words that hold it.
+  // Only just below a module's unnamed roots, for `symbolize`: the lowest and highest of the words that hold the step,
+  // in the module's data or thread-local storage. On a stack, the instructions that those words' frames are at.
   std::optional<uint32_t> module_index;
   std::vector<uint64_t> offsets;
 };

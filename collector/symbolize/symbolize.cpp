@@ -6,6 +6,7 @@
 
 #include "collector/symbolize/debug_folders.h"
 #include "collector/symbolize/debuginfod.h"
+#include "collector/symbolize/holder_names.h"
 #include "collector/symbolize/renaming.h"
 #include "collector/symbols/module_rows.h"
 #include "collector/symbols/native/bytes.h"
@@ -70,6 +71,12 @@ class NameSearch {
     return outcome;
   }
 
+  symbols::DebugSearch search_from(const std::string& path) {
+    return {.chosen = path,
+            .with_build_id = [this](const std::string& build_id) { return paths_with(symbols::to_hex(build_id)); },
+            .with_name = [this](const std::string& name) { return folders_.with_name(name); }};
+  }
+
  private:
   // An empty file stands for a 404.
   static bool is_cached(const std::string& build_id) {
@@ -88,13 +95,9 @@ class NameSearch {
 
   void try_file(const profile::Module& module, const std::string& path, const std::set<uint64_t>& offsets,
                 Outcome& outcome) {
-    const symbols::DebugSearch search{
-        .chosen = path,
-        .with_build_id = [this](const std::string& build_id) { return paths_with(symbols::to_hex(build_id)); },
-        .with_name = [this](const std::string& name) { return folders_.with_name(name); }};
     const auto symbols = symbols::ModuleSymbols::open({.path = module.path,
                                                        .build_id = symbols::from_hex(module.build_id),
-                                                       .search = search,
+                                                       .search = search_from(path),
                                                        .origin = module.origin});
     ModuleNames names;
     for (const uint64_t offset : offsets) names[offset] = symbols->resolve(offset);
@@ -132,7 +135,16 @@ bool symbolize_profile(profile::Profile& profile, const Options& options,
   for (const profile::Frame& frame : profile.frames) {
     if (frame.module_index) offsets[*frame.module_index].insert(frame.offset);
   }
+  std::set<uint32_t> with_roots;
+  for (const profile::Process& process : profile.processes) {
+    for (const profile::Holder& step : process.holders) {
+      if (step.module_index) with_roots.insert(*step.module_index);
+    }
+  }
+  for (const uint32_t number : with_roots) offsets.try_emplace(number);
+
   std::map<uint32_t, ModuleNames> names;
+  std::map<uint32_t, RootNamer> roots;
   for (const auto& [number, in_module] : offsets) {
     profile::Module& module = profile.modules[number];
     Outcome outcome = search.find(module, in_module);
@@ -140,9 +152,12 @@ bool symbolize_profile(profile::Profile& profile, const Options& options,
     if (!outcome.names) continue;
     symbols::describe_names(outcome.status, module);
     names[number] = std::move(*outcome.names);
+    if (with_roots.contains(number)) roots[number] = root_namer(module, outcome.status.path, search.search_from(""));
   }
   if (names.empty()) return false;
+  HolderRenaming holders(profile);
   rename_frames(profile, names);
+  holders.apply(roots);
   symbols::note_troubles(profile);
   return true;
 }

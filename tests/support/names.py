@@ -27,7 +27,7 @@ def split_off_debug_file(program, link=True):
 def stacks_in(report, size):
     """Those of the sites whose blocks have this size, innermost first, as "function:line"."""
     return [[f"{frame['function']}:{frame['line']}" for frame in site["stack"]] for process in report["processes"]
-            for site in process["sites"] if site["bytes"] == size * site["count"]]
+            for site in process["sites"] if site.get("bytes") == size * site["count"]]
 
 
 def traced_report(folder, command, *options):

@@ -10,6 +10,8 @@ struct StackFrames {
     uint64_t top = 0;  // It lies below this address, and above the frame before.
     std::string function;
     std::vector<symbols::Variable> locals;
+    uint64_t offset = 0;                            // Of its instruction, in its module,
+    const HeapGraph::Module* unnamed_in = nullptr;  // which is this if the function has no name there.
   };
 
   // Innermost first, for as far as the unwind tables lead.

@@ -40,8 +40,9 @@ StackFrames unwind_stack(const HeapGraph& graph, size_t number, Modules& modules
     if (!rule || rule->return_register >= registers.size()) break;
     const uint64_t top = registers[rule->top_register] + rule->top_offset;
     if (top < registers[kStackRegister] || top > stack.span.end) break;
-    result.frames.push_back(
-        {top, function_of_frame(*module, address), module->data->locals_at(address, {top, registers})});
+    result.frames.push_back({top, function_of_frame(*module, address),
+                             module->data->locals_at(address, {top, registers}), address,
+                             module->data->function_at(address).empty() ? &module->loaded : nullptr});
 
     // Only the innermost function can have its return address still in a register.
     if (!rule->saved.contains(rule->return_register) && result.frames.size() > 1) break;

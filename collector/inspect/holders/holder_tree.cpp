@@ -3,6 +3,7 @@
 #include <tsl/robin_set.h>
 
 #include "collector/inspect/holders/unheld.h"
+#include "collector/inspect/holders/unnamed_roots.h"
 #include "collector/profile/holder_kinds.h"
 
 namespace tracelens::inspect {
@@ -192,6 +193,7 @@ class TreeBuilder {
     std::optional<uint32_t> parent;
     std::optional<Origins::Id> parent_origin;
     size_t depth = 0;
+    std::shared_ptr<UnnamedRoots> unnamed;  // The parent's.
   };
   struct Waiting {
     Part part;
@@ -202,6 +204,7 @@ class TreeBuilder {
   void add_steps(std::vector<Part> parts, size_t limit, const Place& place) {
     std::ranges::stable_sort(parts, std::greater(), &Part::bytes);
     profile::Holder rest{place.parent, profile::holder_kind::kRest, "smaller holders"};
+    std::map<uint32_t, uint32_t> row_of_label;
     for (size_t at = 0; at < parts.size(); ++at) {
       Part& part = parts[at];
       if (at >= limit) {
@@ -211,8 +214,10 @@ class TreeBuilder {
       }
       const auto row = static_cast<uint32_t>(rows_.size());
       rows_.push_back({place.parent, part.kind, part.name, part.type, part.bytes, part.blocks});
+      row_of_label[part.label] = row;
       if (place.depth < kDeepestStep) waiting_.emplace(rows_.back().bytes, Waiting{std::move(part), row, place});
     }
+    if (place.unnamed) place.unnamed->describe(splitter_, row_of_label, rows_);
     if (rest.blocks > 0) rows_.push_back(std::move(rest));
   }
 
@@ -226,7 +231,7 @@ class TreeBuilder {
       step.part = std::move(parts.front());
     }
     Opening opening(graph_, splitter_, links_, origins_, part, step.place.parent_origin);
-    Place below{step.row, std::nullopt, step.place.depth + 1};
+    Place below{step.row, std::nullopt, step.place.depth + 1, part.unnamed};
     if (const std::optional<uint32_t> sample = opening.sample()) {
       below.parent_origin = origins_.of(*sample);
       rows_[step.row].frame = Origins::frame(*below.parent_origin);

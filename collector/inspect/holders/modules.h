@@ -31,9 +31,9 @@ class Modules {
 
  private:
   static Module& opened(Module& module) {
-    if (std::optional<symbols::ElfFile> elf = symbols::ElfFile::open(std::exchange(module.loaded.file, {}))) {
-      module.data =
-          std::make_unique<symbols::ModuleData>(std::move(*elf), module.loaded.path, module.loaded.is_executable);
+    if (std::optional<symbols::ElfFile> elf = symbols::ElfFile::open_module(std::exchange(module.loaded.file, {}))) {
+      module.data = std::make_unique<symbols::ModuleData>(std::move(*elf), module.loaded.path,
+                                                          module.loaded.is_executable, module.loaded.search);
       module.rules = std::make_unique<symbols::FrameRules>(module.data->elf());
     }
     return module;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "collector/inspect/holders/frames.h"
+#include "collector/inspect/holders/unnamed_roots.h"
 #include "collector/profile/holder_kinds.h"
 #include "collector/symbols/native/origin.h"
 
@@ -87,6 +88,16 @@ class RootSorter {
     group(kind, name, "", rank).entries.push_back(links_.entry(root.target, root.offset, nullptr));
   }
 
+  // For a root that the module's debug file would name. `offset` is as in Holder::offsets.
+  void add_stripped(const HeapGraph::Root& root, const char* kind, const std::string& name, uint64_t rank,
+                    const HeapGraph::Module& module, uint64_t offset) {
+    add_unnamed(root, kind, name, rank);
+    std::shared_ptr<UnnamedRoots>& unnamed = groups_[latest_group_].unnamed;
+    if (!unnamed) unnamed = std::make_shared<UnnamedRoots>(UnnamedRoots{module.index});
+    // Two modules can have one name.
+    if (unnamed->module_index == module.index) unnamed->words.push_back({root.target, offset});
+  }
+
   // `address` is the root's, counted as the variable's start is.
   void add_variable(const HeapGraph::Root& root, const char* kind, const symbols::Variable& variable, uint64_t address,
                     uint64_t rank) {
@@ -107,7 +118,8 @@ class RootSorter {
       latest_global_ = module.data ? module.data->global_at(address) : std::nullopt;
     latest_module_ = &module;
     if (latest_global_) return add_variable(root, kind::kGlobal, *latest_global_, address, rank);
-    add_unnamed(root, kind::kGlobal, fmt::format("globals of {}", symbols::base_name(loaded.path)), rank);
+    add_stripped(root, kind::kGlobal, fmt::format("globals of {}", symbols::base_name(loaded.path)), rank, loaded,
+                 address);
   }
 
   void add_thread_local(const HeapGraph::Root& root, const HeapGraph::Stack& stack) {
@@ -116,7 +128,7 @@ class RootSorter {
     if (const std::optional<symbols::Variable> variable = executable_->data->thread_local_at(offset))
       return add_variable(root, kind::kThreadLocal, *variable, offset, rank);
     const std::string name = fmt::format("thread-locals of {}", symbols::base_name(executable_->loaded.path));
-    add_unnamed(root, kind::kThreadLocal, name, rank);
+    add_stripped(root, kind::kThreadLocal, name, rank, executable_->loaded, offset);
   }
 
   void add_from_stack(const HeapGraph::Root& root, size_t number) {
@@ -137,7 +149,10 @@ class RootSorter {
       local.name = fmt::format("{} in {}", local.name, frames[at].function);
       return add_variable(root, kind::kStack, local, root.address, rank_of(Evidence::local, !stack.is_main, callers));
     }
-    add_unnamed(root, kind::kStack, frames[at].function, rank_of(Evidence::frame, !stack.is_main, callers));
+    const StackFrames::Frame& frame = frames[at];
+    const uint64_t rank = rank_of(Evidence::frame, !stack.is_main, callers);
+    if (frame.unnamed_in == nullptr) return add_unnamed(root, kind::kStack, frame.function, rank);
+    add_stripped(root, kind::kStack, frame.function, rank, *frame.unnamed_in, frame.offset);
   }
 
   const HeapGraph& graph_;

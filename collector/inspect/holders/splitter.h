@@ -15,6 +15,8 @@ struct Entry {
   uint32_t is_interior : 1;
 };
 
+struct UnnamedRoots;
+
 struct Group {
   const char* kind = "";
   std::string name;
@@ -22,6 +24,7 @@ struct Group {
   uint64_t rank = 0;         // Lower is better.
   bool is_variable = false;  // Its pointers are the words of a root, and not all the same member.
   std::vector<Entry> entries;
+  std::shared_ptr<UnnamedRoots> unnamed;  // Only for roots in a module that has no names for them.
 };
 
 // A set of blocks, all of which its entries lead to.
@@ -39,6 +42,7 @@ class Splitter {
   explicit Splitter(const HeapGraph& graph) : graph_(graph), labels_(graph.size()), is_open_(graph.size()) {}
 
   bool has(uint32_t label, uint32_t block) const { return labels_[block] == label; }
+  uint32_t label_of(uint32_t block) const { return labels_[block]; }
   void prefetch(uint32_t block) const { track::prefetch(&labels_[block]); }
   void remove(uint32_t block) { labels_[block] = kRemoved; }
   // Moves what the groups reach out of the set with this label, through that set alone. No part is empty.

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "collector/symbols/native/line_table.h"
 #include "collector/symbols/native/mach_o.h"
 #include "collector/symbols/native/split_units.h"
 #include "collector/symbols/native/symbol.h"
@@ -59,6 +60,7 @@ class DebugInfo {
   RangeMap<Dwarf_Off> listed_units_;
   std::optional<RangeMap<Dwarf_Off>> all_units_;
   std::unordered_map<const Dwarf_CU*, UnitIndex> indexes_;
+  std::unordered_map<const Dwarf_CU*, LineTable> line_tables_;
   std::unordered_map<const void*, std::string> names_;  // By the address of the declaration's entry.
 };
 

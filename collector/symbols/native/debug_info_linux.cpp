@@ -10,9 +10,9 @@
 namespace tracelens::symbols {
 namespace {
 
-constexpr std::array kNeededSections = {".debug_info",    ".debug_types",       ".debug_abbrev", ".debug_aranges",
-                                        ".debug_line",    ".debug_str",         ".debug_line_str",
-                                        ".debug_str_offsets", ".debug_addr",    ".debug_ranges", ".debug_rnglists"};
+constexpr std::array kNeededSections = {".debug_info", ".debug_types",  ".debug_abbrev",   ".debug_aranges",
+                                        ".debug_line", ".debug_str",    ".debug_line_str", ".debug_str_offsets",
+                                        ".debug_addr", ".debug_ranges", ".debug_rnglists"};
 
 // The entry that stands inside the function's class or namespace.
 Dwarf_Die declaration_of(Dwarf_Die die) {
@@ -22,23 +22,6 @@ Dwarf_Die declaration_of(Dwarf_Die die) {
     die = *origin;
   }
   return die;
-}
-
-std::string source_path(Dwarf_Die& unit, const char* name) {
-  if (name == nullptr) return {};
-  std::string_view file = name;
-  while (file.starts_with("./")) file.remove_prefix(2);
-  if (file.starts_with('/')) return std::string(file);
-  std::string_view folder = text_of(unit, DW_AT_comp_dir);
-  return folder.starts_with('/') ? std::string(folder).append("/").append(file) : std::string(file);
-}
-
-void set_call_site(Symbol& caller, Dwarf_Die& unit, Dwarf_Die& inlined) {
-  Dwarf_Files* files = nullptr;
-  std::optional<Dwarf_Word> file = number_of(inlined, DW_AT_call_file);
-  if (!file || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return;
-  caller.file = source_path(unit, dwarf_filesrc(files, *file, nullptr, nullptr));
-  caller.line = number_of(inlined, DW_AT_call_line).value_or(0);
 }
 
 }  // namespace
@@ -184,20 +167,14 @@ std::vector<Symbol> DebugInfo::frames(uint64_t address) {
   if (!unit) return {};
   const UnitIndex& index = index_of(unit_with_functions(*unit));
   std::vector<Dwarf_Die> calls = index.calls_at(address);
+  const LineTable& lines = line_tables_.try_emplace(unit->cu, *unit).first->second;
+  if (lines.is_damaged()) note_damage();
   std::vector<Symbol> frames(std::max<size_t>(calls.size(), 1));
   for (size_t i = 0; i < calls.size(); ++i) {
     frames[i].function = function_name(calls[i]);
-    if (i > 0) set_call_site(frames[i - 1], *unit, calls[i]);
+    if (i > 0) lines.locate_call(calls[i], frames[i - 1]);
   }
-  if (!index.has_true_line_at(address)) return frames;
-  int number = 0;
-  if (Dwarf_Line* line = dwarf_getsrc_die(&*unit, address); dwarf_lineno(line, &number) == 0) {
-    frames.back().file = source_path(*unit, dwarf_linesrc(line, nullptr, nullptr));
-    frames.back().line = number;
-  } else if (Dwarf_Files* files = nullptr;
-             dwarf_hasattr(&*unit, DW_AT_stmt_list) != 0 && dwarf_getsrcfiles(&*unit, &files, nullptr) != 0) {
-    note_damage();
-  }
+  if (index.has_true_line_at(address)) lines.locate(address, frames.back());
   return frames;
 }
 

@@ -14,13 +14,14 @@ inline constexpr int kLongestChain = 64;  // A damaged file can refer in circles
 
 struct UnitHeader {
   Dwarf_Half version = 0;
+  uint8_t type = 0;
   uint64_t id = 0;  // A skeleton and its split unit have the same.
   uint8_t offset_bytes = 4;
 };
 
 inline UnitHeader header_of(Dwarf_CU* unit) {
   UnitHeader header;
-  dwarf_cu_info(unit, &header.version, nullptr, nullptr, nullptr, &header.id, nullptr, &header.offset_bytes);
+  dwarf_cu_info(unit, &header.version, &header.type, nullptr, nullptr, &header.id, nullptr, &header.offset_bytes);
   return header;
 }
 
