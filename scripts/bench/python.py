@@ -37,7 +37,7 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as folder:
         def measure(labels: list[str], count: int) -> list[dict[str, float]]:
-            rounds = [{label: timed(f"{commands[label]} {QUOTED}/parse_stdlib.py", folder, allocator="")[0]
+            rounds = [{label: timed(f"{commands[label]} {QUOTED}/parse_stdlib.py", folder, allocator="").seconds
                        for label in random.sample(labels, len(labels))} for _ in range(count)]
             check_profile(tracelens, folder, "python")
             return rounds

@@ -43,7 +43,7 @@ def main() -> None:
         subprocess.run(["gcc", "-O2", "-fno-plt", "-shared", "-fPIC", SOURCES / "pass_on.c", "-o", "pass_on.so"],
                        cwd=folder, check=True)
         for name in args.only.split(","):
-            rounds = [{prefix: timed(f"{prefix} {WORKLOADS[name]}", folder)[0]
+            rounds = [{prefix: timed(f"{prefix} {WORKLOADS[name]}", folder).seconds
                        for prefix in random.sample(prefixes, len(prefixes))} for _ in range(args.n)]
             check_profile(tracelens, folder, name)
             for label, (prefix, baseline) in pairs.items():
