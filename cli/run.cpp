@@ -43,6 +43,7 @@ struct RunArguments {
   bool no_scan = false;
   bool clear_all = false;
   bool no_gc_events = false;
+  bool no_patch = false;
   bool check = false;
   CheckOptions check_options;
   std::vector<Option> declared_check_options;
@@ -104,6 +105,7 @@ int run_program(const RunArguments& arguments) {
   if (arguments.no_scan) setenv("TRACELENS_NO_SCAN", "1", 1);
   if (arguments.clear_all || arguments.check) setenv("TRACELENS_CLEAR_ALL", "1", 1);
   if (arguments.no_gc_events) setenv("TRACELENS_NO_GC_EVENTS", "1", 1);
+  if (arguments.no_patch) setenv("TRACELENS_NO_PATCH", "1", 1);
   give_test_host_time(arguments.command);
   const launch::Outcome outcome =
       launch::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
@@ -136,6 +138,8 @@ const Registration kRun(0, [] {
                              "Clear the old pointers in every reused block, whatever it costs. --check implies it"});
   command.options.push_back(
       {"--no-gc-events", &arguments->no_gc_events, "Do not listen to the events of .NET's garbage collector"});
+  command.options.push_back(
+      {"--no-patch", &arguments->no_patch, "Do not hook allocators that are linked into the program"});
   command.options.push_back({"--check", &arguments->check,
                              "If the program exits 0, exit as 'tracelens check' would, with the options below"});
   arguments->declared_check_options = arguments->check_options.declare(command);

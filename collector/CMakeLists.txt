@@ -1,7 +1,7 @@
 add_subdirectory(profile)
 add_subdirectory(symbols)
 
-tracelens_sources(sources symbolize server output inspect/holders inspect decode track platform)
+tracelens_sources(sources symbolize server output patch inspect/holders inspect decode track platform)
 add_library(tracelens_collector STATIC ${sources})
 tracelens_hosted(tracelens_collector)
 # An object of its own, so that the tests can link the transport of macOS in its place.

@@ -3,6 +3,8 @@
 if(TARGET trace)
   install(TARGETS trace LIBRARY DESTINATION lib)
 endif()
+configure_file(${PROJECT_SOURCE_DIR}/include/tracelens.h ${PROJECT_BINARY_DIR}/include/tracelens.h COPYONLY)
+install(FILES ${PROJECT_SOURCE_DIR}/include/tracelens.h DESTINATION include)
 if(TRACELENS_LIBRARY_ONLY)
   return()
 endif()

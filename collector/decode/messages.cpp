@@ -31,10 +31,11 @@ uint64_t RingStream::read_message(Word first) {
   const size_t body_words = header.fields + header.text_words();
   for (size_t number = 0; number < body_words; ++number) body[number] = reader_.peek(1 + number);
   const bool has_stack = header.stack.pack() != protocol::kNoStack.pack();
+  const StackId stack = has_stack ? read_stack(header.stack, 1 + body_words) : StackId::empty;
   apply({header.type,
          {body.data(), header.fields},
          {reinterpret_cast<const char*>(body.data() + header.fields), header.text_bytes},
-         has_stack ? read_stack(header.stack, 1 + body_words) : StackId::empty,
+         header.type == MessageType::pool ? stack : state_.shared.stacks.pin(stack),
          has_stack && !header.stack.is_recalled()});
   return header.words();
 }
@@ -106,6 +107,12 @@ void RingStream::apply(const Message& message) {
       return extend_stack(message[0], message.text);
     case MessageType::python:
       return take_python_message(message);
+    case MessageType::patching:
+      return answer_patching(message);
+    case MessageType::pool:
+      return apply_pool_event(message);
+    case MessageType::mark:
+      return state_.annotations.add_mark(clock.to_ns(time_), message.text, state_);
     case MessageType::count:
       break;
   }
@@ -137,6 +144,22 @@ void RingStream::load_module(const Message& message) {
   state_.space.load(module);
 }
 
+void RingStream::answer_patching(const Message& message) {
+  track::MemorySource* module = state_.sources.at(message[1]);
+  if (module == nullptr) return;
+  const auto step = static_cast<protocol::PatchStep>(message[0] & 0xff);
+  answer(message, state_.listener.answer_patching(*module, step, message[2]));
+}
+
+void RingStream::apply_pool_event(const Message& message) {
+  using protocol::PoolAction;
+  const auto action = static_cast<PoolAction>(message[0] & 0xff);
+  if (action < PoolAction::allocate || action > PoolAction::allocate_unrecorded || thread_ == kNoThread)
+    throw DamagedRing();
+  state_.annotations.apply({action, ~message[1], ~message[2], message[3], message.stack, thread_, is_ignoring_},
+                           state_);
+}
+
 void RingStream::take_advice(const Message& message) {
   using protocol::Advice;
   constexpr size_t kMostRegions = size_t{1} << 20;
@@ -152,6 +175,9 @@ void RingStream::take_advice(const Message& message) {
       return;
     case Advice::remove_roots:
       if (const auto region = regions.find({message[1], message[2]}); region != regions.end()) regions.erase(region);
+      return;
+    case Advice::patched:
+      if (state_.advice.patched_modules.size() < kMostRegions) state_.advice.patched_modules.insert(message[1]);
       return;
     case Advice::slack_is_used:
       state_.advice.slack_is_used = true;

@@ -49,6 +49,11 @@ void ProcessState::name_thread(int64_t tid, std::string name) {
 void ProcessState::add_call(int64_t tid, const track::CallEvent& call) {
   const protocol::Group group = protocol::info(call.key.function()).group;
   if (group == protocol::Group::mapping) mappings.add(call);
+  if (call.key.function() == protocol::Function::munmap && call.record.error == 0 && heap.pools() != nullptr) {
+    // Another thread may have mapped some of it again, and have said so first.
+    mappings.for_each_gap(call.record.arguments[0], call.record.arguments[1],
+                          [&](uint64_t start, uint64_t end) { heap.use_pools().empty_range(start, end); });
+  }
   if (group >= protocol::Group::identity) calls.add(call);
   if (shared.events) shared.events->add(pid, tid, call);
 }
@@ -75,6 +80,7 @@ void ProcessState::describe(profile::Process& process) {
   process.untraced = untraced;
   heap.describe(process);
   timeline.describe(process, heap);
+  annotations.describe(process);
   calls.describe(process, shared.strings);
   mappings.describe(process);
   for (const auto& [key, bad_free] : bad_frees) {

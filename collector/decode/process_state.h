@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "collector/decode/annotations.h"
 #include "collector/decode/clock.h"
 #include "collector/decode/event_log.h"
 #include "collector/decode/scan_advice.h"
@@ -14,6 +15,7 @@
 #include "collector/track/mapping_tracker.h"
 #include "collector/track/memory_sources.h"
 #include "collector/track/timeline.h"
+#include "interpose/protocol/patch.h"
 
 namespace tracelens::decode {
 
@@ -44,6 +46,10 @@ class Listener {
   virtual void child_ended(int64_t pid, int wait_status, uint64_t time_ns) = 0;
   virtual void warn(std::string text) = 0;
   virtual void add_notice(const profile::Notice& notice) = 0;
+  virtual std::vector<protocol::Word> answer_patching(track::MemorySource& /*module*/, protocol::PatchStep /*step*/,
+                                                      protocol::Word /*argument*/) {
+    return {};
+  }
 };
 
 // A thread is in exit, and waits for an answer.
@@ -77,6 +83,7 @@ struct ProcessState {
   track::MappingTracker mappings;
   track::MemorySources sources;
   ScanAdvice advice;
+  Annotations annotations;
   std::vector<profile::Thread> threads;
   std::map<int64_t, uint32_t> thread_of_tid;
   std::map<track::SiteKey, profile::BadFree> bad_frees;

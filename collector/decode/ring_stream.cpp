@@ -63,8 +63,7 @@ track::SiteKey RingStream::key(Function function, StackId stack) const {
 }
 
 StackId RingStream::read_stack(protocol::StackDelta delta, uint64_t offset) {
-  if (delta.is_recalled()) return state_.shared.stacks.pin(filed(delta.add).stack);
-  return state_.shared.stacks.pin(decode_stack(stack_, delta, reader_, offset, state_));
+  return delta.is_recalled() ? filed(delta.add).stack : decode_stack(stack_, delta, reader_, offset, state_);
 }
 
 void RingStream::extend_stack(uint64_t keep, std::string_view frames) {

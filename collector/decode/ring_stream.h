@@ -82,6 +82,8 @@ class RingStream {
   void apply(const Message& message);
   void start_thread(const Message& message);
   void load_module(const Message& message);
+  void answer_patching(const Message& message);
+  void apply_pool_event(const Message& message);
   void take_advice(const Message& message);
   void take_python_message(const Message& message);  // In python_messages.cpp.
   void note_source_of_mapping(const track::CallEvent& call);

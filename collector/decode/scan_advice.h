@@ -19,6 +19,7 @@ struct PythonHeap {
 struct ScanAdvice {
   std::optional<PythonHeap> python;
   std::multiset<std::pair<uint64_t, uint64_t>> root_regions;  // Start and length.
+  std::set<uint64_t> patched_modules;                         // The starts of those whose allocator is hooked.
   bool slack_is_used = false;
   bool break_is_shared = false;
   // A realloc has left an inherited block where it was, so pages that a child never wrote may point to its own block.

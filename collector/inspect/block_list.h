@@ -1,6 +1,7 @@
 // A copy of the live blocks in order of address. It is most of what a scan needs, so a block takes one word.
 #pragma once
 
+#include "collector/inspect/chunks.h"
 #include "collector/inspect/spans.h"
 #include "collector/track/block_table.h"
 #include "collector/track/flat_array.h"
@@ -31,6 +32,15 @@ class BlockList {
   SpanSet cover(uint64_t bridge) const;
   // What is left of `spans` without cover(bridge), which could have a span for each block and so is not built.
   SpanSet cut_from(const SpanSet& spans, uint64_t bridge = 0) const;
+
+  // These three take the numbers of chunks too.
+  uint32_t size_with_chunks() const { return size() + chunks.all.size(); }
+  Span span_of(uint32_t number) const { return number < size() ? (*this)[number] : chunks.all[number - size()].span; }
+  uint64_t bytes_of(uint32_t number) const {
+    return number < size() ? (*this)[number].bytes() : chunks.all[number - size()].bytes;
+  }
+
+  Chunks chunks;
 
  private:
   static constexpr int kStartShift = 16;

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "collector/inspect/leak_scan.h"
+#include "collector/inspect/pool_blocks.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -32,6 +33,7 @@ std::optional<Leaks> find_leaks_in_changed_pages(const Subject& subject, Memory&
   layout.unread = memory.pages_shared_with_others(layout.pages.anonymous & layout.data);
   if (layout.unread.bytes() < memory.usage().anonymous_bytes / 2) return std::nullopt;
   layout.add_unrecorded_parts(memory, subject);
+  add_pool_blocks(layout, memory, subject.state);
   Leaks leaks = find_leaks(subject, memory, layout, threads, most_pointers, nullptr);
   // Whatever is reached from some pages is reached from all.
   const bool is_sure = (leaks.by_site.empty() && leaks.maybe_bytes == 0) ||

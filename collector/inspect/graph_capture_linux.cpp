@@ -18,6 +18,13 @@ Span frames_in_use(const Layout& layout, const Thread& thread) {
 void add_sizes_and_sites(const track::BlockTable& table, HeapGraph& graph) {
   using track::HeapTracker;
   const BlockList blocks = std::exchange(graph.blocks, {});
+  if (!blocks.chunks.sites.empty()) {
+    for (const uint32_t site : blocks.chunks.sites) {
+      site == HeapTracker::kUnrecorded ? graph.add_block(0, HeapGraph::kUnrecorded)
+                                       : graph.add_block(blocks.bytes_of(graph.size()), site & ~HeapTracker::kRootBit);
+    }
+    return;
+  }
   // Those that a forked child has inherited are not in the table.
   const auto skip_to = [&](uint64_t address) {
     while (graph.size() < blocks.size() && blocks.start(graph.size()) < address)

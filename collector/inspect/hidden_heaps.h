@@ -13,4 +13,7 @@ namespace tracelens::inspect {
 // Reads the file of each suspected module once for all processes, so it is for the thread that owns `state.shared`.
 std::vector<profile::Notice> find_hidden_heaps(const platform::ProcessView& view, const decode::ProcessState& state);
 
+// Replaces `untraced`, if it is not empty and the patcher knows why the executable's allocator was not hooked.
+void explain_untraced_allocator(const decode::ProcessState& state, std::string& untraced);
+
 }  // namespace tracelens::inspect

@@ -39,7 +39,9 @@ struct KnownAllocator {
 
 // One pass over a file's constants then finds every message.
 constexpr std::string_view kCommonText = "alloc";
-constexpr char kLinkShared[] = "Link the allocator as a shared library, or build with the system's malloc";
+constexpr char kLinkShared[] =
+    "Keep the module's symbols, link the allocator as a shared library, or build with the system's malloc";
+constexpr uint32_t kPatchable = 0b111;  // The first three of known_allocators().
 
 const std::vector<KnownAllocator>& known_allocators() {
   // clang-format off
@@ -118,6 +120,16 @@ bool has_own_break(const track::MappingTracker& mappings) {
 
 }  // namespace
 
+bool has_known_allocator(const symbols::ElfFile& file) { return (search_constants(file) & kPatchable) != 0; }
+
+void explain_untraced_allocator(const decode::ProcessState& state, std::string& untraced) {
+  for (const MemorySource& module : state.sources.modules()) {
+    if (untraced.empty() || !module.is_executable || module.why_not_patched.empty()) continue;
+    untraced = fmt::format("an allocator is linked into it, and is not hooked: {}. Link it as a shared library",
+                           module.why_not_patched);
+  }
+}
+
 std::vector<profile::Notice> find_hidden_heaps(const platform::ProcessView& view, const decode::ProcessState& state) {
   std::vector<profile::Notice> heaps;
   // An executable that exports its own malloc has been reported as untraced already.
@@ -125,18 +137,24 @@ std::vector<profile::Notice> find_hidden_heaps(const platform::ProcessView& view
   for (const MemorySource& module : state.sources.modules()) {
     const auto add = [&](const KnownAllocator& allocator) {
       const std::string file = module.path.substr(module.path.rfind('/') + 1);
-      const profile::Notice heap{allocator.code, fmt::format("memory comes from {} in {}, which is not traced. {}",
-                                                             allocator.name, file, allocator.cure)};
+      const std::string why = module.why_not_patched.empty() ? "" : ": " + module.why_not_patched;
+      const profile::Notice heap{allocator.code, fmt::format("memory comes from {} in {}, which is not traced{}. {}",
+                                                             allocator.name, file, why, allocator.cure)};
       if (std::ranges::count(heaps, heap) == 0) heaps.push_back(heap);
     };
     const KnownAllocator& unnamed = known_allocators().back();
-    bool is_named = false;
+    const bool is_patched = state.advice.patched_modules.contains(module.start);
+    // One that hands out an array takes no memory that we could see.
+    const bool has_unhooked_malloc = module.has_own_malloc && !module.why_not_patched.empty();
+    bool is_named = is_patched;
     for (uint32_t bit = 1; const KnownAllocator& allocator : known_allocators()) {
-      const bool is_found = allocator.is_at_work(module) && (allocators_in(view, module, state.shared) & bit) != 0;
+      const bool is_found = !(is_patched && (bit & kPatchable) != 0) && allocator.is_at_work(module) &&
+                            (allocators_in(view, module, state.shared) & bit) != 0;
       if (&allocator != &unnamed) {
         if (is_found) add(allocator);
         is_named |= is_found;
-      } else if (!is_named && (is_found || (module.moves_break && has_own_break(state.mappings)))) {
+      } else if (!is_named &&
+                 (is_found || has_unhooked_malloc || (module.moves_break && has_own_break(state.mappings)))) {
         add(unnamed);
       }
       bit <<= 1;

@@ -16,4 +16,6 @@ std::vector<profile::Notice> find_hidden_heaps(const platform::ProcessView& /*vi
   return {};
 }
 
+void explain_untraced_allocator(const decode::ProcessState& /*state*/, std::string& /*untraced*/) {}
+
 }  // namespace tracelens::inspect

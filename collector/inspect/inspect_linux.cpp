@@ -5,6 +5,7 @@
 #include "collector/inspect/dotnet_rss.h"
 #include "collector/inspect/graph_capture.h"
 #include "collector/inspect/leak_scan.h"
+#include "collector/inspect/pool_blocks.h"
 #include "collector/inspect/rss_split.h"
 #include "collector/inspect/thread_stacks.h"
 
@@ -18,7 +19,7 @@ uint64_t room_for_pointers(const Subject& subject) {
   constexpr uint64_t kBytesPerBlock = 15;
   const uint64_t budget = subject.budget != 0 ? subject.budget : subject.state.shared.max_memory;
   const track::BlockTable& table = subject.state.heap.blocks();
-  const uint64_t needed = table.memory() + table.count() * kBytesPerBlock;
+  const uint64_t needed = subject.state.heap.block_memory() + table.count() * kBytesPerBlock;
   if (needed > budget) throw Undetermined{kOverBudget};
   return (budget - needed) / sizeof(uint32_t);
 }
@@ -54,6 +55,7 @@ void answer(const Subject& subject, Depth depth, const std::vector<Thread>* thre
   findings.thread_stacks = find_thread_stacks(memory, layout, subject.state.heap);
   if (findings.rss) findings.gc_heap = split_dotnet_rss(subject, memory, layout, *findings.rss);
   if (!scans) return;
+  add_pool_blocks(layout, memory, subject.state);
   std::shared_ptr<HeapGraph> graph;
   if (depth == Depth::holders) {
     // A pointer takes twice as much in the graph as in the scan, so the graph gets two thirds of the room.

@@ -49,6 +49,13 @@ void add_arena_heaps(Memory& memory, const Region& region, const SpanSet& touche
   }
 }
 
+bool is_break_shared(const decode::ProcessState& state) {
+  const auto is_hooked_mover = [&](const track::MemorySource& module) {
+    return module.moves_break && module.allocator_owns_break && state.advice.patched_modules.contains(module.start);
+  };
+  return state.advice.break_is_shared && std::ranges::none_of(state.sources.modules(), is_hooked_mover);
+}
+
 }  // namespace
 
 Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
@@ -66,7 +73,7 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
     if (!module.id) tracer_module = SpanSet({{module.start, module.end}});
   }
 
-  const bool is_break_known = !state.mappings.has_lost_break() && !state.advice.break_is_shared;
+  const bool is_break_known = !state.mappings.has_lost_break() && !is_break_shared(state);
   SpanSet mapped_at_all;
   SpanSet writable;
   for (uint64_t previous_end = 0; const Region& region : regions) {
@@ -100,6 +107,11 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
     // It gives a large block a mapping of its own, whose rest is the block's slack.
     for (const Span block : blocks.large_blocks())
       allocators.push_back({block.start, (block.end + kSmallestPage - 1) & -kSmallestPage});
+  }
+  for (const track::MemorySource& module : state.sources.modules()) {
+    for (const auto& [start, end] : module.arrays) {
+      if (blocks.has_block_in({start, end})) allocators.push_back({start, end});
+    }
   }
   allocator = SpanSet(std::move(allocators)) - mapped - tracer;
 }

@@ -17,9 +17,10 @@ class Scan {
         layout_(layout),
         state_(state),
         written_((layout.pages.anonymous | layout.pages.swapped | (layout.pages.shared & layout.shared)) & layout.data),
-        slack_(!state.advice.slack_is_used  ? Slack::unused
-               : layout.allocator_is_glibcs ? Slack::glibc
-                                            : Slack::size_classes),
+        slack_(!state.advice.slack_is_used             ? Slack::unused
+               : !state.advice.patched_modules.empty() ? Slack::mixed
+               : layout.allocator_is_glibcs            ? Slack::glibc
+                                                       : Slack::size_classes),
         python_(memory, layout, written_, state.advice.python),
         graph_(layout.blocks, {most_pointers, written_.bytes() / kWord, slack_, log, python_.header_bytes()}),
         log_(log) {}
@@ -28,6 +29,10 @@ class Scan {
   void add_root_blocks() {
     for (uint32_t number = 0; number < layout_.blocks.size(); ++number) {
       if (layout_.blocks.is_root(number)) graph_.reach(number);
+    }
+    for (uint32_t number = layout_.blocks.size(); const Chunk& chunk : layout_.blocks.chunks.all) {
+      if (chunk.is_root) graph_.reach(number);
+      ++number;
     }
   }
 
@@ -66,6 +71,13 @@ class Scan {
     if (!dead.empty()) written_ = written_ - dead;
   }
 
+  // What is left of the chunks of pools, after the heap.
+  void add_chunks() {
+    const Chunks& chunks = layout_.blocks.chunks;
+    for (uint32_t number = layout_.blocks.size(); const Chunk& chunk : chunks.all) add_chunk(number++, chunk);
+    if (!chunks.all.empty()) add_chunk(Reachability::kRoot, {.freed = chunks.freed_elsewhere});
+  }
+
   // During a realloc, a block's contents may be at its old address or at a new one that only the thread knows.
   void add_blocks_in_motion(const std::vector<Thread>& threads, const std::deque<decode::RingStream>& streams) {
     constexpr uint64_t kHeaderBytes = 16;
@@ -93,7 +105,7 @@ class Scan {
   }
 
   void add_memory_outside_heap(const SpanSet& dead_stacks) {
-    SpanSet roots = written_ - dead_stacks - layout_.glibc_data;
+    SpanSet roots = written_ - dead_stacks - layout_.glibc_data - layout_.blocks.chunks.memory();
     if (knows_every_block_) roots = roots - layout_.allocator;
     // What lies between neighbours is not worth a read of its own.
     constexpr uint64_t kNoRoomForBlock = 15;
@@ -136,7 +148,7 @@ class Scan {
         has_grown = true;
       }
     }
-    if (layout_.allocator_is_glibcs) return;
+    if (layout_.allocator_is_glibcs && state_.advice.patched_modules.empty()) return;
     // Where blocks have no headers, that address may be the start of the next block, and have been taken for it.
     for (uint32_t next = layout_.blocks.size(); next-- > 1 && !graph_.has_reached_all();) {
       const Span block = layout_.blocks[next - 1];
@@ -159,11 +171,11 @@ class Scan {
 
   Leaks leaks(const SpanSet& excused) {
     LostBlocks lost(graph_, layout_.blocks);
-    if (log_ != nullptr) log_->is_lost.resize(layout_.blocks.size());
-    for (uint32_t number = 0; !graph_.has_reached_all() && number < layout_.blocks.size(); ++number) {
+    if (log_ != nullptr) log_->is_lost.resize(layout_.blocks.size_with_chunks());
+    for (uint32_t number = 0; !graph_.has_reached_all() && number < layout_.blocks.size_with_chunks(); ++number) {
       if (graph_.is_reached(number)) continue;
-      const std::optional<uint32_t> site = site_of(layout_.blocks[number]);
-      if (!site || excused.contains(layout_.blocks.start(number))) continue;
+      const std::optional<uint32_t> site = site_of(number);
+      if (!site || excused.contains(layout_.blocks.span_of(number).start)) continue;
       lost.add(number, *site);
       if (log_ != nullptr) log_->is_lost[number] = true;
     }
@@ -175,6 +187,11 @@ class Scan {
   std::optional<uint32_t> site_of(Span block) const {
     const std::optional<track::Block> found = state_.heap.blocks().find(block.start);
     return found && (found->site & track::HeapTracker::kRootBit) == 0 ? std::optional(found->site) : std::nullopt;
+  }
+
+  std::optional<uint32_t> site_of(uint32_t number) const {
+    const std::vector<uint32_t>& sites = layout_.blocks.chunks.sites;
+    return sites.empty() ? site_of(layout_.blocks[number]) : sites[number];
   }
 
   std::optional<protocol::Function> function_of(Span block) const {
@@ -193,6 +210,26 @@ class Scan {
                                   ? function == Function::malloc
                                   : function == Function::aligned_alloc || function == Function::posix_memalign);
     return is_from_new && block.start % block.bytes() == 0 && memory_.words(block.end - kWord, 1).front() == 0;
+  }
+
+  void add_chunk(uint32_t number, const Chunk& chunk) {
+    constexpr uint64_t kWorthSkipping = 8192;
+    if (!graph_.needs_more()) return;
+    SpanSet cover;
+    for (const Span span : chunk.own | chunk.freed) cover.append(span, kWorthSkipping);
+    for (const Span span : cover) {
+      memory_.for_each(written_.within(span), [&](uint64_t address, Words words) {
+        for (const SpanSet* part : {&chunk.own, &chunk.freed}) {
+          for (const Span piece : part->within({address, address + words.size_bytes()})) {
+            const uint64_t first = (piece.start - address + kWord - 1) / kWord;
+            const uint64_t last = std::max(first, (piece.end - address) / kWord);
+            graph_.add_chunk_words(number, address + first * kWord, words.subspan(first, last - first),
+                                   part == &chunk.freed);
+          }
+        }
+        return true;
+      });
+    }
   }
 
   void add_roots(const SpanSet& spans) {
@@ -233,6 +270,7 @@ Leaks scan_without(const SpanSet& unread, const Subject& subject, Memory& memory
   scan.leave_out(dotnet.dead_memory());
   scan.add_memory_outside_heap(dead.spans);
   scan.add_heap();
+  scan.add_chunks();
   // A log with no room left lacks pointers, but a scan without one may still fit.
   if (log != nullptr && log->room == 0)
     return scan_without(unread, subject, memory, layout, threads, most_pointers, nullptr);

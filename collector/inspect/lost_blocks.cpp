@@ -148,7 +148,7 @@ class HeldRows {
 void LostBlocks::add(uint32_t block, uint32_t site) {
   profile::Leak& leak = by_site_.try_emplace(site, profile::Leak{site}).first->second;
   ++leak.blocks;
-  leak.bytes += blocks_[block].bytes();
+  leak.bytes += blocks_.bytes_of(block);
   ++count_;
   graph_.for_each_target(block, [&](uint32_t target) { pointer_count_ += graph_.is_reached(target) ? 0 : 1; });
   // Each takes a number, a site, the start of its holders and at worst a place in a queue.
@@ -170,7 +170,7 @@ Leaks LostBlocks::describe(const std::function<void()>& meanwhile) const {
   if (pointer_count_ == 0 || numbers_.empty()) return leaks;
 
   const LostGraph lost(graph_, numbers_, meanwhile);
-  const auto bytes_of = [&](uint32_t place) { return blocks_[numbers_[place]].bytes(); };
+  const auto bytes_of = [&](uint32_t place) { return blocks_.bytes_of(numbers_[place]); };
   HeldRows cycles(sites_);
   std::vector<bool> is_leader(lost.size());
   std::vector<bool> is_seen(lost.size());

@@ -21,8 +21,9 @@ Reachability::Reachability(const BlockList& blocks, const Options& options)
       options_(options),
       trusted_tagged_offset_(offset_beyond_chance(options.words_to_read)),
       index_(blocks),
-      is_reached_(blocks.size()),
-      unreached_(blocks.size()) {}
+      has_chunks_(!blocks.chunks.all.empty()),
+      is_reached_(blocks.size_with_chunks()),
+      unreached_(blocks.size_with_chunks()) {}
 
 bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t position) const {
   constexpr size_t kEachSide = 64;
@@ -40,6 +41,9 @@ bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t p
 [[gnu::always_inline]] inline uint32_t Reachability::target_of(uint32_t source, std::span<const uint64_t> words,
                                                                size_t position) {
   const uint64_t address = without_tag(words[position]);
+  if (has_chunks_) [[unlikely]] {
+    if (const uint32_t chunk = chunk_target_of(words, position); chunk != BlockIndex::kNone) return chunk;
+  }
   const uint32_t target = index_.last_starting_by(address);
   if (target == BlockIndex::kNone || (is_reached_[target] && options_.log == nullptr)) return BlockIndex::kNone;
   const Span block = blocks_[target];
@@ -64,9 +68,7 @@ void Reachability::add_roots(std::span<const uint64_t> words, uint64_t address) 
     const uint32_t block = target_of(kRoot, words, at);
     if (block == BlockIndex::kNone) continue;
     reach(block);
-    if (options_.log == nullptr) continue;
-    options_.log->add_root(address != 0 ? address + at * kWord : 0, block,
-                           without_tag(words[at]) - blocks_.start(block));
+    if (options_.log != nullptr) log_pointer(kRoot, address != 0 ? address + at * kWord : 0, block, words[at]);
   }
 }
 
@@ -90,7 +92,8 @@ void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
     if (options_.slack != Slack::unused) block.end = end_with_slack(address, words);
     const uint64_t last = (std::clamp(block.end, address, end) - address) / kWord;
     for (uint64_t at = (std::max(block.start, address) - address + kWord - 1) / kWord; at < last; ++at) {
-      if (index_.may_find(without_tag(words[at]))) candidates_.push_back({next_, static_cast<uint32_t>(at)});
+      if (index_.may_find(without_tag(words[at])) || has_chunks_)
+        candidates_.push_back({next_, static_cast<uint32_t>(at)});
     }
     if (block.end > end) break;
   }
@@ -102,21 +105,60 @@ void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
     const auto [source, position] = candidates_[at];
     const uint32_t target = target_of(source, words, position);
     if (target == BlockIndex::kNone || target == source) continue;
-    if (options_.log == nullptr) {
-      add_pointer(source, target);
-      continue;
-    }
-    options_.log->add_pointer(source, (address + position * kWord - blocks_.start(source)) / kWord, target,
-                              address_at(at) - blocks_.start(target));
+    options_.log == nullptr ? add_pointer(source, target)
+                            : log_pointer(source, address + position * kWord, target, words[position]);
   }
   if (options_.log != nullptr) options_.log->add_first_words(blocks_, address, words);
 }
 
+uint32_t Reachability::chunk_target_of(std::span<const uint64_t> words, size_t position) const {
+  const uint64_t address = without_tag(words[position]);
+  const uint32_t chunk = blocks_.chunks.find(address);
+  if (chunk == Chunk::kNone || index_.find(address) != BlockIndex::kNone) return BlockIndex::kNone;
+  return address != words[position] && is_amid_random_data(words, position) ? BlockIndex::kNone
+                                                                            : blocks_.size() + chunk;
+}
+
+uint32_t Reachability::chunk_around(uint32_t block) const {
+  const Chunks& chunks = blocks_.chunks;
+  const uint32_t chunk =
+      block < blocks_.size() ? chunks.find(blocks_.start(block)) : chunks.all[block - blocks_.size()].parent;
+  return chunk != Chunk::kNone ? blocks_.size() + chunk : BlockIndex::kNone;
+}
+
+// `place` is where the word lies. A pointer to the first block of a chunk is one to the chunk too.
+void Reachability::log_pointer(uint32_t source, uint64_t place, uint32_t target, uint64_t word) {
+  for (uint64_t offset = without_tag(word) - blocks_.span_of(target).start;; offset = 0) {
+    source == kRoot
+        ? options_.log->add_root(place, target, offset)
+        : options_.log->add_pointer(source, (place - blocks_.span_of(source).start) / kWord, target, offset);
+    if (!has_chunks_) return;
+    target = chunk_around(target);
+    if (target == BlockIndex::kNone || target == source || blocks_.span_of(target).start != without_tag(word)) return;
+    const uint64_t pools_word = blocks_.chunks.all[target - blocks_.size()].pools_word;
+    if (pools_word != 0 && pools_word != place) return;
+  }
+}
+
+void Reachability::add_chunk_words(uint32_t source, uint64_t address, std::span<const uint64_t> words, bool is_freed) {
+  for (size_t at = 0; at < words.size(); ++at) {
+    if (words[at] == 0) continue;
+    const uint32_t target = is_freed ? chunk_target_of(words, at) : target_of(source, words, at);
+    if (target == BlockIndex::kNone || target == source) continue;
+    if (source == kRoot) reach(target);
+    if (options_.log != nullptr) {
+      log_pointer(source, address + at * kWord, target, words[at]);
+    } else if (!is_reached_[target]) {
+      add_pointer(source, target);
+    }
+  }
+}
+
 void Reachability::end_heap() {
   if (options_.log == nullptr) return;
-  options_.log->end_pointers(blocks_.size());
+  options_.log->end_pointers(blocks_.size_with_chunks());
   is_log_whole_ = true;
-  for (uint32_t block = 0; block < blocks_.size(); ++block) {
+  for (uint32_t block = 0; block < blocks_.size_with_chunks(); ++block) {
     if (is_reached_[block]) to_follow_.push_back(block);
   }
   follow_marked();
@@ -138,9 +180,16 @@ inline void Reachability::mark(uint32_t block) {
   if (is_reached_[block]) return;
   is_reached_[block] = true;
   --unreached_;
+  if (has_chunks_) [[unlikely]] {
+    mark_chunk_around(block);
+  }
   if (!is_log_whole_ && block >= links_.size()) return;
   if (!is_log_whole_) track::prefetch(&links_[block]);
   to_follow_.push_back(block);
+}
+
+void Reachability::mark_chunk_around(uint32_t block) {
+  if (const uint32_t chunk = chunk_around(block); chunk != BlockIndex::kNone) mark(chunk);
 }
 
 void Reachability::reach(uint32_t block) {

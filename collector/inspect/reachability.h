@@ -47,6 +47,8 @@ class Reachability {
   void reach(uint32_t block);
   // In rising order. What lies between blocks is ignored.
   void add_heap(uint64_t address, std::span<const uint64_t> words);
+  // After the heap, in rising order of chunks. `source` is a chunk's number, or kRoot.
+  void add_chunk_words(uint32_t source, uint64_t address, std::span<const uint64_t> words, bool is_freed);
   void end_heap();
 
   bool is_reached(uint32_t block) const { return is_reached_[block]; }
@@ -84,6 +86,10 @@ class Reachability {
   static constexpr uint32_t kList = 1U << 31;
 
   uint32_t target_of(uint32_t source, std::span<const uint64_t> words, size_t position);
+  uint32_t chunk_target_of(std::span<const uint64_t> words, size_t position) const;
+  uint32_t chunk_around(uint32_t block) const;
+  void mark_chunk_around(uint32_t block);
+  void log_pointer(uint32_t source, uint64_t place, uint32_t target, uint64_t word);
   bool is_amid_random_data(std::span<const uint64_t> words, size_t position) const;
   uint64_t end_with_slack(uint64_t address, std::span<const uint64_t> words);
   void add_pointer(uint32_t source, uint32_t target);
@@ -94,6 +100,7 @@ class Reachability {
   const Options options_;
   const uint64_t trusted_tagged_offset_;
   BlockIndex index_;
+  const bool has_chunks_;
   std::vector<bool> is_reached_;
   size_t unreached_;
   track::FlatArray<uint32_t> links_;  // Of each block up to the last that has a target. With none, its own number.

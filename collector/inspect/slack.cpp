@@ -7,10 +7,12 @@ uint64_t greatest_end(const BlockList& blocks, uint32_t number, Slack slack) {
   constexpr uint64_t kLargestSmallBlock = 4096;
   const Span block = blocks[number];
   uint64_t most = block.end + kLargestPage;
-  if (slack == Slack::size_classes) {
+  if (slack != Slack::glibc) {
     // Classes lie up to a quarter apart, and an aligned block is rounded up to its alignment.
     const uint64_t alignment = std::clamp<uint64_t>(block.start & -block.start, 16, kLargestSmallBlock);
     most = (block.end + block.bytes() / 4 + alignment - 1) / alignment * alignment;
+    // glibc lends a block the first word of the next one's header.
+    if (slack == Slack::mixed) most = std::max(most + kWord, block.start + 3 * kWord);
   }
   return number + 1 < blocks.size() ? std::min(most, blocks.start(number + 1)) : most;
 }

@@ -6,7 +6,7 @@
 namespace tracelens::inspect {
 
 // Slack is read only in a program that asks for it. In any other it holds nothing but stale pointers.
-enum class Slack : uint8_t { unused, glibc, size_classes };
+enum class Slack : uint8_t { unused, glibc, size_classes, mixed };
 
 // From the word before a block. 0 if that is no header.
 inline uint64_t usable_size_in_glibc_header(uint64_t start, uint64_t header) {

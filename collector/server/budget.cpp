@@ -15,7 +15,7 @@ void Budget::enforce() {
   uint64_t block_bytes = 0;
   for (const auto& process : recording_.live()) {
     stack_bytes += process->state().heap.site_memory();
-    block_bytes += process->state().heap.blocks().memory();
+    block_bytes += process->state().heap.block_memory();
   }
   const BudgetPolicy::Decision decision = policy_.decide(stack_bytes, block_bytes);
   if (decision.warns_of_blocks) {

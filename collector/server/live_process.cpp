@@ -10,10 +10,12 @@
 
 namespace tracelens::server {
 
-LiveProcess::LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTree& processes, const Acceptor& acceptor)
+LiveProcess::LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTree& processes, const Acceptor& acceptor,
+                         patch::Patcher& patcher)
     : arrival_(std::move(arrival)),
       memory_(std::move(arrival_.memory)),
       processes_(processes),
+      patcher_(patcher),
       runtime_(symbols::watch_runtime(
           {arrival_.handle->pid(), arrival_.own_pid, acceptor.name(), arrival_.view.memory.get()})),
       state_(shared, *this, arrival_.handle->pid(), arrival_.time_ns, runtime_),
@@ -130,6 +132,7 @@ void LiveProcess::set_paused(bool paused) {
 
 bool LiveProcess::is_meant_by(const protocol::ControlRequest& request) const {
   if (request.own_pid != arrival_.own_pid) return false;
+  if (request.entry >= 0) return request.entry == entry();
   if (request.rings_inode == 0) return request.start_ticks == arrival_.view.start_ticks();
   struct stat rings {};
   return fstat(memory_->file.descriptor.get(), &rings) == 0 && rings.st_ino == request.rings_inode;

@@ -3,6 +3,7 @@
 
 #include "collector/decode/ring_merger.h"
 #include "collector/inspect/inspector.h"
+#include "collector/patch/patcher.h"
 #include "collector/server/acceptor.h"
 #include "collector/server/process_tree.h"
 
@@ -10,7 +11,8 @@ namespace tracelens::server {
 
 class LiveProcess : private decode::Listener {
  public:
-  LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTree& processes, const Acceptor& acceptor);
+  LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTree& processes, const Acceptor& acceptor,
+              patch::Patcher& patcher);
 
   uint32_t entry() const { return arrival_.entry; }
   const Handle& handle() const { return arrival_.handle; }
@@ -61,6 +63,10 @@ class LiveProcess : private decode::Listener {
   void child_ended(int64_t pid, int wait_status, uint64_t time_ns) override;
   void warn(std::string text) override;
   void add_notice(const profile::Notice& notice) override;
+  std::vector<protocol::Word> answer_patching(track::MemorySource& module, protocol::PatchStep step,
+                                              protocol::Word argument) override {
+    return patcher_.answer(arrival_.view, module, step, argument);
+  }
 
   protocol::ProcessHeader& header() const { return memory_->header(); }
   void map_new_rings();
@@ -81,6 +87,7 @@ class LiveProcess : private decode::Listener {
   Arrival arrival_;
   std::shared_ptr<ProcessMemory> memory_;
   ProcessTree& processes_;
+  patch::Patcher& patcher_;
   std::shared_ptr<jit::RuntimeWatcher> runtime_;
   decode::ProcessState state_;
   protocol::SessionPage& page_;

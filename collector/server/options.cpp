@@ -84,6 +84,7 @@ Options Options::from_environment() {
   options.max_memory = budget.empty() ? platform::memory_limit() / 4
                                       : parse_bounded_size(budget, "--max-memory", 16 << 20, uint64_t{1} << 50);
   options.triggers = TriggerOptions::from_environment();
+  options.patches_code = variable("TRACELENS_NO_PATCH", "0") == "0";
 
   protocol::Settings& settings = options.settings;
   if (const std::string gap = variable("TRACELENS_SAMPLE"); !gap.empty()) {

@@ -15,6 +15,7 @@ struct Options {
   uint64_t delay_ns = 0;
   uint64_t max_memory = 0;
   TriggerOptions triggers;
+  bool patches_code = true;
   protocol::Settings settings{};
 
   static Options from_environment();  // Throws UserError.

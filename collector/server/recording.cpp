@@ -13,6 +13,7 @@ namespace tracelens::server {
 Recording::Recording(const Options& options, const Launch& first, Starter starter)
     : first_pid_(first.pid),
       start_unix_ms_(std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1)),
+      patcher_(options.patches_code),
       shared_(options.settings, !platform::counter_is_reliable()),
       acceptor_(shared_.settings, shared_.clock, starter == Starter::library ? first.pid : 0),
       inspector_(acceptor_.page(), options.max_memory) {
@@ -70,7 +71,7 @@ void Recording::admit(Arrival arrival) {
   if (!arrival.by_exec && (arrival.forked_from || !tree_.is_pending(arrival.pid)) && expected > 0) --expected;
   tree_.add(arrival);
   const auto& process =
-      live_.emplace_back(std::make_shared<LiveProcess>(std::move(arrival), shared_, tree_, acceptor_));
+      live_.emplace_back(std::make_shared<LiveProcess>(std::move(arrival), shared_, tree_, acceptor_, patcher_));
   process->set_paused(acceptor_.admits_paused());
   if (shared_.settings.unwinder != protocol::Unwinder::fast) process->state().inherits_blocks = true;
   // A worker that is still scanning keeps the whole process alive.

@@ -61,6 +61,7 @@ class Recording {
 
   const int64_t first_pid_;
   const int64_t start_unix_ms_;
+  patch::Patcher patcher_;
   decode::SharedState shared_;
   Acceptor acceptor_;
   ProcessTree tree_;

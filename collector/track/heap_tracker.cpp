@@ -34,11 +34,9 @@ uint32_t HeapTracker::later_site_for(SiteKey key) {
   return number;
 }
 
-void HeapTracker::follow(uint32_t number, uint64_t address, uint64_t size) {
+bool HeapTracker::follow(uint32_t number, uint64_t address, uint64_t size) {
   const double blocks = sample_bytes_ == 0 ? 1 : std::ldexp(static_cast<double>(weigh(size).count), -kFractionBits);
-  if (churn_.follow(address, number, birth(sites_[number], size), blocks, allocations())) {
-    blocks_.mark(address, Block::kFollowed);
-  }
+  return churn_.follow(address, number, birth(sites_[number], size), blocks, allocations());
 }
 
 void HeapTracker::resize(uint32_t number, uint64_t old_address, Block old_block, uint64_t address, uint64_t size) {
@@ -54,6 +52,7 @@ void HeapTracker::settle_unseen_free(uint64_t address, Block block) {
 }
 
 void HeapTracker::ignore(uint64_t inside) {
+  if (pools_ && pools_->ignore(inside)) return;
   const std::optional<uint64_t> start = blocks_.find_start(inside);
   std::optional<Block> block = start ? blocks_.take(*start) : std::nullopt;
   if (!block) return;
@@ -82,6 +81,7 @@ std::vector<uint32_t> HeapTracker::fold(Folding& folding) {
   }
   blocks_.renumber([&](uint32_t site) { return renumbered(site, merged_into); });
   churn_.renumber(merged_into);
+  if (pools_) pools_->renumber(merged_into);
   return merged_into;
 }
 

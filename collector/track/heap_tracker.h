@@ -9,6 +9,7 @@
 #include "collector/track/flat_array.h"
 #include "collector/track/folding.h"
 #include "collector/track/id_index.h"
+#include "collector/track/pools.h"
 #include "collector/track/site_key.h"
 
 namespace tracelens::track {
@@ -44,6 +45,11 @@ class HeapTracker {
 
   [[gnu::always_inline]] void allocate(uint32_t number, uint64_t address, uint64_t size, uint32_t marks = 0) {
     put(address, {size, number, marks});
+    if (count_allocation(number, address, size)) blocks_.mark(address, Block::kFollowed);
+  }
+
+  // Returns whether the block is followed.
+  [[gnu::always_inline]] bool count_allocation(uint32_t number, uint64_t address, uint64_t size) {
     const Weight weight = weigh(size);
     Site& site = settled(sites_[number]);
     site.count += weight.count, site.bytes += weight.bytes;
@@ -61,8 +67,9 @@ class HeapTracker {
       if (live_bytes_ > peak_bytes_) peak_bytes_ = live_bytes_, ++peak_number_;
     }
     if (churn_.is_drawn(birth(site, size))) [[unlikely]] {
-      follow(number, address, size);
+      return follow(number, address, size);
     }
+    return false;
   }
 
   // A realloc has made a new block from one that was taken out of the table.
@@ -86,6 +93,13 @@ class HeapTracker {
   }
 
   [[gnu::always_inline]] void settle_free(uint64_t address, Block block) {
+    if (pools_) [[unlikely]] {
+      pools_->empty_chunk(address);
+    }
+    count_free(address, block);
+  }
+
+  [[gnu::always_inline]] void count_free(uint64_t address, Block block) {
     if (block.site == kUnrecorded) return;
     block.site &= ~kRootBit;
     if ((block.marks & Block::kFollowed) != 0) [[unlikely]] {
@@ -101,6 +115,15 @@ class HeapTracker {
 
   // Makes the block that holds this address a root, for as long as it lives.
   void ignore(uint64_t inside);
+
+  Pools& use_pools();
+  const Pools* pools() const { return pools_.get(); }  // Null until the program has described one.
+  // For Pools, which keeps each of its blocks in one place.
+  void count_pool_block(Block& block);
+  void settle_pool_block(const Block& block);
+  void change_live_bytes(uint32_t site, int64_t bytes);
+  Weight weigh(uint64_t size) const { return sample_bytes_ == 0 ? Weight{1, size} : weigh_sample(size); }
+  size_t block_memory() const { return blocks_.memory() + (pools_ ? pools_->memory() : 0); }
 
   uint64_t live_bytes() const { return live_bytes_; }
   uint64_t peak_bytes() const { return peak_bytes_; }
@@ -164,14 +187,14 @@ class HeapTracker {
     return site;
   }
 
-  Weight weigh(uint64_t size) const { return sample_bytes_ == 0 ? Weight{1, size} : weigh_sample(size); }
   Weight weigh_sample(uint64_t size) const;
   uint64_t whole(uint64_t count) const;
   // For the latest allocation. Those of a sampled run are rare already, so each has the best chance.
   ChurnTracker::Birth birth(const Site& site, uint64_t size) const {
     return {allocations_, sample_bytes_ == 0 ? site.count : 1, size};
   }
-  void follow(uint32_t number, uint64_t address, uint64_t size);
+  bool follow(uint32_t number, uint64_t address, uint64_t size);
+  void change_pooled_bytes(int64_t bytes);
   uint32_t later_site_for(SiteKey key);
   void settle_unseen_free(uint64_t address, Block block);
 
@@ -188,6 +211,10 @@ class HeapTracker {
   IdIndex index_;  // Of the sites that are not the first at their stack.
   BlockTable blocks_;
   ChurnTracker churn_;
+  std::unique_ptr<Pools> pools_;
+  uint64_t pooled_bytes_ = 0;
+  uint64_t pooled_bytes_at_peak_ = 0;
+  uint64_t pooled_peak_number_ = 0;
 };
 
 }  // namespace tracelens::track

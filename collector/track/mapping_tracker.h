@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "collector/track/call_tracker.h"
 
@@ -29,6 +30,15 @@ class MappingTracker {
   void describe(profile::Process& process) const;
 
   const std::map<uint64_t, Piece>& pieces() const { return pieces_; }  // By start.
+  // Calls `visit(start, end)` for each part of these pages that is in no piece.
+  template <class Visit>
+  void for_each_gap(uint64_t start, uint64_t bytes, Visit visit) const {
+    const uint64_t end = end_of(start, bytes);
+    for (auto piece = pieces_.lower_bound(start); piece != pieces_.end() && piece->first < end; ++piece) {
+      visit(std::exchange(start, piece->second.end), piece->first);
+    }
+    if (start < end) visit(start, end);
+  }
   // The program has moved the break from an unknown place, so some of the allocator's segment is its own.
   bool has_lost_break() const { return has_lost_break_; }
 

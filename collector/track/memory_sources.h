@@ -21,6 +21,12 @@ struct MemorySource {
   uint64_t round_mappings = 0;   // The bitwise or of those sizes that are powers of two.
   bool moves_break = false;
   bool takes_aligned_blocks = false;
+
+  // From the study of its file.
+  bool has_own_malloc = false;
+  bool allocator_owns_break = false;  // Only its allocator, which is hooked, moves the break without passing a hook.
+  std::string why_not_patched;        // As a clause, if it has an allocator that could not be hooked.
+  std::vector<std::pair<uint64_t, uint64_t>> arrays;  // Start and end of those that its own malloc could hand out.
 };
 
 class MemorySources {

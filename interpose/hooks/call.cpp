@@ -7,6 +7,7 @@
 #include "interpose/hooks/call_arguments.h"
 #include "interpose/hooks/call_effects.h"
 #include "interpose/link/inherited_heap.h"
+#include "interpose/link/patched_modules.h"
 #include "interpose/link/spare_stack.h"
 #include "interpose/runtimes/dotnet/managed.h"
 
@@ -91,6 +92,11 @@ void Call::look_ahead(Word seventh_argument) {
   scope.record_call(type, record_, {text, length});
 }
 
+void Call::keep_for_later(Word result) {
+  decode_result(record_, protocol::info(function()), result);
+  if (protocol::info(function()).group == protocol::Group::mapping) keep_early_mapping(record_, caller_.pc);
+}
+
 void Call::record(Word result, protocol::MessageType type) {
   const protocol::FunctionInfo& info = protocol::info(function());
   if (info.result != Result::unseen && type != protocol::MessageType::tentative_call) {
@@ -101,6 +107,7 @@ void Call::record(Word result, protocol::MessageType type) {
   decode_result(record_, info, result);
   record_.inside_allocator =
       this_thread().in_allocator != 0 || (inherited.allocator_is_foreign && inherited.allocator.contains(caller_.pc));
+  if (info.group == protocol::Group::mapping && is_linked_allocators_code(caller_.pc)) record_.inside_allocator = 1;
   if (info.group == protocol::Group::mapping && record_.inside_allocator != 0) note_allocators_mapping(record_);
   if (info.group >= protocol::Group::file && dotnet::is_caused_by_tracing(record_)) return;
   HookScope scope{caller_};

@@ -2,6 +2,7 @@
 // return.
 #pragma once
 
+#include "interpose/hooks/linked_allocators.h"
 #include "interpose/hooks/real.h"
 #include "interpose/hooks/start.h"
 #include "interpose/protocol/clock.h"
@@ -13,6 +14,10 @@ namespace tracelens {
 inline bool can_record_here() { return !inherited.has_foreign_storage || platform::has_thread_storage(); }
 
 inline bool is_selected(Function function) { return inherited.settings.traced[protocol::index(function)]; }
+// Mappings are always selected, once the collector has said so.
+inline bool is_wanted(Function function) {
+  return protocol::info(function).group == protocol::Group::mapping || is_selected(function);
+}
 inline bool is_traced(Function function) { return is_selected(function) && can_record_here(); }
 
 // What only the moment before a call can tell.
@@ -48,7 +53,11 @@ class Call {
   // Call this at once after the real function, while errno is still its own.
   template <class Result>
   Result returned(Result result) {
-    if (is_traced(function())) record(protocol::Word(result));
+    if (keeps_early_mappings) [[unlikely]] {
+      keep_for_later(protocol::Word(result));
+    } else if (is_traced(function())) {
+      record(protocol::Word(result));
+    }
     return result;
   }
 
@@ -59,6 +68,7 @@ class Call {
 
  private:
   void record(protocol::Word result, protocol::MessageType type = protocol::MessageType::call);
+  void keep_for_later(protocol::Word result);
   void record_in_detail(HookScope& scope, protocol::MessageType type);
 
   unwind::Cursor caller_;

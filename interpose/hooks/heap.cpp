@@ -33,9 +33,7 @@ namespace {
       Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); },
       Content::defined);
   if (is_called_by_loader()) [[unlikely]] {
-    // glibc takes the signal back just before the loader allocates the first new thread's storage, whoever starts it.
-    listen_for_stops();
-    if (this_thread().muted == 0 && ensure_joined()) note_calloc_by_loader(block, count * size);
+    watch_calloc_by_loader(block, count * size);
   }
   return block;
 }
@@ -83,6 +81,12 @@ struct OwnFunctions {
 }
 
 }  // namespace
+
+void watch_calloc_by_loader(const void* block, size_t bytes) {
+  // glibc takes the signal back just before the loader allocates the first new thread's storage, whoever starts it.
+  listen_for_stops();
+  if (this_thread().muted == 0 && ensure_joined()) note_calloc_by_loader(block, bytes);
+}
 
 void find_programs_own_heap_functions() {
   // Modules are listed in the order in which the loader searches them. dlsym would search ours first.

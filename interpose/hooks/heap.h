@@ -16,6 +16,7 @@ struct HeapArguments {
 void describe_heap_event(const unwind::Cursor& caller, Function function, const HeapArguments& arguments,
                          const void* result);
 void look_for_unload(const unwind::Cursor& caller, const void* block);
+void watch_calloc_by_loader(const void* block, size_t bytes);
 
 // Takes the loader's lock, so it is best done at the start. If not, the first hook that needs to know does it.
 void find_programs_own_heap_functions();

@@ -18,12 +18,12 @@ template <Function kFunction>
 }  // namespace
 
 // The label gives the hook its name without clashing with libc's declaration. A hook that is off is a test and a jump.
-#define TRACELENS_ROW(name, ...)                                                                                    \
-  TRACELENS_EXPORT Word hook_##name(Word, Word, Word, Word, Word, Word) asm(#name);                                 \
-  Word hook_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                                                \
-    void* next = tracelens::real_functions[tracelens::protocol::index(Function::name)];                             \
-    if (next == nullptr || tracelens::is_selected(Function::name)) return traced<Function::name>(a, b, c, d, e, f); \
-    return reinterpret_cast<Signature*>(next)(a, b, c, d, e, f);                                                    \
+#define TRACELENS_ROW(name, ...)                                                                                  \
+  TRACELENS_EXPORT Word hook_##name(Word, Word, Word, Word, Word, Word) asm(#name);                               \
+  Word hook_##name(Word a, Word b, Word c, Word d, Word e, Word f) {                                              \
+    void* next = tracelens::real_functions[tracelens::protocol::index(Function::name)];                           \
+    if (next == nullptr || tracelens::is_wanted(Function::name)) return traced<Function::name>(a, b, c, d, e, f); \
+    return reinterpret_cast<Signature*>(next)(a, b, c, d, e, f);                                                  \
   }
 TRACELENS_WRAPPED_CALLS(TRACELENS_ROW)
 TRACELENS_MAPPING_CALLS(TRACELENS_ROW)

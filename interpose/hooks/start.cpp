@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "interpose/hooks/hooks.h"
+#include "interpose/hooks/linked_allocators.h"
 #include "interpose/hooks/needless_hooks.h"
 #include "interpose/hooks/python_heap.h"
 #include "interpose/hooks/real.h"
@@ -12,6 +13,7 @@
 #include "interpose/link/log.h"
 #include "interpose/link/modules.h"
 #include "interpose/link/own_memory.h"
+#include "interpose/link/patched_modules.h"
 #include "interpose/link/spare_stack.h"
 #include "interpose/link/stack_starts.h"
 #include "interpose/link/unwind_tables.h"
@@ -36,6 +38,8 @@ bool has_own_allocator() {
   }
   return found;
 }
+
+bool has_untraced_allocator() { return has_own_allocator() && !is_executable_patched(); }
 
 bool has_sanitizer() {
   for (const char* marker : {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init"}) {
@@ -77,13 +81,14 @@ void introduce_process() {
   if (!ensure_joined()) return;
   watch_crashes();
   announce_loaded_modules();
+  patch_linked_allocators();
   // The collector withdraws the second of these if that malloc turns out to pass its calls on to us.
-  if (HookScope scope{unwind::caller_frame()}; scope && (inherited.heap_is_hidden || has_own_allocator())) {
+  if (HookScope scope{unwind::caller_frame()}; scope && (inherited.heap_is_hidden || has_untraced_allocator())) {
     scope.send(protocol::MessageType::untraced, {},
-               inherited.heap_is_hidden ? "it was built with a sanitizer, such as AddressSanitizer, which must own the "
-                                          "heap. Trace a build without -fsanitize"
-                                        : "an allocator is linked into it, and a program's own malloc cannot be "
-                                          "interposed. Link the allocator as a shared library");
+               inherited.heap_is_hidden
+                   ? "it was built with a sanitizer, such as AddressSanitizer, which must own the "
+                     "heap. Trace a build without -fsanitize"
+                   : "an allocator is linked into it, and could not be hooked. Link it as a shared library");
   }
 }
 
@@ -104,6 +109,7 @@ void start_once(Moment moment) {
   if (moment == Moment::any && has_own_allocator()) return;
   has_started = true;
   use_bootstrap_heap();
+  keeps_early_mappings = true;
   {
     const Muted muted;
     learn_sandbox();
@@ -124,6 +130,7 @@ void start_once(Moment moment) {
   // Failed lookups leave a message, which the program must not find. The second call frees it.
   dlerror(), dlerror();
   use_real_heap();
+  keeps_early_mappings = false;
   if (wiped_on_fork.status == Status::tracing) hook_direct_bindings();
   python::start(hook_python_allocator);
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "interpose/link/link.h"
+#include "interpose/link/patched_modules.h"
 #include "interpose/link/unwind_tables.h"
 #include "interpose/platform/loading.h"
 #include "interpose/unwind/code.h"
@@ -89,6 +90,7 @@ void announce_if_mapped() {
   watch_frame_registration(module, false);
   announce(module);
   await_modules_opened();
+  if (patch_new_module != nullptr) patch_new_module(module);
 }
 
 }  // namespace
@@ -105,6 +107,11 @@ void note_calloc_by_loader(const void* block, size_t bytes) {
   if (platform::may_be_module_record(bytes)) set_record(block);
 }
 
+void note_end_of_loading() {
+  const platform::ErrnoKeeper keeper;
+  announce_if_mapped();
+}
+
 void forget_modules() {
   for (Announced& entry : std::span(announced, used.exchange(0))) set_handle(entry, nullptr);
 }
@@ -113,6 +120,7 @@ uint64_t note_free_by_loader(const void* block) {
   const platform::ErrnoKeeper keeper;
   if (this_thread().module_record == block) set_record(nullptr);
   announce_if_mapped();
+  forget_patches(block);
   Announced* entry = find(block);
   forget_tables_of_module(block);
   if (entry == nullptr) return 0;

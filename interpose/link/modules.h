@@ -16,6 +16,9 @@ void forget_modules();
 // unpack a library, load it and delete it before it has appeared in any stack.
 void note_calloc_by_loader(const void* block, size_t bytes);
 
+// Before a new module's constructors, in case the loader has allocated nothing more.
+void note_end_of_loading();
+
 // The loader frees its record of a module after unmapping it, and before it lets another thread load anything. That
 // catches every unload, libc's own too, with no hook on dlopen or dlclose. Returns the module's id, or 0.
 uint64_t note_free_by_loader(const void* block);

@@ -24,6 +24,11 @@ int start_collector(char* const* arguments, char* const* environment, protocol::
 // Whether the collector is known to be alive and not stopped, and so is only slow.
 bool collector_is_running(const CollectorAddress& collector);
 
+bool collector_is_stopped(const CollectorAddress& collector);
+
+// Connects a new socket, as `tracelens snapshot` does. 0, or an errno value.
+int send_control_request(int socket, const CollectorAddress& collector, const protocol::ControlRequest& request);
+
 // One process's shared memory, mapped some rings at a time so that unused rings take no address space.
 class SharedMemory {
  public:

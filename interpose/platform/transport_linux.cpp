@@ -29,6 +29,17 @@ char state_of(const CollectorAddress& collector) {
   return name != nullptr ? name[sizeof kName - 1] : '?';
 }
 
+bool connect_to(int socket, const CollectorAddress& collector, ucred& peer) {
+  const timeval patience{2, 500'000};
+  system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const protocol::SocketAddress address(collector.name);
+  if (system_call(SYS_connect, socket, &address.value, address.length) != 0) return false;
+  // Anyone may take the name once the collector has gone. In a user namespace its user has another number.
+  socklen_t length = sizeof peer;
+  system_call(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+  return peer.uid == collector.uid || peer.uid == system_call(SYS_geteuid) || peer.pid == collector.pid;
+}
+
 bool await_welcome(int socket, const CollectorAddress& collector) {
   constexpr long kStepMs = 50;
   for (long waited = 0; !is_readable_within(socket, kStepMs); waited += kStepMs) {
@@ -66,29 +77,36 @@ void* map_shared(int descriptor, size_t bytes) {
 
 bool collector_is_running(const CollectorAddress& collector) { return strchr("RSD", state_of(collector)) != nullptr; }
 
+bool collector_is_stopped(const CollectorAddress& collector) { return strchr("Tt", state_of(collector)) != nullptr; }
+
+int send_control_request(int socket, const CollectorAddress& collector, const protocol::ControlRequest& request) {
+  const SignalsBlocked blocked;
+  ucred peer{};
+  if (!may_call(SYS_ppoll) || !connect_to(socket, collector, peer)) return ECONNREFUSED;
+  protocol::Hello hello{.purpose = protocol::Purpose::control, .text_bytes = sizeof request};
+  memcpy(hello.version, protocol::kVersion, sizeof protocol::kVersion);
+  iovec parts[] = {{&hello, sizeof hello}, {const_cast<protocol::ControlRequest*>(&request), sizeof request}};
+  msghdr message{};
+  message.msg_iov = parts;
+  message.msg_iovlen = std::size(parts);
+  return system_call(SYS_sendmsg, socket, &message, MSG_NOSIGNAL) < 0 ? errno : 0;
+}
+
 int SharedMemory::join(const CollectorAddress& collector, const protocol::Hello& hello, std::string_view command,
                        protocol::Welcome& welcome) {
   const Descriptor socket(system_call(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (socket < 0) return errno;
-  const timeval patience{2, 500'000};
-  system_call(SYS_setsockopt, int{socket}, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  const protocol::SocketAddress address(collector.name);
   const SignalsBlocked blocked;
   // The collector must not be left with a process that cannot take its answer.
   if (!may_call(SYS_recvmsg, int{socket}) || !may_call(SYS_ppoll) || !may_call(SYS_mremap, 0, 0, 0, MREMAP_MAYMOVE)) {
     return protocol::kRefusedCall;
   }
-  if (system_call(SYS_connect, int{socket}, &address.value, address.length) != 0) return ECONNREFUSED;
-
-  // Anyone may take the name once the collector has gone. In a user namespace its user has another number.
   ucred peer{};
-  socklen_t length = sizeof peer;
-  system_call(SYS_getsockopt, int{socket}, SOL_SOCKET, SO_PEERCRED, &peer, &length);
-  const bool is_ours = peer.uid == collector.uid || peer.uid == system_call(SYS_geteuid) || peer.pid == collector.pid;
+  if (!connect_to(socket, collector, peer)) return ECONNREFUSED;
   // gVisor may give each side its own credentials as the peer's. The collector then needs ours with the message.
   const bool is_misnamed = peer.pid == hello.pid;
   if (is_misnamed) pass_credentials(socket, 1);
-  if (!is_ours || send_hello(socket, hello, command) != 0) return ECONNREFUSED;
+  if (send_hello(socket, hello, command) != 0) return ECONNREFUSED;
   if (is_misnamed) pass_credentials(socket, 0);
   // Yama would otherwise keep it from stopping the process's threads.
   if (peer.pid > 0) system_call(SYS_prctl, PR_SET_PTRACER, long{peer.pid}, 0L, 0L, 0L);

@@ -85,6 +85,14 @@ int start_collector(char* const* arguments, char* const* environment, protocol::
 // POSIX cannot tell a stopped process from a slow one.
 bool collector_is_running(const CollectorAddress& /*collector*/) { return false; }
 
+bool collector_is_stopped(const CollectorAddress& /*collector*/) { return false; }
+
+// tracelens.h does nothing on these systems.
+int send_control_request(int /*socket*/, const CollectorAddress& /*collector*/,
+                         const protocol::ControlRequest& /*request*/) {
+  return ENOSYS;
+}
+
 int SharedMemory::join(const CollectorAddress& collector, const protocol::Hello& hello, std::string_view command,
                        protocol::Welcome& welcome) {
   const SignalsBlocked blocked;

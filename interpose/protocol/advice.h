@@ -15,6 +15,7 @@ enum class Advice : uint8_t {
                     // An address in that module.
   not_cleared,  // A new block was not searched for stale addresses: its address with all bits flipped, so that no copy
                 // is left to hide its leak, and its length.
+  patched,      // The start of a module whose linked-in allocator is hooked.
 };
 
 }  // namespace tracelens::protocol

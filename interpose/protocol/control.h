@@ -40,6 +40,7 @@ struct ControlRequest {
   int64_t own_pid = 0;
   uint64_t rings_inode = 0;
   uint64_t start_ticks = 0;
+  int64_t entry = -1;  // In place of those two, from the process itself.
 };
 
 // Followed by the path and the text.

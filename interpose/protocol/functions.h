@@ -33,7 +33,10 @@
   X(PyObject_Malloc,  heap, "u",  pointer) \
   X(PyObject_Realloc, heap, "pu", pointer) \
   X(PyObject_Free,    heap, "p",  none) \
-  X(dallocx,         heap, "p",  none)
+  X(dallocx,         heap, "p",  none) \
+  X(tracelens_pool_allocate, heap, "pu", pointer) \
+  X(tracelens_pool_free,     heap, "pp", none) \
+  X(tracelens_pool_release,  heap, "p",  none)
 
 // Calls with a hook of their own, because the tracer must act on them even when their group is off.
 #define TRACELENS_SPECIAL_CALLS(X) \

@@ -45,10 +45,17 @@ enum class MessageType : uint8_t {
   untraced,        // text: why the process's allocations cannot be seen.
   warning,         // text
   scan_advice,     // An Advice, and its two arguments.
+  patching,        // A PatchStep, the start of a module, and an argument. See patch.h.
+  pool,            // A PoolAction, the pool and the block with their bits inverted, the size; stack.
+  mark,            // text: the label.
   deep_stack,      // How many frames of the ring's stack to keep; text: the frames to add.
   python,          // A PythonMessage, and what that has.
   count,
 };
+
+// The first three are the numbers in tracelens.h.
+enum class PoolAction : uint8_t { allocate = 1, free, release, allocate_unrecorded };
+inline constexpr size_t kMaxLabelBytes = 256;
 
 enum class ModuleRole : uint8_t { library, executable, tracer };
 

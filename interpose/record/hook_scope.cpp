@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "interpose/link/log.h"
+#include "interpose/link/patched_modules.h"
 #include "interpose/protocol/clock.h"
 #include "interpose/record/clearing_allowance.h"
 #include "interpose/record/sampler.h"
@@ -67,6 +68,9 @@ constinit StandingAdvice standing_advice{};
   if (standing_advice.slack_is_used) write_advice(lane, Advice::slack_is_used);
   if (standing_advice.module_that_moves_break != 0) {
     write_advice(lane, Advice::break_is_shared, standing_advice.module_that_moves_break);
+  }
+  for (const PatchedModule& module : patched_modules()) {
+    if (module.start != 0) write_advice(lane, Advice::patched, module.start);
   }
   lane.is_introduced = true;
   reseed_sampler();

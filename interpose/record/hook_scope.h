@@ -91,6 +91,11 @@ class HookScope {
     write_message(*lane_, type, fields, text, {});
   }
 
+  [[gnu::always_inline]] void send_with_stack(protocol::MessageType type, std::span<const protocol::Word> fields,
+                                              std::string_view text = {}) {
+    write_message_with_stack(*lane_, caller_, type, fields, text);
+  }
+
   // The moment of this event, for a hook that times a call.
   protocol::Ticks stamp();
 
@@ -123,11 +128,6 @@ class HookScope {
   static protocol::StackDelta fit_in_record(Lane& lane, protocol::StackDelta delta);
   static void send_deep_stack(Lane& lane, protocol::StackDelta delta);
   static void finish_with_stack(Lane& lane, SentStack stack);
-
-  [[gnu::always_inline]] void send_with_stack(protocol::MessageType type, std::span<const protocol::Word> fields,
-                                              std::string_view text = {}) {
-    write_message_with_stack(*lane_, caller_, type, fields, text);
-  }
 
   static void record_with_walk(Lane& lane, unwind::Cursor caller, protocol::Word first, size_t size);
   static void write_message_with_stack(Lane& lane, unwind::Cursor caller, protocol::MessageType type,

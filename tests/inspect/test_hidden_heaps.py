@@ -21,16 +21,17 @@ def codes(*arguments, **more):
     return [heap["code"] for heap in hidden_heaps(*arguments, **more)]
 
 
-@pytest.mark.parametrize("strip", [[], ["-s"]], ids=["with symbols", "stripped"])
+@pytest.mark.parametrize("strip, options", [([], ["--no-patch"]), (["-s"], [])], ids=["not patched", "stripped"])
 @pytest.mark.parametrize("code, archive", [("jemalloc", "libjemalloc_pic.a"), ("tcmalloc", "libtcmalloc_minimal.a")])
-def test_an_allocator_that_is_linked_in_privately(tmp_path, code, archive, strip):
+def test_an_allocator_that_is_linked_in_privately(tmp_path, code, archive, strip, options):
     program = compile_program(PROGRAMS / "hidden.c", f"-l:{archive}", *PRIVATELY, *strip)
-    assert codes(tmp_path, [program, "allocates"]) == [code]
+    assert codes(tmp_path, [program, "allocates"], *options) == [code]
 
 
 def test_a_shared_allocator_that_is_not_the_programs_malloc(tmp_path):
     script = "import ctypes; ctypes.CDLL('libmimalloc.so').mi_malloc(100)"
-    assert codes(tmp_path, ["/usr/bin/python3", "-c", script], env={"PYTHONMALLOC": "malloc"}) == ["mimalloc"]
+    assert codes(tmp_path, ["/usr/bin/python3", "-c", script], "--no-patch",
+                 env={"PYTHONMALLOC": "malloc"}) == ["mimalloc"]
 
 
 def test_a_programs_own_allocators(tmp_path):

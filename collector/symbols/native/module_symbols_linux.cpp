@@ -57,6 +57,8 @@ class NativeSymbols final : public ModuleSymbols {
 
   std::vector<Symbol> resolve(uint64_t address) override {
     std::vector<Symbol> frames = debug_info_ ? debug_info_->frames(address) : std::vector<Symbol>();
+    // The functions of our own header stand for the hook, which no stack shows.
+    while (frames.size() > 1 && base_name(frames.back().file) == "tracelens.h") frames.pop_back();
     if (frames.empty()) frames.emplace_back();
     // DWARF knows a function by one name only, and often not by the public one.
     const char* symbol = mach_o_ ? mach_o_->find(address) : table_.find(address);

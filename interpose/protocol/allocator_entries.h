@@ -1,6 +1,8 @@
 // The public functions of jemalloc, tcmalloc and mimalloc that libc does not have, and what each does.
 #pragma once
 
+#include <iterator>
+
 #include "interpose/protocol/functions.h"
 
 namespace tracelens::allocator_entries {
@@ -30,12 +32,34 @@ struct Entry {
   protocol::Function function;  // The name that the call is recorded under.
   Shape shape;
   const char* twin = "";  // For one that throws: an entry that takes the same arguments, and returns null instead.
+
+  // Another entry that its hook calls, or null.
+  constexpr const char* helper() const {
+    return shape == Shape::destroys_heap ? "mi_heap_visit_blocks" : twin[0] != '\0' ? twin : nullptr;
+  }
 };
 
 using enum Shape;
 using enum protocol::Function;
 
 // clang-format off
+// Those of libc. They are needed only for an allocator that is linked into a module, as preloading catches the others.
+inline constexpr Entry kStandardEntries[] = {
+    {"malloc",                              "n",      malloc,          allocates},
+    {"calloc",                              "cn",     calloc,          allocates},
+    {"realloc",                             "pn",     realloc,         moves},
+    {"reallocarray",                        "pcn",    reallocarray,    moves},
+    {"posix_memalign",                      ".an",    posix_memalign,  allocates_into},
+    {"aligned_alloc",                       "an",     aligned_alloc,   allocates},
+    {"memalign",                            "an",     memalign,        allocates},
+    {"valloc",                              "n",      valloc,          allocates},
+    {"pvalloc",                             "n",      pvalloc,         allocates},
+    {"free",                                "p",      free,            frees},
+    {"free_sized",                          "p.",     free_sized,      frees},
+    {"free_aligned_sized",                  "p..",    free_aligned_sized,frees},
+    {"malloc_usable_size",                  "..",     malloc,          tells_size},
+};
+
 inline constexpr Entry kEntries[] = {
     // C++
     {"_ZnwmRKSt9nothrow_t",                 "n.",     operator_new,    allocates},
@@ -235,5 +259,12 @@ inline constexpr Entry kEntries[] = {
     {"mi_heap_visit_blocks",                "....",   free,            not_hooked},
 };
 // clang-format on
+
+// Both tables as one.
+inline constexpr size_t kLinkedEntryCount = std::size(kStandardEntries) + std::size(kEntries);
+constexpr const Entry& linked_entry(size_t number) {
+  return number < std::size(kStandardEntries) ? kStandardEntries[number]
+                                              : kEntries[number - std::size(kStandardEntries)];
+}
 
 }  // namespace tracelens::allocator_entries

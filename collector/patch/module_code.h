@@ -1,0 +1,91 @@
+// The functions of a module's file, and their instructions. Addresses are the file's own.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <span>
+#include <unordered_map>
+
+#include "collector/patch/instruction.h"
+#include "collector/symbols/native/elf_file.h"
+
+namespace tracelens::patch {
+
+// Why an allocator is left alone, as a clause.
+struct Unsafe {
+  std::string reason;
+};
+
+using Addresses = std::set<uint64_t>;
+
+// The defined symbols of a module or of its debug file.
+class ModuleNames {
+ public:
+  ModuleNames(const symbols::ElfFile& module, const std::string& path);
+
+  // False if only what it exports is known.
+  bool is_complete() const { return is_complete_; }
+  const std::vector<Elf64_Sym>& symbols() const { return symbols_; }
+  std::string_view name_of(const Elf64_Sym& symbol) const { return symbols::string_at(text_, symbol.st_name); }
+
+ private:
+  void read(const symbols::ElfFile& file, const Elf64_Shdr* table);
+
+  std::string text_;
+  std::vector<Elf64_Sym> symbols_;
+  bool is_complete_ = true;
+};
+
+class ModuleCode {
+ public:
+  // Both outlive this.
+  ModuleCode(const symbols::ElfFile& file, const ModuleNames& names);
+
+  const symbols::ElfFile& file() const { return file_; }
+  bool is_arm() const { return file_.header().e_machine == EM_AARCH64; }
+  // Fewer where a section ends.
+  std::string bytes(uint64_t address, uint64_t count) const;
+
+  // A function is known by its start. 0 outside all of them.
+  uint64_t function_at(uint64_t address) const;
+  // Where the next one starts.
+  uint64_t limit_of(uint64_t function) const;
+  // "" if it has none.
+  std::string_view name_of(uint64_t function) const;
+  std::string describe(uint64_t function) const;
+  // Throws Unsafe if they cannot be decoded.
+  const std::vector<Instruction>& instructions(uint64_t function);
+
+  // Whether it calls, or jumps to, a function that the loader binds.
+  bool is_import(const Instruction& instruction) const;
+  // The other functions of the module that this one calls or jumps into.
+  Addresses callees(uint64_t function);
+  // `functions`, and all that they reach without entering one of `barriers`.
+  Addresses reach(Addresses functions, const Addresses& barriers = {});
+
+  // Visits at least each instruction in the module whose target is one of `targets`, but for short jumps on x86-64.
+  void for_each_reference(const Addresses& targets,
+                          const std::function<void(uint64_t function, const Instruction&)>& visit);
+
+ private:
+  struct Function {
+    uint64_t start = 0;
+    uint64_t size = 0;  // 0 if unknown.
+    const Elf64_Sym* symbol = nullptr;
+  };
+
+  void add_unwind_index();
+  const Function* find(uint64_t address) const;
+  const Elf64_Shdr* section_at(uint64_t address) const;
+  std::optional<std::vector<Instruction>> decode(uint64_t function) const;
+  Addresses suspects(const Addresses& targets) const;
+
+  const symbols::ElfFile& file_;
+  const ModuleNames& names_;
+  std::vector<Function> functions_;
+  std::vector<const Elf64_Shdr*> import_tables_;
+  std::unordered_map<uint64_t, std::vector<Instruction>> decoded_;
+};
+
+}  // namespace tracelens::patch

@@ -1,0 +1,24 @@
+// Answers the library's questions about linked-in allocators. See interpose/protocol/patch.h.
+#pragma once
+
+#include <map>
+
+#include "collector/patch/study.h"
+
+namespace tracelens::patch {
+
+// One for the whole process tree, so that each file is studied once.
+class Patcher {
+ public:
+  explicit Patcher(bool is_enabled) : is_enabled_(is_enabled) {}
+
+  // Notes in `module` why it is not patched, if that is the outcome.
+  std::vector<uint64_t> answer(const platform::ProcessView& view, track::MemorySource& module, protocol::PatchStep step,
+                               uint64_t argument);
+
+ private:
+  bool is_enabled_;
+  std::map<symbols::ModuleId, Study> studies_;
+};
+
+}  // namespace tracelens::patch

@@ -1,0 +1,6 @@
+if(LINUX)
+  add_executable(list_instructions list_instructions_linux.cpp)
+  tracelens_hosted(list_instructions)
+  set_target_properties(list_instructions PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_libraries(list_instructions PRIVATE tracelens_collector)
+endif()
