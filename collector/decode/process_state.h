@@ -30,6 +30,7 @@ struct SharedState {
   symbols::Locations locations;
   profile::StringTable strings;
   std::map<symbols::ModuleId, uint32_t> allocators_in_module;  // Of those that inspect/hidden_heaps has searched.
+  std::map<std::pair<std::string, std::string>, std::string> links_to_programs;  // By executable and first argument.
   std::optional<EventLog> events;
   uint64_t max_memory = UINT64_MAX;
 };
@@ -92,6 +93,7 @@ struct ProcessState {
   std::map<uint64_t, uint64_t> tracer_memory;  // Start and length of the library's private mappings.
   std::optional<ExitNotice> exit;
   std::string untraced;
+  std::string started_as;  // Of its executable: see profile::Module.
 };
 
 std::vector<std::string> split_texts(std::string_view texts);

@@ -1,6 +1,7 @@
 #include "collector/inspect/graph_capture.h"
 
 #include "collector/inspect/module_file.h"
+#include "collector/symbols/native/origin.h"
 #include "collector/symbols/native/process_root.h"
 
 namespace tracelens::inspect {
@@ -60,13 +61,15 @@ void add_modules(const Subject& subject, HeapGraph& graph) {
     const auto source = std::ranges::find_if(
         sources, [&](const track::MemorySource& each) { return each.id == loaded.id && each.start == loaded.start; });
     if (source == sources.end()) continue;
+    const bool has_link = source->is_executable && !subject.state.started_as.empty();
     graph.modules.push_back({source->path,
                              source->is_executable,
                              source->bias,
                              {source->start, source->end},
                              open_if_loaded(subject, memory, *source),
                              profile::index(source->id),
-                             {.root = root}});
+                             {.root = root},
+std::string(symbols::base_name(has_link ? subject.state.started_as : source->path))});
   }
 }
 

@@ -21,4 +21,19 @@ std::optional<std::string> find_program(const std::string& name) {
   return first;
 }
 
+std::string find_link_to_program(const std::string& executable, const std::string& first_argument,
+                                 const std::string& working_folder) {
+  namespace fs = std::filesystem;
+  if (fs::path(first_argument).filename() == fs::path(executable).filename()) return "";
+  const auto is_link = [&](const fs::path& path) {
+    std::error_code ignored;
+    return fs::equivalent(path, executable, ignored);
+  };
+  const bool has_folder = first_argument.find('/') != std::string::npos;
+  fs::path link = (has_folder ? fs::path(working_folder) : fs::path(executable).parent_path()) / first_argument;
+  if (!has_folder && !is_link(link)) link = find_program(first_argument).value_or("");
+  // /proc/self/exe names no program.
+  return is_link(link) && !link.string().starts_with("/proc/") ? link.lexically_normal().string() : "";
+}
+
 }  // namespace tracelens::platform

@@ -5,21 +5,29 @@
 namespace tracelens::profile {
 
 FrameGroups::FrameGroups(const Profile& profile) : line(profile.frames.size()), function(profile.frames.size()) {
-  // The file tells static functions of one name apart.
-  const auto function_of = [](const Frame& frame) {
-    return std::pair(uint64_t{index(frame.function)} << 32 | index(frame.module), frame.file);
+  struct Key {
+    uint64_t function_and_module;
+    StringId file;  // It tells static functions of one name apart.
+    uint32_t line;
+    FrameId frame;
+
+    auto operator<=>(const Key&) const = default;
   };
-  std::vector<FrameId> sorted(profile.frames.size());
-  for (uint32_t row = 0; row < sorted.size(); ++row) sorted[row] = FrameId{row};
-  std::ranges::stable_sort(sorted, {},
-                           [&](FrameId id) { return std::pair(function_of(profile[id]), profile[id].line); });
-  FrameId of_line = FrameId::none;
-  FrameId of_function = FrameId::none;
-  for (const FrameId id : sorted) {
-    if (function_of(profile[id]) != function_of(profile[of_function])) of_function = id;
-    if (of_function == id || profile[id].line != profile[of_line].line) of_line = id;
-    line[index(id)] = of_line;
-    function[index(id)] = of_function;
+  std::vector<Key> keys;
+  keys.reserve(profile.frames.size());
+  for (const Frame& frame : profile.frames) {
+    keys.push_back({uint64_t{index(frame.function)} << 32 | index(frame.module), frame.file, frame.line,
+                    FrameId{static_cast<uint32_t>(keys.size())}});
+  }
+  std::ranges::sort(keys);
+  const Key* of_function = keys.data();
+  const Key* of_line = keys.data();
+  for (const Key& key : keys) {
+    if (key.function_and_module != of_function->function_and_module || key.file != of_function->file)
+      of_function = &key;
+    if (of_function == &key || key.line != of_line->line) of_line = &key;
+    line[index(key.frame)] = of_line->frame;
+    function[index(key.frame)] = of_function->frame;
   }
 }
 

@@ -33,8 +33,9 @@ struct Module {
   std::string path;
   std::string build_id;  // In hexadecimal. On macOS, the UUID. Empty if it has none.
   Origin origin = Origin::library;
-  std::string names;    // What its frames were named from: see name_sources.h. Empty if it has no frames.
-  std::string trouble;  // Why debug information that it has could not be read. A notice repeats it.
+  std::string names;       // What its frames were named from: see name_sources.h. Empty if it has no frames.
+  std::string trouble;     // Why debug information that it has could not be read. A notice repeats it.
+  std::string started_as;  // A link of another name through which it was started. Its frames have that as `module`.
 };
 
 struct Frame {

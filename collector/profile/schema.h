@@ -89,7 +89,8 @@ template <> inline constexpr auto kFields<HeapSites> = std::tuple{
     FIELD(HeapSites, bytes), FIELD(HeapSites, peak_bytes), FIELD(HeapSites, unfreed_blocks),
     FIELD(HeapSites, unfreed_bytes), FIELD(HeapSites, temporary)};
 template <> inline constexpr auto kFields<Module> = std::tuple{
-    FIELD(Module, path), FIELD(Module, build_id), FIELD(Module, origin), FIELD(Module, names), FIELD(Module, trouble)};
+    FIELD(Module, path), FIELD(Module, build_id), FIELD(Module, origin), FIELD(Module, names), FIELD(Module, trouble),
+    LATER_FIELD(Module, started_as)};
 template <> inline constexpr auto kFields<Notice> = std::tuple{
     FIELD(Notice, code), FIELD(Notice, text)};
 template <> inline constexpr auto kFields<Totals> = std::tuple{

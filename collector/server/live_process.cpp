@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "collector/platform/program_path.h"
 #include "collector/symbols/native/loaded_module.h"
 #include "collector/symbols/watchers.h"
 #include "interpose/protocol/sleep.h"
@@ -236,11 +237,24 @@ void LiveProcess::describe(profile::Process& process) {
   describe_findings(process);
 }
 
+// A link is remembered, as a forked child may no longer be in the folder where its parent was started.
+std::string LiveProcess::link_to_program(const std::string& executable) {
+  const std::vector<std::string>& command = processes_[entry()].command;
+  if (command.empty()) return "";
+  auto& links = state_.shared.links_to_programs;
+  const auto known = links.find({executable, command[0]});
+  if (known != links.end()) return known->second;
+  const std::string link = platform::find_link_to_program(executable, command[0], arrival_.view.working_folder());
+  if (!link.empty()) links[{executable, command[0]}] = link;
+  return link;
+}
+
 symbols::ModuleId LiveProcess::module_loaded(symbols::ModuleFile file, uint64_t address) {
   runtime_->module_seen(file.path);
   symbols::Locations& locations = state_.shared.locations;
+  if (file.is_executable) state_.started_as = file.started_as = link_to_program(file.path);
   const auto identity = [&](const std::string& content) {
-    return fmt::format("{}:{}:{}", file.is_executable, content, file.path);
+    return fmt::format("{}:{}:{}:{}", file.is_executable, content, file.path, file.started_as);
   };
   if (!file.build_id.empty()) {
     if (const auto known = locations.find_module(identity(file.build_id))) return *known;

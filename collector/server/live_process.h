@@ -71,6 +71,7 @@ class LiveProcess : private decode::Listener {
   protocol::ProcessHeader& header() const { return memory_->header(); }
   void map_new_rings();
   void give_up(const std::string& reason);
+  std::string link_to_program(const std::string& executable);
   void read_status();
   void look_for_unknown_filter(uint32_t filters);
   void poll_runtime();

@@ -98,7 +98,8 @@ class NameSearch {
     const auto symbols = symbols::ModuleSymbols::open({.path = module.path,
                                                        .build_id = symbols::from_hex(module.build_id),
                                                        .search = search_from(path),
-                                                       .origin = module.origin});
+                                                       .origin = module.origin,
+.started_as = module.started_as});
     ModuleNames names;
     for (const uint64_t offset : offsets) names[offset] = symbols->resolve(offset);
     const Status status = symbols->status();

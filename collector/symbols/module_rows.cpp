@@ -8,7 +8,10 @@
 namespace tracelens::symbols {
 
 profile::Module describe_module(const ModuleFile& file) {
-  return {file.path, to_hex(file.build_id), module_origin(file.path, file.is_executable)};
+  return {.path = file.path,
+          .build_id = to_hex(file.build_id),
+          .origin = module_origin(file.path, file.is_executable),
+          .started_as = file.started_as};
 }
 
 void describe_names(const ModuleSymbols::Status& status, profile::Module& module) {

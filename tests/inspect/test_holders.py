@@ -2,14 +2,13 @@
 import json
 import os
 import shutil
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from support.compiler import compile_program
-from support.product import LIBRARY, execute, report, tracelens
+from support.product import execute, report, tracelens
+from support.running import running
 from support.sandbox import without_ptrace
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -18,30 +17,6 @@ FLAGS = ["-O2", "-g", "-pthread"]
 
 def pages(count):
     return pytest.approx(count * 10000, rel=0.02)
-
-
-class Running(subprocess.Popen):
-    def snapshot(self, path, option="--holders"):
-        result = tracelens("snapshot", self.pid, option, "-o", path)
-        assert result.returncode == 0, result.stderr
-        return path
-
-    def step(self):
-        self.stdin.write(b"\n")
-        assert self.stdout.readline() == b"ready\n"
-
-
-@contextmanager
-def running(folder, program, *variables, launcher=()):
-    command = [*launcher, "env", f"LD_PRELOAD={LIBRARY}", f"TRACELENS_OUTPUT={folder}/exit.json", *variables, program]
-    with Running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
-        try:
-            assert process.stdout.readline() == b"ready\n"
-            yield process
-            process.stdin.close()
-            assert process.wait(timeout=60) == 0
-        finally:
-            process.kill()
 
 
 def by_path(holders, above=()):

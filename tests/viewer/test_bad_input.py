@@ -91,3 +91,16 @@ def test_a_full_disk_is_a_failure(good, command):
 def test_help_has_examples(command):
     assert f"  {command} " in text("--help")
     assert f"Examples:\n  tracelens {command} " in text(command, "--help")
+
+
+@pytest.mark.parametrize("word", ["007", "1,", "1 2", "-", "18446744073709551616000"])
+def test_a_fault_deep_in_a_long_column_is_found(tmp_path, word):
+    builder = small_service()
+    builder.last["threads"][0] |= {"size_counts": [1] * 30 + [424242] + [1] * 30, "size_bytes": [1] * 61}
+    whole = json.dumps(builder.data, separators=(",", ":"))
+    (tmp_path / "good").write_text(whole)
+    text("report", tmp_path / "good")
+    (tmp_path / "bad").write_text(whole.replace("424242", word))
+    message = refusal("report", tmp_path / "bad")
+    place = re.search(r"invalid JSON at byte (\d+)", message)
+    assert abs(int(place[1]) - whole.index("424242")) <= 4 if place else ".size_counts[30]" in message

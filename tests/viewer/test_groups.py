@@ -158,3 +158,19 @@ def test_a_lost_structure_is_ranked_with_what_it_holds(tmp_path):
                                             (["--source-dir", "/no/such"], "--source-dir: '/no/such'")])
 def test_a_bad_option_is_named(traced, options, cause):
     assert cause in refusal("report", traced.profile, *options)
+
+
+def test_a_program_is_named_as_it_was_started(tmp_path):
+    (tmp_path / "alias").symlink_to(compile_program(SOURCE, "-O0", "-s"))
+    profile = run(tmp_path, ["./alias"]).profile
+    first = groups(profile)[0]
+    assert first["module"] == "alias" and first["function"].startswith("alias+0x")
+    assert "churn" not in text("report", profile)
+
+
+def test_a_suppression_still_names_the_file_behind_a_link(tmp_path):
+    (tmp_path / "alias").symlink_to(compile_program(SOURCE.with_name("shop.cpp")))
+    profile = run(tmp_path, ["./alias", "10"]).profile
+    (tmp_path / "rules").write_text("leak:/shop$\n")
+    text("check", profile, status=1)
+    assert "Suppressed" in text("check", profile, "--suppress", tmp_path / "rules")

@@ -34,13 +34,18 @@ SiteMatch StackMatcher::match(const profile::SiteKey& key, bool is_hosted) {
   return found;
 }
 
-std::optional<size_t> StackMatcher::first_pattern_in(profile::StringId text) {
-  const auto [known, is_new] = first_patterns_.try_emplace(text);
+std::optional<size_t> StackMatcher::first_pattern_in(const std::string& text) {
+  const auto [known, is_new] = first_patterns_.try_emplace(&text);
   for (size_t number = 0; is_new && number < rules_.size() && !known->second; ++number) {
     const std::string& pattern = rules_[number].pattern;
-    if (!pattern.empty() && suppression_matches(pattern, profile_[text])) known->second = number;
+    if (!pattern.empty() && suppression_matches(pattern, text)) known->second = number;
   }
   return known->second;
+}
+
+// A program that was started through a link has the link's path in its frames.
+const std::string& StackMatcher::file_of(const Frame& frame) const {
+  return frame.module_index ? profile_.modules[*frame.module_index].path : profile_[frame.module];
 }
 
 std::optional<size_t> StackMatcher::first_pattern_in(const profile::SiteKey& key, bool is_hosted) {
@@ -54,13 +59,14 @@ std::optional<size_t> StackMatcher::first_pattern_in(const profile::SiteKey& key
   const auto last_managed = std::find_if(frames.rbegin(), frames.rend(), [&](auto id) { return profile_[id].managed; });
   const auto end = is_hosted && last_managed != frames.rend() ? last_managed.base() : frames.end();
 
-  std::optional<size_t> first = first_pattern_in(key.function);
+  std::optional<size_t> first = first_pattern_in(profile_[key.function]);
   for (auto id = frames.begin(); id != end; ++id) {
     if (is_hosted && id > hosted && is_native_runtime(*id)) continue;
     const Frame& frame = profile_[*id];
     for (const profile::StringId text : {frame.function, frame.file, frame.module}) {
-      first = earlier(first, first_pattern_in(text));
+      first = earlier(first, first_pattern_in(profile_[text]));
     }
+    first = earlier(first, first_pattern_in(file_of(frame)));
   }
   return first;
 }
@@ -102,6 +108,7 @@ bool StackMatcher::matches(const FramePattern& pattern, const Step& step) {
   if (pattern.kind == FramePattern::Kind::object) {
     if (frame == nullptr) return wildcard_matches(pattern.pattern, kValgrindAllocator);
     return wildcard_matches(pattern.pattern, profile_[frame->module]) ||
+           wildcard_matches(pattern.pattern, file_of(*frame)) ||
            wildcard_matches(pattern.pattern, real_path(frame->module));
   }
   if (pattern.kind == FramePattern::Kind::source) {

@@ -32,7 +32,8 @@ class StackMatcher {
     bool is_optional;
   };
 
-  std::optional<size_t> first_pattern_in(profile::StringId text);
+  std::optional<size_t> first_pattern_in(const std::string& text);  // Of the profile's.
+  const std::string& file_of(const Frame& frame) const;
   std::optional<size_t> first_pattern_in(const profile::SiteKey& key, bool is_hosted);
   std::vector<Step> valgrind_stack(const profile::SiteKey& key) const;
   const std::string& real_path(profile::StringId module);
@@ -41,7 +42,7 @@ class StackMatcher {
 
   const Profile& profile_;
   const std::vector<Suppression>& rules_;
-  std::unordered_map<profile::StringId, std::optional<size_t>> first_patterns_;
+  std::unordered_map<const std::string*, std::optional<size_t>> first_patterns_;
   std::unordered_map<const FramePattern*, FunctionPattern> functions_;
   std::unordered_map<profile::StringId, std::string> real_paths_;
 };

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "collector/profile/function_names.h"
-#include "collector/symbols/native/origin.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -16,7 +15,7 @@ constexpr unsigned kStackRegister = 31;
 
 std::string function_of_frame(const Modules::Module& module, uint64_t address) {
   const std::string function = module.data->function_at(address);
-  if (function.empty()) return fmt::format("a function of {}", symbols::base_name(module.loaded.path));
+  if (function.empty()) return fmt::format("a function of {}", module.loaded.name);
   return profile::short_name(function);
 }
 

@@ -2,6 +2,8 @@
 
 #include <tsl/robin_set.h>
 
+#include <deque>
+
 #include "collector/inspect/holders/unheld.h"
 #include "collector/inspect/holders/unnamed_roots.h"
 #include "collector/profile/holder_kinds.h"
@@ -22,7 +24,12 @@ class Opening {
  public:
   Opening(const HeapGraph& graph, Splitter& splitter, Links& links, const Origins& origins, Part& part,
           std::optional<Origins::Id> parent_origin)
-      : graph_(graph), splitter_(splitter), links_(links), origins_(origins), label_(part.label) {
+      : graph_(graph),
+        splitter_(splitter),
+        links_(links),
+        origins_(origins),
+        label_(part.label),
+        part_blocks_(part.blocks) {
     // A list whose nodes alternate between two origins is still one step.
     if (parent_origin) run_.insert(*parent_origin);
     for (size_t at = 0; at < part.entries.size(); ++at) {
@@ -34,9 +41,7 @@ class Opening {
       is_own ? take(entry) : pass_on(entry, member);
     }
     part.entries = std::vector<Entry>();
-    while (!to_follow_.empty()) {
-      follow_all(std::exchange(to_follow_, {}));
-    }
+    follow_all();
     for (Group& group : groups_)
       std::erase_if(group.entries, [&](Entry entry) { return !splitter_.has(label_, entry.block); });
     std::erase_if(groups_, [](const Group& group) { return group.entries.empty(); });
@@ -109,15 +114,15 @@ class Opening {
   }
 
   // Each block waits for memory three times in a row. These waits overlap with the work on the blocks before it.
-  void follow_all(const std::vector<Entry>& sources) {
-    for (size_t at = 0; at < sources.size(); ++at) {
-      if (at + 3 * kAhead < sources.size()) {
-        prefetch(sources[at + 3 * kAhead].block);
-        track::prefetch(graph_.pointers_of(sources[at + 2 * kAhead].block).data());
-        const auto next = graph_.pointers_of(sources[at + kAhead].block);
+  void follow_all() {
+    for (; !to_follow_.empty(); to_follow_.pop_front()) {
+      if (3 * kAhead < to_follow_.size()) {
+        prefetch(to_follow_[3 * kAhead].block);
+        track::prefetch(graph_.pointers_of(to_follow_[2 * kAhead].block).data());
+        const auto next = graph_.pointers_of(to_follow_[kAhead].block);
         for (const HeapGraph::Pointer pointer : next.first(std::min(next.size(), kAhead))) prefetch(pointer.target);
       }
-      follow(sources[at]);
+      follow(to_follow_.front());
     }
   }
 
@@ -153,7 +158,10 @@ class Opening {
     } else if (place == groups_.size()) {
       groups_.push_back({profile::holder_kind::kSite, origins_.name(origin), origins_.type(origin).name, rank});
     }
-    groups_[place].entries.push_back(entry);
+    std::vector<Entry>& entries = groups_[place].entries;
+    // Room that is never written takes no memory, while growing by steps has two copies at once.
+    if (entries.size() == entries.capacity() && entries.size() > part_blocks_ / 16) entries.reserve(part_blocks_);
+    entries.push_back(entry);
   }
 
   const HeapGraph& graph_;
@@ -161,8 +169,9 @@ class Opening {
   Links& links_;
   const Origins& origins_;
   const uint32_t label_;
+  const uint64_t part_blocks_;
   OriginSet run_;  // Where no type tells, a block of one of these origins belongs to the same container.
-  std::vector<Entry> to_follow_;
+  std::deque<Entry> to_follow_;
   std::vector<Group> groups_;
   tsl::robin_map<std::string_view, size_t> by_path_;
   tsl::robin_map<Origins::Id, size_t, AddressHash> by_origin_;

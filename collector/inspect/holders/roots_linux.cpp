@@ -118,7 +118,7 @@ class RootSorter {
       latest_global_ = module.data ? module.data->global_at(address) : std::nullopt;
     latest_module_ = &module;
     if (latest_global_) return add_variable(root, kind::kGlobal, *latest_global_, address, rank);
-    add_stripped(root, kind::kGlobal, fmt::format("globals of {}", symbols::base_name(loaded.path)), rank, loaded,
+    add_stripped(root, kind::kGlobal, fmt::format("globals of {}", loaded.name), rank, loaded,
                  address);
   }
 
@@ -127,7 +127,7 @@ class RootSorter {
     const uint64_t offset = root.address - (stack.thread.descriptor - storage_bytes_);
     if (const std::optional<symbols::Variable> variable = executable_->data->thread_local_at(offset))
       return add_variable(root, kind::kThreadLocal, *variable, offset, rank);
-    const std::string name = fmt::format("thread-locals of {}", symbols::base_name(executable_->loaded.path));
+    const std::string name = fmt::format("thread-locals of {}", executable_->loaded.name);
     add_stripped(root, kind::kThreadLocal, name, rank, executable_->loaded, offset);
   }
 

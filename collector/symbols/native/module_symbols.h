@@ -20,6 +20,7 @@ struct ModuleFile {
   std::string copy;     // Stands in for a file that was gone even then: see copy_loaded_module().
   DebugSearch search;
   std::optional<profile::Origin> origin;  // If it has been decided already.
+  std::string started_as;                 // See profile::Module.
 };
 
 // The names in one module. Used by one thread at a time.

@@ -42,6 +42,7 @@ class NativeSymbols final : public ModuleSymbols {
  public:
   explicit NativeSymbols(ModuleFile&& file)
       : path_(file.path),
+        shown_path_(file.started_as.empty() ? file.path : file.started_as),
         origin_(file.origin ? *file.origin : module_origin(path_, file.is_executable)),
         finder_(path_, std::exchange(file.search, {})) {
     const std::optional<ElfFile> module = open_module(file);
@@ -68,8 +69,8 @@ class NativeSymbols final : public ModuleSymbols {
       frames.front().function = entry->second;
     }
     for (Symbol& frame : frames) {
-      if (frame.function.empty()) frame.function = fmt::format("{}+{:#x}", base_name(path_), address);
-      frame.module = path_;
+      if (frame.function.empty()) frame.function = fmt::format("{}+{:#x}", base_name(shown_path_), address);
+      frame.module = shown_path_;
       frame.origin = is_standard_library(frame.function, frame.file) ? profile::Origin::runtime : origin_;
     }
     if (symbol != nullptr && is_rusts_library(symbol, frames.front().function))
@@ -126,6 +127,7 @@ class NativeSymbols final : public ModuleSymbols {
   }
 
   std::string path_;
+  std::string shown_path_;
   profile::Origin origin_;
   DebugFinder finder_;
   NameSource source_ = NameSource::none;
