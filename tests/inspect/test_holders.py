@@ -186,3 +186,10 @@ def test_rust_statics(tmp_path):
     expected = {("holders::CACHE",): pages(300), ("holders::STATE", "by_key"): pages(200),
                 ("holders::STATE", "log"): pages(100)}
     assert sizes(holders_of(tmp_path, tmp_path / "app"), expected) == expected
+
+
+def test_pointers_beyond_the_budget_leave_the_leaks_known(tmp_path):
+    with running(tmp_path, compile_program(PROGRAMS / "dense.c"), "TRACELENS_MAX_MEMORY=32MiB") as process:
+        [found] = report(process.snapshot(tmp_path / "snapshot.json"))["processes"]
+    assert found["holders"] is None and "--max-memory" in found["holders_unknown"]
+    assert found["totals"]["leaked_bytes"] == 77

@@ -1,4 +1,6 @@
 import gzip
+import json
+import re
 import subprocess
 
 import pytest

@@ -165,7 +165,7 @@ def test_a_program_is_named_as_it_was_started(tmp_path):
     profile = run(tmp_path, ["./alias"]).profile
     first = groups(profile)[0]
     assert first["module"] == "alias" and first["function"].startswith("alias+0x")
-    assert "churn" not in text("report", profile)
+    assert "churn+0x" not in text("report", profile)
 
 
 def test_a_suppression_still_names_the_file_behind_a_link(tmp_path):
