@@ -94,6 +94,21 @@ def test_rusts_start_up_frames_are_dropped(tmp_path):
     assert re.search(r"from +app::main app.c:3\n +1 allocation", output)
 
 
+def test_a_run_of_the_standard_library_takes_one_line(tmp_path):
+    library = [frame(name, origin=RUNTIME) for name in ("core::iter::collect", "core::iter::fold", "core::iter::map")]
+    builder = Builder().process().allocate([at("app::load", 3), *library, at("app::parse", 9)], 1, 8, peak=1)
+    output = text("report", builder.save(tmp_path / "p"), "--by", "peak")
+    assert re.search(r"from +core::iter::map and 2 more of the standard library\n +app::load", output)
+
+
+def test_the_summary_names_the_root_of_a_lost_structure(tmp_path):
+    (tmp_path / "lose.c").write_text("""#include <stdlib.h>
+        static void* page(void) { return calloc(1, 1000); }
+        int main(void) { *(void**)malloc(24) = page(); return 0; }""")
+    traced = run(tmp_path, [compile_program(tmp_path / "lose.c", "-O0")])
+    assert "largest leak: 1.00 KiB (100%) from main lose.c:3" in traced.result.stderr
+
+
 def test_a_groups_peak_is_that_of_one_process(tmp_path):
     builder = Builder()
     for pid, caller in ((1, "left"), (2, "right")):

@@ -19,11 +19,10 @@ struct LostRoots {
   }
 };
 
-void add_structures(const Query& query, uint32_t position, bool of_groups, std::map<uint64_t, LostStructure>& found) {
-  const Process& process = query.process(position);
-  const auto identity = [&](uint32_t site) {
-    return query.identity({process.heap_sites.function[site], process.heap_sites.stack[site], position, 1, of_groups});
-  };
+}  // namespace
+
+void add_lost_structures(const Process& process, const std::function<uint64_t(uint32_t site)>& identity,
+                         std::map<uint64_t, LostStructure>& found) {
   for (const profile::HeldLeak& cycle : process.cycle_leaks) found[identity(cycle.site)].cycles += cycle.blocks;
   if (process.held_leaks.empty()) return;
 
@@ -59,11 +58,15 @@ void add_structures(const Query& query, uint32_t position, bool of_groups, std::
   }
 }
 
-}  // namespace
-
 std::map<uint64_t, LostStructure> lost_structures(const Query& query, Query::Processes processes, bool of_groups) {
   std::map<uint64_t, LostStructure> found;
-  for (const uint32_t process : processes) add_structures(query, process, of_groups, found);
+  for (const uint32_t position : processes) {
+    const profile::HeapSites& sites = query.process(position).heap_sites;
+    const auto identity = [&](uint32_t site) {
+      return query.identity({sites.function[site], sites.stack[site], position, 1, of_groups});
+    };
+    add_lost_structures(query.process(position), identity, found);
+  }
   return found;
 }
 

@@ -67,8 +67,8 @@ std::string SitePrinter::route(Frames inner, profile::StringId function) const {
   return head + tail;
 }
 
-// A line for each frame, but one for a recursion or for a run of addresses. Past `limit` lines only the last frame is
-// shown.
+// A line for each frame, but one for a recursion, a run of addresses or a run of the standard library's frames. Past
+// `limit` lines only the last frame is shown.
 std::vector<Line> SitePrinter::list(Frames frames, size_t limit) const {
   const Profile& profile = query_.profile();
   std::vector<Line> lines;
@@ -80,19 +80,24 @@ std::vector<Line> SitePrinter::list(Frames frames, size_t limit) const {
     const Frame& frame = profile[frames[i]];
     const size_t first = i++;
     const bool unnamed = is_unnamed(profile[frame.function]);
-    const auto is_alike = [&](const Frame& next) {
+    const bool is_library = query_.leads().role(frames[first]).is_wrapper;
+    const auto is_alike = [&](FrameId id) {
+      const Frame& next = profile[id];
+      if (is_library) return query_.leads().role(id).is_wrapper;
       return unnamed ? next.module == frame.module && is_unnamed(profile[next.function])
                      : next.function == frame.function;
     };
-    while (!full_ && i < frames.size() && is_alike(profile[frames[i]])) ++i;
+    while (!full_ && i < frames.size() && is_alike(frames[i])) ++i;
     std::string remark = place(frames[first]);
-    if (i - first > 1) {
+    if (i - first > 1 && is_library) {
+      remark = fmt::format("and {} more of the standard library", format_count(i - first - 1));
+    } else if (i - first > 1) {
       remark = unnamed ? fmt::format("and {} more unnamed", format_count(i - first - 1))
                        : fmt::format("{} ×{}", remark, format_count(i - first));
     }
     lines.push_back(
         {{name(frames[first]), query_.leads().role(frames[first]).is_plumbing ? Style::faint : Style::plain},
-         " ",
+         remark.empty() ? "" : " ",
          {remark, Style::faint}});
   }
   return lines;
@@ -151,7 +156,7 @@ Line SitePrinter::lead_line(const Site& site, const Headline& headline) const {
   };
   std::string where = place(lead);
   if (profile[lead].line > 0 && !std::ranges::all_of(headline.stacks, is_at_line)) where += " and other lines";
-  return {{name(lead), Style::code}, " ", where, {headline.tag, Style::faint}};
+  return {{name(lead), Style::code}, where.empty() ? "" : " " + where, {headline.tag, Style::faint}};
 }
 
 void SitePrinter::print_source(FrameId frame) const {

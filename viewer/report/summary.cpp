@@ -9,6 +9,7 @@
 #include "viewer/query/caveats.h"
 #include "viewer/query/leads.h"
 #include "viewer/query/leaks.h"
+#include "viewer/query/lost_structures.h"
 #include "viewer/query/names.h"
 #include "viewer/query/overview.h"
 #include "viewer/report/terminal.h"
@@ -44,14 +45,12 @@ std::string leak_verdict(const profile::Profile& profile, const Overview& all) {
   return remarks.empty() ? verdict : fmt::format("{} ({})", verdict, fmt::join(remarks, "; "));
 }
 
-// Adds a figure up by the line that leads each site. Only the sites that have some are looked at, as `run` waits.
+// Adds a figure up by the line that leads each site.
 class LargestLine {
  public:
-  LargestLine(const Profile& profile, const Leads& leads) : profile_(profile), leads_(leads) {}
+  explicit LargestLine(const Profile& profile) : profile_(profile) {}
 
-  void add(StackId stack, uint64_t bytes) {
-    if (bytes > 0) by_frame_[leads_[stack]] += bytes;
-  }
+  void add(FrameId lead, uint64_t bytes) { by_frame_[lead] += bytes; }
 
   // "97.7 KiB (45%) from serve shop.cpp:28", or nothing.
   std::string describe(uint64_t total) const {
@@ -72,35 +71,48 @@ class LargestLine {
 
  private:
   const Profile& profile_;
-  const Leads& leads_;
   std::map<FrameId, uint64_t> by_frame_;
 };
+
+// A direct leak counts with what it holds, as in a report.
+std::string largest_leak(const Profile& profile, const Leads& leads) {
+  LargestLine line(profile);
+  std::optional<Owners> owners;
+  uint64_t leaked = 0;
+  for (const Process& process : profile.processes) {
+    if (!process.leaks || process.leaks->empty() || process.heap_sites.empty()) continue;
+    if (!owners) owners.emplace(profile);
+    const bool has_runtime = owners->has_runtime(process);
+    const auto lead_of = [&](uint32_t site) {
+      const StackId stack = process.heap_sites.stack[site];
+      return has_runtime && (*owners)[stack] == Owner::runtime ? FrameId::none : leads[stack];
+    };
+    for (const auto& [site, leaks] : leaks_by_site(process)) {
+      line.add(lead_of(site), leaks.leaked_bytes);
+      leaked += lead_of(site) != FrameId::none ? leaks.leaked_bytes : 0;
+    }
+    std::map<uint64_t, LostStructure> structures;
+    add_lost_structures(
+        process, [&](uint32_t site) { return index(lead_of(site)); }, structures);
+    for (const auto& [lead, lost] : structures) line.add(static_cast<FrameId>(lead), lost.held_bytes);
+  }
+  return line.describe(leaked);
+}
 
 // Of the leaks if there are any, and else of what the largest process held.
 std::string largest_line(const Profile& profile) {
   const Leads leads(profile);
-  LargestLine line(profile, leads);
-  std::optional<Owners> owners;
-  uint64_t leaked = 0;
-  for (const Process& process : profile.processes) {
-    if (!process.leaks || process.leaks->empty()) continue;
-    if (!owners) owners.emplace(profile);
-    const bool has_runtime = owners->has_runtime(process);
-    for (const profile::Leak& leak : *process.leaks) {
-      if (leak.site >= process.heap_sites.size()) continue;
-      const StackId stack = process.heap_sites.stack[leak.site];
-      if (has_runtime && (*owners)[stack] == Owner::runtime) continue;
-      line.add(stack, leak.bytes);
-      leaked += leak.bytes;
-    }
-  }
-  if (const std::string text = line.describe(leaked); !text.empty()) return "largest leak: " + text;
+  if (const std::string text = largest_leak(profile, leads); !text.empty()) return "largest leak: " + text;
 
   const Process& largest = *std::ranges::max_element(profile.processes, {},
                                                      [](const Process& process) { return process.totals.peak_bytes; });
   const profile::HeapSites& sites = largest.heap_sites;
   const profile::Figures& held = profile.snapshot ? sites.unfreed_bytes : sites.peak_bytes;
-  for (size_t row = 0; row < sites.size(); ++row) line.add(sites.stack[row], held[row]);
+  LargestLine line(profile);
+  // `run` waits for this, and most sites hold nothing.
+  for (size_t row = 0; row < sites.size(); ++row) {
+    if (held[row] > 0) line.add(leads[sites.stack[row]], held[row]);
+  }
   const std::string text = line.describe(profile.snapshot ? largest.totals.unfreed_bytes : largest.totals.peak_bytes);
   return text.empty() ? "" : (profile.snapshot ? "most unfreed: " : "most at the peak: ") + text;
 }
