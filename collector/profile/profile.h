@@ -303,6 +303,7 @@ struct Process {
   std::vector<HeapSample> heap_samples;
   std::vector<Mark> marks;  // In order of time.
   std::optional<RssSplit> rss;
+  std::optional<uint64_t> waited_ns;       // For the collector to make room in a ring, by all threads together.
   std::optional<uint64_t> peak_rss_bytes;  // The kernel's high-water mark.
 };
 

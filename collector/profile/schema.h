@@ -116,7 +116,7 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     LATER_FIELD(Process, marks),
     LATER_FIELD(Process, spreads), LATER_FIELD(Process, resizes), LATER_FIELD(Process, thread_stacks),
     LATER_FIELD(Process, leaks_unknown_code), LATER_FIELD(Process, held_leaks), LATER_FIELD(Process, cycle_leaks),
-    LATER_FIELD(Process, maybe_leaked_bytes),
+    LATER_FIELD(Process, maybe_leaked_bytes), LATER_FIELD(Process, waited_ns),
     LATER_FIELD(Process, tells_direct_leaks), LATER_FIELD(Process, is_partly_recorded),
     LATER_FIELD(Process, suppressions), LATER_FIELD(Process, hidden_heaps), LATER_FIELD(Process, peak_rss_bytes),
     LATER_FIELD(Process, holders), LATER_FIELD(Process, holders_unknown), LATER_FIELD(Process, gc_types),

@@ -234,6 +234,7 @@ void LiveProcess::describe(profile::Process& process) {
   }
   // Of a process that was killed or replaced, the last reading may be far too low.
   if (peak_rss_bytes_ != 0 && (!is_closed_ || at_exit_)) process.peak_rss_bytes = peak_rss_bytes_;
+  if (!is_damaged_) process.waited_ns = header().waited_ns.load();
   describe_findings(process);
 }
 

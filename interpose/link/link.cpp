@@ -169,13 +169,16 @@ void make_room(protocol::RingWriter& writer, size_t words) {
     }
     return;
   }
+  const uint64_t began_ns = protocol::monotonic_ns();
   // A program that has overwritten the ring's positions would wait for ever.
   if (writer.used() > ring.capacity() || !wait_for_reader(*ring.control, [&] { return writer.claim(words); })) {
     static protocol::RingControl no_control;
     static protocol::Word no_words;
     writer = protocol::RingWriter({&no_control, &no_words, 0});
     if (wiped_on_fork.status == Status::tracing) stop_tracing(protocol::Abandoned::no_collector);
+    return;
   }
+  inherited.shared.header().waited_ns += protocol::monotonic_ns() - began_ns;
 }
 
 void send_ahead(protocol::MessageType type, std::span<const protocol::Word> fields, std::string_view text) {

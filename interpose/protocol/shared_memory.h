@@ -37,6 +37,7 @@ struct ProcessHeader {
   std::atomic<Abandoned> abandoned;
   alignas(128) std::atomic<uint64_t> lost_events;
   std::atomic<uint64_t> verified_stacks;
+  std::atomic<uint64_t> waited_ns;  // For room in a ring, by all threads together.
   HeapBoard heap;
   StopBoard stop;
   ExitBoard exit;

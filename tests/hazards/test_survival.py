@@ -1,7 +1,9 @@
 """However the program or the collector ends, the other goes on and what was recorded is kept."""
+import json
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -98,6 +100,22 @@ def test_a_stopped_collector(tmp_path, batches):
     counted = heap(figures["processes"][0], "on_request").count
     assert 1000 <= counted <= 1000 * (batches + 1)
     assert counted == 1000 * (batches + 1) if figures["complete"] else figures["warnings"]
+
+
+def test_run_says_how_long_the_program_waited_for_a_slow_collector(tmp_path):
+    with puppet(tmp_path, [TRACELENS, "run", "-o", "profile.json", "--"]) as app:
+        app.batch()
+        os.kill(app.collector, signal.SIGSTOP)
+        try:
+            print(200, file=app.process.stdin, flush=True)
+            eventually(lambda: "futex" in Path(f"/proc/{app.pid}/wchan").read_text(), "the ring to fill")
+            time.sleep(0.6)
+        finally:
+            os.kill(app.collector, signal.SIGCONT)
+        status, stderr = app.finish()
+    (process,) = json.loads((tmp_path / "profile.json").read_text())["processes"]
+    assert status == 0 and process["waited_ns"] >= 600_000_000
+    assert ("for the collector to keep up" in stderr) == (process["waited_ns"] >= process["end_ns"] // 10)
 
 
 def test_run_says_when_its_collector_was_killed(tmp_path):

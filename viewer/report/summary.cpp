@@ -117,6 +117,21 @@ std::string largest_line(const Profile& profile) {
   return text.empty() ? "" : (profile.snapshot ? "most unfreed: " : "most at the peak: ") + text;
 }
 
+// Empty unless the program was slowed enough to notice.
+std::string waiting_line(const Profile& profile) {
+  constexpr uint64_t kLeastNs = 500'000'000;
+  constexpr uint64_t kLeastShare = 10;
+  uint64_t waited_ns = 0;
+  uint64_t end_ns = 0;
+  for (const Process& process : profile.processes) {
+    waited_ns += process.waited_ns.value_or(0);
+    end_ns = std::max(end_ns, process.end_ns);
+  }
+  if (waited_ns < std::max(kLeastNs, end_ns / kLeastShare)) return "";
+  return fmt::format("threads waited {} in all for the collector to keep up. Give it a core of its own{}",
+                     format_duration(waited_ns), profile.sample_bytes == 0 ? ", or use --sample 512KiB" : "");
+}
+
 }  // namespace
 
 std::string run_summary(const profile::Profile& profile) {
@@ -138,6 +153,7 @@ std::string run_summary(const profile::Profile& profile) {
     if (const std::string line = largest_line(profile); !line.empty()) say(line);
   }
   if (bad_frees > 0) say(format_count(bad_frees, "bad free") + ", of memory that was not allocated");
+  if (const std::string line = waiting_line(profile); !line.empty()) say(line);
   for (const std::string& caveat : caveats(profile)) say(caveat);
   return text;
 }
