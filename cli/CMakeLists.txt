@@ -1,5 +1,9 @@
 tracelens_sources(subcommands .)
-tracelens_sources(sources launch which)
+tracelens_sources(sources launch inject which)
+if(LINUX AND TRACELENS_CPU STREQUAL "x86_64")
+  # `attach` runs a process's seccomp filters as the library does.
+  list(APPEND sources ../interpose/platform/bpf_linux.cpp)
+endif()
 add_executable(tracelens ${subcommands} ${sources})
 # Every subcommand's file has the same local names.
 set_source_files_properties(${subcommands} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "cli/checking.h"
 #include "cli/launch/run.h"
+#include "cli/recording_options.h"
 #include "viewer/report/summary.h"
 
 namespace tracelens::cli {
@@ -36,14 +37,18 @@ constexpr Setting kSettings[] = {
      "Keep this many of each kind: the first and the newest (default 20)"},
 };
 
+constexpr Setting kSwitches[] = {
+    {"--log", "TRACELENS_LOG", nullptr, "Also print a line on stderr at each call"},
+    {"--no-python", "TRACELENS_NO_PYTHON", nullptr, "Trace a Python interpreter as any native program"},
+    {"--no-scan", "TRACELENS_NO_SCAN", nullptr, "Do not look for leaks when a process exits"},
+    {"--clear-all", "TRACELENS_CLEAR_ALL", nullptr, "Clear the old pointers in every reused block, whatever it costs. --check implies it"},
+    {"--no-gc-events", "TRACELENS_NO_GC_EVENTS", nullptr, "Do not listen to the events of .NET's garbage collector"},
+    {"--no-patch", "TRACELENS_NO_PATCH", nullptr, "Do not hook allocators that are linked into the program"},
+};
+
 struct RunArguments {
-  std::string values[std::size(kSettings)];
-  bool log = false;
-  bool no_python = false;
-  bool no_scan = false;
-  bool clear_all = false;
-  bool no_gc_events = false;
-  bool no_patch = false;
+  RecordingOptions recording;
+  bool waits = false;
   bool check = false;
   CheckOptions check_options;
   std::vector<Option> declared_check_options;
@@ -95,17 +100,9 @@ int check_outcome(const Check& check, const launch::Outcome& outcome) {
 int run_program(const RunArguments& arguments) {
   if (!arguments.check) refuse_idle_check_options(arguments);
   const Check check(arguments.check_options);
-  for (size_t number = 0; number < std::size(kSettings); ++number) {
-    if (!arguments.values[number].empty()) setenv(kSettings[number].variable, arguments.values[number].c_str(), 1);
-  }
-  refuse_dash("TRACELENS_OUTPUT", "-o");
-  refuse_dash("TRACELENS_EVENTS", "--events");
-  if (arguments.log) setenv("TRACELENS_LOG", "1", 1);
-  if (arguments.no_python) setenv("TRACELENS_NO_PYTHON", "1", 1);
-  if (arguments.no_scan) setenv("TRACELENS_NO_SCAN", "1", 1);
-  if (arguments.clear_all || arguments.check) setenv("TRACELENS_CLEAR_ALL", "1", 1);
-  if (arguments.no_gc_events) setenv("TRACELENS_NO_GC_EVENTS", "1", 1);
-  if (arguments.no_patch) setenv("TRACELENS_NO_PATCH", "1", 1);
+  arguments.recording.put_in_environment();
+  if (arguments.check) setenv("TRACELENS_CLEAR_ALL", "1", 1);
+  if (arguments.waits) setenv("TRACELENS_WAIT", "1", 1);
   give_test_host_time(arguments.command);
   const launch::Outcome outcome =
       launch::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
@@ -127,19 +124,9 @@ const Registration kRun(0, [] {
                   {},
                   [arguments] { return run_program(*arguments); },
                   125};
-  for (size_t number = 0; number < std::size(kSettings); ++number) {
-    const Setting& setting = kSettings[number];
-    command.options.push_back({setting.option, &arguments->values[number], setting.help, setting.value_name});
-  }
-  command.options.push_back({"--log", &arguments->log, "Also print a line on stderr at each call"});
-  command.options.push_back({"--no-python", &arguments->no_python, "Trace a Python interpreter as any native program"});
-  command.options.push_back({"--no-scan", &arguments->no_scan, "Do not look for leaks when a process exits"});
-  command.options.push_back({"--clear-all", &arguments->clear_all,
-                             "Clear the old pointers in every reused block, whatever it costs. --check implies it"});
+  arguments->recording.declare(command);
   command.options.push_back(
-      {"--no-gc-events", &arguments->no_gc_events, "Do not listen to the events of .NET's garbage collector"});
-  command.options.push_back(
-      {"--no-patch", &arguments->no_patch, "Do not hook allocators that are linked into the program"});
+      {"--wait", &arguments->waits, "Record nothing until 'attach' or 'resume', and cost next to nothing until then"});
   command.options.push_back({"--check", &arguments->check,
                              "If the program exits 0, exit as 'tracelens check' would, with the options below"});
   arguments->declared_check_options = arguments->check_options.declare(command);
@@ -148,4 +135,38 @@ const Registration kRun(0, [] {
 });
 
 }  // namespace
+
+void RecordingOptions::declare(Command& command) {
+  values_.resize(std::size(kSettings));
+  for (size_t number = 0; number < std::size(kSettings); ++number) {
+    const Setting& setting = kSettings[number];
+    command.options.push_back({setting.option, &values_[number], setting.help, setting.value_name});
+  }
+  switches_ = std::make_unique<bool[]>(std::size(kSwitches));
+  for (size_t number = 0; number < std::size(kSwitches); ++number) {
+    command.options.push_back({kSwitches[number].option, &switches_[number], kSwitches[number].help});
+  }
+}
+
+void RecordingOptions::put_in_environment() const {
+  for (size_t number = 0; number < std::size(kSettings); ++number) {
+    if (!values_[number].empty()) setenv(kSettings[number].variable, values_[number].c_str(), 1);
+  }
+  for (size_t number = 0; number < std::size(kSwitches); ++number) {
+    if (switches_[number]) setenv(kSwitches[number].variable, "1", 1);
+  }
+  refuse_dash("TRACELENS_OUTPUT", "-o");
+  refuse_dash("TRACELENS_EVENTS", "--events");
+}
+
+const char* RecordingOptions::first_given() const {
+  for (size_t number = 1; number < std::size(kSettings); ++number) {
+    if (!values_[number].empty()) return kSettings[number].option;
+  }
+  for (size_t number = 0; number < std::size(kSwitches); ++number) {
+    if (switches_[number]) return kSwitches[number].option;
+  }
+  return nullptr;
+}
+
 }  // namespace tracelens::cli

@@ -1,3 +1,5 @@
+#include "cli/snapshot.h"
+
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -30,21 +32,8 @@ std::string program_of(const profile::Profile& snapshot) {
 
 int write_snapshot(const SnapshotArguments& arguments) {
   const launch::TracedProcess process = launch::find_traced_process(launch::parse_pid(arguments.pid));
-  if (arguments.output == "-") {
-    const profile::Profile snapshot = launch::take_snapshot(process, arguments.verb());
-    write_file("-", [&](const Sink& sink) { profile::write_profile(snapshot, sink); });
-    std::fputs(viewer::run_summary(snapshot).c_str(), stderr);
-    return 0;
-  }
-  // A path that cannot be written fails before the process is held up.
-  std::optional<OutputFile> file;
-  if (!arguments.output.empty()) file.emplace(OutputFile::claim(arguments.output, process.pid));
-  const profile::Profile snapshot = launch::take_snapshot(process, arguments.verb());
-  if (!file) file.emplace(OutputFile::claim_default(".", program_of(snapshot) + ".snapshot", process.pid));
-  file->replace(snapshot);
-  std::fputs(viewer::run_summary(snapshot).c_str(), stderr);
-  if (!file->warning().empty()) say(file->warning());
-  say("wrote " + file->path());
+  SnapshotFile file(arguments.output, process.pid);
+  file.write(launch::take_snapshot(process, arguments.verb()));
   return 0;
 }
 
@@ -64,4 +53,22 @@ const Registration kSnapshot(80, [] {
 });
 
 }  // namespace
+
+SnapshotFile::SnapshotFile(const std::string& path, int64_t pid) : pid_(pid), is_standard_output_(path == "-") {
+  if (!path.empty() && !is_standard_output_) file_.emplace(OutputFile::claim(path, pid));
+}
+
+void SnapshotFile::write(const profile::Profile& snapshot) {
+  if (is_standard_output_) {
+    write_file("-", [&](const Sink& sink) { profile::write_profile(snapshot, sink); });
+  } else {
+    if (!file_) file_.emplace(OutputFile::claim_default(".", program_of(snapshot) + ".snapshot", pid_));
+    file_->replace(snapshot);
+  }
+  std::fputs(viewer::run_summary(snapshot).c_str(), stderr);
+  if (!file_) return;
+  if (!file_->warning().empty()) say(file_->warning());
+  say("wrote " + file_->path());
+}
+
 }  // namespace tracelens::cli

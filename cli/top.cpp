@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "cli/launch/attachment.h"
 #include "cli/launch/background_run.h"
 #include "cli/viewing.h"
 #include "collector/platform/platform.h"
@@ -94,22 +95,32 @@ bool watch(const TopArguments& arguments, const viewer::LiveSource& source, cons
   return ending.last_view.has_value();
 }
 
+void report_outcome(const launch::Outcome& outcome) {
+  std::fputs(outcome.summary.c_str(), stderr);
+  say(outcome.failure.empty() ? "wrote " + outcome.path : outcome.failure);
+}
+
 int watch_running(const TopArguments& arguments) {
-  if (!arguments.output.empty()) throw UserError("-o is for a program that top starts. Leave it out.");
   const profile::LiveQuery query = first_query(arguments);
-  const launch::TracedProcess process = launch::find_traced_process(launch::parse_pid(arguments.pid));
-  const bool has_figures = watch(arguments, source_for(process, "Quit. The program goes on"), query);
+  const int64_t pid = launch::parse_pid(arguments.pid);
+  std::string dead_session;
+  std::optional<launch::Attachment> attachment;
+  if (!launch::find_live_session(pid, dead_session)) {
+    if (!arguments.output.empty()) setenv("TRACELENS_OUTPUT", arguments.output.c_str(), 1);
+    attachment.emplace(pid, protocol::Verb::snapshot, viewer::run_summary, dead_session);
+  } else if (!arguments.output.empty()) {
+    throw UserError("-o is for a program that top starts or attaches to. Leave it out.");
+  }
+  const char* quit_label = attachment ? "Detach and quit. The program goes on" : "Quit. The program goes on";
+  const bool has_figures = watch(arguments, source_for(launch::find_traced_process(pid), quit_label), query);
+  if (attachment) report_outcome(attachment->detach());
   return has_figures || arguments.is_live() ? 0 : 2;
 }
 
 int watch_started(const TopArguments& arguments) {
   profile::LiveQuery query = first_query(arguments);
   if (!arguments.output.empty()) setenv("TRACELENS_OUTPUT", arguments.output.c_str(), 1);
-  const auto report = [](const launch::Outcome& outcome) {
-    std::fputs(outcome.summary.c_str(), stderr);
-    say(outcome.failure.empty() ? "wrote " + outcome.path : outcome.failure);
-  };
-  launch::BackgroundRun run(arguments.command, viewer::run_summary, report, arguments.is_live());
+  launch::BackgroundRun run(arguments.command, viewer::run_summary, report_outcome, arguments.is_live());
   query.pid = run.program().pid;
   watch(arguments, source_for(run.program(), "Quit, and end the program with SIGTERM"), query);
   return run.finish([&] { say(fmt::format("waiting for process {} to end, and for its profile...", query.pid)); });
@@ -124,18 +135,19 @@ int run_top(const TopArguments& arguments) {
 
 const Registration kTop(79, [] {
   const auto arguments = std::make_shared<TopArguments>();
-  return Command{"top",
-                 "Watch a running program's memory, line by line",
-                 "tracelens top 4711\n"
-                 "tracelens top 4711 --once --sort growth\n"
-                 "tracelens top -- ./app --its-option",
-                 {{"PID", &arguments->pid, "The process"},
-                  {"--once", &arguments->once, "Print one table after a second, and exit"},
-                  {"--sort", &arguments->sort, "live (default), growth, rate, bytes or blocks", "FIGURE"},
-                  {"--top", &arguments->listing.top, "How many lines to print (default 20); 0 for all", "N"},
-                  {"-o,--output", &arguments->output, "The profile of a program that top starts", "FILE"},
-                  {"COMMAND", &arguments->command, "A program to start, and its arguments. Quitting ends it"}},
-                 [arguments] { return run_top(*arguments); }};
+  return Command{
+      "top",
+      "Watch a running program's memory, line by line",
+      "tracelens top 4711\n"
+      "tracelens top 4711 --once --sort growth\n"
+      "tracelens top -- ./app --its-option",
+      {{"PID", &arguments->pid, "The process. If it is not being traced, top attaches to it"},
+       {"--once", &arguments->once, "Print one table after a second, and exit"},
+       {"--sort", &arguments->sort, "live (default), growth, rate, bytes or blocks", "FIGURE"},
+       {"--top", &arguments->listing.top, "How many lines to print (default 20); 0 for all", "N"},
+       {"-o,--output", &arguments->output, "The profile of a program that top starts or attaches to", "FILE"},
+       {"COMMAND", &arguments->command, "A program to start, and its arguments. Quitting ends it"}},
+      [arguments] { return run_top(*arguments); }};
 });
 
 }  // namespace

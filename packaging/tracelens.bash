@@ -25,7 +25,7 @@ _tracelens() {
       --format) choices='pprof folded speedscope perfetto rows' ;;
       --unwinder) choices='fast libunwind verify' ;;
       --owner) choices='application native_libraries unknown runtime all' ;;
-      top | snapshot | pause | resume) choices=$(ps -o pid= -U "$UID") ;;
+      attach | detach | top | snapshot | pause | resume) choices=$(ps -o pid= -U "$UID") ;;
     esac
   fi
   mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")

@@ -27,7 +27,7 @@ else
     --format) compadd pprof folded speedscope perfetto rows ;;
     --unwinder) compadd fast libunwind verify ;;
     --owner) _sequence compadd - application native_libraries unknown runtime all ;;
-    top|snapshot|pause|resume) _pids ;;
+    attach|detach|top|snapshot|pause|resume) _pids ;;
     *) _files ;;
   esac
 fi

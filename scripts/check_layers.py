@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 # A folder may include only those that come later in its list.
-COMMAND = ["cli", "cli/launch", "cli/which"]
+COMMAND = ["cli", "cli/launch", "cli/inject", "cli/which"]
 VIEWER = ["viewer/top",
           "viewer/page", "viewer/export", "viewer/check", "viewer/diff", "viewer/report", "viewer/query"]
 COLLECTOR = ["collector/symbolize",
@@ -18,6 +18,7 @@ CHAINS = [
     [*COMMAND, *VIEWER, "collector/profile", "base"],
     [*COMMAND, *COLLECTOR, "collector/profile", "base", "interpose/protocol"],
     [*LIBRARY, "interpose/protocol", "include"],
+    ["cli/inject", "interpose/platform"],  # For the interpreter of seccomp filters.
 ]
 
 

@@ -15,7 +15,8 @@
 
 namespace tracelens::launch {
 
-CollectorLink::CollectorLink(pid_t program, const std::vector<std::string>& command, const Summarize& summarize) {
+CollectorLink::CollectorLink(pid_t program, const std::vector<std::string>& command, const Summarize& summarize,
+                             server::Starter starter) {
   Channel channel;
   // With no exec, which would take a quarter of the time that a short run costs.
   pid_ = fork();
@@ -23,7 +24,7 @@ CollectorLink::CollectorLink(pid_t program, const std::vector<std::string>& comm
   if (pid_ == 0) {
     setsid();
     dup2(channel.far.get(), STDIN_FILENO);
-    server::collect(program, command, server::Starter::run, summarize);
+    server::collect(program, command, starter, summarize);
   }
   channel.far = Descriptor();
   socket_ = std::move(channel.near);
@@ -47,8 +48,17 @@ void CollectorLink::cancel() const {
 
 Outcome CollectorLink::finish(int wait_status, const std::function<void()>& on_wait) const {
   tell({protocol::Verb::program_ended, wait_status});
+  return await_outcome(shell_status(wait_status), on_wait);
+}
+
+Outcome CollectorLink::hang_up(const std::function<void()>& on_wait) const {
+  shutdown(socket_.get(), SHUT_WR);
+  return await_outcome(0, on_wait);
+}
+
+Outcome CollectorLink::await_outcome(int exit_status, const std::function<void()>& on_wait) const {
   const std::optional<server::Reply> reply = server::parse_reply(await_reply(on_wait));
-  Outcome outcome{shell_status(wait_status)};
+  Outcome outcome{exit_status};
   if (!reply) {
     outcome.failure = describe_loss();
   } else if (reply->is_error) {

@@ -10,7 +10,8 @@ namespace tracelens::launch {
 class CollectorLink {
  public:
   // Forks the collector of the process `program`, and waits until it listens. Throws UserError.
-  CollectorLink(pid_t program, const std::vector<std::string>& command, const Summarize& summarize);
+  CollectorLink(pid_t program, const std::vector<std::string>& command, const Summarize& summarize,
+                server::Starter starter = server::Starter::run);
 
   // The value of TRACELENS_SESSION.
   const std::string& session() const { return session_; }
@@ -21,8 +22,14 @@ class CollectorLink {
   // Reports how the program ended, and waits for the profile. `on_wait` is called if that takes long.
   Outcome finish(int wait_status, const std::function<void()>& on_wait) const;
 
- private:
+  // For `attach`, whose collector ends the recording when the socket closes.
+  pid_t pid() const { return pid_; }
+  int descriptor() const { return socket_.get(); }
   void tell(const protocol::ControlRequest& request) const;
+  Outcome hang_up(const std::function<void()>& on_wait) const;
+
+ private:
+  Outcome await_outcome(int exit_status, const std::function<void()>& on_wait) const;
   std::string describe_loss() const;
   std::string await_reply(const std::function<void()>& on_wait) const;
 

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "collector/platform/namespaces.h"
 #include "collector/platform/platform.h"
 #include "collector/profile/read.h"
 #include "collector/server/reply.h"
@@ -67,6 +68,8 @@ server::Reply ask(const TracedProcess& process, protocol::Verb verb, std::string
   return std::move(*reply);
 }
 
+}  // namespace
+
 bool is_known_to_collector(const TracedProcess& process) {
   constexpr int kPatienceS = 3;
   try {
@@ -76,8 +79,6 @@ bool is_known_to_collector(const TracedProcess& process) {
     return false;
   }
 }
-
-}  // namespace
 
 int64_t parse_pid(const std::string& text) {
   int32_t pid = 0;
@@ -105,6 +106,31 @@ uint64_t set_paused(const TracedProcess& process, bool paused) {
   constexpr int kPatienceS = 30;
   return ask(process, paused ? protocol::Verb::pause : protocol::Verb::resume, paused ? "pause" : "resume", kPatienceS)
       .count;
+}
+
+bool is_paused(const TracedProcess& process) {
+  constexpr int kPatienceS = 30;
+  try {
+    return ask(process, protocol::Verb::is_paused, "attach to", kPatienceS).count != 0;
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
+std::string detach(const TracedProcess& process) {
+  constexpr int kPatienceS = 600;
+  return ask(process, protocol::Verb::detach, "detach from", kPatienceS).path;
+}
+
+std::optional<TracedProcess> find_live_session(int64_t pid, std::string& dead_session) {
+  try {
+    const TracedProcess process = find_traced_process(pid);
+    if (is_known_to_collector(process)) return process;
+    // One that is only slow, or is in the process's container, must keep its process.
+    if (!platform::is_listening_beside(pid, process.session_name)) dead_session = process.session_name;
+  } catch (const NotTraced&) {  // NOLINT(bugprone-empty-catch)
+  }
+  return std::nullopt;
 }
 
 std::optional<TracedProcess> ask_each_collector(TracedProcess process, const std::set<std::string>& session_names) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "base/error.h"
 #include "collector/profile/live_view.h"
 #include "collector/profile/profile.h"
 #include "interpose/protocol/control.h"
@@ -21,7 +22,16 @@ struct TracedProcess {
   uint64_t start_ticks = 0;
 };
 
+class NotTraced : public UserError {
+ public:
+  using UserError::UserError;
+};
+
+// Throws NotTraced for a process that exists, and that no collector is known to trace.
 TracedProcess find_traced_process(int64_t pid);
+// Nothing if `attach` would have to begin a session. `dead_session` then names one whose collector has gone, if any.
+std::optional<TracedProcess> find_live_session(int64_t pid, std::string& dead_session);
+bool is_known_to_collector(const TracedProcess& process);
 // Fills in the name of the collector that knows the process. Only those that run as our user or as root are asked.
 std::optional<TracedProcess> ask_each_collector(TracedProcess process, const std::set<std::string>& session_names);
 // From a word that the user typed.
@@ -33,5 +43,8 @@ profile::Profile take_snapshot(const TracedProcess& process, protocol::Verb verb
 profile::LiveView take_live_view(const TracedProcess& process, const profile::LiveQuery& query);
 // For all the processes that share its profile. Returns how many there are.
 uint64_t set_paused(const TracedProcess& process, bool paused);
+bool is_paused(const TracedProcess& process);  // False also if its collector does not answer.
+// Returns the profile's path, or nothing if the session is not one of `attach`. It is then paused.
+std::string detach(const TracedProcess& process);
 
 }  // namespace tracelens::launch

@@ -39,7 +39,7 @@ TracedProcess find_traced_process(int64_t pid) {
   if (!Descriptor(openat(view.folder.get(), "maps", O_RDONLY | O_CLOEXEC))) {
     const std::string reason = describe_error(errno);
     if (const std::optional<TracedProcess> found = ask_collectors({pid, pids.back()}, view)) return *found;
-    throw UserError(fmt::format("cannot look at process {}: {}. Run this as the user who started it.", pid, reason));
+    throw NotTraced(fmt::format("cannot look at process {}: {}. Run this as the user who started it.", pid, reason));
   }
   // Only a thread that has not ended shows the map.
   std::string maps;
@@ -54,7 +54,8 @@ TracedProcess find_traced_process(int64_t pid) {
     for (int skipped = 0; skipped < 4; ++skipped) inspect::take_until(line, ' ');
     return {pid, pids.back(), inspect::take_number(line), name};
   }
-  throw UserError(fmt::format("process {} is not being traced. Start the program with `tracelens run`.", pid));
+  throw NotTraced(fmt::format(
+      "process {0} is not being traced. Use `tracelens attach {0}`, or start the program with `tracelens run`.", pid));
 }
 
 }  // namespace tracelens::launch

@@ -32,7 +32,7 @@ TracedProcess find_traced_process(int64_t pid) {
   // There are no pid namespaces, so the pid is enough.
   const TracedProcess process{.pid = pid, .own_pid = pid};
   if (const std::optional<TracedProcess> found = ask_each_collector(process, names_of_socket_files())) return *found;
-  throw UserError(
+  throw NotTraced(
       fmt::format("process {} is not being traced, or is traced by another user. Start the program with `tracelens "
                   "run`.",
                   pid));

@@ -57,7 +57,8 @@ void Annotations::apply(const PoolEvent& event, ProcessState& state) {
   const Misuse misuse = run(event, state);
   const bool is_bad_free = misuse == Misuse::wrong_pool || misuse == Misuse::unknown_block;
   // A block that was not sampled, or is a parent's, is unknown too. So is one that holds a known block of another pool.
-  const bool knows_every_block = state.shared.settings.sample_bytes == 0 && !state.inherits_blocks;
+  const bool knows_every_block =
+      state.shared.settings.sample_bytes == 0 && !state.inherits_blocks && !state.has_older_blocks;
   if (misuse == Misuse::none || (is_bad_free && !knows_every_block)) return;
   const protocol::Function function = function_for(event.action);
   if (is_bad_free) state.add_bad_free({function, state.shared.stacks.pin(event.stack), event.thread}, event.block);

@@ -75,7 +75,8 @@ struct ProcessState {
   SharedState& shared;
   Listener& listener;
   int64_t pid;
-  bool inherits_blocks = false;  // Some live blocks were never recorded: a parent's, or libunwind's.
+  bool inherits_blocks = false;   // Some live blocks were never recorded: a parent's, or libunwind's.
+  bool has_older_blocks = false;  // From before an `attach`. Not even the library knows them.
   StackDecoder::Era era;
   symbols::AddressSpace space;
   track::HeapTracker heap;

@@ -38,7 +38,10 @@ bool RingStream::has_late_records(protocol::Ticks horizon) const {
 }
 
 void RingStream::release() {
-  if (std::exchange(released_to_, reader_.position()) == reader_.position()) return;
+  if (std::exchange(released_to_, reader_.position()) != reader_.position()) wake_writer();
+}
+
+void RingStream::wake_writer() {
   if (reader_.release()) protocol::wake(reader_.ring().control->writer_waits);
 }
 
@@ -136,6 +139,7 @@ uint64_t RingStream::read_unrecorded(Word first) {
 }
 
 void RingStream::note_unknown_block(Function function, uint64_t address, StackId stack, bool looked_live) {
+  if (state_.has_older_blocks) return;
   if (!looked_live || !state_.inherits_blocks) state_.add_bad_free(key(function, stack), address);
 }
 

@@ -29,6 +29,8 @@ class RingStream {
   // Applies records until one is later than `limit`, and returns whether there is one.
   bool run_until(protocol::Ticks limit);
   void release();
+  // If it waits for room. Also for when the ring will not be read again.
+  void wake_writer();
 
   // An exec that has not been heard to fail has succeeded.
   void settle_tentative_call();

@@ -2,6 +2,7 @@
 
 #include "collector/inspect/inherited_blocks.h"
 #include "collector/inspect/musl_heap.h"
+#include "collector/inspect/older_blocks.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -91,6 +92,7 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
     if (region.name == "[heap]" && is_break_known) {
       const uint64_t start = region.span.start == previous_end ? memory.first_break() : region.span.start;
       if (start != 0) allocators.push_back({std::max(start, region.span.start), region.span.end});
+      if (start != 0) main_heap = {main_heap.end != 0 ? main_heap.start : allocators.back().start, region.span.end};
     }
     if (region.name != "[heap]") previous_end = region.span.end;
   }
@@ -101,8 +103,9 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
   const SpanSet touched = pages.anonymous | pages.swapped;
   for (const Region& region : regions) {
     if (region.is_anonymous() && region.is_writable && region.name != "[heap]")
-      add_arena_heaps(memory, region, touched, allocators);
+      add_arena_heaps(memory, region, touched, arena_heaps);
   }
+  allocators.insert(allocators.end(), arena_heaps.begin(), arena_heaps.end());
   if (allocator_is_glibcs && is_break_known) {
     // It gives a large block a mapping of its own, whose rest is the block's slack.
     for (const Span block : blocks.large_blocks())
@@ -117,7 +120,18 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
 }
 
 void Layout::add_unrecorded_parts(Memory& memory, const Subject& subject) {
-  if (subject.state.inherits_blocks) {
+  if (subject.state.has_older_blocks) {
+    // The scan's other tables take as much again for each block.
+    constexpr uint64_t kBytesPerBlock = 64;
+    allocator = {};
+    knows_every_block = false;
+    if (allocator_is_glibcs && unread.empty()) {
+      OlderBlocks older = find_older_glibc_blocks(memory, *this, subject.state.shared.max_memory / kBytesPerBlock);
+      blocks = std::move(older.blocks);
+      allocator = std::move(older.understood);
+      knows_every_block = older.is_complete;
+    }
+  } else if (subject.state.inherits_blocks) {
     const SpanSet touched = pages.anonymous | pages.swapped;
     const SpanSet wanted = unread.empty() ? SpanSet({{0, UINT64_MAX}}) : touched - unread;
     blocks = with_inherited_blocks(memory, subject.header.heap, touched, wanted, std::move(blocks));

@@ -27,6 +27,8 @@ struct Layout {
   SpanSet allocator;         // Known to hold blocks, free space and the allocator's records, and nothing else.
   SpanSet unread;            // A scan takes no pointer from here.
   SpanSet glibc_data;
+  Span main_heap;                 // The break segment, if it is the allocator's alone.
+  std::vector<Span> arena_heaps;  // Those of glibc's other arenas.
   SpanSet tracer;
   SpanSet tracer_module;  // The loader and libc keep some of their data in its heap.
 

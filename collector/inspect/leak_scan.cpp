@@ -253,7 +253,7 @@ class Scan {
   PythonScan python_;
   Reachability graph_;
   HeapGraph* log_;
-  bool knows_every_block_ = layout_.knows_every_block;  // Or else any part of the heap may be one.
+  bool knows_every_block_ = true;  // Or else any part of the heap may be one.
 };
 
 Leaks scan_without(const SpanSet& unread, const Subject& subject, Memory& memory, const Layout& layout,

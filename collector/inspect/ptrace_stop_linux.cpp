@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "collector/inspect/cut_transfer.h"
 #include "collector/inspect/proc_files.h"
 
 namespace tracelens::inspect {
@@ -51,9 +52,10 @@ std::vector<uint64_t> in_dwarf_order(const user_regs_struct& all) {
 
 // A stop makes epoll_wait and a few others fail with EINTR. With this result instead, the kernel starts the call again,
 // unless it then runs a handler of the program's.
-void restart_failed_call(pid_t tid, Registers registers) {
+void restart_failed_call(pid_t tid, Registers registers, const ThreadList& list, const protocol::StopBoard& board) {
   constexpr int64_t kRestartUnlessHandled = -514;  // ERESTARTNOHAND
   user_regs_struct& all = registers.all;
+  finish_cut_transfer(list.view(), tid, all, board.finish_transfer);
   if (!registers.is_in_system_call || static_cast<int64_t>(all.rax) != -EINTR || all.orig_rax == SYS_close) return;
   all.rax = kRestartUnlessHandled;
   ptrace(PTRACE_SETREGS, tid, nullptr, &all);
@@ -73,7 +75,8 @@ void interpret(pid_t tid, Registers& registers) {
 // Only an exit is stopped in this way here, and its frames are not unwound.
 std::vector<uint64_t> in_dwarf_order(const user_regs_struct& /*all*/) { return {}; }
 
-void restart_failed_call(pid_t /*tid*/, const Registers& /*registers*/) {}
+void restart_failed_call(pid_t /*tid*/, const Registers& /*registers*/, const ThreadList& /*list*/,
+                         const protocol::StopBoard& /*board*/) {}
 #endif
 
 // A collector that is suspended with SIGSTOP must not keep the program stopped.
@@ -109,7 +112,7 @@ class Tracer {
       return ThreadList::runs_no_code(list_.read(thread, "status"));
     }
     interpret(tid, registers);
-    restart_failed_call(tid, registers);
+    restart_failed_call(tid, registers, list_, board_);
     threads_.push_back(describe(thread, registers));
     return true;
   }

@@ -20,6 +20,7 @@ class ThreadList {
 
   int64_t pid() const { return pid_; }
   bool has(int64_t own_tid) const;
+  const platform::ProcessView& view() const { return view_; }
   bool is_suspended() const;
   std::string read(const Entry& thread, const char* file) const { return view_.read(thread.folder + file); }
   // The first thread once it has ended, and the kernel's own workers.

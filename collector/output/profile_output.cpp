@@ -12,10 +12,12 @@ bool ProfileOutput::is_checkpoint_due(uint64_t time_ns) {
   return !is_stream_ && checkpoints_.take_turn(time_ns, {writes_pending_ > 0, last_write_took_ns_});
 }
 
-void ProfileOutput::write(symbols::UnnamedProfile unnamed, bool may_be_dropped) {
+void ProfileOutput::write(symbols::UnnamedProfile unnamed, bool may_be_dropped,
+                          std::function<void(profile::Profile&)> complete) {
   has_begun_ = true;
   ++writes_pending_;
-  writer_.finish(std::move(unnamed), [this, may_be_dropped](const profile::Profile& profile) {
+  writer_.finish(std::move(unnamed), [this, may_be_dropped, complete = std::move(complete)](profile::Profile& profile) {
+    if (complete) complete(profile);
     const uint64_t start_ns = protocol::monotonic_ns();
     try {
       bool is_dropped = false;

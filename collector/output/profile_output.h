@@ -34,7 +34,9 @@ class ProfileOutput {
   bool is_checkpoint_due(uint64_t time_ns);
 
   // Returns at once. A write that `may_be_dropped` is given up as soon as another one waits.
-  void write(symbols::UnnamedProfile profile, bool may_be_dropped);
+  // `complete` may add to the profile once it has its names.
+  void write(symbols::UnnamedProfile profile, bool may_be_dropped,
+             std::function<void(profile::Profile&)> complete = nullptr);
   // Calls it on the writing thread, after the writes so far.
   void then(std::function<void(const Written&)> use);
   // Work that no process should wait for.

@@ -128,6 +128,9 @@ int64_t ProcessView::parent_pid() const { return std::atoll(stat_field(read("sta
 uint64_t ProcessView::start_ticks() const { return std::strtoull(stat_field(read("stat"), 22).c_str(), nullptr, 10); }
 
 void ProcessView::open_missing() {
+  // Its root may have no /proc.
+  if (!folder && pid > 0)
+    folder = Descriptor(open(fmt::format("/proc/{}", pid).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   for (const auto& [file, name] : {std::pair(&memory, "mem"), {&maps, "maps"}, {&pagemap, "pagemap"}}) {
     if (folder && !*file) *file = Descriptor(openat(folder.get(), name, O_RDONLY | O_CLOEXEC));
   }

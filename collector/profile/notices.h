@@ -12,6 +12,7 @@ inline constexpr const char* kUntraced = "untraced";           // Repeats Proces
 inline constexpr const char* kRefused = "refused";             // A process could not join, and has no entry.
 inline constexpr const char* kStoppedEarly = "stopped_early";  // Tracing of a process ended before it did.
 inline constexpr const char* kPaused = "paused";               // Recording was paused or delayed.
+inline constexpr const char* kAttached = "attached";           // Recording began with `attach`.
 inline constexpr const char* kBudget = "budget";               // The collector reached --max-memory.
 inline constexpr const char* kLeftOut = "left_out";            // Ended processes were dropped to keep to --max-memory.
 inline constexpr const char* kHiddenHeap = "hidden_heap";      // In reports only: repeats Process::hidden_heaps.

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "collector/decode/process_state.h"
+#include "collector/platform/namespaces.h"
 #include "interpose/protocol/sleep.h"
 #include "interpose/protocol/socket.h"
 
@@ -81,6 +82,13 @@ void Acceptor::start(Descriptor starter) {
   thread_.emplace([this] { serve(); });
 }
 
+void Acceptor::listen_beside(int64_t pid) { other_listener_ = platform::listen_beside(pid, name_); }
+
+void Acceptor::dismiss_newcomers() {
+  const std::lock_guard lock(mutex_);
+  dismisses_ = true;
+}
+
 std::string Acceptor::session_value() const { return fmt::format("{}:{}:{}:{}", getpid(), geteuid(), name_, token_); }
 
 std::vector<AcceptorEvent> Acceptor::take_events() {
@@ -102,7 +110,7 @@ void Acceptor::serve() {
   constexpr size_t kFew = 64;
   std::vector<pollfd> watched;
   for (uint64_t next_look_ns = 0;; ++page().heartbeat) {
-    watched = {{stop_read_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}};
+    watched = {{stop_read_.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}, {other_listener_.get(), POLLIN, 0}};
     const uint64_t time_ns = clock_.elapsed_ns();
     const bool looks_for_ends = living_.size() <= kFew || time_ns >= next_look_ns;
     bool must_ask = !looks_for_ends;
@@ -117,7 +125,7 @@ void Acceptor::serve() {
     poll(watched.data(), watched.size(), must_ask ? 10 : kHeartbeatMs);
     if (watched[0].revents != 0) return;
 
-    auto result = watched.begin() + 2;
+    auto result = watched.begin() + 3;
     const auto has_departed = [&](const auto& entry) {
       const pollfd& state = *result++;
       const bool has_ended = state.fd >= 0 ? state.revents != 0 : entry.second->has_ended();
@@ -132,8 +140,9 @@ void Acceptor::serve() {
       if (is_done && !connection.is_starter) --connecting_;
       return is_done;
     });
-    if (watched[1].revents == 0) continue;
-    if (std::optional<platform::Peer> peer = platform::accept_peer(listener_)) {
+    if (watched[1].revents == 0 && watched[2].revents == 0) continue;
+    if (std::optional<platform::Peer> peer =
+            platform::accept_peer(watched[1].revents != 0 ? listener_ : other_listener_)) {
       ++connecting_;
       connections_.push_back({std::move(*peer), clock_.elapsed_ns()});
     } else if (errno == EMFILE || errno == ENFILE) {
@@ -217,7 +226,8 @@ void Acceptor::admit(Connection& connection, const protocol::Hello& hello, std::
   arrival.parent_pid = connection.view.parent_pid();
   if (hello.purpose == protocol::Purpose::forked && hello.forked_from < next_entry_)
     arrival.forked_from = hello.forked_from;
-  arrival.command = decode::split_texts(command);
+  arrival.command = decode::split_texts(command.empty() ? connection.view.read("cmdline") : std::string(command));
+  arrival.has_older_blocks = hello.has_older_blocks || (settings_.waits && arrival.memory->header().paused != 0);
   arrival.view = std::move(connection.view);
 
   // Among the events first: the process may end as soon as it has its answer.
@@ -227,7 +237,9 @@ void Acceptor::admit(Connection& connection, const protocol::Hello& hello, std::
   welcome.settings.needs_crash_reports =
       arrival.pid == 1 || (arrival.pid == starter_pid_ && !platform::tells_status_of_any_process());
   const std::lock_guard lock(mutex_);
-  const ProcessMemory& memory = *std::get<Arrival>(events_.emplace_back(std::move(arrival))).memory;
+  arrival.memory->header().closed = dismisses_ ? 1 : 0;
+  const ProcessMemory& memory =
+      *(dismisses_ ? arrival : std::get<Arrival>(events_.emplace_back(std::move(arrival)))).memory;
   if (!send_welcome(connection.peer.socket, welcome, {page_file_.descriptor.get(), memory.file.descriptor.get()})) {
     memory.header().abandoned = protocol::Abandoned::no_collector;
   }

@@ -38,6 +38,7 @@ struct Arrival {
   int64_t own_pid = 0;  // In its own namespace.
   int64_t parent_pid = 0;
   bool by_exec = false;
+  bool has_older_blocks = false;
   std::optional<uint32_t> forked_from;
   uint64_t time_ns = 0;
   std::vector<std::string> command;
@@ -79,6 +80,10 @@ class Acceptor {
   std::string session_value() const;
   protocol::SessionPage& page() const { return *static_cast<protocol::SessionPage*>(page_.start()); }
   void admit_paused(bool paused) { paused_ = paused; }
+  // Also admits processes from this process's network namespace. Before start(). Throws UserError.
+  void listen_beside(int64_t pid);
+  // Those that join from now on are told at once that the session is over. Any earlier one is among the events.
+  void dismiss_newcomers();
   bool admits_paused() const { return paused_; }
 
   std::vector<AcceptorEvent> take_events();
@@ -106,6 +111,7 @@ class Acceptor {
   std::string name_;
   std::string token_;
   Descriptor listener_;
+  Descriptor other_listener_;
   platform::SharedFile page_file_;
   platform::Mapping page_;
   Descriptor stop_read_, stop_write_;
@@ -119,6 +125,7 @@ class Acceptor {
 
   std::mutex mutex_;
   std::vector<AcceptorEvent> events_;
+  bool dismisses_ = false;
   std::optional<platform::Thread> thread_;
 };
 

@@ -42,11 +42,14 @@ void collect(int64_t pid, const std::vector<std::string>& command, Starter start
   std::optional<Server> server;
   try {
     Options options = Options::from_environment();
-    options.output = as_named_by(pid, options.output);
-    options.events = as_named_by(pid, options.events);
+    options.settings.is_attached = starter == Starter::attach;
+    if (!options.settings.is_attached) {
+      options.output = as_named_by(pid, options.output);
+      options.events = as_named_by(pid, options.events);
+    }
     server.emplace(options, Launch{pid, {}, 0, command.front(), command}, starter, Descriptor(dup(STDIN_FILENO)),
                    std::move(summarize));
-    report_failures(*server, starter == Starter::run ? STDIN_FILENO : -1);
+    report_failures(*server, starter != Starter::library ? STDIN_FILENO : -1);
   } catch (const std::exception& error) {
     const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
     server.reset();

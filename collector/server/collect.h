@@ -12,7 +12,7 @@ namespace tracelens::server {
 // Makes the text that `run` prints.
 using Summarize = std::function<std::string(const profile::Profile&)>;
 
-enum class Starter : uint8_t { library, run };
+enum class Starter : uint8_t { library, run, attach };
 
 // Becomes the collector of the process `pid`, and talks to its starter over descriptor 0. Options come from the
 // environment. Only `run` has a use for `summarize`.

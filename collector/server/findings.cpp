@@ -111,7 +111,7 @@ bool LiveProcess::advance_exit() {
 }
 
 void LiveProcess::describe_findings(profile::Process& process) const {
-  process.is_partly_recorded = was_paused_;
+  process.is_partly_recorded = was_paused_ || state_.has_older_blocks;
   process.hidden_heaps = inspect::find_hidden_heaps(arrival_.view, state_);
   inspect::explain_untraced_allocator(state_, process.untraced);
   if (at_exit_ && process.ending != profile::Ending::exec) return at_exit_->describe(process);

@@ -24,6 +24,7 @@ LiveProcess::LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTr
       inspection_({arrival_.pid, arrival_.view, state_, merger_.streams(), header()}, page_),
       was_paused_(header().paused != 0) {
   state_.inherits_blocks = arrival_.forked_from.has_value();
+  state_.has_older_blocks = arrival_.has_older_blocks;
 }
 
 void LiveProcess::map_new_rings() {
@@ -47,7 +48,7 @@ void LiveProcess::map_new_rings() {
 }
 
 decode::RingMerger::Progress LiveProcess::drain(protocol::Ticks horizon) {
-  if (is_being_inspected()) return {};
+  if (is_being_inspected() || is_detached()) return {};
   if (is_damaged_) {
     // Again and again, as the program may go on overwriting this too.
     header().closed = 1;
@@ -131,6 +132,16 @@ void LiveProcess::set_paused(bool paused) {
   was_paused_ |= paused;
 }
 
+void LiveProcess::detach(inspect::Findings findings) {
+  abandoned_before_detach_ = header().abandoned;
+  header().closed = 1;
+  for (decode::RingStream& stream : merger_.streams()) stream.wake_writer();
+  take_last_look();
+  if (const std::optional<inspect::Undetermined> why = why_not_scanned()) findings.give_up(*why);
+  at_exit_ = std::move(findings);
+  report_abandonment();
+}
+
 bool LiveProcess::is_meant_by(const protocol::ControlRequest& request) const {
   if (request.own_pid != arrival_.own_pid) return false;
   if (request.entry >= 0) return request.entry == entry();
@@ -199,6 +210,16 @@ void LiveProcess::report_once() {
   }
 }
 
+void LiveProcess::report_abandonment() {
+  const protocol::Abandoned abandoned = this->abandoned();
+  if (!is_damaged_ && abandoned != protocol::Abandoned::no) {
+    give_up(abandoned == protocol::Abandoned::no_clock ? "its sandbox forbids reading the clock"
+            : abandoned == protocol::Abandoned::no_memory
+                ? "it was out of memory, or its sandbox forbids mapping any"
+                : "the collector was stopped or too slow to answer, or the process was out of descriptors");
+  }
+}
+
 bool LiveProcess::close() {
   is_closed_ = true;
   // An exiting process has sent all its records, so nothing need wait for its scan.
@@ -210,13 +231,7 @@ bool LiveProcess::close() {
   for (decode::RingStream& stream : merger_.streams()) stream.settle_tentative_call();
   poll_runtime();
   report_once();
-  const protocol::Abandoned abandoned = header().abandoned;
-  if (!is_damaged_ && abandoned != protocol::Abandoned::no) {
-    give_up(abandoned == protocol::Abandoned::no_clock ? "its sandbox forbids reading the clock"
-            : abandoned == protocol::Abandoned::no_memory
-                ? "it was out of memory, or its sandbox forbids mapping any"
-                : "the collector was stopped or too slow to answer, or the process was out of descriptors");
-  }
+  report_abandonment();
   return has_read || lacks_findings;
 }
 
@@ -228,7 +243,7 @@ void LiveProcess::describe(profile::Process& process) {
   }
   process.end_ns = exit_ns_ != 0 ? exit_ns_ : state_.shared.clock.elapsed_ns();
   state_.describe(process);
-  if (!is_running() && process.ending == profile::Ending::running) {
+  if (!is_running() && !is_detached() && process.ending == profile::Ending::running) {
     process.ending = state_.exit ? profile::Ending::exited : profile::Ending::killed;
     process.status = state_.exit ? state_.exit->status : header().crash.signal();
   }

@@ -27,7 +27,11 @@ class LiveProcess : private decode::Listener {
   void tend(uint64_t time_ns);
   void set_paused(bool paused);
   bool is_meant_by(const protocol::ControlRequest& request) const;
-  bool has_stopped_early() const { return is_damaged_ || header().abandoned != protocol::Abandoned::no; }
+  bool has_stopped_early() const { return is_damaged_ || abandoned() != protocol::Abandoned::no; }
+
+  // Lets it go on untraced. Its figures stay as they are, with these findings.
+  void detach(inspect::Findings findings);
+  bool is_detached() const { return abandoned_before_detach_.has_value(); }
 
   // In findings.cpp.
   inspect::Inspection& inspection() { return inspection_; }
@@ -69,6 +73,7 @@ class LiveProcess : private decode::Listener {
   }
 
   protocol::ProcessHeader& header() const { return memory_->header(); }
+  protocol::Abandoned abandoned() const { return abandoned_before_detach_.value_or(header().abandoned.load()); }
   void map_new_rings();
   void give_up(const std::string& reason);
   std::string link_to_program(const std::string& executable);
@@ -77,6 +82,7 @@ class LiveProcess : private decode::Listener {
   void poll_runtime();
   void read_thread_names();
   void report_once();
+  void report_abandonment();
   bool has_every_block() const;
   std::optional<inspect::Undetermined> why_not_scanned() const;
   void lend_state(inspect::Depth wanted);
@@ -97,7 +103,8 @@ class LiveProcess : private decode::Listener {
   uint32_t first_of_last_mapping_ = 0;
   decode::RingMerger merger_{state_};
   inspect::Inspection inspection_;
-  std::optional<inspect::Findings> at_exit_;
+  std::optional<inspect::Findings> at_exit_;  // Or at `detach`.
+  std::optional<protocol::Abandoned> abandoned_before_detach_;
   uint64_t peak_rss_bytes_ = 0;
   uint64_t next_rss_ns_ = 0;
   uint64_t next_poll_ns_ = 0;

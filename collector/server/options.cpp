@@ -98,6 +98,7 @@ Options Options::from_environment() {
   settings.clears_every_block = variable("TRACELENS_CLEAR_ALL", "0") != "0";
   settings.traces_python = variable("TRACELENS_NO_PYTHON", "0") == "0";
   settings.exit_wait_ns = parse_duration(variable("TRACELENS_EXIT_WAIT", "5s"), "--exit-wait");
+  settings.waits = variable("TRACELENS_WAIT", "0") != "0";
   settings.log = variable("TRACELENS_LOG", "0") != "0";
   settings.events = !options.events.empty();
   select_calls(variable("TRACELENS_CALLS", "identity,process"), settings);

@@ -142,6 +142,12 @@ void ProcessTree::settle_launches(const std::vector<int64_t>& pids, uint64_t tim
   }
 }
 
+std::vector<int64_t> ProcessTree::pending_pids() const {
+  std::vector<int64_t> pids;
+  for (const auto& [pid, pending] : launches_) pids.push_back(pid);
+  return pids;
+}
+
 size_t ProcessTree::pending_launches() const {
   return std::ranges::count_if(launches_, [](const auto& entry) { return entry.second.handle != nullptr; });
 }

@@ -50,6 +50,7 @@ class ProcessTree {
   std::vector<int64_t> ended_launches();
   void settle_launches(const std::vector<int64_t>& pids, uint64_t time_ns);
   size_t pending_launches() const;
+  std::vector<int64_t> pending_pids() const;
   bool is_pending(int64_t pid) const { return launches_.contains(pid); }
 
   void warn(const char* code, const std::string& text);

@@ -20,9 +20,12 @@ Recording::Recording(const Options& options, const Launch& first, Starter starte
   shared_.max_memory = options.max_memory;
   // Fails now, and not in each process, if the limits are too low.
   const ProcessMemory probe(acceptor_.name());
-  if (options.delay_ns != 0) {
-    set_paused(true);
-    resume_at_ns_ = options.delay_ns;
+  if (options.delay_ns != 0 || options.settings.waits) set_paused(true);
+  if (options.delay_ns != 0) resume_at_ns_ = options.delay_ns;
+  if (starter == Starter::attach) {
+    acceptor_.listen_beside(first.pid);
+    tree_.warn(profile::notice::kAttached,
+               "recording began with `attach`, and what was allocated before is not counted");
   }
   for (const std::string& text : platform::missing_kernel_features()) tree_.warn(profile::notice::kKernel, text);
   Launch launch = first;

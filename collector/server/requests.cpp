@@ -58,8 +58,12 @@ void Requests::serve(Request request) {
     request.reply({.is_error = true, .text = kNotTraced});
   } else if (verb == Verb::snapshot || verb == Verb::scan || verb == Verb::holders) {
     take_snapshot(*process, order_for(request));
+  } else if (verb == Verb::is_paused) {
+    request.reply({.count = recording_.acceptor().admits_paused() ? 1U : 0U});
   } else {
-    if (verb == Verb::pause || verb == Verb::resume) recording_.set_paused(verb == Verb::pause);
+    // A process that was started with the library cannot be rid of it.
+    if (verb == Verb::pause || verb == Verb::resume || verb == Verb::detach)
+      recording_.set_paused(verb != Verb::resume);
     request.reply({.count = live.size()});
   }
 }
@@ -77,7 +81,7 @@ void Requests::advance_snapshots() {
 bool Requests::advance(Snapshot& snapshot) {
   const SnapshotOrder& order = snapshot.order;
   const std::shared_ptr<LiveProcess> process = snapshot.process.lock();
-  if (!process || process->is_closed()) return refuse_order(order, kNotTraced);
+  if (!process || process->is_closed() || process->is_detached()) return refuse_order(order, kNotTraced);
   if (!snapshot.has_begun) {
     if (process->is_exiting()) return refuse_order(order, "it is exiting. Read its profile instead.");
     if (process->has_stopped_early()) return refuse_order(order, "tracing of it has stopped. Its profile says why.");

@@ -31,6 +31,7 @@ Server::Server(const Options& options, const Launch& first, Starter starter, Des
     recording_.shared().events.emplace(path);
   }
   if (!output_.warning().empty()) recording_.tree().warn(profile::notice::kOutput, output_.warning());
+  if (starter == Starter::attach) detacher_.emplace(recording_);
   recording_.acceptor().start(std::move(starter_socket));
 }
 
@@ -45,7 +46,9 @@ bool Server::run() {
     const bool is_behind = recording_.drain();
     // Requests first: the library hangs up before it can exit, and an exit is answered differently until then.
     for (const Request& request : recording_.take_requests()) {
-      if (!request.is_from_starter) {
+      if (detacher_ && (request.is_from_starter || request.message.verb == protocol::Verb::detach)) {
+        if (!detacher_->serve(request)) return false;
+      } else if (!request.is_from_starter) {
         requests_.serve(request);
       } else if (!serve_starter(request)) {
         return false;
@@ -53,9 +56,11 @@ bool Server::run() {
     }
     requests_.advance_snapshots();
     answer_exits();
+    if (detacher_ && detacher_->advance()) break;
 
     const uint64_t time_ns = recording_.elapsed_ns();
-    if (time_ns >= next_tending_ns) {
+    // Findings name sites by numbers that the budget could change.
+    if (time_ns >= next_tending_ns && !(detacher_ && detacher_->has_begun())) {
       next_tending_ns = time_ns + 2 * kMillisecond;
       tend(time_ns);
     }
@@ -76,6 +81,7 @@ bool Server::run() {
   requests_.advance_snapshots();
   triggers_.finish();
   write();
+  if (detacher_) detacher_->answer(output_);
   output_.writer().wait();
   return true;
 }
@@ -115,6 +121,7 @@ void Server::write_before_answering(std::function<void(const std::string&)> answ
   // A stream's one profile comes at the very end, which for the first process of a container is now.
   if (output_.is_stream() && !recording_.ends_with_first()) return answer("");
   if (recording_.has_starter()) answer("");
+  if (detacher_) return;
   recording_.catch_up_with_children();
   // Under `run`, this is while the system takes the process apart. It is written again only if there is more to tell.
   write(recording_.has_starter());
@@ -143,7 +150,7 @@ void Server::write(bool may_be_dropped) {
   if (!output_.takes_more() || !recording_.take_changed()) return;
   symbols::UnnamedProfile profile = recording_.describe();
   output_.writer().learn(recording_.shared().locations.take_news());
-  output_.write(std::move(profile), may_be_dropped);
+  output_.write(std::move(profile), may_be_dropped, detacher_ && !may_be_dropped ? detacher_->completion() : nullptr);
 }
 
 }  // namespace tracelens::server

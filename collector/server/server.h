@@ -4,6 +4,7 @@
 
 #include "collector/output/profile_output.h"
 #include "collector/server/budget.h"
+#include "collector/server/detacher.h"
 #include "collector/server/requests.h"
 #include "collector/server/triggers.h"
 
@@ -33,6 +34,7 @@ class Server {
   Budget budget_;
   Requests requests_{recording_, output_.writer()};
   Triggers triggers_;
+  std::optional<Detacher> detacher_;  // Under `attach`.
   bool has_written_first_end_ = false;
 };
 

@@ -62,6 +62,8 @@ void describe_exiting_thread(protocol::ExitBoard& board, cpu::Registers& registe
   cpu::capture(registers);
   // A child of clone may have been given anything as its thread-local storage, errno included.
   if (!platform::has_thread_storage()) return;
+  // After `attach`, some of the program's exit handlers and destructors come after ours.
+  if (inherited.is_loaded_late) rest = Rest::goes_on;
   const platform::ErrnoKeeper keeper;
   start();
   if (this_thread().muted != 0) return;

@@ -16,6 +16,7 @@ namespace {
 
 // Does all that exit would still do, so that none of it waits for the collector.
 void finish_exit(int status, void* /*unused*/) {
+  if (inherited.is_loaded_late) return finish_process(status, Rest::goes_on);
   // Again, for a second thread that exits meanwhile, and for the parent if this is a vfork child.
   TRACELENS_REAL(on_exit)(finish_exit, nullptr);
   // A sanitizer registers its handlers with libc directly, and earlier than we can.

@@ -20,6 +20,8 @@ int exit_status = 0;  // It stays so when the last thread ends.
 decltype(exit)* real_exit;
 
 __attribute__((destructor)) void on_unload() {
+  if (!has_started) return;
+  if (inherited.is_loaded_late) return finish_process(exit_status, Rest::goes_on);
   // musl does not export the function with which exit does this.
   fflush(nullptr);
   fflush(stdin);

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "interpose/link/dormancy.h"
 #include "interpose/link/modules.h"
 #include "interpose/record/stop.h"
 
@@ -13,8 +14,6 @@ namespace {
 
 // These stand apart so that an allocation that is not sampled, and its free, set up no frame.
 [[gnu::noinline]] void* traced_malloc(size_t size) {
-  // By a jump, here and in calloc: a leak sanitizer excuses what the loader allocates, and knows it by the caller.
-  if (inherited.heap_is_hidden) return TRACELENS_REAL(malloc)(size);
   return allocate_unskipped(Function::malloc, size, {size}, [=] { return TRACELENS_REAL(malloc)(size); });
 }
 
@@ -28,6 +27,7 @@ namespace {
 }
 
 [[gnu::noinline]] void* traced_calloc(size_t count, size_t size) {
+  // By a jump, as in a dormant malloc: a leak sanitizer excuses what the loader allocates, and knows it by the caller.
   if (inherited.heap_is_hidden) return TRACELENS_REAL(calloc)(count, size);
   void* block = allocate(
       Function::calloc, count * size, {count, size}, [=] { return TRACELENS_REAL(calloc)(count, size); },
@@ -43,7 +43,7 @@ namespace {
 }
 
 // Another allocator may build these two on malloc, where the block would get a second chance of being sampled.
-[[gnu::always_inline]] inline bool may_skip() { return !inherited.allocator_is_foreign; }
+[[gnu::always_inline]] inline bool may_skip() { return !inherited.allocator_reaches_hooks; }
 
 // Nothing is skipped before the library has started, so the real function needs no looking up.
 template <class Hook>
@@ -94,7 +94,8 @@ void find_programs_own_heap_functions() {
     const auto find = [&]<class Pointer>(const char* name, Pointer& first) {
       if (first == nullptr) first = reinterpret_cast<Pointer>(platform::redirect_definition(module, name, nullptr));
     };
-    programs_own.is_known |= module.contains(word(&programs_own));
+    programs_own.is_known |=
+        module.contains(word(&programs_own)) || (inherited.is_loaded_late && module.path[0] != '\0');
     if (programs_own.is_known) return;
     find("realloc", programs_own.realloc);
     find("free", programs_own.free);
@@ -106,7 +107,7 @@ void find_programs_own_heap_functions() {
 using namespace tracelens;
 
 TRACELENS_EXPORT void* malloc(size_t size) {
-  return skip_allocation(size) ? found(Function::malloc, malloc)(size) : traced_malloc(size);
+  return skip_allocation(size) || is_dormant() ? found(Function::malloc, malloc)(size) : traced_malloc(size);
 }
 
 TRACELENS_EXPORT void free(void* block) {
@@ -123,13 +124,13 @@ TRACELENS_EXPORT void free_aligned_sized(void* block, size_t /*alignment*/, size
 }
 
 TRACELENS_EXPORT void* calloc(size_t count, size_t size) {
-  if (may_skip() && !is_called_by_loader() && skip_allocation(count * size))
+  if (!is_called_by_loader() && ((may_skip() && skip_allocation(count * size)) || is_dormant()))
     return found(Function::calloc, calloc)(count, size);
   return traced_calloc(count, size);
 }
 
 TRACELENS_EXPORT void* realloc(void* block, size_t size) {
-  if (!FreeFilter::may_matter(block) && may_skip() && skip_allocation(size)) {
+  if (!FreeFilter::may_matter(block) && ((may_skip() && skip_allocation(size)) || is_dormant())) {
     return found(Function::realloc, realloc)(block, size);
   }
   return traced_realloc(block, size);

@@ -39,7 +39,7 @@ template <class Call>
     uint8_t step;
     explicit Mark(bool is_foreign) : step(is_foreign ? 1 : 0) { this_thread().in_allocator += step; }
     ~Mark() { this_thread().in_allocator -= step; }
-  } const mark(heap == Heap::other || inherited.allocator_is_foreign);
+  } const mark(heap == Heap::other || inherited.allocator_reaches_hooks);
   return call();
 }
 

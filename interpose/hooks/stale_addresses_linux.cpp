@@ -104,7 +104,7 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
 }  // namespace
 
 void start_clearing_stale_addresses() {
-  is_enabled = !inherited.skips_unknown_frees && inherited.settings.scans_at_exit;
+  is_enabled = inherited.settings.sample_bytes == 0 && !inherited.heap_is_hidden && inherited.settings.scans_at_exit;
   // _Fork came with 2.34. A lookup that fails would leave a message for the program's dlerror.
   if (!inherited.allocator_is_foreign && platform::redirect_definition(inherited.libc, "_Fork", nullptr) == nullptr) {
     if (void* hook = platform::next_definition("__malloc_hook")) malloc_hook = static_cast<void* const*>(hook);

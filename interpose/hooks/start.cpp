@@ -4,11 +4,13 @@
 
 #include <utility>
 
+#include "interpose/hooks/attach.h"
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/linked_allocators.h"
 #include "interpose/hooks/needless_hooks.h"
 #include "interpose/hooks/python_heap.h"
 #include "interpose/hooks/real.h"
+#include "interpose/link/dormancy.h"
 #include "interpose/link/environment.h"
 #include "interpose/link/log.h"
 #include "interpose/link/modules.h"
@@ -17,6 +19,7 @@
 #include "interpose/link/spare_stack.h"
 #include "interpose/link/stack_starts.h"
 #include "interpose/link/unwind_tables.h"
+#include "interpose/platform/late_loading.h"
 #include "interpose/record/hook_scope.h"
 #include "interpose/record/stop.h"
 #include "interpose/runtimes/dotnet/managed.h"
@@ -56,6 +59,7 @@ void study_allocator() {
   // musl, whose loader is its libc, calls its own malloc through the same symbol as the program.
   inherited.allocator_is_foreign =
       inherited.allocator.start != inherited.libc.start || inherited.allocator.start == inherited.loader.start;
+  inherited.allocator_reaches_hooks = inherited.allocator_is_foreign;
 
   inherited.heap_is_hidden = has_sanitizer();
 }
@@ -72,13 +76,12 @@ void note_other_stack() {
 void introduce_process() {
   {
     const Muted muted;
-    prepare_lanes();
-    watch_forks();
-    watch_exit();
+    watch_process();
   }
   wiped_on_fork.status = Status::not_joined;
   inherited.may_join = true;
   if (!ensure_joined()) return;
+  if (inherited.settings.is_attached) inherited.leave_session = leave_attached_session;
   watch_crashes();
   announce_loaded_modules();
   patch_linked_allocators();
@@ -93,6 +96,8 @@ void introduce_process() {
 }
 
 __attribute__((constructor)) void on_load() {
+  // `attach` is about to call its entry.
+  if (!has_started && platform::is_behind_libc()) return;
   start(Moment::may_allocate);
   const platform::ErrnoKeeper keeper;
   if (inherited.heap_is_hidden) introduce_process();
@@ -100,6 +105,20 @@ __attribute__((constructor)) void on_load() {
 }
 
 }  // namespace
+
+void study_process() {
+  study_allocator();
+  unwind::code_lookup = {find_code,        rule_without_table,   call_on_spare_stack, note_other_stack, map_own_memory,
+                         unmap_own_memory, find_unindexed_entry, note_stack_start,    note_null_return};
+  inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code, python::module_loaded, python::find_stack};
+  inherited.fork_detection = platform::detect_forks(&wiped_on_fork, sizeof wiped_on_fork);
+}
+
+void watch_process() {
+  prepare_lanes();
+  watch_forks();
+  watch_exit();
+}
 
 // No second thread can be here: starting one allocates.
 void start_once(Moment moment) {
@@ -115,14 +134,8 @@ void start_once(Moment moment) {
     learn_sandbox();
     remember_standard_error();
     resolve_real_functions();
-    study_allocator();
-    unwind::code_lookup = {find_code,       rule_without_table, call_on_spare_stack,  note_other_stack,
-                           map_own_memory,  unmap_own_memory,   find_unindexed_entry, note_stack_start,
-                           note_null_return};
-    inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code,
-                         python::module_loaded, python::find_stack};
+    study_process();
     withdraw_needless_hooks();
-    inherited.fork_detection = platform::detect_forks(&wiped_on_fork, sizeof wiped_on_fork);
   }
   // A sanitizer gets here in the middle of its own start, when it cannot yet serve libc's functions.
   if (!inherited.heap_is_hidden) introduce_process();
@@ -131,6 +144,7 @@ void start_once(Moment moment) {
   dlerror(), dlerror();
   use_real_heap();
   keeps_early_mappings = false;
+  if (inherited.heap_is_hidden) stay_dormant();
   if (wiped_on_fork.status == Status::tracing) hook_direct_bindings();
   python::start(hook_python_allocator);
 }

@@ -17,6 +17,7 @@ namespace {
 constexpr std::string_view kSessionPrefix = "TRACELENS_SESSION=";
 
 char session_entry[128];
+char first_session_entry[128];  // The one in the environment, if `attach` has since given another.
 constinit std::atomic<char*> sandbox_entry = nullptr;
 
 bool is_named(const char* entry, std::string_view name) {
@@ -166,14 +167,25 @@ void describe_sandbox_for_children() {
 
 const char* session_name() { return inherited.collector.name; }
 
+void use_session(const char* value, const char* library) {
+  if (first_session_entry[0] == '\0') memcpy(first_session_entry, session_entry, sizeof session_entry);
+  snprintf(session_entry, sizeof session_entry, "%s%.100s", kSessionPrefix.data(), value);
+  set_own_library(library);
+  inherited.is_first = false;
+}
+
+void stop_following_children() { set_own_library(""); }
+
 void publish_session() {
+  // Other threads have been using the environment, and `detach` could not take the variable out again.
+  if (inherited.is_loaded_late) return;
   static bool is_published = false;
   if (!is_published && session_entry[0] != '\0') add_variable(session_entry);
   is_published = true;
 }
 
 void publish_sandbox() {
-  if (const char* entry = sandbox_entry) set_variable(entry);
+  if (const char* entry = sandbox_entry; entry != nullptr && !inherited.is_loaded_late) set_variable(entry);
 }
 
 void set_variable(const char* entry) {
@@ -215,7 +227,8 @@ ChildEnvironment::ChildEnvironment(char* const* entries, const Program& program)
   const platform::ErrnoKeeper keeper;
   count_ = count_entries(entries);
   const char* value = find_value(entries, protocol::kSessionVariable);
-  needs_session_ = value == nullptr;
+  if (value != nullptr && strcmp(value - kSessionPrefix.size(), first_session_entry) == 0) value = nullptr;
+  needs_session_ = value == nullptr && own_library()[0] != '\0';
   if (char* entry = sandbox_entry) {
     const char* described = find_value(entries, protocol::kSandboxVariable);
     if (described == nullptr || strcmp(described, entry + sizeof protocol::kSandboxVariable) != 0) sandbox_ = entry;
@@ -251,6 +264,7 @@ char* const* ChildEnvironment::build(void* room) const {
   for (char* entry : std::span(entries_, count_)) {
     const bool is_replaced = (needs_preload_ && is_named(entry, protocol::kPreloadVariable)) ||
                              (needs_search_ && is_named(entry, protocol::kSearchVariable)) ||
+(needs_session_ && is_named(entry, protocol::kSessionVariable)) ||
                              (sandbox_ != nullptr && is_named(entry, protocol::kSandboxVariable));
     if (!is_replaced) entries[count++] = entry;
   }

@@ -11,6 +11,10 @@ namespace tracelens {
 // Reads TRACELENS_SESSION, or starts a collector if there is none. False if the program is to run untraced.
 bool find_collector(platform::CollectorAddress& address, char (&token)[protocol::kTokenLength]);
 const char* session_name();
+// For `attach`: the value of TRACELENS_SESSION, and the library that new programs are to preload.
+void use_session(const char* value, const char* library);
+// After `detach`, new programs get no library.
+void stop_following_children();
 
 // Adds TRACELENS_SESSION to the process's own environment, the first time that it is called.
 void publish_session();

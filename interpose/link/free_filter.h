@@ -13,10 +13,17 @@ class FreeFilter {
  public:
   // Until then, every block may matter: all are looked for in the first bucket, which counts one that is not there.
   // It must not stay, as that is also the bucket of null, which programs free and resize all the time.
-  static void open() { mask_ = kBuckets - 1, remove(nullptr); }
+  static void open() {
+    if (mask_.exchange(kBuckets - 1) == 0) remove(nullptr);
+  }
+  static void close() {
+    add(nullptr);
+    if (mask_.exchange(0) == 0) remove(nullptr);
+  }
 
   [[gnu::always_inline]] static bool may_matter(const void* block) {
-    return counts_[reinterpret_cast<uintptr_t>(block) / kGrain & mask_].load(std::memory_order_relaxed) != 0;
+    const uint32_t mask = mask_.load(std::memory_order_relaxed);
+    return counts_[reinterpret_cast<uintptr_t>(block) / kGrain & mask].load(std::memory_order_relaxed) != 0;
   }
 
   static void add(const void* block) { change(block, 1); }
@@ -33,7 +40,7 @@ class FreeFilter {
     }
   }
 
-  static inline constinit uint32_t mask_ = 0;
+  static inline constinit std::atomic<uint32_t> mask_ = 0;
   static inline constinit std::atomic<uint8_t> counts_[kBuckets] = {1};
 };
 

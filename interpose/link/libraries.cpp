@@ -7,6 +7,7 @@
 
 #include "interpose/link/state.h"
 #include "interpose/protocol/program.h"
+#include "interpose/link/link.h"
 
 namespace tracelens {
 namespace {
@@ -37,9 +38,12 @@ ProgramKind kind_of(const Program& program) {
 }  // namespace
 
 void find_libraries() {
-  if (!platform::resolve_path(inherited.tracer.path, own_path)) {
-    snprintf(own_path, sizeof own_path, "%s", inherited.tracer.path);
-  }
+  static char resolved[PATH_MAX];
+  set_own_library(platform::resolve_path(inherited.tracer.path, resolved) ? resolved : inherited.tracer.path);
+}
+
+void set_own_library(const char* path) {
+  snprintf(own_path, sizeof own_path, "%s", path);
   const char* twin =
       base_name(own_path) == protocol::kLibraryOfOwnLibc ? protocol::kMainLibrary : protocol::kLibraryOfOtherLibc;
   snprintf(twin_path, sizeof twin_path, "%.*s%s", static_cast<int>(folder_of(own_path).size()), own_path, twin);
@@ -53,7 +57,10 @@ bool is_our_library(std::string_view entry) {
 }
 
 const char* library_for(const Program& program) {
+  if (own_path[0] == '\0' || (inherited.leave_session != nullptr && is_session_over())) return nullptr;
   const ProgramKind kind = kind_of(program);
+  // It would hand on the name of a copy that is gone after `detach`.
+  if (kind == ProgramKind::statically_linked && inherited.settings.is_attached) return nullptr;
   if (kind == ProgramKind::other_cpu || kind == ProgramKind::is_32_bit) return nullptr;
   // A static program ignores the variable, and hands it on to its children.
   const char* path = kind == ProgramKind::other_libc ? twin_path : own_path;

@@ -15,6 +15,8 @@ struct Program {
 };
 
 void find_libraries();
+// After `attach`, which may have made a copy. Empty if new programs are to get none.
+void set_own_library(const char* path);
 const char* own_library();
 // Whether an entry of a preload list names either library.
 bool is_our_library(std::string_view entry);

@@ -71,7 +71,8 @@ std::string_view command_line() {
   static char text[protocol::kMaxCommandBytes];
   static size_t length = 0;
   // Read once: a server may overwrite its arguments before it forks.
-  if (length == 0) length = join_words(platform::initial_arguments(), text, sizeof text);
+  // After `attach` that may have happened, and the collector asks the system.
+  if (length == 0 && !inherited.is_loaded_late) length = join_words(platform::initial_arguments(), text, sizeof text);
   return {text, length};
 }
 
@@ -94,12 +95,14 @@ int join_from_parent(const protocol::Hello& hello, protocol::Welcome& welcome) {
 
 }  // namespace
 
-bool join_collector() {
+bool join_collector(bool is_anew) {
   protocol::Hello hello{};
   static_assert(sizeof protocol::kVersion <= sizeof hello.version);
   memcpy(hello.version, protocol::kVersion, sizeof protocol::kVersion);
-  hello.purpose = inherited.generation++ == 0 ? protocol::Purpose::started : protocol::Purpose::forked;
+  hello.purpose = inherited.generation++ == 0 || is_anew ? protocol::Purpose::started : protocol::Purpose::forked;
   hello.forked_from = inherited.entry;
+  hello.has_older_blocks = inherited.has_older_blocks;
+  if (is_anew) leave_parents_rings();
   hello.pid = inherited.pid = platform::process_id();
   hello.text_bytes = command_line().size();
   if (hello.purpose == protocol::Purpose::forked) {
@@ -133,6 +136,13 @@ bool join_collector() {
   const RingBatch batch = map_rings(1);
   if (batch.count != 0) ahead = protocol::RingWriter(open_ring(batch, protocol::kModuleRing));
   return batch.count != 0;
+}
+
+void leave_collector(const ProcessLock& /*held*/) {
+  inherited.has_joined = false;
+  inherited.max_rings = mapped_rings = 0;
+  if (ahead.ring().mask != 0) platform::replace_with_zeros(ahead.ring().control, ring_span(protocol::kModuleRing, 1));
+  inherited.shared.leave();
 }
 
 void stop_tracing(protocol::Abandoned reason) {

@@ -9,7 +9,14 @@
 namespace tracelens {
 
 // Connects to the collector and maps the shared memory. A forked child lets go of its parent's first.
-bool join_collector();
+bool join_collector(bool is_anew = false);
+// After `detach`. Other threads may still read the shared pages, and find zeros.
+void leave_collector(const ProcessLock& held);
+// Whether a session of `attach` has ended for this process, or could not go on.
+inline bool is_session_over() {
+  const Status status = wiped_on_fork.status;
+  return !inherited.may_join || status == Status::off || (inherited.has_joined && status == Status::tracing && inherited.shared.header().closed != 0);
+}
 // A vfork child runs in its parent's memory, and is not the process that joined.
 inline bool is_vfork_child() {
   const int pid = platform::process_id();

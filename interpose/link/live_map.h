@@ -17,6 +17,8 @@ class LiveMap {
  public:
   // False if there is no memory. A sparse map is one of samples, and no thread may claim to be alone with it.
   bool create(protocol::LiveMapFormat format, bool is_sparse);
+  // Forgets every block, and gives back the memory. Other threads may be using the map.
+  void clear();
   uintptr_t address() const { return reinterpret_cast<uintptr_t>(leaves_); }
 
   // Maps the bits for the addresses around this one now, as that may not be possible later.
@@ -86,6 +88,7 @@ class LiveMap {
     const uint64_t fresh = (units < UINT32_MAX ? units : UINT32_MAX) << 32 | starts;
     return starts != 0 && word > fresh ? word : fresh;
   }
+  size_t leaf_bytes() const { return format_.words_in_leaf() * sizeof(Word); }
   bool grow(std::atomic<Word*>& place);
 
   std::atomic<Word*>* leaves_;

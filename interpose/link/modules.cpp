@@ -101,6 +101,8 @@ void announce_loaded_modules() {
   await_modules_opened();
 }
 
+void announce_module(const platform::Module& module) { announce(module); }
+
 void note_calloc_by_loader(const void* block, size_t bytes) {
   const platform::ErrnoKeeper keeper;
   announce_if_mapped();

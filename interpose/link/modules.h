@@ -5,11 +5,13 @@
 #include <cstdint>
 
 #include "interpose/unwind/code.h"
+#include "interpose/platform/loader.h"
 
 namespace tracelens {
 
 // Those that the program starts with, at once, while their files are still the ones that were loaded.
 void announce_loaded_modules();
+void announce_module(const platform::Module& module);
 void forget_modules();
 
 // dlopen allocates a record, maps the module, and allocates again. That is the moment to announce it: some programs

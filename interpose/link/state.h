@@ -62,6 +62,7 @@ struct alignas(cpu::kLargestPage) WipedOnForkState {
   std::atomic<uint32_t> lock;  // See ProcessLock.
   std::atomic<bool> has_begun_exit;
   std::atomic<uintptr_t> null_returns[31];  // Those that note_null_return() has dealt with lately.
+  std::atomic<bool> is_changing_session;
   alignas(128) unwind::RuleCache rules;
 };
 
@@ -84,12 +85,16 @@ struct InheritedState {
   bool skips_unknown_frees;  // Not every block is recorded.
   bool describes_events;     // --log or --events.
   bool allocator_is_foreign;
+  bool allocator_reaches_hooks;  // Its functions call one another through ours.
   bool heap_is_hidden;
   bool has_special_stacks;  // They are libunwind's, or may have an interpreter's frames.
   bool may_join;  // The library has started.
   bool has_joined;
-  bool is_first;             // It started the collector.
-  bool has_foreign_storage;  // A child of clone was given thread-local storage that libc may not know.
+  bool is_loaded_late;  // By `attach`.
+  bool has_older_blocks;
+  std::atomic<bool> has_been_dormant;  // And has not yet begun to record. See dormancy.h.
+  bool is_first;                       // It started the collector.
+  bool has_foreign_storage;            // A child of clone was given thread-local storage that libc may not know.
   bool has_small_stacks;
   bool has_no_clock;  // A sandbox forbids reading it.
   platform::ForkDetection fork_detection;
@@ -98,6 +103,7 @@ struct InheritedState {
   platform::Module allocator;
   platform::Module tracer;
   RuntimeObserver runtime;
+  std::atomic<void (*)()> leave_session;  // Set while a session of `attach` has something to put back.
   protocol::Settings settings;
   platform::CollectorAddress collector;
   platform::SharedMemory shared;

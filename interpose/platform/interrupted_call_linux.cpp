@@ -20,14 +20,13 @@ bool was_seen_in_this_call(const SignalContext& context, uintptr_t after_call, c
                                                 context.argument(4), context.argument(5), context.sp(), after_call});
 }
 
-// What the program's own signals, which had to wait for us, will do to a system call.
-enum class Interruption : uint8_t { none, restarting, failing };
+}  // namespace
 
-Interruption pending_interruption(const SignalContext& context) {
+Interruption pending_interruption(uint64_t blocked_signals) {
   uint64_t pending = 0;
   system_call(SYS_rt_sigpending, &pending, kMaskBytes);
   Interruption worst = Interruption::none;
-  for (pending &= ~context.blocked_signals(); pending != 0; pending &= pending - 1) {
+  for (pending &= ~blocked_signals; pending != 0; pending &= pending - 1) {
     const int signal = __builtin_ctzll(pending) + 1;
     const KernelAction action = exchange_action(signal, nullptr);
     if (signal == protocol::kStopSignal || action.handler <= reinterpret_cast<uintptr_t>(SIG_IGN)) continue;
@@ -36,6 +35,8 @@ Interruption pending_interruption(const SignalContext& context) {
   }
   return worst;
 }
+
+namespace {
 
 // Whether the call counts its time from its start, and the kernel has kept the deadline.
 bool has_kept_deadline(long call, const SignalContext& context) {
@@ -58,7 +59,7 @@ void finish_sleep(long call, const SignalContext& context, jmp_buf& next_stop) {
 }
 
 void resume(const SignalContext& context, const protocol::StopOrder& order, jmp_buf& next_stop) {
-  const Interruption interruption = pending_interruption(context);
+  const Interruption interruption = pending_interruption(context.blocked_signals());
   if (context.is_before_call()) {
     // The kernel has set the call up again for our sake. Locks and new threads are never interrupted.
     if (interruption == Interruption::failing && order.call != SYS_futex && order.call != SYS_clone &&

@@ -31,6 +31,8 @@ char** first_environment() {
     auto* count = static_cast<uintptr_t*>(__libc_stack_end);
     found = reinterpret_cast<char**>(count + *count + 2);
   }
+  // In a program that has been running, `environ` may be anywhere. This is as near the top of the stack.
+  if (found == nullptr && find_next_definition != nullptr) found = reinterpret_cast<char**>(getauxval(AT_PLATFORM) & -8);
   if (found == nullptr) found = environ;
   return found;
 }
@@ -75,7 +77,9 @@ SignalsBlocked::~SignalsBlocked() {
   CheckedCalls::end(ticket_);
 }
 
-void* next_definition(const char* name) { return dlsym(RTLD_NEXT, name); }
+void* next_definition(const char* name) {
+  return find_next_definition != nullptr ? find_next_definition(name) : dlsym(RTLD_NEXT, name);
+}
 
 int process_id() { return static_cast<int>(system_call(SYS_getpid)); }
 int thread_id() { return static_cast<int>(system_call(SYS_gettid)); }

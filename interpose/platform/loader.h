@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace tracelens::platform {
@@ -53,5 +54,10 @@ struct Redirection {
 };
 // Moves the references that loaded modules have bound already.
 void redirect_references(const Redirection* redirections, size_t count);
+void redirect_references(const Module& module, std::span<const Redirection> redirections);
+// Also where the module is read-only. It does nothing if the system forbids that.
+void overwrite_word(const Module& module, uintptr_t* word, uintptr_t value);
+// Moves the addresses that a module has stored in the memory that is read-only after its start.
+void redirect_constants(const Module& module, std::span<const Redirection> redirections);
 
 }  // namespace tracelens::platform

@@ -40,6 +40,8 @@ class SignalsBlocked {
 
 // The function that the program would have reached without us. Null if there is none.
 void* next_definition(const char* name);
+// If set, it does the search instead of the loader.
+inline void* (*find_next_definition)(const char* name) = nullptr;
 
 // These two give -1 if a sandbox keeps them secret.
 int process_id();

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "interpose/platform/elf_linux.h"
@@ -99,33 +100,43 @@ void for_each_reference(const Module& module, Visit visit) {
   const DynamicSection dynamic(module);
   const auto* symbols = dynamic.table<const ElfW(Sym)>(DT_SYMTAB);
   const auto* names = dynamic.table<const char>(DT_STRTAB);
-  const auto visit_table = [&](int64_t table, int64_t bytes) {
-    for (const auto& entry :
-         std::span(dynamic.table<const ElfW(Rela)>(table), dynamic.value(bytes) / sizeof(ElfW(Rela)))) {
+  const auto visit_table = [&](int64_t table, int64_t bytes, size_t skipped) {
+    const std::span entries(dynamic.table<const ElfW(Rela)>(table), dynamic.value(bytes) / sizeof(ElfW(Rela)));
+    for (const auto& entry : entries.subspan(std::min(skipped, entries.size()))) {
       const size_t symbol = ELF64_R_SYM(entry.r_info);
       auto* word = reinterpret_cast<ElfW(Addr)*>(module.bias + entry.r_offset);
       if (symbol != 0 && entry.r_offset % sizeof *word == 0)
         visit(word, [&] { return names + symbols[symbol].st_name; });
     }
   };
-  visit_table(DT_RELA, DT_RELASZ);
-  visit_table(DT_JMPREL, DT_PLTRELSZ);
+  // Those that name no symbol come first, and are nearly all in a large module.
+  visit_table(DT_RELA, DT_RELASZ, dynamic.value(DT_RELACOUNT));
+  visit_table(DT_JMPREL, DT_PLTRELSZ, 0);
 }
 
-std::span<const Redirection> wanted;
-uintptr_t lowest_wanted;
-uintptr_t highest_wanted;
-
-void redirect_references_in(const Module& module) {
-  for_each_reference(module, [&](ElfW(Addr) * word, auto name) {
-    if (*word < lowest_wanted || *word > highest_wanted) return;
-    for (const Redirection& redirection : wanted) {
-      if (*word == reinterpret_cast<uintptr_t>(redirection.from) && strcmp(name(), redirection.name) == 0) {
-        overwrite(module, word, reinterpret_cast<uintptr_t>(redirection.to));
-      }
+// Calls `visit` for each redirection from this address.
+class RedirectionsByAddress {
+ public:
+  explicit RedirectionsByAddress(std::span<const Redirection> all) : all_(all) {
+    for (const Redirection& redirection : all) {
+      lowest_ = std::min(lowest_, reinterpret_cast<uintptr_t>(redirection.from));
+      highest_ = std::max(highest_, reinterpret_cast<uintptr_t>(redirection.from));
     }
-  });
-}
+  }
+
+  template <class Visit>
+  void for_each_from(uintptr_t address, Visit visit) const {
+    if (address < lowest_ || address > highest_) return;
+    for (const Redirection& redirection : all_) {
+      if (address == reinterpret_cast<uintptr_t>(redirection.from)) visit(redirection);
+    }
+  }
+
+ private:
+  std::span<const Redirection> all_;
+  uintptr_t lowest_ = UINTPTR_MAX;
+  uintptr_t highest_ = 0;
+};
 
 }  // namespace
 
@@ -143,23 +154,42 @@ Definition find_symbol(const Module& module, const char* name) {
 }
 
 void* redirect_definition(const Module& module, const char* name, const void* hook) {
-  ElfW(Sym)* symbol = find_definition(module, name, is_plain_function);
+  ElfW(Sym)* symbol = find_definition(module, name, is_current_function);
+  if (symbol == nullptr || !is_plain_function(*symbol, 0)) symbol = find_definition(module, name, is_plain_function);
   if (symbol == nullptr) return nullptr;
   const uintptr_t original = module.bias + symbol->st_value;
   if (hook != nullptr) overwrite(module, &symbol->st_value, reinterpret_cast<uintptr_t>(hook) - module.bias);
   return reinterpret_cast<void*>(original);
 }
 
+void redirect_references(const Module& module, std::span<const Redirection> redirections) {
+  const RedirectionsByAddress wanted(redirections);
+  for_each_reference(module, [&](ElfW(Addr) * word, auto name) {
+    wanted.for_each_from(*word, [&](const Redirection& redirection) {
+      if (strcmp(name(), redirection.name) == 0) overwrite(module, word, reinterpret_cast<uintptr_t>(redirection.to));
+    });
+  });
+}
+
 void redirect_references(const Redirection* redirections, size_t count) {
+  static std::span<const Redirection> wanted;
   wanted = {redirections, count};
-  lowest_wanted = UINTPTR_MAX;
-  highest_wanted = 0;
-  for (const Redirection& redirection : wanted) {
-    const auto from = reinterpret_cast<uintptr_t>(redirection.from);
-    if (from < lowest_wanted) lowest_wanted = from;
-    if (from > highest_wanted) highest_wanted = from;
+  for_each_module([](const Module& module) { redirect_references(module, wanted); });
+}
+
+void overwrite_word(const Module& module, uintptr_t* word, uintptr_t value) { overwrite(module, word, value); }
+
+void redirect_constants(const Module& module, std::span<const Redirection> redirections) {
+  const RedirectionsByAddress wanted(redirections);
+  for (const Segment& segment : segments(module)) {
+    if (segment.p_type != PT_GNU_RELRO) continue;
+    auto* words = reinterpret_cast<ElfW(Addr)*>(module.bias + segment.p_vaddr);
+    for (ElfW(Addr) & word : std::span(words, segment.p_memsz / sizeof *words)) {
+      wanted.for_each_from(word, [&](const Redirection& redirection) {
+        overwrite(module, &word, reinterpret_cast<uintptr_t>(redirection.to));
+      });
+    }
   }
-  for_each_module(redirect_references_in);
 }
 
 void for_each_import(const Module& module, bool only_weak, void (*visit)(const char* name)) {

@@ -15,6 +15,7 @@ class SignalRegisters {
   static constexpr uintptr_t kRedZone = 0;
   static constexpr uintptr_t kCallBytes = 4;
   static constexpr bool kResultReplacesFirstArgument = true;
+  static uintptr_t finish_transfer() { return 0; }
   static uintptr_t restorer() { return 0; }  // The kernel has its own.
 
   explicit SignalRegisters(ucontext_t* context) : context_(context), state_(context->uc_mcontext) {}

@@ -13,12 +13,14 @@ namespace tracelens::platform {
 
 // Where a handler returns to. Defined in signal_return_linux_x86_64.cpp.
 extern "C" void tracelens_signal_return();
+extern "C" void tracelens_finish_transfer();
 
 class SignalRegisters {
  public:
   static constexpr uintptr_t kRedZone = 128;
   static constexpr uintptr_t kCallBytes = 2;
   static constexpr bool kResultReplacesFirstArgument = false;
+  static uintptr_t finish_transfer() { return reinterpret_cast<uintptr_t>(tracelens_finish_transfer); }
   static uintptr_t restorer() { return reinterpret_cast<uintptr_t>(tracelens_signal_return); }
 
   explicit SignalRegisters(ucontext_t* context) : context_(context), value_(context->uc_mcontext.gregs) {}

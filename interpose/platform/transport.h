@@ -46,6 +46,7 @@ class SharedMemory {
   protocol::SessionPage* session_ = nullptr;
   protocol::ProcessHeader* header_ = nullptr;
   char* next_ = nullptr;
+  [[maybe_unused]] bool has_left_ = false;
   [[maybe_unused]] char* end_ = nullptr;  // Where all rings are mapped at once.
 };
 

@@ -68,8 +68,9 @@ void pass_credentials(int socket, int is_on) {
   system_call(SYS_setsockopt, socket, SOL_SOCKET, SO_PASSCRED, &is_on, sizeof is_on);
 }
 
-void* map_shared(int descriptor, size_t bytes) {
-  const long start = system_call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0L);
+void* map_shared(int descriptor, size_t bytes, size_t offset = 0, void* in_place_of = nullptr) {
+  const int flags = MAP_SHARED | (in_place_of != nullptr ? MAP_FIXED : 0);
+  const long start = system_call(SYS_mmap, in_place_of, bytes, PROT_READ | PROT_WRITE, flags, descriptor, offset);
   return start == -1 ? nullptr : reinterpret_cast<void*>(start);
 }
 
@@ -109,7 +110,9 @@ int SharedMemory::join(const CollectorAddress& collector, const protocol::Hello&
   if (send_hello(socket, hello, command) != 0) return ECONNREFUSED;
   if (is_misnamed) pass_credentials(socket, 0);
   // Yama would otherwise keep it from stopping the process's threads.
-  if (peer.pid > 0) system_call(SYS_prctl, PR_SET_PTRACER, long{peer.pid}, 0L, 0L, 0L);
+  // `attach` has that right already, and the program may have named a tracer of its own.
+  const bool is_attaching = hello.has_older_blocks && hello.purpose == protocol::Purpose::started;
+  if (peer.pid > 0 && !is_attaching) system_call(SYS_prctl, PR_SET_PTRACER, long{peer.pid}, 0L, 0L, 0L);
   if (!await_welcome(socket, collector)) return ETIMEDOUT;
 
   iovec part{&welcome, sizeof welcome};
@@ -121,6 +124,13 @@ int SharedMemory::join(const CollectorAddress& collector, const protocol::Hello&
   if (got != sizeof welcome) return ECONNREFUSED;
   if (rings < 0) return EMFILE;
 
+  if (has_left_) {
+    // After a `detach`, other threads may still be about to read these two, so they keep their addresses.
+    next_ = static_cast<char*>(map_shared(rings, page_size(), page_size()));
+    has_left_ = next_ == nullptr || map_shared(session, page_size(), 0, session_) == nullptr ||
+                map_shared(rings, page_size(), 0, header_) == nullptr;
+    return has_left_ ? ENOMEM : 0;
+  }
   session_ = static_cast<protocol::SessionPage*>(map_shared(session, page_size()));
   header_ = static_cast<protocol::ProcessHeader*>(map_shared(rings, 2 * page_size()));
   if (session_ == nullptr || header_ == nullptr) return ENOMEM;
@@ -133,6 +143,7 @@ void SharedMemory::leave() {
   replace_with_zeros(session_, page_size());
   replace_with_zeros(header_, page_size());
   unmap(next_, page_size());
+  has_left_ = true;
 }
 
 // The first page of the next ring is always mapped, and growing that mapping needs no descriptor.

@@ -31,6 +31,8 @@ enum class Verb : uint32_t {
   resume,
   holders,  // A scan that also finds what keeps each block alive.
   top,      // The request is followed by a profile::LiveQuery, and the reply's text is a LiveView.
+  detach,
+  is_paused,  // The answer is the reply's count.
 };
 
 struct ControlRequest {

@@ -33,6 +33,7 @@ struct Hello {
   uint32_t forked_from;  // The parent's entry.
   int32_t pid;           // In the process's own namespace.
   uint32_t text_bytes;
+  bool has_older_blocks;  // Some are from before any recording, as after `attach`.
 };
 
 struct Settings {
@@ -46,6 +47,8 @@ struct Settings {
   bool prints_failure;       // It is the first process, and there is no `run` to say why the collector has failed.
   bool needs_crash_reports;  // The collector would not otherwise learn in time that this process has crashed.
   bool use_os_clock;         // The CPU's counter does not agree between cores.
+  bool is_attached;          // The session ends with `detach`, and the process goes on.
+  bool waits;                // While a process is paused from its start, it records no block at all.
   Unwinder unwinder;
   bool log;
   bool events;

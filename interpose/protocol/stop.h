@@ -40,6 +40,7 @@ struct StopBoard {
   std::atomic<uint64_t> descriptor_offset;
   std::atomic<uint64_t> signal_stack_offset;  // Of a SignalStack.
   std::atomic<uint64_t> libc_start, libc_end;
+  std::atomic<uint64_t> finish_transfer;  // The routine for a thread whose write a stop has cut short, or 0.
 };
 
 // As the thread last gave it to sigaltstack.

@@ -39,7 +39,8 @@ Lane* HookScope::enter_and_stamp(uintptr_t sp) {
   const ThreadState& thread = this_thread();
   if (thread.muted != 0) return nullptr;
   const bool has_joined = wiped_on_fork.status.load(std::memory_order_acquire) == Status::tracing &&
-                          !compares_pids(inherited.fork_detection);
+                          !compares_pids(inherited.fork_detection) &&
+                          (!inherited.settings.is_attached || inherited.shared.header().closed == 0);
   if (!has_joined && !ensure_joined()) return nullptr;
   Lane* lane = idle_lane(sp);
   if (lane == nullptr) {

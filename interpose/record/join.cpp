@@ -9,6 +9,7 @@
 #include "interpose/record/lanes.h"
 #include "interpose/record/stop.h"
 #include "interpose/unwind/libunwind.h"
+#include "interpose/link/dormancy.h"
 
 namespace tracelens {
 namespace {
@@ -37,9 +38,28 @@ bool apply_settings() {
   }
   inherited.has_special_stacks = settings.unwinder != protocol::Unwinder::fast;
   inherited.describes_events = settings.log || settings.events;
-  inherited.skips_unknown_frees = settings.sample_bytes != 0 || inherited.heap_is_hidden;
-  if (inherited.skips_unknown_frees) FreeFilter::open();
   return true;
+}
+
+// A forked child goes on as its parent was, but waits for a word of its own.
+void choose_dormancy() {
+  const DormancyWord& paused = inherited.shared.header().paused;
+  const bool is_new_program = inherited.generation == 1;
+  const bool may_wait = inherited.settings.waits && !inherited.heap_is_hidden;
+  if (may_wait && (is_new_program ? paused != 0 : inherited.has_been_dormant.load())) {
+    inherited.has_older_blocks = true;
+    stay_dormant_while(paused);
+  } else if (is_new_program) {
+    end_dormancy();
+  }
+}
+
+void begin_tracing() {
+  publish_heap_records();
+  prepare_for_stops();
+  // Pairs with the acquire loads in ensure_joined().
+  wiped_on_fork.status.store(Status::tracing, std::memory_order_release);
+  announce_own_memory();
 }
 
 void join() {
@@ -53,18 +73,31 @@ void join() {
     forget_modules();
     const bool joined = join_collector() && (inherited.generation > 1 || apply_settings());
     if (!joined) return stop_tracing(protocol::Abandoned::no_memory);
-    publish_heap_records();
     if (inherited.generation > 1) publish_unshared_page();
-    prepare_for_stops();
-    // Pairs with the acquire loads in ensure_joined().
-    wiped_on_fork.status.store(Status::tracing, std::memory_order_release);
-    announce_own_memory();
+    choose_dormancy();
+    begin_tracing();
   });
 }
 
 }  // namespace
 
+bool join_anew() {
+  // Modules may have been unloaded while no hook saw it.
+  forget_modules();
+  wiped_on_fork.rules.forget(0, UINTPTR_MAX);
+  for (std::atomic<uintptr_t>& address : wiped_on_fork.null_returns) address = 0;
+  wiped_on_fork.solo.revoke();
+  if (const ProcessLock lock; !join_collector(true)) return false;
+  if (!apply_settings()) return false;
+  begin_tracing();
+  return true;
+}
+
 bool ensure_joined() {
+  if (const auto leave = inherited.leave_session.load(); leave != nullptr && is_session_over()) {
+    leave();
+    return false;
+  }
   if (!inherited.may_join) return false;
   if (is_unnoticed_child()) {
     if (inherited.fork_detection == ForkDetection::by_pid_then_hook) return false;

@@ -13,17 +13,12 @@ namespace {
 
 constexpr int kMaxNesting = 8;
 
-// Lanes are mapped many at a time: with two mappings for each, a program would reach the kernel's limit on mappings
-// at half as many threads.
-struct Batch {
-  Lane* lanes;
-  RingBatch rings;
-  uint32_t used;
-};
+using Batch = LaneBatch;
 constexpr uint32_t kLargestBatch = 1024;
-Batch batches[128];
+Batch batches[kMostLaneBatches];
 uint32_t batch_count = 0;
 uint32_t lanes_in_use = 0;
+uint32_t last_closed_generation = 0;  // Lanes up to this one were a parent's, and may be unmapped.
 
 Lane* lanes = nullptr;
 Lane* ending_lanes = nullptr;
@@ -123,6 +118,8 @@ void give_thread_a_lane(ThreadState& thread) {
   if (thread.lane != nullptr && thread.generation == inherited.generation) return;
   // A vfork child borrows the thread, whose own id it cannot tell. Such a lane is never passed on.
   const int owner = is_vfork_child() ? 0 : platform::thread_id();
+  const uint32_t generation = inherited.generation;
+  Lane* const earlier = thread.generation > last_closed_generation ? thread.lane : nullptr;
   Lane* lane = acquire_lane(owner);
   {
     const Muted muted;
@@ -130,7 +127,8 @@ void give_thread_a_lane(ThreadState& thread) {
   }
   thread.lane = lane;
   thread.tid = owner;
-  thread.generation = inherited.generation;
+  thread.generation = generation;
+  if (earlier != nullptr) earlier->is_given_up = true;
 }
 
 // A handler runs below the hook that it interrupted, or on a stack of its own. Otherwise one has left by longjmp.
@@ -178,22 +176,35 @@ void report_thread_name(HookScope& scope) {
   if (name.text[0] != '\0') scope.send(protocol::MessageType::thread_named, sender, name.text);
 }
 
-void close_lanes() {
+void unmap_batch(const LaneBatch& batch) {
+  platform::unmap(batch.rings.start, ring_span(batch.rings.first, batch.rings.count));
+  if (batch.lanes == nullptr) return;
+  for (Lane& lane : std::span(batch.lanes, batch.used)) lane.walker.release();
+  unmap_own_memory(batch.lanes);
+}
+
+Lane* take_all_lanes(LaneBatch* taken) {
   for (Batch& batch : batches) {
+    if (batch.rings.count == 0) break;
+    if (taken != nullptr) *taken++ = batch;
+    batch = {};
+  }
+  batch_count = lanes_in_use = 0;
+  ending_lanes = next_to_check = nullptr;
+  return std::exchange(lanes, nullptr);
+}
+
+void close_lanes() {
+  for (const Batch& batch : batches) {
     if (batch.rings.count == 0) break;
     // If a signal handler has forked, the hook that it interrupted will go on writing.
     const bool is_in_use =
         std::any_of(batch.lanes, batch.lanes + batch.used, [](const Lane& lane) { return lane.busy != 0; });
     const size_t bytes = ring_span(batch.rings.first, batch.rings.count);
-    is_in_use ? platform::replace_with_zeros(batch.rings.start, bytes) : platform::unmap(batch.rings.start, bytes);
-    if (!is_in_use && batch.lanes != nullptr) {
-      for (Lane& lane : std::span(batch.lanes, batch.used)) lane.walker.release();
-      unmap_own_memory(batch.lanes);
-    }
-    batch = {};
+    is_in_use ? platform::replace_with_zeros(batch.rings.start, bytes) : unmap_batch(batch);
   }
-  batch_count = lanes_in_use = 0;
-  lanes = ending_lanes = next_to_check = nullptr;
+  take_all_lanes(nullptr);
+  last_closed_generation = inherited.generation;
 }
 
 }  // namespace tracelens

@@ -3,6 +3,7 @@
 
 #include "interpose/link/state.h"
 #include "interpose/unwind/stack_walker.h"
+#include "interpose/link/link.h"
 
 namespace tracelens {
 
@@ -21,8 +22,18 @@ struct alignas(4096) Lane : SoloCounts {
   bool owner_is_ending;
   void* runtime_state;                   // For RuntimeObserver::find_stack.
   const protocol::Word* runtime_frames;  // If set, the ring's stack is these words, and not the walker's frames.
+  std::atomic<bool> is_given_up;  // Its owner has a lane of a later session. See retired_lanes.h.
   unwind::StackWalker walker;
 };
+
+// Lanes are mapped many at a time: with two mappings for each, a program would reach the kernel's limit on mappings
+// at half as many threads.
+struct LaneBatch {
+  Lane* lanes;
+  RingBatch rings;
+  uint32_t used;
+};
+inline constexpr size_t kMostLaneBatches = 128;
 
 void prepare_lanes();
 
@@ -38,5 +49,8 @@ void report_thread_name(HookScope& scope);
 
 // In a forked child, whose lanes are its parent's.
 void close_lanes();
+// Moves every batch to `taken`, if that is not null. Returns the list of the lanes that threads own directly.
+Lane* take_all_lanes(LaneBatch* taken);
+void unmap_batch(const LaneBatch& batch);
 
 }  // namespace tracelens

@@ -1,4 +1,5 @@
 #include "interpose/record/sampler.h"
+#include "interpose/link/dormancy.h"
 
 namespace tracelens {
 namespace {
@@ -31,7 +32,11 @@ void draw_gap(ThreadState& thread) {
 }  // namespace
 
 bool draw_sample(size_t size) {
-  if (inherited.heap_is_hidden) return false;
+  if (inherited.has_been_dormant) {
+    if (is_dormant()) return false;
+    end_dormancy();
+  }
+  if (inherited.settings.sample_bytes == 0) return true;
   ThreadState& thread = this_thread();
   if (thread.random == 0) {
     uint64_t seed = inherited.settings.seed ^ uint64_t { inherited.entry } << 32 ^ threads_seeded++;

@@ -106,6 +106,8 @@ void on_stop_signal(int signal, siginfo_t* info, void* context) {
 }  // namespace
 
 void listen_for_stops() {
+  // `detach` could not take the handler out again, and `attach` has the right to ptrace.
+  if (inherited.is_loaded_late) return;
   const platform::ErrnoKeeper keeper;
   const platform::KernelAction ours =
       platform::action_with_signals_blocked(reinterpret_cast<uintptr_t>(on_stop_signal));
@@ -129,6 +131,8 @@ void prepare_for_stops() {
   board.signal_stack_offset = reinterpret_cast<uintptr_t>(&this_thread().signal_stack) - thread_pointer;
   board.libc_start = inherited.libc.start;
   board.libc_end = inherited.libc.end;
+  board.finish_transfer = platform::SignalContext::finish_transfer();
+  if (inherited.is_loaded_late) board.forbids_signal = 1;
   if (!platform::may_call(SYS_restart_syscall)) board.forbids_restart = 1;
   for (const long call : {SYS_gettid, SYS_futex, SYS_rt_sigreturn, SYS_rt_sigpending, SYS_rt_sigaction}) {
     if (!platform::may_call(call)) board.forbids_signal = 1;

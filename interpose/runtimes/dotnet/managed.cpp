@@ -55,7 +55,8 @@ void module_seen(const char* path) {
   const bool is_runtime = path[0] == '\0' ? is_single_file_host() : name.starts_with("libcoreclr.");
   if (!is_runtime || has_seen_dotnet.exchange(true)) return;
   const platform::ErrnoKeeper keeper;
-  ask_for_map();
+  // After `attach`, the collector asks the running runtime.
+  if (!inherited.is_loaded_late) ask_for_map();
 }
 
 }  // namespace tracelens::dotnet

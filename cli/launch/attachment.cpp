@@ -1,0 +1,31 @@
+#include "cli/launch/attachment.h"
+
+#include "collector/platform/namespaces.h"
+
+namespace tracelens::launch {
+
+Attachment::Attachment(int64_t pid, protocol::Verb last_look, const Summarize& summarize, const std::string& dead_session)
+    : pid_(pid) {
+  inject::Injector::check(pid);
+  collector_.emplace(static_cast<pid_t>(pid), platform::command_of(pid), summarize, server::Starter::attach);
+  try {
+    injector_.begin(pid, collector_->session(), collector_->pid(), dead_session);
+  } catch (const UserError&) {
+    collector_->cancel();
+    throw;
+  }
+  collector_->tell({last_look});
+}
+
+Attachment::~Attachment() {
+  if (collector_) detach();
+}
+
+Outcome Attachment::detach(const std::function<void()>& on_wait) {
+  Outcome outcome = collector_->hang_up(on_wait);
+  collector_.reset();
+  inject::Injector::end(pid_);
+  return outcome;
+}
+
+}  // namespace tracelens::launch

@@ -1,0 +1,4 @@
+#include <stdlib.h>
+#include <string.h>
+
+char* plugin_copy(const char* text) { return strcpy(malloc(strlen(text) + 1), text); }

@@ -1,0 +1,131 @@
+"""The program goes on as if untraced, wherever `attach` finds it and whenever `attach` dies."""
+import os
+import random
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support.attaching import PROGRAMS, attached, attaching, footprint, plugin, serving
+from support.compiler import compile_program
+from support.figures import eventually
+from support.processes import started, state
+from support.product import TRACELENS, execute, report, tracelens
+
+
+def awkward(*arguments):
+    return serving([compile_program(PROGRAMS / "awkward.c"), *arguments])
+
+
+def attach_briefly(pid, folder, *options):
+    return tracelens("attach", pid, "--for", "5ms", "-o", folder / "profile.json", *options)
+
+
+def kilobytes(pid, field):
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2].split()[0])
+
+
+@pytest.mark.parametrize("rounds", [12, pytest.param(1000, marks=pytest.mark.slow)])
+def test_a_busy_program_is_attached_to_again_and_again(tmp_path, rounds):
+    choices = random.Random(16)
+    command = [compile_program(PROGRAMS / "busy.c"), plugin()]
+    with serving(command) as program:
+        took = 0.05
+        for number in range(rounds):
+            options = choices.choice([[], [], ["--leaks"], ["--calls", "all"], ["--sample", "4KiB"]])
+            if number % 3 == 2:
+                with started([TRACELENS, "attach", program.pid, "--for", "5ms", "-o", tmp_path / f"killed{number}.json",
+                              *options], stderr=subprocess.DEVNULL, start_new_session=True) as attach:
+                    time.sleep(took * choices.random() ** 2)
+                    os.killpg(attach.pid, signal.SIGKILL)
+                continue
+            start = time.monotonic()
+            result = attach_briefly(program.pid, tmp_path, *options)
+            took = time.monotonic() - start
+            assert program.poll() is None, program.output.expect(".*\n")[0]
+            assert result.returncode == 0, (number, result.stderr)
+            if options == ["--leaks"]:
+                first = report(tmp_path / "profile.json")["processes"][0]
+                assert first["totals"]["leaked_bytes"] == 0, number
+        # Each thread's last ring is kept, as address space alone.
+        assert kilobytes(program.pid, "RssAnon") + kilobytes(program.pid, "RssShmem") < 30_000
+        assert len(Path(f"/proc/{program.pid}/maps").read_text().splitlines()) < 400
+        program.stdin.close()
+        output = program.output.expect(r"(?s).*reader: .*\n").string
+        assert program.wait() == 0
+    assert "ready\n" + output == execute(command).stdout
+
+
+@pytest.mark.parametrize("where", ["malloc", "memcpy"])
+def test_a_thread_that_is_nearly_always_in_libc(tmp_path, where):
+    with awkward(where) as program:
+        for _ in range(3):
+            assert attach_briefly(program.pid, tmp_path).returncode == 0
+        assert program.poll() is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("where", ["handler", "loader"])
+def test_a_thread_that_may_hold_a_lock_is_left_alone(tmp_path, where):
+    with awkward(where) as program:
+        result = attach_briefly(program.pid, tmp_path)
+        assert result.returncode == 2 and "none of its threads" in result.stderr
+        assert "libtrace" not in Path(f"/proc/{program.pid}/maps").read_text()
+        program.stdin.close()
+        program.output.expect("^ended\n")
+
+
+def test_a_sleep_keeps_its_deadline(tmp_path):
+    with awkward("sleep") as program:
+        time.sleep(0.5)
+        assert attach_briefly(program.pid, tmp_path).returncode == 0
+        result, seconds = program.output.expect(r"(\S+) (\S+)\n").groups()
+    assert result == "0" and float(seconds) >= 2
+
+
+@pytest.mark.parametrize("options", [[], ["--leaks"]])
+def test_a_blocked_write_is_completed(tmp_path, options):
+    with awkward("write") as program:
+        eventually(lambda: state(program.pid) == "S", "the pipe to fill")
+        assert attach_briefly(program.pid, tmp_path, *options).returncode == 0
+        assert program.output.unread + program.stdout.read().decode() == "." * (1 << 20) + "whole\n"
+
+
+def test_a_small_stack_is_enough(tmp_path):
+    with awkward("fiber") as program:
+        assert attach_briefly(program.pid, tmp_path).returncode == 0
+        program.stdin.close()
+        program.output.expect("^ended\nintact\n")
+
+
+@pytest.mark.parametrize("call", ["sigsuspend", "epoll_wait", "poll", "read"])
+def test_a_signal_during_the_work_still_ends_the_wait(tmp_path, call):
+    def is_borrowed():
+        return int(footprint(program.pid)["SigBlk"], 16) >> (signal.SIGTERM - 1) & 1
+
+    with awkward(call, "signals") as program:
+        eventually(lambda: state(program.pid) == "S", "the wait")
+        before = footprint(program.pid)
+        with started([TRACELENS, "attach", program.pid, "-o", tmp_path / "profile.json"], stderr=subprocess.DEVNULL):
+            deadline = time.monotonic() + 2
+            while not is_borrowed() and time.monotonic() < deadline:
+                pass
+            program.send_signal(signal.SIGUSR1)
+            program.output.expect("^woken\n")
+        with attached(program.pid, tmp_path / "second.json"):
+            pass
+        eventually(lambda: footprint(program.pid) == before and state(program.pid) == "S", "the wait to go on")
+        program.send_signal(signal.SIGUSR1)
+        program.output.expect("^woken\n")
+
+
+def test_the_program_outlives_its_collector_and_can_be_attached_to_again(tmp_path):
+    with awkward("read", "signals") as program:
+        with attaching(program.pid, tmp_path / "profile.json") as attach:
+            for child in Path(f"/proc/{attach.pid}/task/{attach.pid}/children").read_text().split():
+                os.kill(int(child), signal.SIGKILL)
+            attach.messages.expect("the collector was killed")
+        assert attach_briefly(program.pid, tmp_path).returncode == 0
+        assert not footprint(program.pid)["rings"]

@@ -1,0 +1,156 @@
+"""What `attach` reports, and what `detach` leaves."""
+import ctypes.util
+import json
+
+import pytest
+
+from support.attaching import attached, attaching, footprint, leaked, plugin, service
+from support.figures import blocks, eventually, heap, process_with
+from support.processes import children, started
+from support.product import LIBRARY, TRACELENS, report, tracelens
+
+BUILDS = {"lazy": ["-Wl,-z,lazy"], "relro": ["-Wl,-z,relro,-z,now", "-fno-plt"], "fixed": ["-fno-pie", "-no-pie"]}
+
+
+def codes(figures):
+    return [notice["code"] for notice in figures["notices"]]
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_it_finds_the_leaks_since_attaching_and_no_other(tmp_path, build):
+    with service(*BUILDS[build]) as program:
+        program.tell("leak")
+        with attached(program.pid, tmp_path / "profile.json", "--leaks") as attach:
+            for line in ("cache", "churn", "libc", f"plugin {plugin()}", "leak", "leak"):
+                program.tell(line)
+    (process,) = attach.figures["processes"]
+    assert leaked(process) == {"leak_requests": 200 * 48, "leak_in_libc": 24, "plugin_copy": 11}
+    assert heap(process, "leak_requests") == blocks(200, 48, kept=200)
+    assert heap(process, "fill_cache").unfreed_bytes == 100 * 1016
+    assert heap(process, "churn").unfreed_bytes == 0
+    assert process["totals"]["unmatched_frees"] == 0 and process["is_partly_recorded"]
+    assert attach.figures["complete"] and codes(attach.figures) == ["attached"]
+
+
+@pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc_minimal", "mimalloc"])
+def test_other_allocators(tmp_path, allocator):
+    with service(env={"LD_PRELOAD": ctypes.util.find_library(allocator)}) as program:
+        for _ in range(2):
+            with attached(program.pid, tmp_path / "profile.json", "--leaks") as attach:
+                for line in ("cache", "churn", "leak"):
+                    program.tell(line)
+            (process,) = attach.figures["processes"]
+            assert heap(process, "leak_requests") == blocks(100, 48, kept=100)
+            assert list(leaked(process)) == ["leak_requests"] and leaked(process)["leak_requests"] >= 90 * 48
+
+
+def test_a_free_through_an_older_pointer_is_seen(tmp_path):
+    with service() as program, attached(program.pid, tmp_path / "profile.json", "--leaks") as attach:
+        program.tell("saved")
+        program.tell("saved")
+    (process,) = attach.figures["processes"]
+    assert heap(process, "free_by_saved_pointer") == blocks(200, 72) and leaked(process) == {}
+
+
+def test_holders_are_named_through_older_blocks(tmp_path):
+    with service() as program, attached(program.pid, tmp_path / "profile.json", "--holders") as attach:
+        program.tell("cache")
+    largest = attach.figures["processes"][0]["holders"][0]
+    assert (largest["name"], largest["retained_bytes"], largest["retained_blocks"]) == ("g_cache", 100 * 1016, 200)
+
+
+def test_without_leaks_they_are_unknown(tmp_path):
+    with service() as program:
+        assert tracelens("attach", program.pid, "--for", "10ms", "-o", tmp_path / "profile.json").returncode == 0
+    (process,) = json.loads((tmp_path / "profile.json").read_text())["processes"]
+    assert process["leaks_unknown_code"] == "no_scan" and process["ending"] == "running"
+
+
+def test_each_attach_counts_from_its_own_start_and_puts_all_back(tmp_path):
+    with service("-Wl,-z,now") as program:
+        before = footprint(program.pid)
+        for times, options in [(1, []), (2, ["--sample", "1"]), (3, ["--calls", "all"]), (1, [])]:
+            with attached(program.pid, tmp_path / "profile.json", *options) as attach:
+                for _ in range(times):
+                    program.tell("leak")
+            assert heap(attach.figures["processes"][0], "leak_requests") == blocks(100 * times, 48, kept=100 * times)
+            assert footprint(program.pid) == before
+            assert program.tell("bindings") == "1 1\n"
+            assert program.tell("environment") == "[]\n"
+
+
+def test_detach_ends_it_and_snapshot_works_meanwhile(tmp_path):
+    profile = tmp_path / "profile.json"
+    with service() as program:
+        for command in ("snapshot", "pause", "detach"):
+            refused = tracelens(command, program.pid, cwd=tmp_path)
+            assert refused.returncode == 2 and f"`tracelens attach {program.pid}`" in refused.stderr
+        with attached(program.pid, profile, "--leaks", interrupts=False) as attach:
+            program.tell("leak")
+            again = tracelens("attach", program.pid, cwd=tmp_path)
+            assert again.returncode == 2 and "traced already" in again.stderr
+            assert tracelens("snapshot", program.pid, "--leaks", "-o", tmp_path / "now.json").returncode == 0
+            program.tell("leak")
+            assert tracelens("detach", program.pid).returncode == 0
+            assert leaked(report(profile)["processes"][0]) == {"leak_requests": 200 * 48}
+    assert leaked(report(tmp_path / "now.json")["processes"][0]) == {"leak_requests": 100 * 48}
+    assert attach.figures["complete"]
+
+
+def test_children_are_followed(tmp_path):
+    with service() as program, attached(program.pid, tmp_path / "profile.json") as attach:
+        program.tell("children")
+    first, forked, spawned = attach.figures["processes"]
+    assert first["pid"] == program.pid
+    assert (leaked(forked), leaked(spawned)) == ({"start_children": 333}, {"main": 777})
+
+
+def test_the_program_ends_as_it_would_have(tmp_path):
+    with service() as program, attached(program.pid, tmp_path / "profile.json", interrupts=False) as attach:
+        program.tell("leak")
+        program.stdin.close()
+        program.output.expect("^bye\nstatus 3\n")
+        assert program.wait() == 3
+    assert leaked(attach.figures["processes"][0]) == {"leak_requests": 100 * 48}
+
+
+def test_a_killed_attach_is_followed_by_a_detach_and_a_profile(tmp_path):
+    with service() as program:
+        before = footprint(program.pid)
+        with attaching(program.pid, tmp_path / "profile.json", "--leaks") as attach:
+            program.tell("leak")
+            attach.kill()
+        eventually(lambda: program.tell("churn") == "" and footprint(program.pid) == before, "the library to leave")
+        assert program.tell("bindings") == "1 1\n"
+    eventually(lambda: (tmp_path / "profile.json").exists() and "checkpoint" not in codes(report(tmp_path / "profile.json")),
+               "the profile")
+    assert leaked(report(tmp_path / "profile.json")["processes"][0]) == {"leak_requests": 100 * 48}
+
+
+@pytest.mark.parametrize("way", ["run", "preload"])
+def test_a_library_that_waits(tmp_path, way):
+    whole = tmp_path / "whole.json"
+    prefix = {"run": [TRACELENS, "run", "--wait", "-o", whole, "--"],
+              "preload": ["env", f"LD_PRELOAD={LIBRARY}", "TRACELENS_WAIT=1", f"TRACELENS_OUTPUT={whole}"]}[way]
+    with service(prefix=prefix) as program:
+        pid = program.pid if way == "preload" else next(
+            child for child in children(program.pid) if "service" in open(f"/proc/{child}/comm").read())
+        program.tell("leak")
+        program.tell("children")
+        with attached(pid, tmp_path / "profile.json", "--leaks") as attach:
+            for line in ("leak", "cache", "churn"):
+                program.tell(line)
+        program.stdin.close()
+        assert program.wait() == 3
+    for figures in (attach.figures, report(whole)):
+        process = process_with(figures, "leak_requests")
+        assert leaked(process) == {"leak_requests": 100 * 48} and process["totals"]["unmatched_frees"] == 0
+
+
+def test_top_attaches_to_an_untraced_process(tmp_path):
+    with service() as program:
+        before = footprint(program.pid)
+        with started([TRACELENS, "top", program.pid, "--once", "-o", tmp_path / "profile.json"]) as top:
+            eventually(lambda: program.tell("leak") == "" and top.poll() is not None, "top to end")
+            assert top.returncode == 0 and "service.c" in top.stdout.read().decode()
+        assert footprint(program.pid) == before
