@@ -29,7 +29,7 @@ std::string refusal(std::string_view json) {
 
 Profile every_table() {
   const SiteKey key{StringId{1}, StackId{2}, 0};
-  Profile profile{"host", -5, true, true, 7, 8, {{"paused", "careful"}}, {"", "malloc", "main"}};
+  Profile profile{"host", -5, true, true, 7, 8, {{"paused", "careful"}}, {}, {"", "malloc", "main"}};
   profile.frames.push_back({StringId{2}, StringId{1}, StringId{1}, 21, FrameId::none, Origin::runtime, true, false});
   profile.frames.push_back({StringId{1}, StringId{2}, StringId{2}, 22, FrameId{1}, Origin::application, false, true});
   profile.nodes = {{}, {StackId{0}, FrameId{1}}, {StackId{1}, FrameId{2}}, {StackId{1}, FrameId{1}}};
