@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "interpose/hooks/allocator_entries.h"
 #include "interpose/hooks/entry_jumps.h"
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/real.h"
 #include "interpose/link/state.h"
+#include "interpose/protocol/allocator_entries.h"
 
 namespace tracelens {
 namespace {
