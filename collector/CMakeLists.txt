@@ -9,3 +9,7 @@ set_source_files_properties(platform/sharing_linux.cpp PROPERTIES SKIP_UNITY_BUI
 target_compile_definitions(tracelens_collector PUBLIC
   TRACELENS_LIBRARY_FROM_COMMAND="../lib/libtrace${CMAKE_SHARED_LIBRARY_SUFFIX}")
 target_link_libraries(tracelens_collector PUBLIC tracelens_symbols ${CMAKE_DL_LIBS})
+if(LINUX)
+  # Before glibc 2.34, timer_create is in a library of its own.
+  target_link_libraries(tracelens_collector PUBLIC rt)
+endif()

@@ -45,9 +45,9 @@ def test_the_library_needs_only_libsystem_and_no_thread_local(target):
     library = built(f"{target}/lib/libtrace.dylib")
     assert re.findall(r"\t(/\S+)", objdump(library, "--dylibs-used")) == ["/usr/lib/libSystem.B.dylib"]
     listing = output_of("llvm-nm", "-m", "-u", library)
-    imports = re.findall(r"(weak )?external (\S+) \(", listing)
+    imports = re.findall(r"(weak )?external (\S+)", listing)
     # The linker lets any name pass that libSystem lacks, and dyld would refuse the library.
-    assert set(re.findall(r"external _(\S+) \((?!from libSystem)", listing)) <= WITH_OPTIONS
+    assert set(re.findall(r"external _(\S+)(?: \((?!from libSystem).*)?$", listing, re.M)) <= WITH_OPTIONS
     assert {name[1:] for weak, name in imports if weak} >= WITH_OPTIONS
     assert not [name for _, name in imports if re.match(r"__Z|__tlv|___cxa_guard", name)]
     # These came with macOS 14.
