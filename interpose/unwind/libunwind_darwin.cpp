@@ -5,6 +5,6 @@ namespace tracelens::unwind::libunwind {
 
 bool load() { return false; }
 
-uint32_t walk(const Cursor&, uintptr_t*, uint32_t) { return 0; }
+uint32_t walk(const Cursor&, uintptr_t*, uint32_t, uint32_t) { return 0; }
 
 }  // namespace tracelens::unwind::libunwind
