@@ -6,6 +6,7 @@
 
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/late_hooks.h"
+#include "interpose/hooks/python_heap.h"
 #include "interpose/hooks/real.h"
 #include "interpose/hooks/stale_addresses.h"
 #include "interpose/hooks/start.h"
@@ -22,6 +23,7 @@
 #include "interpose/record/join.h"
 #include "interpose/record/lanes.h"
 #include "interpose/record/retired_lanes.h"
+#include "interpose/runtimes/python/python.h"
 
 namespace tracelens {
 namespace {
@@ -94,6 +96,7 @@ void stop_recording() {
 void put_everything_back() {
   if (inherited.may_join || inherited.has_joined) stop_recording();
   if (has_late_hooks()) remove_late_hooks(platform::ModuleList());
+  python::stop(unhook_python_allocator);
   inherited.leave_session = nullptr;
 }
 
@@ -121,6 +124,7 @@ AttachOutcome begin_session(const AttachOrder& order) {
   await_modules_opened();
   start_clearing_stale_addresses();
   if (inherited.is_loaded_late) install_late_hooks(modules);
+  python::start(hook_python_allocator);
   inherited.may_join = true;
   inherited.leave_session = leave_attached_session;
   end_dormancy();

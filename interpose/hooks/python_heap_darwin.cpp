@@ -4,5 +4,6 @@ namespace tracelens {
 
 // No interpreter is found here, as symbols are not looked up by module.
 bool hook_python_allocator() { return false; }
+void unhook_python_allocator() {}
 
 }  // namespace tracelens

@@ -5,6 +5,7 @@
 
 #include "interpose/hooks/heap.h"
 #include "interpose/hooks/python_shutdown.h"
+#include "interpose/link/dormancy.h"
 #include "interpose/runtimes/python/code_table.h"
 #include "interpose/runtimes/python/interpreter.h"
 
@@ -83,7 +84,11 @@ template <class Call, class IsOurs>
 
 // pymalloc serves both of its domains alike. It passes all but small requests on to malloc, whose hook records them.
 struct Pymalloc {
-  static bool is_small(size_t size) { return size - 1 < 512; }
+  static constexpr size_t kLargest = 512;
+
+  [[gnu::always_inline]] static bool is_passed_on(size_t size) {
+    return size - 1 >= kLargest || skip_allocation(size) || is_dormant();
+  }
   static PythonAllocator& next() { return wrapped(Domain::objects); }
 
   [[gnu::always_inline]] static void* record(void* given, size_t size, Content content) {
@@ -117,10 +122,10 @@ struct Pymalloc {
   }
 
   [[gnu::aligned(64)]] static void* malloc(void* context, size_t size) {
-    return !is_small(size) || skip_allocation(size) ? next().malloc(context, size) : traced_malloc(context, size);
+    return is_passed_on(size) ? next().malloc(context, size) : traced_malloc(context, size);
   }
   static void* calloc(void* context, size_t count, size_t size) {
-    if (!is_small(count * size) || skip_allocation(count * size)) return next().calloc(context, count, size);
+    if (is_passed_on(count * size)) return next().calloc(context, count, size);
     return traced_calloc(context, count, size);
   }
   [[gnu::aligned(64)]] static void free(void* context, void* block) {
@@ -137,7 +142,7 @@ struct Pymalloc {
       const bool has_passed_realloc_hook =
           inherited.skips_unknown_frees ? this_thread().bytes_until_sample != gap
                                         : inherited.live.contains(static_cast<const char*>(block) - debug_header_bytes);
-      return size <= 512 && !has_passed_realloc_hook;
+      return size <= kLargest && !has_passed_realloc_hook;
     };
     return resize_python_block(
         given, size, [=](void* same) { return next().realloc(context, same, size); }, is_pymallocs);
@@ -202,18 +207,27 @@ class AllocatorApi {
  public:
   bool is_whole() const { return get_ && set_ && get_arenas_ && set_arenas_; }
 
-  // Below the hooks of `-X dev`, which tell by their own place whether they are installed. Null functions are kept.
-  void hook(Domain domain, bool is_debugging, PythonAllocator hooks) const {
-    PythonAllocator outer{};
-    get_(domain, &outer);
-    // Their context is a letter for the domain, and then the allocator that they wrap.
-    PythonAllocator& inner =
-        is_debugging ? *reinterpret_cast<PythonAllocator*>(static_cast<void**>(outer.context) + 1) : outer;
-    wrapped(domain) = inner;
-    std::atomic_thread_fence(std::memory_order_release);
-    inner.free = hooks.free;
-    if (hooks.malloc != nullptr) inner = {inner.context, hooks.malloc, hooks.calloc, hooks.realloc, hooks.free};
-    if (!is_debugging) set_(domain, &outer);
+  // Null functions are kept.
+  void hook(Domain domain, const PythonAllocator& hooks) const {
+    change(domain, [&](PythonAllocator& allocator) {
+      wrapped(domain) = allocator;
+      std::atomic_thread_fence(std::memory_order_release);
+      allocator.free = hooks.free;
+      if (hooks.malloc != nullptr)
+        allocator = {allocator.context, hooks.malloc, hooks.calloc, hooks.realloc, hooks.free};
+    });
+  }
+
+  void unhook(Domain domain) const {
+    change(domain, [&](PythonAllocator& allocator) {
+      if (inherited.tracer.contains(reinterpret_cast<uintptr_t>(allocator.free))) allocator = wrapped(domain);
+    });
+  }
+
+  void unhook_arenas() const {
+    ArenaAllocator arenas{};
+    get_arenas_(&arenas);
+    if (arenas.allocate == allocate_arena) set_arenas_(&wrapped_arena_allocator);
   }
 
   void hook_arenas() const {
@@ -226,6 +240,21 @@ class AllocatorApi {
   }
 
  private:
+  // Our place is below the hooks of `-X dev`, which tell by their own place whether they are installed.
+  template <class Change>
+  void change(Domain domain, Change apply) const {
+    PythonAllocator outer{};
+    get_(domain, &outer);
+    if (debug_header_bytes == 0) {
+      apply(outer);
+      return set_(domain, &outer);
+    }
+    // Their context is a letter for the domain, and then the allocator that they wrap.
+    const char letter = "rmo"[static_cast<int>(domain)];
+    if (outer.context == nullptr || *static_cast<char*>(outer.context) != letter) return;
+    apply(*reinterpret_cast<PythonAllocator*>(static_cast<void**>(outer.context) + 1));
+  }
+
   using Access = void(Domain, PythonAllocator*);
   Access* get_ = interpreter.function<Access>("PyMem_GetAllocator");
   Access* set_ = interpreter.function<Access>("PyMem_SetAllocator");
@@ -243,28 +272,34 @@ bool hook_python_allocator() {
   const AllocatorApi api;
   if (!api.is_whole()) return false;
   const std::string_view name = interpreter.allocator_name();
-  const bool is_debugging = name.ends_with("_debug");
+  debug_header_bytes = name.ends_with("_debug") ? 2 * sizeof(size_t) : 0;
+  CodeTable::set_header_bytes(debug_header_bytes);
   if (name.starts_with("pymalloc")) {
-    api.hook(Domain::objects, is_debugging, kHooksOf<Pymalloc>);
-    api.hook(Domain::memory, is_debugging, kHooksOf<Pymalloc>);
+    api.hook(Domain::objects, kHooksOf<Pymalloc>);
+    api.hook(Domain::memory, kHooksOf<Pymalloc>);
   } else if (name.starts_with("mimalloc")) {
-    api.hook(Domain::objects, is_debugging, kHooksOf<Mimalloc<Domain::objects>>);
-    api.hook(Domain::memory, is_debugging, kHooksOf<Mimalloc<Domain::memory>>);
+    api.hook(Domain::objects, kHooksOf<Mimalloc<Domain::objects>>);
+    api.hook(Domain::memory, kHooksOf<Mimalloc<Domain::memory>>);
     if (interpreter.is_free_threaded && interpreter.minor >= 15) {
-      api.hook(Domain::raw, is_debugging, kHooksOf<Mimalloc<Domain::raw>>);
+      api.hook(Domain::raw, kHooksOf<Mimalloc<Domain::raw>>);
     } else if (interpreter.is_free_threaded) {
-      api.hook(Domain::raw, is_debugging, {.free = free_raw_block_of_malloc});
+      api.hook(Domain::raw, {.free = free_raw_block_of_malloc});
     }
   } else if (name.starts_with("malloc")) {
-    api.hook(Domain::objects, is_debugging, {.free = free_object_of_malloc});
+    api.hook(Domain::objects, {.free = free_object_of_malloc});
   } else {
     return false;
   }
-  debug_header_bytes = is_debugging ? 2 * sizeof(size_t) : 0;
-  CodeTable::set_header_bytes(debug_header_bytes);
   api.hook_arenas();
-  keep_stacks_of_daemon_threads();
+  keep_stacks_of_daemon_threads(inherited.settings.sample_bytes == 0 && inherited.settings.scans_at_exit);
   return true;
+}
+
+void unhook_python_allocator() {
+  const AllocatorApi api;
+  for (const Domain domain : {Domain::raw, Domain::memory, Domain::objects}) api.unhook(domain);
+  api.unhook_arenas();
+  keep_stacks_of_daemon_threads(false);
 }
 
 }  // namespace tracelens

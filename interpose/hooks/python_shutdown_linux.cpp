@@ -38,9 +38,11 @@ void end_python_thread(void* result) {
 
 }  // namespace
 
-void keep_stacks_of_daemon_threads() {
-  if (inherited.skips_unknown_frees || !inherited.settings.scans_at_exit) return;
-  platform::rebind_import(python::interpreter.module, "pthread_exit", reinterpret_cast<void*>(end_python_thread));
+void keep_stacks_of_daemon_threads(bool is_wanted) {
+  static bool is_hooked = false;
+  if (!std::exchange(is_hooked, is_wanted) && !is_wanted) return;
+  void (*const end)(void*) = is_wanted ? end_python_thread : pthread_exit;
+  platform::rebind_import(python::interpreter.module, "pthread_exit", reinterpret_cast<void*>(end));
 }
 
 void keep_if_shutting_down(void* block) {

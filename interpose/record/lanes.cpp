@@ -179,7 +179,10 @@ void report_thread_name(HookScope& scope) {
 void unmap_batch(const LaneBatch& batch) {
   platform::unmap(batch.rings.start, ring_span(batch.rings.first, batch.rings.count));
   if (batch.lanes == nullptr) return;
-  for (Lane& lane : std::span(batch.lanes, batch.used)) lane.walker.release();
+  for (Lane& lane : std::span(batch.lanes, batch.used)) {
+    lane.walker.release();
+    if (lane.runtime_state != nullptr) unmap_own_memory(lane.runtime_state);
+  }
   unmap_own_memory(batch.lanes);
 }
 

@@ -45,13 +45,15 @@ class Frames {
   bool empty() const { return innermost_ == 0; }
 
   // Tells stacks apart for as long as CodeTable::epoch() stays.
-  [[gnu::always_inline]] uint64_t digest(uint64_t digest) const {
+  [[gnu::always_inline]] uint64_t digest() const {
+    uint64_t digest = 0;
     const Offsets& offsets = interpreter.offsets;
     const uintptr_t position_mask = interpreter.minor < 11 ? UINT32_MAX : UINTPTR_MAX;
     uintptr_t frame = innermost_;
     for (uint32_t count = 0; frame != 0 && count <= kMostSteps; ++count) {
       const uintptr_t position = read(frame + offsets.frame_position) & position_mask;
-      digest = mix(digest + read(frame + offsets.frame_code), position);
+      // A sum, so that no multiplication waits for the one before.
+      digest += mix(read(frame + offsets.frame_code) + (uint64_t{count} << 48), position);
       frame = read(frame + offsets.frame_previous);
     }
     return digest;
@@ -66,7 +68,8 @@ class Frames {
 
   // The thread that shuts the interpreter down frees the states of all others, but none of their frames.
   [[gnu::always_inline]] static bool may_read(uintptr_t thread) {
-    const uintptr_t finalizing = __atomic_load_n(reinterpret_cast<uintptr_t*>(interpreter.finalizing), __ATOMIC_ACQUIRE);
+    const uintptr_t finalizing =
+        __atomic_load_n(reinterpret_cast<uintptr_t*>(interpreter.finalizing), __ATOMIC_ACQUIRE);
     return finalizing == 0 || finalizing == thread;
   }
 

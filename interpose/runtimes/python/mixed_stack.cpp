@@ -38,7 +38,7 @@ bool is_safe_moment(const unwind::Cursor& caller) {
 }  // namespace
 
 void MixedStack::forget() {
-  ++era_;
+  era_ = mix(era_, 1);
   kept_count_ = 0;
   sent_count_ = 0;
 }
@@ -129,7 +129,7 @@ SentStack MixedStack::find(Lane& lane, const unwind::Cursor& caller, bool& is_in
       (summary & kMayRunPython) != 0 && is_safe_moment(caller) ? Frames(lane.walker, caller.sp) : Frames();
   is_in_python = !frames.empty();
 
-  const uint64_t digest = frames.digest(mix(summary + CodeTable::epoch(), era_));
+  const uint64_t digest = mix(frames.digest() + CodeTable::epoch(), summary + era_);
   const uint32_t slot = digest % kStackSlots;
   if (digests_[slot] == digest) [[likely]] {
     return {{protocol::StackDelta::kRecalled, slot}};

@@ -34,6 +34,8 @@ bool may_ask_for_allocator() {
   return interpreter.minor != 12 || read(interpreter.runtime + kLockOfInterpreters) != 0;
 }
 
+bool may_change_allocator() { return read(interpreter.finalizing) == 0 && may_ask_for_allocator(); }
+
 void refuse(const char* reason) {
   const ProcessLock lock;
   const Word fields[] = {static_cast<Word>(PythonMessage::refused)};
@@ -57,8 +59,7 @@ void begin_tracing() {
 
 // PYTHONMALLOC, -X dev and a second Py_Initialize each set the allocator anew, before the first object is made.
 void hook_allocator_again() {
-  if (interpreter.is_initialized() != 0 || read(interpreter.finalizing) != 0 || !may_ask_for_allocator()) return;
-  hook_allocator();
+  if (interpreter.is_initialized() == 0 && may_change_allocator()) hook_allocator();
 }
 
 // To each entry of the collector: a forked child has its own.
@@ -97,15 +98,16 @@ void module_loaded(const platform::Module& module) {
   if (module.path[0] == '\0') executable = module;
   if (!inherited.settings.traces_python || inherited.heap_is_hidden || !is_interpreter(module)) return;
   // A forked child sees its modules again. Of two interpreters, the second stays native.
+  inherited.has_special_stacks = true;
   if (phase != Phase::absent && is_still_loaded()) return;
   interpreter.module = module;
-  interpreter.is_late = hook_allocator != nullptr;
+  interpreter.is_late = module.path[0] != '\0' && (hook_allocator != nullptr || inherited.is_loaded_late);
   phase = Phase::mapped;
-  inherited.has_special_stacks = true;
 }
 
 bool find_stack(Lane& lane, const unwind::Cursor& caller, SentStack& stack) {
   const auto is_called_by_interpreter = [&] { return interpreter.module.contains(cpu::code_address(caller.pc)); };
+  if (!inherited.settings.traces_python) return false;
   if (const Phase now = phase.load(std::memory_order_acquire); now != Phase::traced) [[unlikely]] {
     if (now == Phase::mapped && is_called_by_interpreter()) begin_tracing();
     if (phase != Phase::traced) return false;
@@ -121,7 +123,17 @@ bool find_stack(Lane& lane, const unwind::Cursor& caller, SentStack& stack) {
 
 void start(HookAllocator hook) {
   hook_allocator = hook;
+  // The hooks of an earlier session are still there, and the map of their blocks must suit this one.
+  if (phase == Phase::traced) open_other_heap();
   begin_tracing();
+}
+
+void stop(void (*unhook_allocator)()) {
+  if (phase == Phase::traced && is_still_loaded() && may_change_allocator()) {
+    unhook_allocator();
+    if (interpreter.allocator_name() == nullptr) return;
+  }
+  phase = Phase::absent;
 }
 
 }  // namespace tracelens::python

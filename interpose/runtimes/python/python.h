@@ -12,7 +12,9 @@ using HookAllocator = bool (*)();
 void module_loaded(const platform::Module& module);
 bool find_stack(Lane& lane, const unwind::Cursor& caller, SentStack& stack);
 
-// Once the library has started, and has seen the modules that the program starts with.
+// When a session begins, once the modules that are loaded have been announced. The interpreter may be running.
 void start(HookAllocator hook_allocator);
+// After `detach`.
+void stop(void (*unhook_allocator)());
 
 }  // namespace tracelens::python
