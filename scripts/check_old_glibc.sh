@@ -25,4 +25,5 @@ cmake --build "$top" -- -k 0
 scripts/check_symbol_versions.sh "$top/lib/libtrace.so"
 "$tools/bin/gcc" -O2 -g -pthread -DTHREAD "$flags" tests/platforms/programs/known_leak.c -o "$top/known_leak"
 "$top/bin/tracelens" run -o "$top/profile.json" -- "$top/known_leak"
-"$top/bin/tracelens" report "$top/profile.json" --json | jq --exit-status '.processes[0].totals.leaked_bytes == 1000'
+"$top/bin/tracelens" report "$top/profile.json" --json |
+  jq --exit-status '.processes[0] | .totals.leaked_bytes == 1000 and any(.sites[].stack[]; .function == "lose" and .line == 12)'

@@ -102,6 +102,7 @@ def test_what_the_tarball_holds(cpu):
     with tarfile.open(tarball(cpu)) as archive:
         members = {member.name.partition("/")[2]: member for member in archive}
     assert {"bin/tracelens", "lib/libtrace.so", "lib/libtrace-musl.so", "share/man/man1/tracelens.1",
+            "include/tracelens.h",
             "share/doc/tracelens/copyright", "share/doc/tracelens/licences/libdw-dev"} <= set(members)
     assert {(member.uid, member.mode & 0o066) for member in members.values()} == {(0, 0o044)}
 

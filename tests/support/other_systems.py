@@ -18,6 +18,8 @@ def check_known_leak(figures, warnings=False):
     process = process_with(sound(figures, warnings), "lose")
     assert heap(process, "lose") == blocks(10, 100, kept=10)
     assert heap(process, "keep") == blocks(3, 50, kept=3)
-    assert [site["leaked_bytes"] for site in heap_sites(process, "lose")] == [1000]
+    (site,) = heap_sites(process, "lose")
+    assert site["leaked_bytes"] == 1000
+    assert [frame["line"] for frame in site["stack"] if frame["function"] == "lose"] == [12]
     assert process["totals"]["leaked_bytes"] == 1000
     return process

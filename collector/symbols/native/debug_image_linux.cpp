@@ -45,10 +45,13 @@ DebugImage::DebugImage(Sections sections) : sections_(std::move(sections)) {
   elf_.reset(elf_memory(headers_.data(), headers_.size()));
   size_t number = kFirstDebugSection;
   for (const auto& [name, section] : sections_) {
-    Elf_Data* data = elf_getdata(elf_getscn(elf_.get(), number++), nullptr);
-    if (data == nullptr) throw UnreadableDebugInfo(elf_errmsg(-1));
-    data->d_buf = const_cast<char*>(section.bytes.data());  // libdw only reads it.
-    data->d_size = section.bytes.size();
+    Elf_Scn* place = elf_getscn(elf_.get(), number++);
+    // libdw asks for one or the other, depending on its release.
+    for (Elf_Data* data : {elf_getdata(place, nullptr), elf_rawdata(place, nullptr)}) {
+      if (data == nullptr) throw UnreadableDebugInfo(elf_errmsg(-1));
+      data->d_buf = const_cast<char*>(section.bytes.data());  // libdw only reads it.
+      data->d_size = section.bytes.size();
+    }
   }
   dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
   if (!dwarf_) throw UnreadableDebugInfo(dwarf_errmsg(-1));
