@@ -7,9 +7,11 @@
 
 #include "interpose/platform/descriptor_linux.h"
 #include "interpose/platform/elf_linux.h"
+#include "interpose/platform/unversioned_linux.h"
 
 // From glibc 2.32.
 __attribute__((weak, visibility("default"))) extern char has_one_thread asm("__libc_single_threaded");
+TRACELENS_UNVERSIONED(__libc_single_threaded, __libc_single_threaded);
 
 namespace tracelens::platform {
 namespace {
