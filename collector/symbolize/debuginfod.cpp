@@ -3,15 +3,14 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <memory>
 
+#include "base/command_output.h"
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "collector/symbols/native/bytes.h"
+#include "base/shell_word.h"
 
 namespace tracelens::symbolize {
 namespace {
@@ -81,20 +80,15 @@ Debuginfod::Answer Debuginfod::ask_library(const std::string& build_id) {
 }
 
 Debuginfod::Answer Debuginfod::ask_command(const std::string& build_id) {
-  constexpr int kNoSuchCommand = 127;
-  // The shell sees nothing but hexadecimal digits from the profile.
-  const std::string digits = symbols::to_hex(symbols::from_hex(build_id));
-  FILE* output = popen(fmt::format("debuginfod-find debuginfo {} 2>&1", digits).c_str(), "r");  // NOLINT(cert-env33-c)
-  std::string last_line;
-  for (char line[4096]; output != nullptr && std::fgets(line, sizeof line, output) != nullptr;) last_line = line;
-  const int status = output != nullptr ? pclose(output) : -1;
-  if (status < 0 || (WIFEXITED(status) && WEXITSTATUS(status) == kNoSuchCommand)) {
+  CommandOutput output = output_of(fmt::format("debuginfod-find debuginfo {} 2>&1", shell_word(build_id)));
+  if (output.status == CommandOutput::kNoSuchCommand) {
     throw UserError(
         "--debuginfod needs the program debuginfod-find. Install the package debuginfod, or on Fedora "
         "elfutils-debuginfod-client.");
   }
-  if (last_line.ends_with('\n')) last_line.pop_back();
-  return status == 0 ? Answer{.path = last_line} : Answer{.failure = "debuginfod-find says: " + last_line};
+  if (output.text.ends_with('\n')) output.text.pop_back();
+  const std::string last_line = output.text.substr(output.text.rfind('\n') + 1);
+  return output.status == 0 ? Answer{.path = last_line} : Answer{.failure = "debuginfod-find says: " + last_line};
 }
 
 Debuginfod::Answer Debuginfod::fetch(const std::string& build_id) {

@@ -100,6 +100,7 @@ class NameSearch {
                                                        .search = search_from(path),
                                                        .origin = module.origin,
 .started_as = module.started_as});
+    symbols->prepare(offsets);
     ModuleNames names;
     for (const uint64_t offset : offsets) names[offset] = symbols->resolve(offset);
     const Status status = symbols->status();

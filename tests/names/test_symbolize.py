@@ -18,7 +18,7 @@ import pytest
 from support.compiler import compile_program
 from support.names import CHAIN, PROGRAMS, copy_of, split_off_debug_file, troubles
 from support.platforms import built, output_of
-from support.product import LIBRARY, ROOT, TRACELENS, report, run, tracelens
+from support.product import BUILD, LIBRARY, ROOT, TRACELENS, execute, report, run, tracelens
 from support.zoo import unshare
 
 STORE = PROGRAMS / "store.cpp"
@@ -85,7 +85,8 @@ def test_the_profile_has_build_ids_and_offsets(recorded):
 
 
 def test_from_a_folder(tmp_path, recorded):
-    result, line = symbolize(tmp_path, recorded.profile, "--debug-dir", tmp_path, "--debug-dir", recorded.debug.parents[1])
+    folders = ["--debug-dir", tmp_path, "--debug-dir", recorded.debug.parents[1]]
+    result, line = symbolize(tmp_path, recorded.profile, *folders)
     assert result.returncode == 0 and line.endswith(f"names and lines, from {recorded.debug}")
     check_named(tmp_path, recorded)
     assert "Shelf<store::Order>::make" in tracelens("report", tmp_path / "named.json", "--full").stdout
@@ -217,9 +218,10 @@ def test_from_debuginfod_itself(tmp_path, recorded):
         until curl -sf -o /dev/null $DEBUGINFOD_URLS/buildid/{recorded.build_id}/debuginfo; do sleep 0.05; done
         "$@"
     """
-    env = {"DEBUGINFOD_URLS": "http://127.0.0.1:8002", "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"), "no_proxy": "*"}
-    output_of(*unshare("--net", "--pid", "--fork", "--kill-child"), "sh", "-ec", script, "-",
-              TRACELENS, "symbolize", recorded.profile, "--debuginfod", "-o", tmp_path / "named.json", env=env, timeout=40)
+    env = {"DEBUGINFOD_URLS": "http://127.0.0.1:8002", "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
+           "no_proxy": "*"}
+    output_of(*unshare("--net", "--pid", "--fork", "--kill-child"), "sh", "-ec", script, "-", TRACELENS,
+              "symbolize", recorded.profile, "--debuginfod", "-o", tmp_path / "named.json", env=env, timeout=40)
     check_named(tmp_path, recorded)
 
 
@@ -275,7 +277,8 @@ def test_holders(tmp_path):
 def test_lines_from_a_dsym(tmp_path):
     """No Mac is at hand, so the profile is one from here, given the offsets and the UUID of a cross-built program."""
     zig = built("zig/bin/zig")
-    for command in (["-c", "-O2", "-g", "-fno-builtin", "-fno-optimize-sibling-calls", CHAIN], ["chain.o", "-o", "app"]):
+    flags = ["-O2", "-g", "-fno-builtin", "-fno-optimize-sibling-calls"]
+    for command in (["-c", *flags, CHAIN], ["chain.o", "-o", "app"]):
         output_of(zig, "cc", "-target", "aarch64-macos.11.0", *command, cwd=tmp_path)
     output_of("dsymutil", "app", "-o", "symbols/app.dSYM", cwd=tmp_path)
     uuid = re.search(r"UUID: (\S+)", output_of("llvm-dwarfdump", "--uuid", tmp_path / "app"))[1]
@@ -297,3 +300,20 @@ def test_lines_from_a_dsym(tmp_path):
     assert {(strings[function], strings[file], line) for function, file, line, module
             in zip(frames["function"], frames["file"], frames["line"], frames["module_index"]) if module == 0} == {
         (name, str(CHAIN), line) for name, line in [("inner", 6), ("middle", 8), ("outer", 10), ("main", 13)]}
+
+
+def test_what_the_macos_build_makes_of_atos(tmp_path):
+    """The real one has never been run, so this shows only that the expected form is read."""
+    output_of("clang", "-target", "arm64-macos11", "-c", "-x", "c", os.devnull, "-o", tmp_path / "it's.dwarf")
+    (tmp_path / "atos").write_text('#!/bin/sh\nprintf "%s\\n" "$@" >arguments\ncat answer\n')
+    (tmp_path / "atos").chmod(0o755)
+    (tmp_path / "answer").write_text("a::operator()(int) (in app) (/src/a (old).h:6)\nmain (in app) (/src/b.c:8)\n\n"
+                                     "0x20\n\nouter (in app) + 8\n\n")
+
+    def ask(*addresses):
+        return execute([BUILD / "tests/ask_atos", "it's.dwarf", *addresses], cwd=tmp_path,
+                       env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+
+    assert ask(16, 32, 48).stdout == "16\tmain\t/src/b.c\t8\n16\ta::operator()(int)\t/src/a (old).h\t6\n"
+    assert (tmp_path / "arguments").read_text().split()[2:] == "-arch arm64 -o it's.dwarf 0x10 0x20 0x30".split()
+    assert ask(16, 32).returncode == 1

@@ -5,25 +5,12 @@
 #include <algorithm>
 #include <span>
 
+#include "base/shell_word.h"
 #include "base/text.h"
 #include "collector/profile/function_names.h"
 #include "collector/profile/name_sources.h"
 
 namespace tracelens::viewer {
-namespace {
-
-// So that the command can be pasted into a shell.
-std::string as_shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("/._-+").find(static_cast<char>(letter)) != std::string::npos;
-  };
-  if (std::ranges::all_of(text, is_plain)) return text;
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return word + "'";
-}
-
-}  // namespace
 
 std::vector<const profile::Module*> modules_to_name(const profile::Profile& profile) {
   std::vector<uint64_t> uses(profile.frames.size());
@@ -67,7 +54,7 @@ std::string advise_on_names(const profile::Profile& profile, const std::string& 
   return text + fmt::format(
                     "To add the names, from a folder or with --debuginfod:\n"
                     "  tracelens symbolize {} --debug-dir FOLDER -o named.json\n",
-                    printable(as_shell_word(path)));
+                    printable(shell_word(path)));
 }
 
 }  // namespace tracelens::viewer

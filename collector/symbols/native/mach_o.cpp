@@ -19,6 +19,13 @@ uint64_t bytes_of_commands(std::string_view header) {
   return field<uint32_t>(header, 0) == kMagic ? field<uint32_t>(header, 20) : 0;
 }
 
+std::string_view cpu_name(std::string_view header) {
+  constexpr uint32_t kArm64 = 0x0100000c;
+  constexpr uint8_t kWithSignedPointers = 2;
+  if (field<uint32_t>(header, 4) != kArm64) return "x86_64";
+  return field<uint8_t>(header, 8) == kWithSignedPointers ? "arm64e" : "arm64";
+}
+
 }  // namespace
 
 MachOImage::MachOImage(std::string_view commands) {
@@ -75,10 +82,12 @@ std::vector<MachOImage> mach_o_images(const InputFile& file) {
   std::vector<MachOImage> images;
   for (uint32_t slice = 0; slice < (is_universal ? std::min(big_endian(head, 4), kMostSlices) : 1); ++slice) {
     const uint64_t origin = is_universal ? big_endian(head, 16 + slice * kSliceBytes) : 0;
-    const uint64_t command_bytes = bytes_of_commands(file.read(origin, kHeaderBytes));
+    const std::string header = file.read(origin, kHeaderBytes);
+    const uint64_t command_bytes = bytes_of_commands(header);
     if (command_bytes == 0) continue;
     MachOImage& image = images.emplace_back(file.read(origin + kHeaderBytes, command_bytes));
     image.origin = origin;
+    image.cpu = cpu_name(header);
     image.is_cut_off = image.end == 0 || !file.holds(origin, image.end);
   }
   return images;

@@ -27,6 +27,7 @@ struct MachOImage {
   Span debug_section(std::string_view name) const;
 
   std::string uuid;
+  std::string_view cpu;         // As Apple's tools name it.
   uint64_t origin = 0;          // Not 0 in a universal file.
   uint64_t end = 0;             // Of its last segment.
   uint64_t base = 0;            // The address of the header.

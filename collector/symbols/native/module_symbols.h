@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,9 @@ class ModuleSymbols {
   // Takes over the descriptor. A file that is missing, damaged or of another build id gives no names, never wrong ones.
   static std::unique_ptr<ModuleSymbols> open(ModuleFile file);
   virtual ~ModuleSymbols() = default;
+
+  // For when all the addresses are known beforehand, and time does not matter. On macOS only this gives lines.
+  virtual void prepare(const std::set<uint64_t>& /*addresses*/) {}
 
   // The frames at an instruction, outermost first, then those inlined into it. Never empty.
   // `address` is the file's own: the run-time address less the load bias.

@@ -1,9 +1,9 @@
 #include "collector/symbols/native/module_symbols.h"
 
 #include <cxxabi.h>
-#include <fmt/format.h>
 #include <mach-o/dyld.h>
 
+#include "collector/symbols/native/atos.h"
 #include "collector/symbols/native/mach_o.h"
 #include "collector/symbols/native/origin.h"
 
@@ -34,15 +34,28 @@ class MachOSymbols final : public ModuleSymbols {
     if (!input) return;
     functions_ = MachOFunctions::from_file(*input, file.build_id);
     for (const MachOImage& image : mach_o_images(*input)) {
-      if (image.uuid == file.build_id) status_ = {std::min(image.source(), profile::NameSource::symbols), source};
+      if (image.uuid != file.build_id || image.is_cut_off) continue;
+      status_ = {std::min(image.source(), profile::NameSource::symbols), source};
+      if (image.source() == profile::NameSource::dwarf) dsym_ = image;
+    }
+  }
+
+  void prepare(const std::set<uint64_t>& addresses) override {
+    if (!dsym_) return;
+    if (auto found = ask_atos(status_.path, *dsym_, addresses)) {
+      lines_ = std::move(*found);
+      status_.source = profile::NameSource::dwarf;
+    } else {
+      status_.trouble = "atos gave no lines. Install Xcode's command line tools, or run symbolize on Linux";
     }
   }
 
   std::vector<Symbol> resolve(uint64_t address) override {
-    const char* symbol = functions_.find(address);
-    Symbol frame{symbol != nullptr ? demangle(symbol) : fmt::format("{}+{:#x}", base_name(path_), address), path_};
-    frame.origin = is_standard_library(frame.function, "") ? profile::Origin::runtime : origin_;
-    return {frame};
+    const auto known = lines_.find(address);
+    std::vector<Symbol> frames = known != lines_.end() ? known->second : std::vector<Symbol>(1);
+    if (const char* symbol = functions_.find(address)) frames.front().function = demangle(symbol);
+    for (Symbol& frame : frames) complete_frame(frame, path_, origin_, address);
+    return frames;
   }
 
   Status status() const override { return status_; }
@@ -52,6 +65,8 @@ class MachOSymbols final : public ModuleSymbols {
   profile::Origin origin_;
   MachOFunctions functions_;
   Status status_;
+  std::optional<MachOImage> dsym_;
+  std::map<uint64_t, std::vector<Symbol>> lines_;
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "collector/symbols/native/module_symbols.h"
 
-#include <fmt/format.h>
-
 #include <unordered_map>
 
 #include "collector/symbols/native/debug_files.h"
@@ -68,11 +66,7 @@ class NativeSymbols final : public ModuleSymbols {
       if (fresh) entry->second = demangle(symbol);
       frames.front().function = entry->second;
     }
-    for (Symbol& frame : frames) {
-      if (frame.function.empty()) frame.function = fmt::format("{}+{:#x}", base_name(shown_path_), address);
-      frame.module = shown_path_;
-      frame.origin = is_standard_library(frame.function, frame.file) ? profile::Origin::runtime : origin_;
-    }
+    for (Symbol& frame : frames) complete_frame(frame, shown_path_, origin_, address);
     if (symbol != nullptr && is_rusts_library(symbol, frames.front().function))
       frames.front().origin = profile::Origin::runtime;
     return frames;

@@ -1,5 +1,6 @@
 #include "collector/symbols/native/origin.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -35,6 +36,12 @@ profile::Origin module_origin(std::string_view path, bool is_executable) {
   // A .NET application's executable is a copy of the runtime's launcher, with the application's name.
   bool is_launcher = access((std::string(path) + ".runtimeconfig.json").c_str(), F_OK) == 0;
   return is_launcher ? profile::Origin::runtime : profile::Origin::application;
+}
+
+void complete_frame(Symbol& frame, const std::string& module, profile::Origin module_origin, uint64_t address) {
+  if (frame.function.empty()) frame.function = fmt::format("{}+{:#x}", base_name(module), address);
+  frame.module = module;
+  frame.origin = is_standard_library(frame.function, frame.file) ? profile::Origin::runtime : module_origin;
 }
 
 bool is_standard_library(std::string_view function, std::string_view file) {
