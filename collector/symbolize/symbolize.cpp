@@ -99,7 +99,7 @@ class NameSearch {
                                                        .build_id = symbols::from_hex(module.build_id),
                                                        .search = search_from(path),
                                                        .origin = module.origin,
-.started_as = module.started_as});
+                                                       .started_as = module.started_as});
     symbols->prepare(offsets);
     ModuleNames names;
     for (const uint64_t offset : offsets) names[offset] = symbols->resolve(offset);

@@ -10,7 +10,7 @@ from support.compiler import compile_library, compile_program
 from support.names import (CHAIN, CHAIN_BYTES, CHAIN_FRAMES, PROGRAMS, copy_of, split_off_debug_file, stacks_in,
                            traced_report, troubles)
 from support.platforms import output_of
-from support.product import BUILD
+from support.product import BUILD, TRACELENS, report
 from support.zoo import unshare
 
 STORE = PROGRAMS / "store.cpp"
@@ -29,8 +29,8 @@ def check_same_names(module, plain):
     assert resolve_all(module, plain).split("\n\n") == expected.split("\n\n")
 
 
-def chain_in(report):
-    (stack,) = {tuple(stack[:3]) for stack in stacks_in(report, CHAIN_BYTES)}
+def chain_in(found):
+    (stack,) = {tuple(stack[:3]) for stack in stacks_in(found, CHAIN_BYTES)}
     return list(stack)
 
 
@@ -87,16 +87,16 @@ def add_mini_debug_info(app):
 
 def test_mini_debug_info(tmp_path):
     add_mini_debug_info(app := copy_of(tmp_path, CHAIN))
-    report = traced_report(tmp_path, [app])
-    assert (chain_in(report), troubles(report)) == (["middle:0", "outer:0", "main:0"], [])
+    found = traced_report(tmp_path, [app])
+    assert (chain_in(found), troubles(found)) == (["middle:0", "outer:0", "main:0"], [])
 
 
 @pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
 def test_a_library_without_section_headers(tmp_path, hash_style):
     library = compile_library(CHAIN, "-DLIBRARY", f"-Wl,--hash-style={hash_style}")
     output_of("llvm-objcopy", "--strip-sections", library, tmp_path / "bare.so")
-    report = traced_report(tmp_path, [compile_program(PROGRAMS / "loader.c"), "path", "./bare.so"])
-    assert chain_in(report)[0].startswith("bare.so+0x") and chain_in(report)[1] == "outer:0"
+    found = traced_report(tmp_path, [compile_program(PROGRAMS / "loader.c"), "path", "./bare.so"])
+    assert chain_in(found)[0].startswith("bare.so+0x") and chain_in(found)[1] == "outer:0"
 
 
 @pytest.mark.parametrize("how", ["memfd", "deleted"])
@@ -106,21 +106,25 @@ def test_libraries_that_have_no_path(tmp_path, how, build_id):
     flags = ["-DLIBRARY", f"-Wl,--build-id={build_id}"]
     libraries = [shutil.copy(compile_library(CHAIN, *flags, f"-Dmiddle={name}"), tmp_path / f"{name}.so")
                  for name in ("first", "other")]
-    report = traced_report(tmp_path, [compile_program(PROGRAMS / "loader.c"), how, *libraries])
-    assert sorted(stack[:3] for stack in stacks_in(report, CHAIN_BYTES)) == [
+    found = traced_report(tmp_path, [compile_program(PROGRAMS / "loader.c"), how, *libraries])
+    assert sorted(stack[:3] for stack in stacks_in(found, CHAIN_BYTES)) == [
         ["inner:6", "first:8", "outer:10"], ["inner:6", "other:8", "outer:10"]]
 
 
-def test_a_library_that_is_deleted_before_tracing_starts(tmp_path):
-    """Its constructor runs before the tracer's. An ordinary user is left with what the process has in memory."""
-    (tmp_path / "gone.c").write_text(
-        '#include <stdio.h>\n__attribute__((constructor)) static void go(void) { remove("libgone.so"); }\n')
-    output_of("cc", "-O1", "-g", "-shared", "-fPIC", "-DLIBRARY", CHAIN, "gone.c", "-o", "libgone.so", cwd=tmp_path)
+@pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
+def test_a_library_that_is_deleted_before_tracing_starts(tmp_path, hash_style):
+    """In a user namespace even root may not open a mapped file, and is left with what the process has in memory."""
+    output_of("cc", "-O1", "-g", "-shared", "-fPIC", f"-Wl,--hash-style={hash_style}", "-DLIBRARY", CHAIN,
+              PROGRAMS / "vanishing.c", "-o", "libgone.so", cwd=tmp_path)
+    shutil.copy(tmp_path / "libgone.so", tmp_path / "kept")
     (tmp_path / "main.c").write_text("void outer(void);\nint main(void) { outer(); }\n")
     output_of("cc", "main.c", "-L.", "-lgone", f"-Wl,-rpath,{tmp_path}", "-o", "app", cwd=tmp_path)
-    stack = chain_in(traced_report(tmp_path, [tmp_path / "app"]))
-    assert not (tmp_path / "libgone.so").exists()
-    assert stack == CHAIN_FRAMES or (stack[0].startswith("libgone.so+0x") and stack[1] == "outer:0")
+    output_of(*unshare("--map-root-user"), TRACELENS, "run", "-o", "profile.json", "--", "./app", cwd=tmp_path)
+    stack = chain_in(report(tmp_path / "profile.json"))
+    assert stack[0].startswith("libgone.so+0x") and stack[1] == "outer:0"
+
+    output_of(TRACELENS, "symbolize", "profile.json", "--debug-dir", "kept", "-o", "named.json", cwd=tmp_path)
+    assert chain_in(report(tmp_path / "named.json")) == CHAIN_FRAMES
 
 
 @pytest.mark.parametrize("place", ["link", "build_id"])
