@@ -52,7 +52,8 @@ void* copy_debug_frame(const platform::Module& module, uint64_t bytes) {
   constexpr size_t kSpareBytes = 64;
   auto* copy = static_cast<Word*>(bytes != 0 && bytes <= kMostBytes ? map_own_memory(bytes + kSpareBytes) : nullptr);
   for (uint64_t done = 0; copy != nullptr && done < bytes; done += protocol::kTablePieceBytes) {
-    const size_t words = (std::min<uint64_t>(bytes - done, protocol::kTablePieceBytes) + sizeof(Word) - 1) / sizeof(Word);
+    const size_t words =
+        (std::min<uint64_t>(bytes - done, protocol::kTablePieceBytes) + sizeof(Word) - 1) / sizeof(Word);
     if (ask_about(module, UnwindMessage::read_table, done, {copy + done / sizeof(Word), words}) == words) continue;
     unmap_own_memory(copy);
     return nullptr;
@@ -67,8 +68,9 @@ bool index_tables(const platform::Module& module, const protocol::FileTables& ta
   if (find_asked(module.handle) != nullptr || (entry == nullptr && asked_count == kMostAskedModules)) return false;
   if (entry == nullptr) entry = &asked_modules[asked_count++];
   if (debug_frame != nullptr) {
-    frame_index.add({FrameTable::Kind::debug_frame, static_cast<uint8_t*>(debug_frame), tables.debug_frame_bytes, module.bias},
-                    module.handle, host_under(lock));
+    frame_index.add(
+        {FrameTable::Kind::debug_frame, static_cast<uint8_t*>(debug_frame), tables.debug_frame_bytes, module.bias},
+        module.handle, host_under(lock));
   }
   const uintptr_t eh_frame = module.bias + tables.eh_frame_address;
   if (module.unwind_index == nullptr && module.contains(eh_frame) && tables.eh_frame_bytes <= module.end - eh_frame) {
@@ -76,6 +78,8 @@ bool index_tables(const platform::Module& module, const protocol::FileTables& ta
                     module.handle, host_under(lock));
   }
   entry->debug_frame = debug_frame;
+  // The free of that record tells of the module's end, also in a child that has not announced the module.
+  FreeFilter::add(module.handle);
   entry->handle.store(module.handle, std::memory_order_release);
   return true;
 }
@@ -92,8 +96,7 @@ void fetch_tables(const platform::Module& module) {
 bool is_indexed_by_module(const uint8_t* table) {
   const uintptr_t address = unwind::first_described_address(table);
   platform::Module module;
-  return platform::find_module(address, module) && module.unwind_index != nullptr &&
-         platform::is_code(module, address);
+  return platform::find_module(address, module) && module.unwind_index != nullptr && platform::is_code(module, address);
 }
 
 }  // namespace
@@ -132,6 +135,11 @@ void forget_tables_of_module(const void* handle) {
   deregister_tables(handle);
   if (entry->debug_frame != nullptr) unmap_own_memory(entry->debug_frame);
   entry->handle.store(nullptr, std::memory_order_release);
+  FreeFilter::remove(handle);
+}
+
+void forget_tables_of_all_modules() {
+  for (const AskedModule& entry : std::span(asked_modules, asked_count)) forget_tables_of_module(entry.handle);
 }
 
 }  // namespace tracelens

@@ -16,6 +16,8 @@ void deregister_tables(const void* owner);
 
 // When the loader frees its record of a module.
 void forget_tables_of_module(const void* handle);
+// After a time in which unloads were not seen.
+void forget_tables_of_all_modules();
 
 // If the module is an unwinder, such as libgcc_s, hooks __register_frame and its kin there. Exporting those hooks would
 // change programs: they would find the functions with no unwinder loaded, or miss a plug-in's own.

@@ -1,15 +1,16 @@
 #include "interpose/record/join.h"
 
+#include "interpose/link/dormancy.h"
 #include "interpose/link/inherited_heap.h"
 #include "interpose/link/log.h"
 #include "interpose/link/modules.h"
 #include "interpose/link/own_memory.h"
 #include "interpose/link/spare_stack.h"
+#include "interpose/link/unwind_tables.h"
 #include "interpose/protocol/sleep.h"
 #include "interpose/record/lanes.h"
 #include "interpose/record/stop.h"
 #include "interpose/unwind/libunwind.h"
-#include "interpose/link/dormancy.h"
 
 namespace tracelens {
 namespace {
@@ -85,6 +86,7 @@ bool join_anew() {
   // Modules may have been unloaded while no hook saw it.
   forget_modules();
   wiped_on_fork.rules.forget(0, UINTPTR_MAX);
+  forget_tables_of_all_modules();
   for (std::atomic<uintptr_t>& address : wiped_on_fork.null_returns) address = 0;
   wiped_on_fork.solo.revoke();
   if (const ProcessLock lock; !join_collector(true)) return false;

@@ -31,6 +31,7 @@ class DebugFinder {
 
   // Has the process's root keep the files of the module, while the process is sure to be there.
   void keep_files(const ElfFile& module);
+  bool has_root() const { return search_.root != nullptr; }
   // What is open in the process's root cannot be unmounted.
   void leave_root() { search_.root.reset(); }
 

@@ -26,7 +26,7 @@ class DebugInfo {
   // Outermost first, with `function`, `file` and `line` set where known. Empty if no unit has the address.
   std::vector<Symbol> frames(uint64_t address);
 
-  bool may_have_split_units() const { return !image_->section(".debug_addr").bytes.empty(); }
+  bool has_split_units() const;
 
   // For questions about data. Null once the file has been written to.
   Dwarf* dwarf() const { return loader_.intact() ? image_->dwarf() : nullptr; }

@@ -88,6 +88,14 @@ bool DebugInfo::read_units(const LoadSection& load_section) {
   return true;
 }
 
+bool DebugInfo::has_split_units() const {
+  Dwarf_Die unit;
+  for (Dwarf_CU* at = nullptr; dwarf_get_units(image_->dwarf(), at, &at, nullptr, nullptr, &unit, nullptr) == 0;) {
+    if (header_of(at).type == DW_UT_skeleton || header_of(at).type == DW_UT_split_compile) return true;
+  }
+  return false;
+}
+
 void DebugInfo::note_damage() { finder_.note_unreadable(path_, "its DWARF is damaged, or of an unknown version"); }
 
 std::optional<Dwarf_Die> DebugInfo::unit_at(uint64_t address) {

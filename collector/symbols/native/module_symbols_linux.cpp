@@ -51,7 +51,7 @@ class NativeSymbols final : public ModuleSymbols {
       if (debug) read(debug->elf, debug->path);
     }
     table_.seal();
-    if (!debug_info_ || !debug_info_->may_have_split_units()) finder_.leave_root();
+    if (finder_.has_root() && !(debug_info_ && debug_info_->has_split_units())) finder_.leave_root();
   }
 
   std::vector<Symbol> resolve(uint64_t address) override {
