@@ -32,7 +32,7 @@ find_zig() {
 unpack_arm64_packages() {
   local libraries
   mapfile -t libraries < <(awk '/^(lib|zlib).*-dev/ {print $1}' scripts/packages/build/*.txt | sort -u)
-  scripts/unpack_debian.sh "$root" this arm64 dash libstdc++6 "${libraries[@]}"
+  scripts/unpack_debian.sh "$root" this arm64 dash libstdc++6 libjemalloc-dev "${libraries[@]}"
 }
 
 # unpack_glibc VERSION: conda-forge's copy of CentOS's glibc, with its headers, as build/roots/glibc-VERSION

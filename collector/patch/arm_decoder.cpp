@@ -60,6 +60,8 @@ class ArmReader {
     } else if (is(0xff800000, 0x91000000)) {  // add
       touch(Access::address, int64_t{field(10, 12)} << 12 * field(22, 1));
       result = instruction_.target;
+    } else if (is(0xffe0ffe0, 0xaa0003e0)) {  // mov
+      result = known_[field(16, 5)];
     } else if (is(0x3b000000, 0x18000000)) {  // A load from near the code.
       instruction_.access = Access::read;
       instruction_.target = relative(5, 19);
@@ -73,9 +75,12 @@ class ArmReader {
     } else if (is(0x3f000000, 0x08000000) || is(0x3f200c00, 0x38200000)) {  // Atomic.
       touch(is(0x3fa00000, 0x08800000) ? load_or_store : Access::update, 0);
     }
+    constexpr uint32_t kFirstPreserved = 19;
     constexpr uint32_t kStackPointer = 31;
     const bool is_store = is(0x0a400000, 0x08000000);
-    if (!is_store && field(0, 5) != kStackPointer) known_[field(0, 5)] = result;
+    // The code after an epilogue is reached from before it.
+    const bool restores = is(0x0a400000, 0x08400000) && field(5, 5) == kStackPointer && field(0, 5) >= kFirstPreserved;
+    if (!is_store && !restores && field(0, 5) != kStackPointer) known_[field(0, 5)] = result;
   }
 
   uint32_t word_ = 0;

@@ -61,18 +61,24 @@ class BypassSearch {
       if (is_clone || is_named_as_allocators(allocator.families, name)) named.insert(symbol.st_value);
     }
     own_.merge(code.reach(named));
-    if (!allocator.families.is_known()) add_state();
+    for (const uint64_t function : named) {
+      if (is_unknown_entry(function)) unknown_entries_.insert(function);
+    }
+    if (!allocator.families.is_known()) add_state(names);
   }
 
   void run() {
     Addresses targets = allocator_.entry_addresses();
     targets.insert(inner_.begin(), inner_.end());
     targets.insert(state_.begin(), state_.end());
+    targets.insert(unknown_entries_.begin(), unknown_entries_.end());
     Addresses called;
     code_.for_each_reference(targets, [&](uint64_t function, const Instruction& instruction) {
       if (own_.contains(function)) return;
       const uint64_t target = instruction.target;
       called.insert(target);
+      if (unknown_entries_.contains(target))
+        throw Unsafe{fmt::format("its entry point {} is unknown", code_.describe(target))};
       if ((inner_.contains(target) && instruction.is_direct()) ||
           (state_.contains(target) && updated_variables(function, code_).contains(target))) {
         throw Unsafe{fmt::format("part of it is inlined into {}", code_.describe(function))};
@@ -82,12 +88,34 @@ class BypassSearch {
   }
 
  private:
+  // Later releases, and forks such as Redis's, add functions that allocate or free.
+  bool is_unknown_entry(uint64_t function) {
+    const std::string_view name = code_.name_of(function);
+    const auto has = [&](const char* word) { return name.find(word) != std::string_view::npos; };
+    if (inner_.contains(function) || !(has("alloc") || has("free")) || has("stats") || has("Extension")) return false;
+    const auto is_inner = [&](uint64_t each) { return inner_.contains(each); };
+    return std::ranges::any_of(code_.reach({function}, allocator_.entry_addresses()), is_inner);
+  }
+
   // Nothing is known of a program's own malloc, but that it must update something of its own.
-  void add_state() {
+  void add_state(const ModuleNames& names) {
+    constexpr uint64_t kLargestTable = 4096;
+    Addresses taken;
     for (const uint64_t function : allocator_.code) {
+      for (const Instruction& instruction : code_.instructions(function)) {
+        if (instruction.access == Access::address) taken.insert(instruction.target);
+      }
       Addresses variables = updated_variables(function, code_);
       if (!variables.empty() && !allocator_.entries.contains(function)) inner_.insert(function);
       state_.merge(variables);
+    }
+    // It indexes its free lists, where a copy for one size would name a single element.
+    for (const Elf64_Sym& symbol : names.symbols()) {
+      if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_size > kLargestTable ||
+          !taken.contains(symbol.st_value))
+        continue;
+      for (uint64_t offset = 0; offset < symbol.st_size; offset += sizeof(uint32_t))
+        state_.insert(symbol.st_value + offset);
     }
   }
 
@@ -109,6 +137,7 @@ class BypassSearch {
   ModuleCode& code_;
   Addresses own_;    // The allocator's functions.
   Addresses inner_;  // Of those, the ones that only it may call.
+  Addresses unknown_entries_;
   Addresses state_;  // The variables that only it may update.
 };
 

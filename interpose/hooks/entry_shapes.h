@@ -22,6 +22,7 @@ struct Signature {
   bool has_twin;
   int arguments;
   int block, count, size, alignment;  // Positions among the arguments, or -1.
+  bool tells_size;
   Heap heap;
 };
 
@@ -35,6 +36,7 @@ constexpr Signature signature_of(const allocator_entries::Entry& entry, Heap hea
           find('c'),
           find('n'),
           find('a'),
+          entry.shape == Shape::tells_size || find('u') >= 0,
           heap};
 }
 
@@ -192,12 +194,12 @@ template <Signature kSignature>
 [[gnu::always_inline]] inline void* run(Original* original, [[maybe_unused]] Original* visit,
                                         const Arguments& arguments) {
   constexpr Shape kShape = kSignature.shape;
+  if constexpr (kSignature.tells_size) note_use_of_slack();
   if constexpr (kShape < Shape::frees) {
     return run_allocation<kSignature>(original, arguments);
   } else if constexpr (kShape < Shape::tells_size) {
     return run_on_block<kSignature>(original, arguments);
   } else {
-    if constexpr (kShape == Shape::tells_size) note_use_of_slack();
     if constexpr (kShape == Shape::destroys_heap) {
       const auto visitor = reinterpret_cast<Word>(record_destroyed_block<kSignature.heap>);
       if (visit != nullptr && arguments[0] != 0) {

@@ -28,7 +28,8 @@ enum class Shape : uint8_t {
 
 struct Entry {
   const char* name;
-  const char* arguments;        // p: the block, c: a count, n: a size, a: an alignment to record, '.': any other.
+  // p: the block, c: a count, n: a size, a: an alignment to record, u: where the usable size goes, '.': any other.
+  const char* arguments;
   protocol::Function function;  // The name that the call is recorded under.
   Shape shape;
   const char* twin = "";  // For one that throws: an entry that takes the same arguments, and returns null instead.
@@ -109,6 +110,10 @@ inline constexpr Entry kEntries[] = {
     {"xallocx",                             "pn..",   xallocx,         resizes},
     {"dallocx",                             "p.",     dallocx,         frees},
     {"sdallocx",                            "p..",    dallocx,         frees},
+    {"malloc_with_usize",                   "nu",     malloc,          allocates},  // These four are in Redis's copy.
+    {"calloc_with_usize",                   "cnu",    calloc,          allocates},
+    {"realloc_with_usize",                  "pn.u",   realloc,         moves},
+    {"free_with_usize",                     "p.",     free,            frees},
     {"sallocx",                             "..",     malloc,          tells_size},
     {"nallocx",                             "..",     malloc,          tells_size},
 
@@ -239,13 +244,13 @@ inline constexpr Entry kEntries[] = {
     {"mi_heap_alloc_new_n",                 ".cn",    operator_new,    allocates, "mi_heap_mallocn"},
     {"mi_new_realloc",                      "pn",     realloc,         moves, "mi_realloc"},
     {"mi_new_reallocn",                     "pcn",    realloc,         moves, "mi_reallocn"},
-    {"mi_umalloc",                          "n.",     malloc,          allocates},
-    {"mi_umalloc_small",                    "n.",     malloc,          allocates},
-    {"mi_uzalloc_small",                    "n.",     calloc,          allocates},
-    {"mi_ucalloc",                          "cn.",    calloc,          allocates},
-    {"mi_umalloc_aligned",                  "na.",    aligned_alloc,   allocates},
-    {"mi_uzalloc_aligned",                  "n..",    calloc,          allocates},
-    {"mi_urealloc",                         "pn..",   realloc,         moves},
+    {"mi_umalloc",                          "nu",     malloc,          allocates},
+    {"mi_umalloc_small",                    "nu",     malloc,          allocates},
+    {"mi_uzalloc_small",                    "nu",     calloc,          allocates},
+    {"mi_ucalloc",                          "cnu",    calloc,          allocates},
+    {"mi_umalloc_aligned",                  "nau",    aligned_alloc,   allocates},
+    {"mi_uzalloc_aligned",                  "n.u",    calloc,          allocates},
+    {"mi_urealloc",                         "pn.u",   realloc,         moves},
     {"mi_usable_size",                      "..",     malloc,          tells_size},
     {"mi_good_size",                        "..",     malloc,          tells_size},
     {"mi_malloc_size",                      "..",     malloc,          tells_size},

@@ -52,6 +52,11 @@ def test_a_stripped_program_that_exports_only_some_entry_points(tmp_path):
     check_left_alone(unchanged(tmp_path, workload("workload.c", jemalloc(), *JEMALLOC, "-s")), "it is stripped", None)
 
 
+def test_an_entry_point_that_is_unknown(tmp_path):
+    command = workload("unknown_entry.c", jemalloc("je_"), *JEMALLOC)
+    check_left_alone(unchanged(tmp_path, command), "its entry point je_malloc_in_zone is unknown", "load")
+
+
 def test_no_patch(tmp_path):
     traced = run(tmp_path, workload("workload.c", jemalloc(), *JEMALLOC, HIDDEN), "--no-patch")
     check_left_alone(traced, "--no-patch", "churns")
