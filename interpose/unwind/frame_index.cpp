@@ -136,7 +136,11 @@ void FrameIndex::add(const FrameTable& table, const void* owner, const Host& hos
   if (buckets_ == nullptr) return;
   const bool is_registered = table.kind == FrameTable::Kind::registered;
   for_each_function(table, [&](FrameEntry entry, uintptr_t start, uintptr_t end) {
-    insert({.start = start, .end = end, .entry = entry, .owner = owner, .checksum = is_registered ? checksum_of(entry) : 0},
+    insert({.start = start,
+            .end = end,
+            .entry = entry,
+            .owner = owner,
+            .checksum = is_registered ? checksum_of(entry) : 0},
            host);
     if (is_registered) host.code_changed(start, end);
     return true;

@@ -79,8 +79,7 @@ bool ElfFile::is_cut_off() const {
 
 const Elf64_Shdr* ElfFile::section(std::string_view name) const {
   auto found = std::ranges::find_if(sections_, [&](const Elf64_Shdr& section) {
-    return name_of(section) == name && section.sh_type != SHT_NOBITS &&
-           file_.holds(section.sh_offset, section.sh_size);
+    return name_of(section) == name && section.sh_type != SHT_NOBITS && file_.holds(section.sh_offset, section.sh_size);
   });
   return found == sections_.end() ? nullptr : &*found;
 }

@@ -82,7 +82,8 @@ void ModuleData::add_symbols(const ElfFile& elf) {
 
 DwarfTypes* ModuleData::types() {
   if (std::exchange(may_read_types_, false)) {
-    info_ = debug_file_ ? DebugInfo::load(debug_file_->elf, debug_file_->path, finder_) : DebugInfo::load(elf_, path_, finder_);
+    info_ = debug_file_ ? DebugInfo::load(debug_file_->elf, debug_file_->path, finder_)
+                        : DebugInfo::load(elf_, path_, finder_);
     if (info_) types_.emplace(*info_);
   }
   return types_ && info_->dwarf() != nullptr ? &*types_ : nullptr;
