@@ -124,7 +124,6 @@ void LiveProcess::tend(uint64_t time_ns) {
     next_poll_ns_ = time_ns + 50 * kMillisecond;
     poll_runtime();
   }
-  state_.timeline.sample_sites(time_ns, state_.heap);
 }
 
 void LiveProcess::set_paused(bool paused) {

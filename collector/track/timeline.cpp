@@ -24,6 +24,15 @@ void append(std::vector<TimePoint>& points, const TimePoint& point) {
   if (points.empty() || !repeats(points.back(), point)) points.push_back(point);
 }
 
+// How long a process must run for each sample, which reads every site and ranks up to some thousands.
+uint64_t sample_price_ns(const HeapTracker& heap) {
+  constexpr uint64_t kBaseNs = 500'000;
+  constexpr uint64_t kReadingNs = 400;
+  constexpr uint64_t kRankingNs = 1000;
+  constexpr uint32_t kMostRanked = 8192;
+  return kBaseNs + heap.site_count() * kReadingNs + std::min(heap.site_count(), kMostRanked) * kRankingNs;
+}
+
 }  // namespace
 
 void Timeline::set_rss(uint64_t bytes) { open_.rss_bytes = std::max(open_.rss_bytes, rss_bytes_ = bytes); }
@@ -33,6 +42,15 @@ void Timeline::absorb(HeapTracker& heap) {
   open_.heap_bytes = std::max(open_.heap_bytes, heap.take_highest());
   open_.allocations += heap.allocations() - std::exchange(allocations_, heap.allocations());
   if (open_.heap_bytes > peak_bytes_) peak_bytes_ = open_.heap_bytes, peak_ns_ = open_.time_ns;
+}
+
+// Buckets grow to seconds, so the heap is also looked at inside them, or a long run's spikes would have no sites.
+void Timeline::look(uint64_t time_ns, HeapTracker& heap) {
+  constexpr uint64_t kLookGapNs = 250'000;
+  // The heap has every event from before the look was due, and no later one.
+  sample_sites(next_look_ns_, heap);
+  if (time_ns >= open_.time_ns + width_ns_) close_bucket(time_ns, heap);
+  next_look_ns_ = std::min(time_ns + kLookGapNs, open_.time_ns + width_ns_);
 }
 
 void Timeline::close_bucket(uint64_t time_ns, HeapTracker& heap) {
@@ -63,20 +81,45 @@ void Timeline::widen() {
   points_ = std::move(wider);
 }
 
+// Notes the largest sites at regular times, and whenever the heap has moved by enough to show in a chart.
 void Timeline::sample_sites(uint64_t time_ns, const HeapTracker& heap) {
-  constexpr uint64_t kGapNsPerSite = 400;
+  constexpr uint64_t kShortestRegularGapNs = 10'000'000;
+  constexpr uint64_t kRegularSamples = 64;
+  constexpr uint64_t kSmallestMoveBytes = 64 << 10;
+  constexpr uint64_t kMovesInPeak = 25;
+  constexpr uint64_t kBurstSamples = 4;
+  if (time_ns < samples_paid_ns_) return;
   const uint64_t last_ns = samples_.empty() ? start_ns_ : samples_.back().time_ns;
-  if (time_ns < last_ns + std::max(sample_gap_ns_, heap.site_count() * kGapNsPerSite)) return;
+  const uint64_t last_bytes = samples_.empty() ? 0 : samples_.back().heap_bytes;
+  const bool is_due = time_ns >= last_ns + std::max(kShortestRegularGapNs, (time_ns - start_ns_) / kRegularSamples);
+  const uint64_t move = std::max(last_bytes, heap.live_bytes()) - std::min(last_bytes, heap.live_bytes());
+  if (!is_due && move < std::max(kSmallestMoveBytes, heap.peak_bytes() / kMovesInPeak)) return;
+
+  // A quiet stretch saves up for a few samples in a row, so that those of a spike's climb leave one for its top.
+  const uint64_t price_ns = sample_price_ns(heap);
+  samples_paid_ns_ = std::max(samples_paid_ns_, time_ns - std::min(time_ns, kBurstSamples * price_ns)) + price_ns;
   samples_.push_back(heap.largest_sites());
   samples_.back().time_ns = time_ns;
-  if (samples_.size() + 1 < kMaxSamples) return;
-  sample_gap_ns_ = (time_ns - start_ns_) / (kMaxSamples / 2);
-  uint64_t kept_ns = start_ns_;
-  std::erase_if(samples_, [&](const profile::HeapSample& sample) {
-    if (sample.time_ns < kept_ns + sample_gap_ns_) return true;
-    kept_ns = sample.time_ns;
-    return false;
-  });
+  if (samples_.size() == kMaxSamples) drop_dullest_sample();
+}
+
+// A sample is worth keeping if it is a top or a trough, or if its loss would leave a long gap.
+void Timeline::drop_dullest_sample() {
+  constexpr double kWeightOfGap = 4;
+  const auto run_ns = static_cast<double>(samples_.back().time_ns - start_ns_);
+  const auto highest = static_cast<double>(std::max<uint64_t>(peak_bytes_, 1));
+  const auto worth = [&](size_t at) {
+    const auto [low, high] = std::minmax(samples_[at - 1].heap_bytes, samples_[at + 1].heap_bytes);
+    const uint64_t bytes = samples_[at].heap_bytes;
+    const uint64_t beyond = std::max(bytes, high) - high + low - std::min(bytes, low);
+    const uint64_t gap_ns = samples_[at + 1].time_ns - samples_[at - 1].time_ns;
+    return static_cast<double>(beyond) / highest + kWeightOfGap * static_cast<double>(gap_ns) / run_ns;
+  };
+  size_t dullest = 1;
+  for (size_t at = 2; at + 1 < samples_.size(); ++at) {
+    if (worth(at) < worth(dullest)) dullest = at;
+  }
+  samples_.erase(samples_.begin() + static_cast<ptrdiff_t>(dullest));
 }
 
 void Timeline::describe_points(profile::Process& process, HeapTracker& heap) {

@@ -10,20 +10,18 @@ namespace tracelens::track {
 class Timeline {
  public:
   static constexpr size_t kMaxPoints = 1024;
-  static constexpr size_t kMaxSamples = 64;
+  static constexpr size_t kMaxSamples = 256;
 
   explicit Timeline(uint64_t start_ns) : start_ns_(start_ns), open_{.time_ns = start_ns} {}
 
   // What the heap does from now on happens at this time, or at a later one that was given before.
   void advance(uint64_t time_ns, HeapTracker& heap) {
     heap.churn().set_time(time_ns);
-    if (time_ns >= open_.time_ns + width_ns_) close_bucket(time_ns, heap);
+    if (time_ns >= next_look_ns_) look(time_ns, heap);
   }
   void set_rss(uint64_t bytes);
   void set_gc_heap(uint64_t bytes);
 
-  // Notes the largest sites, if it is time to. That reads every site, so it is done less often when there are many.
-  void sample_sites(uint64_t time_ns, const HeapTracker& heap);
   std::vector<profile::HeapSample>& samples() { return samples_; }
 
   // Fills the timeline, the samples and the time of the peak, up to `process.end_ns`.
@@ -32,6 +30,9 @@ class Timeline {
   void describe_points(profile::Process& process, HeapTracker& heap);
 
  private:
+  void look(uint64_t time_ns, HeapTracker& heap);
+  void sample_sites(uint64_t time_ns, const HeapTracker& heap);
+  void drop_dullest_sample();
   void absorb(HeapTracker& heap);
   void close_bucket(uint64_t time_ns, HeapTracker& heap);
   void widen();
@@ -39,7 +40,8 @@ class Timeline {
 
   uint64_t start_ns_;
   uint64_t width_ns_ = 50'000;
-  uint64_t sample_gap_ns_ = 10'000'000;
+  uint64_t next_look_ns_ = start_ns_ + width_ns_;
+  uint64_t samples_paid_ns_ = start_ns_;  // When the process will have run long enough to justify the samples so far.
   uint64_t allocations_ = 0;
   uint64_t rss_bytes_ = 0;
   uint64_t gc_bytes_ = 0;

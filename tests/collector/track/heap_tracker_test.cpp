@@ -166,7 +166,6 @@ TEST(Timeline, StaysBoundedAndKeepsEveryMaximumAndEveryAllocation) {
   for (int step = 0; step < 100'000; ++step) {
     timeline.advance(time_ns += random() % 100 == 0 ? 50'000'000 : 1 + random() % 200'000, tracker);
     allocate(tracker, site(1), 16, spikes[time_ns] = random() % 1'000'000);
-    timeline.sample_sites(time_ns, tracker);
     tracker.free(16);
   }
   profile::Process process = describe(tracker);
@@ -190,6 +189,36 @@ TEST(Timeline, StaysBoundedAndKeepsEveryMaximumAndEveryAllocation) {
   }
   EXPECT_EQ(allocations, spikes.size());
   EXPECT_EQ(points.back().heap_bytes, 0U);
+}
+
+TEST(Timeline, EverySpikeOfALongRunHasItsSites) {
+  constexpr uint64_t kMillisecond = 1'000'000;
+  constexpr uint64_t kSpikes = 60;
+  HeapTracker tracker;
+  tracker.add_thread();
+  Timeline timeline(0);
+  allocate(tracker, site(1), 16, 1 << 20);
+  // An hour, in which each minute has a spike of a millisecond that is lower than the one before.
+  const auto size_of = [](uint64_t spike) { return (kSpikes + 10 - spike) << 20; };
+  for (uint64_t second = 1; second <= 60 * kSpikes; ++second) {
+    timeline.advance(second * 1000 * kMillisecond, tracker);
+    allocate(tracker, site(2), 32, second % 60 == 0 ? size_of(second / 60) : 100);
+    timeline.advance((second * 1000 + 1) * kMillisecond, tracker);
+    tracker.free(32);
+  }
+  profile::Process process = describe(tracker);
+  process.end_ns = (60 * kSpikes + 1) * 1000 * kMillisecond;
+  timeline.describe(process, tracker);
+
+  EXPECT_LE(process.heap_samples.size(), Timeline::kMaxSamples);
+  uint64_t spikes = 0;
+  for (const profile::HeapSample& sample : process.heap_samples) {
+    if (sample.heap_bytes < 2 << 20) continue;
+    ++spikes;
+    EXPECT_EQ(sample.time_ns / kMillisecond, spikes * 60'000);
+    EXPECT_EQ(sample.bytes.front(), size_of(spikes));
+  }
+  EXPECT_EQ(spikes, kSpikes);
 }
 
 }  // namespace
