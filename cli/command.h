@@ -17,6 +17,7 @@ struct Option {
   const char* help;
   const char* value_name = nullptr;  // "FILE"
   bool required = false;
+  bool is_file_list = false;  // A positional list that is no program: options may follow it.
 };
 
 struct Command {

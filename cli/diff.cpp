@@ -29,7 +29,8 @@ int diff(const DiffArguments& arguments) {
   if (!arguments.page.empty()) {
     refuse_to_overwrite(arguments.old_path, arguments.page);
     refuse_to_overwrite(arguments.new_path, arguments.page);
-    page::write_diff_page(old_profile, new_profile, arguments.page, listing.by ? listing.by->name : "");
+    const std::string_view figure = listing.by ? std::string_view(listing.by->name) : arguments.view.by;
+    page::write_diff_page(old_profile, new_profile, arguments.page, figure);
     if (arguments.page == "-") return 0;
   }
   const auto write = arguments.json ? viewer::write_json_diff : viewer::write_text_diff;

@@ -24,7 +24,9 @@ std::multimap<int, Command (*)()>& registry() {
 }
 
 bool is_positional(const Option& option) { return option.name[0] != '-'; }
-bool is_program(const Option& option) { return is_positional(option) && std::holds_alternative<Words*>(option.target); }
+bool is_program(const Option& option) {
+  return is_positional(option) && std::holds_alternative<Words*>(option.target) && !option.is_file_list;
+}
 
 CLI::Option* declare(CLI::App& app, const Option& option) {
   if (const auto* flag = std::get_if<bool*>(&option.target)) return app.add_flag(option.name, **flag, option.help);
@@ -35,7 +37,7 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
     });
   }
   if (const auto* list = std::get_if<Words*>(&option.target)) {
-    return app.add_option(option.name, **list, option.help)->allow_extra_args(is_program(option));
+    return app.add_option(option.name, **list, option.help)->allow_extra_args(is_positional(option));
   }
   // CLI11 would read 010 as octal, and clamp what overflows.
   const auto parse = [&option](const std::string& text) {

@@ -52,7 +52,7 @@ void ViewOptions::declare(Command& command, std::initializer_list<std::string_vi
       {"--group", &group, "One entry for each line (the default), function or stack", "KIND"},
       {"--wrapper", &narrowing.wrappers, "An allocator's wrapper, to name its callers instead; may be repeated",
        "REGEX"},
-      {"--source", &source, "Print the lines of source"},
+      {"--source", &source, "Show the lines of source"},
       {"--source-dir", &source_folders, "Where the source is now; implies --source, and may be repeated", "FOLDER"},
       {"--top", &top, "How many entries to list; 0 for all", "N"},
       {"--match", &narrowing.match, "Only sites with a matching frame", "REGEX"},

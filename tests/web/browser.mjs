@@ -1,10 +1,20 @@
-// Starts the system's Chromium, which CHROMIUM names if it is not `chromium` on PATH.
+// Starts the system's Chromium, or its Firefox if TEST_BROWSER is `firefox`. CHROMIUM and FIREFOX name other programs.
 import { execFileSync } from "node:child_process";
 import { createRequire } from "node:module";
 
-const { chromium } = createRequire(new URL("../../viewer/web/", import.meta.url))("playwright-core");
+/** Loads one of the page's packages. */
+export const fromPackages = createRequire(new URL("../../viewer/web/", import.meta.url));
+export const IS_FIREFOX = process.env.TEST_BROWSER === "firefox";
+
+const onPath = (script) => execFileSync("sh", ["-c", script]).toString().trim();
 
 export function launch() {
-  const executablePath = process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"]).toString().trim();
+  const { chromium, firefox } = fromPackages("playwright-core");
+  if (IS_FIREFOX) {
+    const executablePath = process.env.FIREFOX ?? onPath("command -v firefox-esr || command -v firefox");
+    // This channel speaks WebDriver BiDi, so it needs no patched browser.
+    return firefox.launch({ channel: "moz-firefox", executablePath });
+  }
+  const executablePath = process.env.CHROMIUM ?? onPath("command -v chromium");
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 }

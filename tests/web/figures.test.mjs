@@ -29,7 +29,7 @@ async function expectInterpreter(page) {
   await expectTotals(page, interpreter.totals);
   const sites = heapSites(interpreter);
   for (const [sort, field] of Object.entries(SITE_FIELDS)) {
-    await show(page, { process, view: "sites", sort });
+    await show(page, { process, view: "sites", group: "stack", sort });
     const shown = (await rows(page)).map((row) => row[sort]);
     assert.deepEqual(shown, descending(sites.map((site) => site[field])).slice(0, 100), sort);
   }
@@ -114,7 +114,7 @@ pageTests("figures", {
     assert.match(await page.textContent('[aria-label="Leaked"] .top-site'), /^lose_orders/);
     await show(page, { process: 1, view: "flame", by: "leaked" });
     assert.ok((await page.textContent(".empty")).includes(child.leaks_unknown));
-    await show(page, { view: "sites", search: "free_twice|lose_orders" });
+    await show(page, { view: "sites", group: "stack", search: "free_twice|lose_orders" });
     assert.deepEqual(
       (await rows(page)).map((row) => row.leaked),
       [30_000, "unknown", 0],

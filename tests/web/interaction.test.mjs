@@ -2,20 +2,15 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { compileShop, figure, folder, pageTests, record, rows, settle, show, tracelens } from "./support.mjs";
+import { compileShop, figure, folder, pageTests, record, rows, settle, show, text, tracelens } from "./support.mjs";
 
 const shop = record("shop", [compileShop("shop")]);
 const [{ totals }] = shop.report().processes;
 const ROW_HEIGHT = 20;
 const MIB = 2 ** 20;
 
-const firstWord = (text) => text.split(" ")[0];
-const focused = (page) => settledText(page, ".focus .code");
-
-async function settledText(page, selector) {
-  await settle(page);
-  return page.textContent(selector);
-}
+const firstWord = (words) => words.split(" ")[0];
+const focused = (page) => text(page, ".focus .code");
 
 /** Walks down the heaviest boxes with the keyboard, and returns their names. */
 async function walkDown(page) {
@@ -24,7 +19,7 @@ async function walkDown(page) {
   const names = [];
   for (let last = ""; ; ) {
     await page.keyboard.press("ArrowDown");
-    const name = await settledText(page, ".tooltip strong");
+    const name = await text(page, ".tooltip strong");
     if (name === last) return names;
     names.push(name.replace(/\(.*/, ""));
     last = name;
@@ -48,13 +43,13 @@ pageTests("interaction", {
     const position = { x: 20, y: 1.5 * ROW_HEIGHT };
     await page.hover("canvas", { position });
     assert.match(
-      await settledText(page, ".tooltip"),
+      await text(page, ".tooltip"),
       /^load_catalog.*2\.00 MiB 2,097,152 bytes held at the peak.*shop\.cpp:27.*application/,
     );
     await page.click("canvas", { position });
     assert.equal(await figure(page, ".focus"), 2 * MIB);
     await page.hover("canvas", { position: { x: 1200, y: 2.5 * ROW_HEIGHT } });
-    assert.match(await settledText(page, ".tooltip"), /^main.*100% of the zoom/);
+    assert.match(await text(page, ".tooltip"), /^main.*100% of the zoom/);
     await page.reload();
     assert.equal(await focused(page), "load_catalog");
     await page.goBack();

@@ -16,6 +16,7 @@ export const VIEWS = [
   "time",
   "functions",
   "sites",
+  "holders",
   "modules",
   "sizes",
   "calls",
@@ -106,6 +107,11 @@ export function settle(page) {
 export async function show(page, state) {
   await page.evaluate((hash) => location.assign(`#${hash}`), `${new URLSearchParams(state)}`);
   await settle(page);
+}
+
+export async function text(page, selector) {
+  await settle(page);
+  return page.textContent(selector);
 }
 
 /** The exact figure behind the first amount in an element. */

@@ -11,6 +11,7 @@ from support.locks import exclusive
 from support.product import BUILD, ROOT, execute, run, tracelens
 
 WEB = ROOT / "viewer/web"
+SCRIPTS = sorted(Path(__file__).parent.glob("*.test.mjs"))
 NO_DESKTOP = {"DISPLAY": "", "WAYLAND_DISPLAY": ""}
 
 
@@ -33,9 +34,15 @@ def profile(tmp_path):
     return run(tmp_path, ["ls"]).profile
 
 
-@pytest.mark.parametrize("script", sorted(Path(__file__).parent.glob("*.test.mjs")), ids=lambda path: path.name)
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)
 def test_in_chromium(packages, script):
     run_node(script)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)
+def test_in_firefox(packages, script):
+    run_node(script, TEST_BROWSER="firefox")
 
 
 def test_dotnet_in_chromium(packages):
@@ -71,6 +78,13 @@ def test_it_never_writes_over_the_profile(profile):
     result = tracelens("view", profile, "-o", profile)
     assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
     assert profile.read_bytes() == before
+
+
+def test_nor_over_any_of_a_series(tmp_path, profile):
+    second = tmp_path / "second.json"
+    second.write_bytes(profile.read_bytes())
+    assert tracelens("view", profile, second, "-o", second).returncode == 2
+    assert second.read_bytes() == profile.read_bytes()
 
 
 def test_a_bad_profile_leaves_an_existing_page(tmp_path, profile):

@@ -13,6 +13,7 @@ import {
   rows,
   settle,
   show,
+  text,
   tracelens,
   VIEWS,
 } from "./support.mjs";
@@ -33,11 +34,6 @@ const firstWord = (text) => text.split(" ")[0];
 const seconds = (time_ns) => ((time_ns - parent.start_ns) / 1e9).toFixed(6);
 const isReport = (bytes) => bytes > 100 * MIB && bytes < 200 * MIB;
 const reportStart = parent.timeline.time_ns[parent.timeline.heap_bytes.findIndex(isReport)];
-
-async function text(page, selector) {
-  await settle(page);
-  return page.textContent(selector);
-}
 
 async function search(page, query) {
   await page.fill("[type=search]", query);
@@ -86,6 +82,19 @@ pageTests("views", {
     await page.click(".spike a");
     const [{ site, change }] = await rows(page);
     assert.deepEqual([firstWord(site), change], ["import_batch", 200 * MIB]);
+  },
+
+  async "a drag up to a lesser spike, or into it, shows its sites"(open) {
+    const page = await open(service.page);
+    const reportEnd = parent.timeline.time_ns[parent.timeline.heap_bytes.findLastIndex(isReport)];
+    for (const [from, to] of [
+      [reportStart - 1e8, reportStart - 2e6],
+      [reportStart - 1e8, (reportStart + reportEnd) / 2],
+    ]) {
+      await show(page, { view: "time", range: `${seconds(from)}-${seconds(to)}` });
+      const [{ site, change }] = await rows(page);
+      assert.deepEqual([firstWord(site), change], ["build_report", 100 * MIB]);
+    }
   },
 
   async "a spike that no sample caught is said to be unknown, with the sites that could have made it"(open) {
@@ -302,7 +311,7 @@ pageTests("views", {
   },
 
   async "a new sort or pick starts at the top, and Back returns to the place"(open) {
-    const page = await open(service.page, { view: "sites", search: "^branch" });
+    const page = await open(service.page, { view: "sites", group: "stack", search: "^branch" });
     await page.setViewportSize({ width: 1280, height: 400 });
     await page.click(".table tbody tr");
     await scroll(page, ".detail", 50);

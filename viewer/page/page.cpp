@@ -1,14 +1,12 @@
 #include "viewer/page/page.h"
 
-#include <initializer_list>
-
 #include "collector/profile/conclusions.h"
 #include "collector/profile/output_file.h"
 #include "collector/profile/write.h"
 #include "viewer/diff/matching.h"
 #include "viewer/page/bundle.h"
 #include "viewer/page/compress.h"
-#include "viewer/query/owners.h"
+#include "viewer/page/page_conclusions.h"
 
 namespace tracelens::page {
 namespace {
@@ -47,23 +45,16 @@ std::string base64(std::string_view bytes) {
   return text;
 }
 
-// For each process, the owner of each row of its heap sites. Empty outside .NET.
-void write_owners(JsonWriter& json, const profile::Profile& profile) {
-  const viewer::Owners owners(profile);
-  json.key("owners").array(profile.processes, [&](const profile::Process& process) {
-    json.object([&] {
-      if (!owners.is_dotnet(process)) return;
-      json.key("owner").array(process.heap_sites.stack,
-                              [&](profile::StackId stack) { json.value(static_cast<int>(owners[stack])); });
-    });
-  });
-}
+struct Contents {
+  std::vector<const profile::Profile*> profiles;
+  bool is_diff = false;
+  std::string_view figure;
+  SourceChoice source;
+};
 
-// The conclusions that take a pass over all stacks, or two profiles, are made here and not in every run.
-void write(std::initializer_list<const profile::Profile*> profiles, const std::string& path,
-           std::string_view figure = "") {
+void write(const Contents& contents, const std::string& path) {
   std::optional<viewer::MatchingNames> matching;
-  if (profiles.size() == 2) matching.emplace(*profiles.begin()[0], *profiles.begin()[1]);
+  if (contents.is_diff) matching.emplace(*contents.profiles[0], *contents.profiles[1]);
   write_file(path, [&](const Sink& sink) {
     sink(kHead);
     sink(kStyles);
@@ -71,33 +62,36 @@ void write(std::initializer_list<const profile::Profile*> profiles, const std::s
     sink("<script>");
     sink(kScript);
     sink("</script>\n");
-    for (const profile::Profile* profile : profiles) {
+    for (const profile::Profile* profile : contents.profiles) {
       std::string json;
       profile::write_profile(
           *profile, [&](std::string_view piece) { json += piece; },
           [&](JsonWriter& conclusions) {
-            write_owners(conclusions, *profile);
+            write_page_conclusions(conclusions, *profile);
+            if (contents.source.is_wanted) write_sources(conclusions, *profile, contents.source.folders);
             if (matching) profile::write_renamings(conclusions, "matching_names", *profile, *matching);
           });
       sink(R"(<script type="application/zlib">)");
       sink(base64(compress(json)));
       sink("</script>\n");
     }
-    sink(R"(<div id="end" data-figure=")");
-    sink(figure);
+    sink(contents.is_diff ? R"(<div id="end" data-diff data-figure=")" : R"(<div id="end" data-figure=")");
+    sink(contents.figure);
     sink("\"></div>\n");
   });
 }
 
 }  // namespace
 
-void write_page(const profile::Profile& profile, const std::string& path) { write({&profile}, path); }
+void write_page(std::span<const profile::Profile> profiles, const SourceChoice& source, const std::string& path) {
+  Contents contents{.source = source};
+  for (const profile::Profile& profile : profiles) contents.profiles.push_back(&profile);
+  write(contents, path);
+}
 
 void write_diff_page(const profile::Profile& old_profile, const profile::Profile& new_profile, const std::string& path,
                      std::string_view figure) {
-  write({&old_profile, &new_profile}, path, figure);
+  write({.profiles = {&old_profile, &new_profile}, .is_diff = true, .figure = figure}, path);
 }
-
-void write_empty_page(const std::string& path) { write({}, path); }
 
 }  // namespace tracelens::page

@@ -27,6 +27,8 @@ class Owners {
   bool has_runtime(StackId stack) const {
     return !states_.empty() && (states_[index(stack)].under_machine || states_[index(stack)].under_python);
   }
+  // A line also leads what the runtime allocates to run it, so the sites of one line are split by this.
+  Owner group_owner(StackId stack) const { return has_runtime(stack) ? (*this)[stack] : Owner::application; }
 
  private:
   struct State {

@@ -125,9 +125,7 @@ uint64_t Query::group_identity(StackId stack) const {
       group_keys_.push_back(index(frame));
     }
   }
-  // In .NET a line also leads what the runtime allocates to run it, which is not the line's to answer for.
-  const Owner owner = owners().has_runtime(stack) ? owners()[stack] : Owner::application;
-  return hash_pair(group_keys_[index(leads_[stack])], static_cast<uint64_t>(owner));
+  return hash_pair(group_keys_[index(leads_[stack])], static_cast<uint64_t>(owners().group_owner(stack)));
 }
 
 bool Query::in_thread(uint32_t process, const profile::SiteKey& key) const {

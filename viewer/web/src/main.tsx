@@ -11,7 +11,9 @@ addEventListener("DOMContentLoaded", () => {
     name: "",
     read: () => inflate(script.textContent ?? ""),
   }));
+  // The holders are a view, not a figure.
+  if (end.dataset.figure === "holders" && !location.hash) history.replaceState(null, "", "#view=holders");
   const root = document.getElementById("app") as HTMLElement;
   root.replaceChildren();
-  render(<App embedded={embedded} figure={end.dataset.figure ?? ""} />, root);
+  render(<App embedded={embedded} isDiff={"diff" in end.dataset} figure={end.dataset.figure ?? ""} />, root);
 });

@@ -1,6 +1,7 @@
 import { useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 import { baseName } from "../model/code";
 import { buildModel, type Model } from "../model/model";
+import { momentOf } from "../model/series";
 import { ProfileError } from "../profile/fields";
 import { readProfile } from "../profile/read";
 import type { Profile } from "../profile/schema";
@@ -30,7 +31,6 @@ function announce(report: Report, step: string, done: number): Promise<unknown> 
 }
 
 async function readAll(sources: Source[], report: Report): Promise<Profile[]> {
-  if (sources.length > 2) throw new ProfileError("Open one profile, or two to compare them.");
   const profiles: Profile[] = [];
   for (const [index, { name, read }] of sources.entries()) {
     await announce(report, `Reading ${name || "the profile"}`, 0.1 + (0.4 * index) / sources.length);
@@ -58,7 +58,14 @@ function BaselineChoice({ pair, onChoose }: { pair: Profile[]; onChoose: (profil
   );
 }
 
-export function App({ embedded, figure }: { embedded: Source[]; figure: string }) {
+interface Props {
+  embedded: Source[];
+  /** Whether the embedded profiles are an old and a new one, and not a series. */
+  isDiff: boolean;
+  figure: string;
+}
+
+export function App({ embedded, isDiff, figure }: Props) {
   const [theme, toggleTheme] = useTheme();
   const [model, setModel] = useState<Model | null>(null);
   const [unordered, setUnordered] = useState<Profile[] | null>(null);
@@ -77,15 +84,16 @@ export function App({ embedded, figure }: { embedded: Source[]; figure: string }
     }
     setProgress(null);
   };
-  const display = async (profiles: Profile[]) => {
+  const display = async (profiles: Profile[], asDiff: boolean) => {
     await announce(setProgress, "Merging stacks", 0.5);
-    const merged = buildModel(profiles);
+    if (!asDiff) profiles.sort((a, b) => momentOf(a) - momentOf(b));
+    const merged = buildModel(profiles, asDiff ? "diff" : profiles.length > 1 ? "series" : "single");
     await announce(setProgress, "Adding up", 0.9);
     const program = profiles.at(-1)?.processes[0]?.command[0];
     document.title = program ? `${baseName(program)} · tracelens` : "tracelens";
     setModel(merged);
   };
-  const compare = (profiles: Profile[]) => attempt(() => display(profiles));
+  const compare = (profiles: Profile[]) => attempt(() => display(profiles, true));
   const openFiles = (files?: FileList | null) => {
     if (!files?.length) return;
     const sources = [...files].map((file) => ({ name: file.name, read: () => file.arrayBuffer() }));
@@ -94,11 +102,11 @@ export function App({ embedded, figure }: { embedded: Source[]; figure: string }
       // What the fragment selects belongs to another profile.
       if (location.hash) history.pushState(null, "", "#");
       if (profiles.length === 2) setUnordered(profiles);
-      else await display(profiles);
+      else await display(profiles, false);
     });
   };
   useLayoutEffect(() => {
-    if (embedded.length > 0) attempt(async () => display(await readAll(embedded, setProgress)));
+    if (embedded.length > 0) attempt(async () => display(await readAll(embedded, setProgress), isDiff));
   }, []);
   document.ondragover = (event) => event.preventDefault();
   document.ondrop = (event) => {
@@ -117,7 +125,7 @@ export function App({ embedded, figure }: { embedded: Source[]; figure: string }
   if (unordered) return <BaselineChoice pair={unordered} onChoose={compare} />;
   if (model && !problem && !crash) {
     const swap = () => compare([...model.profiles].reverse());
-    return <Workspace model={model} figure={figure} theme={theme} onTheme={toggleTheme} onSwap={swap} />;
+    return <Workspace opened={model} figure={figure} theme={theme} onTheme={toggleTheme} onSwap={swap} />;
   }
   return (
     <div class="splash">
@@ -125,7 +133,7 @@ export function App({ embedded, figure }: { embedded: Source[]; figure: string }
       {(problem || crash) && <p role="alert">{problem || `The page cannot show this profile: ${crash}`}</p>}
       <label class="drop">
         <strong>Drop a profile here, or choose one</strong>
-        <span class="muted">Two profiles are compared. They stay on this computer.</span>
+        <span class="muted">Two are compared, and more are a series. They stay on this computer.</span>
         <input type="file" multiple onChange={(event) => openFiles(event.currentTarget.files)} />
       </label>
       {model && problem ? (

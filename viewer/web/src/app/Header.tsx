@@ -1,4 +1,3 @@
-import type { FunctionComponent } from "preact";
 import { useMemo } from "preact/hooks";
 import { baseName } from "../model/code";
 import { processTree } from "../model/process_tree";
@@ -6,35 +5,23 @@ import type { Profile } from "../profile/schema";
 import { SearchBox } from "../widgets/controls";
 import { formatBytes, plural, processName, threadName } from "../widgets/format";
 import { useSession } from "./session";
-
-export interface View {
-  id: string;
-  title: string;
-  Body: FunctionComponent;
-  /** What its search box looks in, if it has one. */
-  searches?: "code" | "modules" | "processes";
-}
+import type { View } from "./views";
 
 export function Header({ views, current, onTheme }: { views: View[]; current: View; onTheme: () => void }) {
-  const { href, baseline, theme } = useSession();
+  const { href, model, baseline, theme } = useSession();
   return (
     <header class="top">
       <span class="brand">tracelens{baseline && <span class="muted"> diff</span>}</span>
       <nav aria-label="Views">
-        {views.map(({ id, title }, index) => (
-          <a
-            key={id}
-            href={href({ view: id })}
-            title={`Key: ${(index + 1) % 10}`}
-            aria-current={id === current.id && "page"}
-          >
+        {views.map(({ id, title, key }) => (
+          <a key={id} href={href({ view: id })} title={`Key: ${key}`} aria-current={id === current.id && "page"}>
             {title}
           </a>
         ))}
       </nav>
       <span class="tools">
         {current.searches && <SearchBox />}
-        {!baseline && <ScopePicker />}
+        {model.role === "single" && <ScopePicker />}
         <button
           type="button"
           aria-label={`Switch to the ${theme === "dark" ? "light" : "dark"} theme`}
@@ -88,7 +75,7 @@ function hiddenHeaps({ processes }: Profile): string[] {
 }
 
 /** Each thing is said once: a notice stands in for the field that it explains, unless the view itself does that. */
-function caveats(profile: Profile, viewNamesUntraced: boolean): string[] {
+function caveats(profile: Profile, viewNamesUntraced: boolean, isInSeries: boolean): string[] {
   const find = (code: string) => profile.notices.find((notice) => notice.code === code);
   const checkpoint = profile.complete || profile.snapshot ? undefined : find("checkpoint");
   const others = profile.notices.filter(
@@ -101,7 +88,7 @@ function caveats(profile: Profile, viewNamesUntraced: boolean): string[] {
     : "tracing stopped before the program did.";
   return [
     profile.snapshot
-      ? "A snapshot of a running program."
+      ? !isInSeries && "A snapshot of a running program."
       : !profile.complete && `Incomplete profile: ${checkpoint?.text ?? state}`,
     profile.sample_bytes > 0 &&
       `Sampled at one allocation in ${formatBytes(profile.sample_bytes)}: all heap figures are estimates.`,
@@ -113,14 +100,18 @@ function caveats(profile: Profile, viewNamesUntraced: boolean): string[] {
 
 /** What limits the profile's figures, above every view. */
 export function Notices({ view }: { view: View }) {
-  const { model, scope } = useSession();
+  const { model, series, scope } = useSession();
   const { profiles } = model;
   const explained = view.id === "overview" && scope.processes.some((process) => process.untraced);
-  const sides = profiles.length > 1 ? ["Old: ", "New: "] : [""];
-  const notices = profiles.flatMap((profile, index) => caveats(profile, explained).map((text) => sides[index] + text));
+  const side = (index: number) => (model.role === "diff" ? ["Old: ", "New: "][index] : "");
+  const texts = profiles.flatMap((profile, index) =>
+    caveats(profile, explained, !!series).map((text) => side(index) + text),
+  );
+  const notices = [...new Set(texts)];
   if (notices.length === 0) return null;
   return (
-    <ul class="notices" aria-label="Notices">
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll a long list.
+    <ul class="notices" aria-label="Notices" tabIndex={0}>
       {notices.map((text, index) => (
         <li key={index}>{text}</li>
       ))}

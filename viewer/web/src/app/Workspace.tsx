@@ -1,50 +1,38 @@
 import { useMemo } from "preact/hooks";
 import { MAIN_METRICS, OPTIONAL_METRICS } from "../model/metrics";
-import type { Model } from "../model/model";
+import { buildModel, type Model } from "../model/model";
 import { Scope } from "../model/scope";
 import { Search } from "../model/search";
 import { lengthOf } from "../profile/schema";
-import { Changes, DiffSummary } from "../views/Changes";
-import { Flame } from "../views/Flame";
-import { Functions } from "../views/Functions";
-import { Modules } from "../views/Modules";
-import { Overview } from "../views/Overview";
-import { Processes } from "../views/Processes";
-import { Resident } from "../views/Resident";
-import { Calls, Sites } from "../views/Sites";
-import { Sizes } from "../views/Sizes";
-import { Time } from "../views/Time";
-import { Header, Notices, type View } from "./Header";
+import { DiffSummary } from "../views/Changes";
+import { AFRESH, SeriesBar } from "../views/Series";
+import { Header, Notices } from "./Header";
 import { useKeys } from "./keys";
 import { useScrollMemory } from "./scroll";
 import { type Session, SessionContext } from "./session";
 import { indexIn, type State, useNavigation } from "./state";
-
-const FLAME: View = { id: "flame", title: "Flame graph", Body: Flame, searches: "code" };
-const PROFILE_VIEWS: View[] = [
-  { id: "overview", title: "Overview", Body: Overview },
-  FLAME,
-  { id: "time", title: "Time", Body: Time, searches: "code" },
-  { id: "functions", title: "Functions", Body: Functions, searches: "code" },
-  { id: "sites", title: "Sites", Body: Sites, searches: "code" },
-  { id: "modules", title: "Modules", Body: Modules, searches: "modules" },
-  { id: "sizes", title: "Sizes", Body: Sizes },
-  { id: "calls", title: "Calls", Body: Calls, searches: "code" },
-  { id: "resident", title: "RSS", Body: Resident, searches: "code" },
-  { id: "processes", title: "Processes", Body: Processes, searches: "processes" },
-];
-const DIFF_VIEWS: View[] = [FLAME, { id: "sites", title: "Sites", Body: Changes, searches: "code" }];
+import { findView, SERIES, viewsFor } from "./views";
 
 function scopesOf(model: Model, state: State): Pick<Session, "scope" | "baseline"> {
-  const [{ processes }, newer] = model.profiles;
-  if (newer) return { scope: new Scope(model, newer.processes), baseline: new Scope(model, processes) };
+  const { processes } = model.profiles[model.profiles.length - 1];
+  if (model.role === "series") return { scope: new Scope(model, processes), baseline: null };
+  if (model.role === "diff") {
+    return { scope: new Scope(model, processes), baseline: new Scope(model, model.profiles[0].processes) };
+  }
   const process = processes[indexIn(state.process, processes.length) ?? -1];
   const thread = process ? indexIn(state.thread, process.threads.length) : null;
   return { scope: new Scope(model, process ? [process] : processes, thread), baseline: null };
 }
 
+/** Tells the profiles of one page from those of another, and a diff from its reverse. */
+function idOf({ profiles }: Model): string {
+  const moments = profiles.map((profile) => profile.start_unix_ms + lengthOf(profile));
+  return [...new Set([moments[0], moments[moments.length - 1]])].map((moment) => moment.toString(36)).join(".");
+}
+
 interface Props {
-  model: Model;
+  /** All that the page has opened. */
+  opened: Model;
   /** The figure to start with, if the page was made for one. */
   figure: string;
   theme: string;
@@ -52,14 +40,26 @@ interface Props {
   onSwap: () => void;
 }
 
-export function Workspace({ model, figure, theme, onTheme, onSwap }: Props) {
-  const views = model.profiles.length > 1 ? DIFF_VIEWS : PROFILE_VIEWS;
-  const viewOf = (name: string) => views.find(({ id }) => id === name) ?? views[0];
-  const profileId = model.profiles.map((one) => (one.start_unix_ms + lengthOf(one)).toString(36)).join(".");
-  const navigation = useNavigation(profileId, (name) => viewOf(name).searches);
-  const { state } = navigation;
+export function Workspace({ opened, figure, theme, onTheme, onSwap }: Props) {
+  const series = opened.role === "series" ? opened : null;
+  const subjectOf = (name: string) => findView(viewsFor(opened.role === "diff", !!series), name).searches;
+  const navigation = useNavigation(idOf(opened), subjectOf);
+  const { state, go } = navigation;
+
+  const { length } = opened.profiles;
+  const at = indexIn(state.at, length) ?? length - 1;
+  const since = series && indexIn(state.since, length);
+  const views = viewsFor(opened.role === "diff" || since !== null, !!series);
+  const view = findView(views, state.view);
+  const showsPart = series && view !== SERIES;
+  const model = useMemo(() => {
+    if (!showsPart) return opened;
+    const { profiles } = opened;
+    return since === null ? buildModel([profiles[at]], "single") : buildModel([profiles[since], profiles[at]], "diff");
+  }, [opened, showsPart, at, since]);
+  const swap = series ? () => go({ ...AFRESH, at: `${since}`, since: `${at}` }) : onSwap;
+
   const { scope, baseline } = useMemo(() => scopesOf(model, state), [model, state.process, state.thread]);
-  const view = viewOf(state.view);
   const parsed = useMemo(() => Search.parse(model, state.search), [model, state.search]);
   const metrics = [...MAIN_METRICS, ...OPTIONAL_METRICS.filter((id) => scope.total(id) || baseline?.total(id))];
   const showsDirect = figure === "direct" || scope.hasIndirectLeaks || baseline?.hasIndirectLeaks;
@@ -69,6 +69,7 @@ export function Workspace({ model, figure, theme, onTheme, onSwap }: Props) {
   const session: Session = {
     ...navigation,
     model,
+    series,
     scope,
     baseline,
     metrics,
@@ -78,17 +79,15 @@ export function Workspace({ model, figure, theme, onTheme, onSwap }: Props) {
     theme,
   };
 
-  useKeys(
-    navigation,
-    views.map(({ id }) => id),
-  );
+  useKeys(navigation, views, view);
   useScrollMemory(state);
 
   return (
     <SessionContext.Provider value={session}>
       <Header views={views} current={view} onTheme={onTheme} />
+      {showsPart && <SeriesBar series={series} at={at} since={since} />}
       <Notices view={view} />
-      {baseline && <DiffSummary baseline={baseline} onSwap={onSwap} />}
+      {baseline && <DiffSummary baseline={baseline} onSwap={swap} />}
       <main aria-label={view.title}>
         <view.Body />
       </main>

@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Navigation } from "./state";
+import type { View } from "./views";
 
 /** Moves the focus to what the arrow keys work on: the graph, the table's current row, or else what scrolls. */
 export function focusView(): void {
@@ -15,7 +16,7 @@ export function closeDetails(go: Navigation["go"]): void {
 }
 
 /** The keys that work in every view. */
-export function useKeys({ state, go }: Navigation, viewIds: string[]): void {
+export function useKeys({ state, go }: Navigation, views: View[], current: View): void {
   const openedByKey = useRef(false);
   useLayoutEffect(() => {
     if (openedByKey.current) focusView();
@@ -23,11 +24,11 @@ export function useKeys({ state, go }: Navigation, viewIds: string[]): void {
     const onKeyDown = (event: KeyboardEvent) => {
       const typing = (event.target as Element).matches("select, input:not([type=checkbox])");
       if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-      const view = /^\d$/.test(event.key) && viewIds[(Number(event.key) + 9) % 10];
-      if (view === state.view) focusView();
+      const view = views.find(({ key }) => key === event.key);
+      if (view === current) focusView();
       else if (view) {
         openedByKey.current = true;
-        go({ view });
+        go({ view: view.id });
       } else if (event.key === "/") document.querySelector<HTMLInputElement>("[type=search]")?.select();
       else if (event.key === "Escape" && state.pick) closeDetails(go);
       else return;

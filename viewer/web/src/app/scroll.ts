@@ -3,8 +3,8 @@ import type { State } from "./state";
 
 /** Each part of a view that scrolls, and the changes that give it new contents. */
 const SCROLLERS: [selector: string, renewedBy: (keyof State)[]][] = [
-  [".page", ["process", "thread"]],
-  [".pane", ["process", "thread", "by", "search", "kind", "sort"]],
+  [".page", ["at", "process", "thread"]],
+  [".pane", ["at", "since", "process", "thread", "by", "search", "kind", "group", "sort"]],
   [".detail", ["pick"]],
   [".flame-scroller", []],
 ];

@@ -9,6 +9,8 @@ import type { Navigation } from "./state";
 /** What every view works from. */
 export interface Session extends Navigation {
   model: Model;
+  /** All the profiles of a series, of which `model` may have only some. */
+  series: Model | null;
   scope: Scope;
   /** In a diff, the old profile; `scope` is then the new one. */
   baseline: Scope | null;

@@ -3,6 +3,8 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 /** All that decides what is on the screen. It lives in the URL's fragment, where "" is left out. */
 const BLANK = {
   view: "",
+  at: "",
+  since: "",
   process: "",
   thread: "",
   by: "",
@@ -15,17 +17,20 @@ const BLANK = {
   zoom: "",
   range: "",
   kind: "",
+  group: "",
   sort: "",
   pick: "",
+  within: "",
+  toggled: "",
   rows: "",
 };
 export type State = typeof BLANK;
 export type Change = Partial<State>;
 
 /** What belongs to one view, and is dropped on leaving it. */
-const LOCAL: Change = { kind: "", sort: "", pick: "", rows: "" };
+const LOCAL: Change = { kind: "", sort: "", pick: "", within: "", toggled: "", rows: "" };
 /** What points into one profile, and would mean something else in another. */
-const POINTERS = ["process", "thread", "zoom", "range", "pick"] as const;
+export const POINTERS = ["process", "thread", "zoom", "range", "pick", "within", "toggled"] as const;
 
 export interface Navigation {
   state: State;

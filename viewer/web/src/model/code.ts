@@ -37,6 +37,12 @@ export interface Frame {
   outermostClaim: number;
   /** Every program has it: the runtime, the standard library, start-up code. */
   plumbing: boolean;
+  /** An allocator's entry point: no frame that it calls can name the stack. */
+  hidesCallees: boolean;
+  /** It and all its callers only start the program or the thread. */
+  startUp: boolean;
+  /** The frames that stand for all with its line, and with its function. */
+  groups?: { line: number; function: number };
 }
 
 export function baseName(path: string): string {
@@ -117,12 +123,18 @@ export class Code {
         claim: roles.claim[row],
         outermostClaim: roles.outermost_claim[row],
         plumbing: !!roles.plumbing[row],
+        hidesCallees: !!roles.hides_callees[row],
+        startUp: !!roles.start_up[row],
       });
       // What merged frames are said to be must hold for all of them.
       const merged = this.frames[ids[row]];
       merged.inlined &&= inlined;
       merged.inferred &&= inferred;
       if (merged.line !== frames.line[row]) merged.line = 0;
+    }
+    for (let row = 1; row < frames.rows; row++) {
+      if (roles.line_group[row] === 0) continue;
+      this.frames[ids[row]].groups ??= { line: ids[roles.line_group[row]], function: ids[roles.function_group[row]] };
     }
     return ids;
   }
@@ -131,7 +143,15 @@ export class Code {
     const traits = { origin: "runtime", managed: false, wrapper: false, marker: true, unnamed: false } as const;
     const func = this.func("", { name, shortName, file: "", ...traits });
     const place = { file: "", line: 0, inlined: false, inferred: false };
-    return this.frame({ func, ...place, claim: 0, outermostClaim: 0, plumbing: true });
+    return this.frame({
+      func,
+      ...place,
+      claim: 0,
+      outermostClaim: 0,
+      plumbing: true,
+      hidesCallees: false,
+      startUp: false,
+    });
   }
 
   funcOf(frame: number): Func {

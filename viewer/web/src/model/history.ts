@@ -50,15 +50,13 @@ export class History {
   /** The timeline, which is finer than the moments but knows no sites. */
   readonly levels: Level[];
   private readonly visible: number;
+  private readonly slack: number;
   private readonly rowsOfSite: Int32Array;
 
   constructor(scope: Scope, process: Process) {
-    const siteOfRow = new Int32Array(process.heap_sites.rows).fill(-1);
+    const siteOfRow = scope.sitesOfRows(process);
     this.rowsOfSite = new Int32Array(scope.model.sites.heap_sites.count);
-    scope.eachRow("heap_sites", process, (site, row) => {
-      siteOfRow[row] = site;
-      this.rowsOfSite[site]++;
-    });
+    scope.eachRow("heap_sites", process, (site) => this.rowsOfSite[site]++);
     const samples = [...process.heap_samples, peakSample(process)].sort((a, b) => a.time_ns - b.time_ns);
     this.moments = samples.map((sample) => momentOf(sample, process, siteOfRow));
     // A process starts with nothing, which gives the first sample something to be compared with.
@@ -66,6 +64,7 @@ export class History {
     const { time_ns, heap_bytes } = process.timeline;
     this.levels = Array.from(time_ns, (time, at) => ({ seconds: secondsIn(process, time), heap: heap_bytes[at] }));
     this.visible = VISIBLE * process.totals.peak_bytes;
+    this.slack = DRAG_SLACK * this.moments[this.moments.length - 1].seconds;
   }
 
   /** The sites that were highest at any moment. */
@@ -84,7 +83,7 @@ export class History {
   }
 
   /** The moments nearest to the ends of a range. For one that is too short to have two, those around it. */
-  span(start: number, end: number): [from: number, to: number] {
+  private span(start: number, end: number): [from: number, to: number] {
     const [from, to] = [this.nearest(start), this.nearest(end)];
     if (from < to) return [from, to];
     const isBefore = this.moments[from].seconds < (start + end) / 2;
@@ -98,10 +97,9 @@ export class History {
   }
 
   /** The highest the heap was in or just beside a range, if comparing the moments of its span would miss that. */
-  spike(start: number, end: number): Spike | null {
-    const { moments, levels, visible } = this;
+  private spike(start: number, end: number): Spike | null {
+    const { moments, levels, visible, slack } = this;
     const [from, to] = this.span(start, end);
-    const slack = DRAG_SLACK * moments[moments.length - 1].seconds;
     const inside = levels.filter(
       ({ seconds }, at) => seconds <= end + slack && (levels[at + 1]?.seconds ?? seconds) >= start,
     );
@@ -115,6 +113,15 @@ export class History {
     // A climb that goes on past the range is no spike.
     const climbs = moment > to && moments[to].heap - moments[from].heap > visible;
     return moment < from || climbs ? null : { ...moments[moment], rise, moment };
+  }
+
+  /** The moments to compare for a range. One that ends at a spike, or just beside it, is meant to end on its top. */
+  compared(start: number, end: number): { from: number; to: number; spike: Spike | null } {
+    const [from, to] = this.span(start, end);
+    const spike = this.spike(start, end);
+    const isAtEnd =
+      spike?.moment !== undefined && spike.moment > from && Math.abs(spike.seconds - end) <= 2 * this.slack;
+    return isAtEnd ? { from, to: spike.moment as number, spike: null } : { from, to, spike };
   }
 
   /** Every site that either moment lists. */

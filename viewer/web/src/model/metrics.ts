@@ -70,7 +70,7 @@ export const METRICS = {
   temporary: heap("Temporary", "count", "allocations freed before the thread's next one", "temporary"),
   unfreed_blocks: heap("Unfreed blocks", "count", "blocks still allocated at the end", "unfreed_blocks"),
   leaked_blocks: heap("Leaked blocks", "count", "unreachable blocks", (process) => leaked(process, "blocks")),
-  leaked_by_runtime: heap("Runtime's leaks", "bytes", "leaked by the .NET runtime itself", leakedByRuntime),
+  leaked_by_runtime: heap("Runtime's leaks", "bytes", "leaked by the runtime itself", leakedByRuntime),
   unscanned: heap("Not scanned", "bytes", "unfreed where no leak scan was made", (process) =>
     process.leaks ? new Float64Array(process.heap_sites.rows) : process.heap_sites.unfreed_bytes,
   ),

@@ -24,6 +24,8 @@ export interface Sites {
 }
 
 export interface Model {
+  /** Of one profile, of the old and the new one, or of a series in order of time. */
+  role: "single" | "diff" | "series";
   profiles: Profile[];
   code: Code;
   /** `code.frames[i].func`, as a column for the inner loops. */
@@ -70,9 +72,9 @@ class SitesBuilder {
   }
 }
 
-/** Merges the stacks of one profile, or of the two of a diff, into one tree with inlined frames spelled out. */
-export function buildModel(profiles: Profile[]): Model {
-  const code = new Code(profiles.length > 1);
+/** Merges the stacks of the profiles into one tree with inlined frames spelled out. */
+export function buildModel(profiles: Profile[], role: Model["role"]): Model {
+  const code = new Code(role === "diff");
   const stacks = new TreeBuilder();
   const builders = KINDS.map(() => new SitesBuilder());
   // The newest first, so that a diff shows today's files and modules.
@@ -105,7 +107,7 @@ export function buildModel(profiles: Profile[]): Model {
   const { tree, place } = stacks.finish();
   const sites = Object.fromEntries(KINDS.map((kind, index) => [kind, builders[index].finish(place)]));
   const functionOf = Int32Array.from(code.frames, (frame) => frame.func);
-  return { profiles, code, functionOf, tree, sites: sites as Record<Kind, Sites> };
+  return { role, profiles, code, functionOf, tree, sites: sites as Record<Kind, Sites> };
 }
 
 function addStacks({ nodes, frames }: Profile, frameIds: Int32Array, stacks: TreeBuilder): Int32Array {

@@ -61,6 +61,14 @@ export class Scope {
     }
   }
 
+  /** The heap site of each row of a process. -1 for a row that is not in scope. */
+  sitesOfRows(process: Process): Int32Array {
+    const sites = this.model.sites.heap_sites.ofRow.get(process) as Int32Array;
+    return this.thread === null
+      ? sites
+      : sites.map((site, row) => (process.heap_sites.thread[row] === this.thread ? site : -1));
+  }
+
   private measure(id: MetricId) {
     let result = this.cache.get(id);
     if (result) return result;

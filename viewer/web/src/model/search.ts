@@ -20,6 +20,9 @@ function otherNames({ profiles }: Model): string[] {
   return profiles.flatMap(({ strings, processes }) =>
     strings.concat(
       processes.flatMap(({ command, threads }) => [command.join(" "), ...threads.map(({ name }) => name)]),
+      processes.flatMap(({ holders, gc_holders, gc_types }) =>
+        [holders, gc_holders, gc_types].flatMap(({ rows }) => rows.flatMap(({ label, type }) => [label, type])),
+      ),
     ),
   );
 }

@@ -1,4 +1,4 @@
-import { type Column, type Domain, TABLES, type TableName, type TableOf } from "./schema";
+import { type Column, type Domain, LATER_COLUMNS, TABLES, type TableName, type TableOf } from "./schema";
 
 /** A file that cannot be shown. The message names the cause and the fix. */
 export class ProfileError extends Error {}
@@ -73,11 +73,29 @@ export class Fields {
     return column;
   }
 
-  asTable<Name extends TableName>(name: Name, limits: Limits): TableOf<Name> {
-    const columns = Object.entries(TABLES[name]).map(
-      ([column, domain]: [string, Domain]) => [column, this.column(column, limits[domain])] as const,
+  textColumn(name: string, rows: number): string[] {
+    const texts = this.texts(name);
+    return texts.length === rows ? texts : damaged(this.path, "has columns of different lengths");
+  }
+
+  /** Each is null or an earlier row. */
+  parentColumn(name: string, rows: number): (number | null)[] {
+    const parents = this.list(name) as (number | null)[];
+    if (parents.length !== rows) damaged(this.path, "has columns of different lengths");
+    const bad = parents.findIndex(
+      (parent, row) => parent !== null && !(Number.isInteger(parent) && parent >= 0 && parent < row),
     );
+    return bad < 0 ? parents : damaged(`${this.pathTo(name)}[${bad}]`, "is not an earlier row");
+  }
+
+  asTable<Name extends TableName>(name: Name, limits: Limits): TableOf<Name> {
+    const columns = Object.entries(TABLES[name]).map(([column, domain]: [string, Domain]): [string, Column] => [
+      column,
+      this.column(column, limits[domain]),
+    ]);
     const rows = columns[0][1].length;
+    for (const entry of columns)
+      if (LATER_COLUMNS.includes(entry[0]) && !this.has(entry[0])) entry[1] = new Uint8Array(rows);
     if (columns.some(([, column]) => column.length !== rows)) damaged(this.path, "has columns of different lengths");
     return { ...Object.fromEntries(columns), rows } as TableOf<Name>;
   }

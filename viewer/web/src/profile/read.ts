@@ -1,6 +1,7 @@
 import { takeColumns } from "./columns";
 import { addConclusions, readNames } from "./conclusions";
 import { damaged, Fields, type Limits, ProfileError } from "./fields";
+import { readGcTypes, readHolders } from "./holders";
 import { type Notice, type Process, type Profile, RSS_FIELDS, TOTALS } from "./schema";
 
 const FORMAT_VERSION = 1;
@@ -32,7 +33,7 @@ export function readProfile(bytes: ArrayBuffer, file: string): Profile {
     const distance = nodes.parent_distance[row];
     if (distance < 1 || distance > row) damaged(`nodes.parent_distance[${row}]`, "is not an earlier node");
   }
-  const limits = { strings: strings.length, nodes: nodes.rows };
+  const limits = { strings: strings.length, nodes: nodes.rows, frames: frames.rows };
   const processes = top.children("processes").map((process, index) => readProcess(process, index, limits));
   addConclusions(top.child("conclusions"), processes);
   const notices = readNotices(top, "notices");
@@ -95,6 +96,8 @@ function readProcess(fields: Fields, index: number, shared: Limits): Process {
   if (parent !== null && !(Number.isInteger(parent) && parent >= 0 && parent < index)) {
     damaged(`${fields.path}.parent`, "is not an earlier process");
   }
+  const gcHolders = readHolders(fields, "gc_holders", limits);
+  const marks = fields.table("marks", limits);
   return {
     ...fields.numbers(["pid", "start_ns", "end_ns", "peak_ns", "status"]),
     parent,
@@ -123,9 +126,22 @@ function readProcess(fields: Fields, index: number, shared: Limits): Process {
       ...sample.numbers(["time_ns", "heap_bytes"]),
       ...sample.asTable("heap_sample", limits),
     })),
+    marks: fields
+      .child("marks")
+      .textColumn("label", marks.rows)
+      .map((label, row) => ({ label, time_ns: marks.time_ns[row], heap_bytes: marks.heap_bytes[row] })),
+    spreads: fields.table("spreads", limits),
+    resizes: fields.table("resizes", limits),
+    holders: readHolders(fields, "holders", limits),
+    gc_holders: gcHolders,
+    gc_types: readGcTypes(fields, gcHolders),
+    thread_stacks: fields.table("thread_stacks", limits),
     rss: fields.has("rss") ? fields.child("rss").numbers(RSS_FIELDS) : null,
     peak_rss_bytes: fields.has("peak_rss_bytes") ? fields.number("peak_rss_bytes") : null,
     diagnosis: "",
+    is_dotnet: false,
     owners: null,
+    group_owners: null,
+    small_steps: [],
   };
 }

@@ -12,6 +12,10 @@ function numbers<Name extends string>(...names: Name[]): Record<Name, "number"> 
   return Object.fromEntries(names.map((name) => [name, "number"])) as Record<Name, "number">;
 }
 
+export const RESIZE_SUMS = ["count", "grown", "added_bytes", "moved_bytes"] as const;
+/** In the order of the values of `spreads.of`. */
+export const SPREAD_KINDS = ["size", "lifetime", "lifespan", "age"] as const;
+
 export const TABLES = {
   frames: {
     function: "strings",
@@ -35,8 +39,28 @@ export const TABLES = {
   managed_sites: { type: "strings", stack: "nodes", ...numbers("samples", "bytes") },
   timeline: numbers("time_ns", "heap_bytes", "rss_bytes", "gc_bytes", "allocations"),
   heap_sample: { sites: "sites", bytes: "number" },
-  roles: numbers("claim", "outermost_claim", "plumbing", "wrapper", "marker", "unnamed"),
+  spreads: { site: "sites", ...numbers("of", "bin", "lowest", "highest", "samples", "blocks") },
+  resizes: { site: "sites", ...numbers(...RESIZE_SUMS, "largest_bytes") },
+  thread_stacks: numbers("count", "mapped_bytes", "resident_bytes"),
+  marks: numbers("time_ns", "heap_bytes"),
+  holders: { frame: "frames", stack: "nodes", ...numbers("bytes", "blocks", "native_bytes", "native_blocks") },
+  gc_types: numbers("objects", "bytes"),
+  roles: {
+    ...numbers("claim", "outermost_claim", "plumbing", "wrapper", "marker", "unnamed", "hides_callees", "start_up"),
+    line_group: "frames",
+    function_group: "frames",
+  },
 } as const satisfies Record<string, Record<string, Domain>>;
+
+/** The columns that older files lack, and that then read as zeros. */
+export const LATER_COLUMNS = [
+  "native_bytes",
+  "native_blocks",
+  "hides_callees",
+  "start_up",
+  "line_group",
+  "function_group",
+];
 
 export type TableName = keyof typeof TABLES;
 export type TableOf<Name extends TableName> = Table<keyof (typeof TABLES)[Name] & string>;
@@ -59,6 +83,10 @@ export const RSS_FIELDS = [
   "anonymous_bytes",
   "file_bytes",
   "tracer_bytes",
+  // In .NET, parts of the anonymous memory. One that is unknown stays in the rest of that.
+  "gc_heap_bytes",
+  "jit_code_bytes",
+  "loader_heap_bytes",
 ] as const;
 export type RssSplit = Record<(typeof RSS_FIELDS)[number], number>;
 
@@ -78,6 +106,35 @@ export interface Thread {
 }
 
 export type HeapSample = TableOf<"heap_sample"> & { time_ns: number; heap_bytes: number };
+
+export interface HolderRow {
+  /** An earlier row, or null for a root. */
+  parent: number | null;
+  kind: string;
+  name: string;
+  /** Its name, with what kind of step it is. */
+  label: string;
+  type: string;
+  bytes: number;
+  blocks: number;
+  native_bytes: number;
+  native_blocks: number;
+  frame: number;
+  stack: number;
+}
+
+export interface Holders {
+  rows: HolderRow[];
+  /** Null if they were not asked for, empty if they are known, and else why not. */
+  unknown: string | null;
+}
+
+export interface SourceFile {
+  /** Some of its lines, by their numbers. */
+  lines: Map<number, string>;
+  /** Why lines are missing, or may not be those that ran. */
+  remark: string;
+}
 
 export interface Process {
   pid: number;
@@ -106,12 +163,24 @@ export interface Process {
   managed_sites: TableOf<"managed_sites">;
   timeline: TableOf<"timeline">;
   heap_samples: HeapSample[];
+  marks: { time_ns: number; heap_bytes: number; label: string }[];
+  spreads: TableOf<"spreads">;
+  resizes: TableOf<"resizes">;
+  holders: Holders;
+  gc_holders: Holders;
+  gc_types: Holders;
+  thread_stacks: TableOf<"thread_stacks">;
   rss: RssSplit | null;
   peak_rss_bytes: number | null;
   /** What explains its resident memory, if one thing does. */
   diagnosis: string;
-  /** In .NET, for each row of `heap_sites`. */
+  is_dotnet: boolean;
+  /** In .NET and Python, for each row of `heap_sites`: whose it is, */
   owners: Column | null;
+  /** and the owner that splits the sites of one line. */
+  group_owners: Column | null;
+  /** 1 for each row of `resizes` whose line grows its blocks in small steps. */
+  small_steps: Column;
 }
 
 export interface Profile {
@@ -134,6 +203,8 @@ export interface Profile {
   short_names: string[];
   /** and the name under which a diff matches it. */
   matching_names: string[];
+  /** By path. Null unless the page was written with `--source`. */
+  sources: Map<string, SourceFile> | null;
 }
 
 /** The nanoseconds from the start of tracing to the last thing in the profile. */

@@ -2,14 +2,16 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { indexIn } from "../app/state";
+import { SiteRows } from "../model/groups";
 import { METRICS, type MetricId } from "../model/metrics";
-import { indicesWhere, type Scope } from "../model/scope";
+import type { Scope } from "../model/scope";
 import { lengthOf, type Profile } from "../profile/schema";
 import { Amount, ExactAmount, Figures, Link } from "../widgets/basics";
-import { MetricChoice } from "../widgets/controls";
+import { GroupChoice, MetricChoice, useGroups } from "../widgets/controls";
 import { format, formatCommand, formatTime } from "../widgets/format";
-import { SiteDetail, siteColumn } from "../widgets/site";
+import { siteColumn } from "../widgets/site";
 import { type Column, figureColumn, Table } from "../widgets/Table";
+import { GroupDetail } from "./GroupDetail";
 import { Nothing, SAMPLED } from "./Nothing";
 
 const TOTALS: MetricId[] = ["peak", "unfreed", "leaked", "count", "bytes", "temporary"];
@@ -66,24 +68,26 @@ export function DiffSummary({ baseline, onSwap }: { baseline: Scope; onSwap: () 
 export function Changes() {
   const { model, scope, baseline, by, search, state } = useSession();
   const { kind, unit } = METRICS[by];
-  const { rows, columns } = useMemo(() => {
+  const groups = useGroups(kind);
+  const { list, rows, columns, change, size } = useMemo(() => {
     const old = baseline as Scope;
     const [before, after] = [old.weights(by), scope.weights(by)];
     const change = after.map((now, site) => now - before[site]);
-    const matched = search?.sites(kind);
+    const size = change.map(Math.abs);
+    const present = after.map((now, site) => now + before[site]);
+    const list = new SiteRows(groups, search?.keep(kind, present) ?? present);
     const known = scope.knows(by) && old.knows(by);
     const columns: Column[] = [
-      siteColumn(model, kind),
-      { ...figureColumn("before", "Old", unit, before), minor: true },
-      { ...figureColumn("after", "New", unit, after), minor: true },
-      { ...figureColumn("change", "Change", unit, change), change: true },
+      siteColumn(model, kind, (row) => list.leader(row, size), list),
+      { ...figureColumn("before", "Old", unit, list.sum(before)), minor: true },
+      { ...figureColumn("after", "New", unit, list.sum(after)), minor: true },
+      { ...figureColumn("change", "Change", unit, list.sum(change)), change: true },
     ];
-    return {
-      rows: indicesWhere(change.length, (site) => known && change[site] !== 0 && matched?.[site] !== 0),
-      columns,
-    };
-  }, [scope, baseline, by, search]);
-  const pick = indexIn(state.pick, model.sites[kind].count);
+    // A group stays listed if memory only moved between its stacks.
+    const moved = list.sum(size);
+    return { list, rows: list.rows.filter((row) => known && moved[row] !== 0), columns, change, size };
+  }, [scope, baseline, by, search, groups]);
+  const pick = indexIn(state.pick, list.count);
   const figures = (site: number) =>
     columns
       .slice(1)
@@ -95,15 +99,16 @@ export function Changes() {
     <>
       <div class="toolbar">
         <MetricChoice />
+        {kind === "heap_sites" && <GroupChoice />}
       </div>
       <div class="panes">
         <div class="pane">
           {rows.length > 0 ? <Table rows={rows} columns={columns} sort="change" selectable /> : <Nothing by={by} />}
         </div>
         {pick !== null && (
-          <SiteDetail kind={kind} site={pick} by={by}>
+          <GroupDetail kind={kind} list={list} row={pick} weights={size} amounts={change} by={by} drawnBy={by}>
             {rows.includes(pick) && <Figures items={figures(pick)} />}
-          </SiteDetail>
+          </GroupDetail>
         )}
       </div>
     </>

@@ -1,9 +1,11 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
+import { worstLeaks } from "../model/findings";
+import { groupsOf, SiteRows } from "../model/groups";
 import { secondsIn } from "../model/history";
 import { METRICS, type MetricId } from "../model/metrics";
-import { countNonzero, firstRows, heaviest, indicesWhere, type Scope } from "../model/scope";
+import { countNonzero, heaviest, type Scope } from "../model/scope";
 import type { Process } from "../profile/schema";
 import { Amount, Card, Link, Share, SplitBar } from "../widgets/basics";
 import {
@@ -26,6 +28,7 @@ export function Overview() {
   const { model, scope } = useSession();
   const [profile] = model.profiles;
   const [first] = scope.processes;
+  const lines = useMemo(() => new SiteRows(groupsOf(model, "line"), scope.weights("count")), [scope]);
   if (!scope.largest) return <Nothing by="count" />;
   const end = scope.processes.reduce((latest, process) => Math.max(latest, process.end_ns), first.start_ns);
   const many = scope.processes.length > 1;
@@ -47,8 +50,8 @@ export function Overview() {
         <h1 class="code">{formatCommand(first)}</h1>
         <p class="muted">{facts.filter(Boolean).join(" · ")}</p>
       </div>
+      <Findings lines={lines} />
       <Totals scope={scope} />
-      <Findings />
       <div class="grid">
         <Card
           title={
@@ -59,10 +62,10 @@ export function Overview() {
           <Timeline process={scope.largest} />
         </Card>
 
-        <TopSites by="peak" />
+        <TopSites by="peak" lines={lines} />
         <Owners />
         {lists.map((by) => (
-          <TopSites key={by} by={by} />
+          <TopSites key={by} by={by} lines={lines} />
         ))}
       </div>
     </div>
@@ -95,7 +98,7 @@ function Totals({ scope }: { scope: Scope }) {
         {scope.total("leaked_by_runtime") > 0 && `; ${formatBytes(scope.total("leaked_by_runtime"))} by the runtime`}
         {scope.knows("leaked") && unscanned > 0 && `; ${plural(unscanned, "process", "processes")} not scanned`}
       </Total>
-      <Total by="count">from {plural(countNonzero(scope.weights("count")), "site")}</Total>
+      <Total by="count">from {plural(countNonzero(scope.weights("count")), "stack")}</Total>
       <Total by="bytes">over the whole run</Total>
       <Total by="temporary">
         {scope.knows("temporary")
@@ -144,7 +147,7 @@ function peakByOwner(scope: Scope): number[] | null {
   const parts = OWNER_LABELS.map(() => 0);
   for (const process of scope.processes) {
     const { owners, heap_sites } = process;
-    if (!owners) continue;
+    if (!owners || !process.is_dotnet) continue;
     scope.eachRow("heap_sites", process, (_, row) => {
       parts[owners[row]] += heap_sites.peak_bytes[row];
     });
@@ -173,46 +176,49 @@ const TITLES: Partial<Record<MetricId, string>> = {
   peak: "Held at the peak",
   unfreed: "Unfreed at the end",
   count: "Most allocations",
-  leaked_by_runtime: "Leaked by the .NET runtime itself",
+  leaked_by_runtime: "Leaked by the runtime itself",
   calls: "Most calls",
   managed: "Managed allocations (estimated)",
 };
 
-/** Direct leaks first, as the others go away with them. The runtime's own have their own list. */
-function worstLeaks(scope: Scope): number[] {
-  const [leaked, direct, ofRuntime] = (["leaked", "direct", "leaked_by_runtime"] as const).map((id) =>
-    scope.weights(id),
-  );
-  const own = indicesWhere(leaked.length, (site) => leaked[site] > ofRuntime[site]);
-  return firstRows(own, TOP_SITES, (a, b) => Math.sign(direct[b]) - Math.sign(direct[a]) || leaked[b] - leaked[a]);
-}
-
-function TopSites({ by }: { by: MetricId }) {
+function TopSites({ by, lines }: { by: MetricId; lines: SiteRows }) {
   const { scope } = useSession();
   const { kind, unit, label } = METRICS[by];
-  const weights = scope.weights(by);
-  const sites = useMemo(() => (by === "leaked" ? worstLeaks(scope) : heaviest(weights, TOP_SITES)), [weights]);
+  const bySite = scope.weights(by);
+  const list = useMemo(() => (kind === "heap_sites" ? lines : new SiteRows(null, bySite)), [lines, bySite]);
+  const weights = list.sum(bySite);
+  const rows = useMemo(
+    () => (by === "leaked" ? worstLeaks(scope, list, TOP_SITES) : heaviest(weights, TOP_SITES)),
+    [weights],
+  );
   const sort = by === "leaked_by_runtime" ? "leaked" : by;
   const table = {
     view: kind === "call_sites" ? "calls" : "sites",
     kind,
     sort,
     by: sort,
+    group: "",
   };
-  const isIndirect = (site: number) => by === "leaked" && scope.hasIndirectLeaks && scope.weights("direct")[site] === 0;
+  const isIndirect = (row: number) =>
+    by === "leaked" && scope.hasIndirectLeaks && list.sum(scope.weights("direct"))[row] === 0;
   return (
     <Card
       title={
         by === "peak" && scope.processes.length > 1 ? "Held at each process's peak, added up" : (TITLES[by] ?? label)
       }
-      more={sites.length > 0 && <Link to={table}>All sites</Link>}
+      more={rows.length > 0 && <Link to={table}>All sites</Link>}
     >
-      {sites.length === 0 && <Nothing by={by} />}
-      {sites.map((site) => (
-        <Link key={site} to={{ ...table, pick: `${site}` }} class="top-site">
-          <SiteName kind={kind} site={site} tag={isIndirect(site) ? "indirect" : ""} />
-          <Amount value={weights[site]} unit={unit} />
-          <Share part={weights[site]} whole={scope.total(by)} />
+      {rows.length === 0 && <Nothing by={by} />}
+      {rows.map((row) => (
+        <Link key={row} to={{ ...table, pick: `${row}` }} class="top-site">
+          <SiteName
+            kind={kind}
+            site={list.leader(row, bySite)}
+            stacks={list.stacksIn(row)}
+            tag={isIndirect(row) ? "indirect" : ""}
+          />
+          <Amount value={weights[row]} unit={unit} />
+          <Share part={weights[row]} whole={scope.total(by)} />
         </Link>
       ))}
     </Card>

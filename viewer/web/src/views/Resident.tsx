@@ -1,8 +1,8 @@
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
-import { Scope } from "../model/scope";
-import type { Process, Profile } from "../profile/schema";
-import { Amount, Card, Empty, Link, SplitBar } from "../widgets/basics";
+import { Scope, sum } from "../model/scope";
+import type { Process, Profile, RssSplit } from "../profile/schema";
+import { Amount, Card, Empty, Link, type Part, SplitBar } from "../widgets/basics";
 import { formatEnding, plural, processName, threadName } from "../widgets/format";
 import { SAMPLED } from "./Nothing";
 import { SiteTable } from "./SiteTable";
@@ -22,18 +22,36 @@ function whyNoSplit(profile: Profile, process: Process): string {
   return "A forked child has a split only with glibc's allocator, and a large one only if it has blocks of its own.";
 }
 
+function anonymousParts(rss: RssSplit): Part[] {
+  const named = [
+    { label: "GC heap", bytes: rss.gc_heap_bytes, color: "series-4" },
+    { label: "Compiled code", bytes: rss.jit_code_bytes, color: "series-5" },
+    { label: "Loader heaps (types and methods)", bytes: rss.loader_heap_bytes, color: "series-6" },
+  ].filter(({ bytes }) => bytes > 0);
+  const rest = Math.max(0, rss.anonymous_bytes - sum(named.map(({ bytes }) => bytes)));
+  return [...named, { label: "Other anonymous memory", bytes: rest, color: "series-2" }];
+}
+
 /** What the parts include that their names do not tell. */
 function SplitNotes({ process }: { process: Process }) {
   const { model, scope } = useSession();
   const [profile] = model.profiles;
   const leaked = useMemo(() => new Scope(model, [process]).total("leaked"), [process]);
   const its = { process: `${profile.processes.indexOf(process)}`, thread: "" };
+  const stacks = process.thread_stacks;
   return (
     <div class="muted split-notes">
       {leaked > 0 && (
         <p>
           Live blocks include <Amount value={leaked} unit="bytes" /> that leaked.{" "}
           <Link to={{ view: "sites", by: "leaked", search: "", ...its }}>Show the leaks</Link>
+        </p>
+      )}
+      {stacks.rows > 0 && (
+        <p>
+          Anonymous memory includes <Amount value={sum(stacks.resident_bytes)} unit="bytes" /> in{" "}
+          {plural(sum(stacks.count), "thread stack")}, of <Amount value={sum(stacks.mapped_bytes)} unit="bytes" />{" "}
+          mapped.
         </p>
       )}
       {scope.thread !== null && <p>These are the parts of the whole process: threads share its memory.</p>}
@@ -68,7 +86,7 @@ export function Resident() {
               parts={[
                 { label: "Live heap", bytes: rss.live_heap_bytes, color: "series-0" },
                 { label: "Held by the allocator, in no live block", bytes: rss.retained_bytes, color: "series-1" },
-                { label: "Other anonymous memory", bytes: rss.anonymous_bytes, color: "series-2" },
+                ...anonymousParts(rss),
                 { label: "Files and code", bytes: rss.file_bytes, color: "series-3" },
                 { label: "The tracer", bytes: rss.tracer_bytes, color: "runtime" },
               ]}

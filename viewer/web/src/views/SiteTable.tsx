@@ -2,13 +2,16 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { indexIn } from "../app/state";
+import { SiteRows } from "../model/groups";
 import { METRICS, type MetricId } from "../model/metrics";
 import type { Kind } from "../model/model";
-import { indicesWhere, type Scope } from "../model/scope";
+import type { Scope } from "../model/scope";
 import { Amount, ExactAmount, Figures } from "../widgets/basics";
+import { useGroups } from "../widgets/controls";
 import { format, processName, threadName } from "../widgets/format";
-import { SiteDetail, siteColumn } from "../widgets/site";
+import { siteColumn } from "../widgets/site";
 import { type Column, figureColumn, Table } from "../widgets/Table";
+import { GroupDetail } from "./GroupDetail";
 import { Nothing } from "./Nothing";
 
 interface Layout {
@@ -70,19 +73,23 @@ function notesOf(scope: Scope, kind: Kind): Map<number, string[]> {
   return new Map([...tallies].map(([site, tally]) => [site, [...tally].map(spell)]));
 }
 
-/** Those that have some of the figure, or with none given, all that have the site. */
-function threadsOf(scope: Scope, kind: Kind, wanted: number, by?: MetricId): string[] {
-  const names = new Set<string>();
+/** Those that have some of the figure, or with none given, all that have one of the sites. */
+function threadsOf(scope: Scope, kind: Kind, sites: Int32Array, by?: MetricId): string[] {
+  const isWanted = new Uint8Array(scope.model.sites[kind].count);
+  for (const site of sites) isWanted[site] = 1;
+  const names: string[] = [];
   for (const process of scope.processes) {
     const table = process[kind];
     const amounts = by && METRICS[by].column(process);
+    const threads = new Set<number>();
     scope.eachRow(kind, process, (site, row) => {
-      if (site !== wanted || amounts?.[row] === 0) return;
-      const byThread = scope.processes.length === 1 && "thread" in table;
-      names.add(byThread ? threadName(process.threads[table.thread[row]]) : processName(process));
+      if (isWanted[site] && amounts?.[row] !== 0) threads.add("thread" in table ? table.thread[row] : -1);
     });
+    const byThread = scope.processes.length === 1 && "thread" in table;
+    if (byThread) for (const thread of threads) names.push(threadName(process.threads[thread]));
+    else if (threads.size > 0) names.push(processName(process));
   }
-  return [...names];
+  return [...new Set(names)];
 }
 
 function listed(items: string[]): string {
@@ -90,20 +97,22 @@ function listed(items: string[]): string {
   return items.slice(0, MOST_LISTED).join(", ") + (rest > 0 ? ` and ${format(rest, "count")} more` : "");
 }
 
-function Figure({ id, site, As = Amount }: { id: MetricId; site: number; As?: typeof Amount }) {
+function Figure({ id, list, row, As = Amount }: { id: MetricId; list: SiteRows; row: number; As?: typeof Amount }) {
   const { scope } = useSession();
+  const amount = (figure: MetricId) => list.sum(scope.weights(figure))[row];
   // A call that is seen to return takes at least a nanosecond.
-  if (METRICS[id].kind === "call_sites" && id !== "calls" && scope.weights("call_time")[site] === 0) {
+  if (METRICS[id].kind === "call_sites" && id !== "calls" && amount("call_time") === 0) {
     return (
       <span class="zero" title="The outcome of this call is not seen">
         –
       </span>
     );
   }
-  if ((id === "leaked" || id === "direct") && scope.weights(id)[site] === 0 && scope.weights("unscanned")[site] > 0) {
+  const hasGaps = scope.processes.some(({ leaks }) => !leaks);
+  if ((id === "leaked" || id === "direct") && amount(id) === 0 && hasGaps && amount("unscanned") > 0) {
     return <span class="zero">unknown</span>;
   }
-  return <As value={scope.weights(id)[site]} unit={METRICS[id].unit} />;
+  return <As value={amount(id)} unit={METRICS[id].unit} />;
 }
 
 /** The sites of one kind, with the stack of the selected one beside them. `children` go above the table. */
@@ -118,10 +127,22 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
       ),
     [scope, kind],
   );
+  const groups = useGroups(kind);
+  const list = useMemo(() => {
+    const present = scope.weights(layout.presence);
+    const kept = search?.keep(kind, present) ?? present;
+    if (search && !search.foundCode) {
+      for (const [site, texts] of notes ?? []) if (texts.some((note) => search.test(note))) kept[site] = present[site];
+    }
+    return new SiteRows(groups, kept);
+  }, [scope, kind, search, groups]);
+  const { rows } = list;
+  const usual = figures.includes(by) ? by : figures[0];
+  const ranking = figures.find((id) => id === state.sort.replace(/^-/, "")) ?? usual;
   const columns = useMemo(() => {
     const columns: Column[] = figures.map((id, index) => ({
-      ...figureColumn(id, METRICS[id].label, METRICS[id].unit, scope.weights(id)),
-      cell: (site) => <Figure id={id} site={site} />,
+      ...figureColumn(id, METRICS[id].label, METRICS[id].unit, list.sum(scope.weights(id))),
+      cell: (row) => <Figure id={id} list={list} row={row} />,
       hint: METRICS[id].meaning,
       minor: index > 0,
       onSort: metrics.includes(id) ? { by: id } : {},
@@ -140,37 +161,34 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
     }
     const called = (site: number) => model.code.funcOf(model.sites[kind].label[site]).name;
     const first = kind === "call_sites" ? [{ id: "function", title: "Function", width: 140, value: called }] : [];
-    return [...first, siteColumn(model, kind), ...columns];
-  }, [scope, kind]);
-  const rows = useMemo(() => {
-    const present = scope.weights(layout.presence);
-    const matched = search?.sites(kind);
-    const isNoted = (site: number) => !search?.foundCode && !!notes?.get(site)?.some((note) => search?.test(note));
-    return indicesWhere(present.length, (site) => present[site] > 0 && (matched?.[site] !== 0 || isNoted(site)));
-  }, [scope, kind, search]);
+    const siteOf = (row: number) => list.leader(row, scope.weights(ranking));
+    return [...first, siteColumn(model, kind, siteOf, list), ...columns];
+  }, [list, ranking]);
 
-  const pick = indexIn(state.pick, model.sites[kind].count);
+  const pick = indexIn(state.pick, list.count);
+  const has = (id: MetricId) => pick !== null && list.sum(scope.weights(id))[pick] > 0;
   const drawable = figures.filter((id) => metrics.includes(id));
   const order = state.sort.replace(/^-/, "") || state.by;
-  const sorted = figures.find((id) => id === order && pick !== null && scope.weights(id)[pick] > 0);
+  const sorted = figures.find((id) => id === order && has(id));
+  const drawnBy = [...drawable.filter((id) => id === order), ...drawable].find(has);
+  const shownBy = sorted ?? drawnBy ?? ranking;
   return (
     <div class="panes">
       <div class="pane">
         {children}
         {rows.length > 0 ? (
-          <Table key={kind} rows={rows} columns={columns} sort={figures.includes(by) ? by : figures[0]} selectable />
+          <Table key={kind} rows={rows} columns={columns} sort={usual} selectable />
         ) : (
           <Nothing by={layout.presence} />
         )}
       </div>
       {pick !== null && (
-        <SiteDetail
-          kind={kind}
-          site={pick}
-          by={[...drawable.filter((id) => id === order), ...drawable].find((id) => scope.weights(id)[pick] > 0)}
-        >
+        <GroupDetail kind={kind} list={list} row={pick} weights={scope.weights(shownBy)} by={shownBy} drawnBy={drawnBy}>
           <Figures
-            items={figures.map((id) => [METRICS[id].label, <Figure key={id} id={id} site={pick} As={ExactAmount} />])}
+            items={figures.map((id) => [
+              METRICS[id].label,
+              <Figure key={id} id={id} list={list} row={pick} As={ExactAmount} />,
+            ])}
           />
           {!!notes?.get(pick)?.length && (
             <p>
@@ -179,9 +197,9 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
           )}
           <p class="muted">
             {sorted ? `${METRICS[sorted].label} in` : "In"}{" "}
-            {listed(threadsOf(scope, kind, pick, sorted)) || "another process or thread"}
+            {listed(threadsOf(scope, kind, list.sitesOf(pick), sorted)) || "another process or thread"}
           </p>
-        </SiteDetail>
+        </GroupDetail>
       )}
     </div>
   );

@@ -1,7 +1,7 @@
 import { useSession } from "../app/session";
 import { METRICS } from "../model/metrics";
 import type { Kind } from "../model/model";
-import { Choice } from "../widgets/controls";
+import { Choice, GroupChoice } from "../widgets/controls";
 import { SiteTable } from "./SiteTable";
 
 const HINTS: Partial<Record<Kind, string>> = {
@@ -16,6 +16,7 @@ function Kinds({ options }: { options: [Kind, string][] }) {
     <>
       <div class="toolbar">
         <Choice label="Kind" value={kind} options={options} change={(kind) => ({ kind, sort: "", pick: "" })} />
+        {kind === "heap_sites" && <GroupChoice />}
         <span class="muted">
           {kind === "heap_sites" && scope.processes.length > 1 ? "Each process's peak is added up." : HINTS[kind]}
         </span>

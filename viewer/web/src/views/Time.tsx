@@ -5,15 +5,16 @@ import { type Growth, type Held, History, type Spike } from "../model/history";
 import { heaviest, Scope } from "../model/scope";
 import type { Process } from "../profile/schema";
 import { Amount, Empty, ExactAmount, Figures, Link } from "../widgets/basics";
-import { Chart, type Range } from "../widgets/Chart";
-import { format, formatBytes, formatTime, processName, threadName } from "../widgets/format";
-import { SiteDetail, SiteName, siteColumn, siteTitles } from "../widgets/site";
+import { Chart, type Mark, type Range } from "../widgets/Chart";
+import { format, formatBytes, formatTime, plural, processName, threadName } from "../widgets/format";
+import { LAYERS, layerColumn, SiteDetail, SiteName, siteColumn, siteTitles } from "../widgets/site";
 import { type Column, Table } from "../widgets/Table";
+import { marksOf } from "./marks";
 import { Nothing } from "./Nothing";
 import { stackedPlot } from "./stacked_plot";
 import { encodeRange, peakMark } from "./Timeline";
 
-const LAYERS = 8;
+const MOST_MARKS = 300;
 const MOST_SUSPECTS = 5;
 const FIGURES = [
   ["before", "Before"],
@@ -27,7 +28,7 @@ export function Time() {
 }
 
 function HeapOverTime({ process }: { process: Process }) {
-  const { model, scope, search, state, go } = useSession();
+  const { model, series, scope, search, state, go } = useSession();
   const history = useMemo(() => new History(scope, process), [scope]);
   const { moments } = history;
   const include = (site: number) => search?.sites("heap_sites")[site] !== 0;
@@ -37,7 +38,8 @@ function HeapOverTime({ process }: { process: Process }) {
   const plot = useMemo(
     () => ({
       ...stackedPlot(history, sites, siteTitles(model, "heap_sites", sites), heapName),
-      mark: peakMark(process),
+      peak: peakMark(process),
+      marks: marksOf(process, model, series),
     }),
     [sites],
   );
@@ -49,9 +51,8 @@ function HeapOverTime({ process }: { process: Process }) {
     .sort((a, b) => a - b) as Range | undefined;
   // Most programs free everything at the end, so the climb says more than the whole run does.
   const highest = moments.reduce((best, { heap }, at) => (heap > moments[best].heap ? at : best), 0);
-  const [from, to] = asked ? history.span(...asked) : [0, highest];
+  const { from, to, spike } = asked ? history.compared(...asked) : { from: 0, to: highest, spike: null };
   const range: Range = [moments[from].seconds, moments[to].seconds];
-  const spike = asked && history.spike(...asked);
   const select = (range: Range) => go({ range: encodeRange(range), pick: "" });
   const { growth, rows, columns } = useMemo(() => {
     const changed = history.growth(from, to).filter((row) => include(row.site) && row.after.least !== row.before.least);
@@ -71,14 +72,7 @@ function HeapOverTime({ process }: { process: Process }) {
         cell,
       };
     };
-    const layer = (site: number) => {
-      const color = sites.includes(site) ? `series-${sites.indexOf(site)}` : "runtime";
-      return <i class="layer" style={{ background: `var(--${color})` }} />;
-    };
-    const columns: Column[] = [
-      { id: "layer", title: "", hint: "Colour in the chart", width: 24, cell: layer },
-      siteColumn(model, "heap_sites"),
-    ];
+    const columns = [layerColumn(sites), siteColumn(model, "heap_sites")];
     return { growth, rows: [...growth.keys()], columns: columns.concat(FIGURES.map(figure)) };
   }, [history, from, to, sites]);
 
@@ -115,6 +109,7 @@ function HeapOverTime({ process }: { process: Process }) {
             </p>
           )}
           {spike && <SpikeNote spike={spike} start={range[0]} process={process} />}
+          {plot.marks.length > 0 && <Marks marks={plot.marks} />}
         </div>
         {rows.length > 0 ? (
           <Table rows={rows} columns={columns} sort="change" selectable />
@@ -137,6 +132,30 @@ function HeapOverTime({ process }: { process: Process }) {
         </SiteDetail>
       )}
     </div>
+  );
+}
+
+/** The chart has room for only some labels, and the keyboard reaches none there. */
+function Marks({ marks }: { marks: Mark[] }) {
+  return (
+    <details class="marks">
+      <summary>
+        {plural(marks.length, "mark")}
+        {marks.length > MOST_MARKS && `, of which these are the first ${MOST_MARKS}`}.{" "}
+        <span class="muted">Pick one to see who grew since the one before.</span>
+      </summary>
+      <ol>
+        {marks.slice(0, MOST_MARKS).map(({ seconds, label, heap_bytes }, at) => (
+          <li key={at}>
+            <span>{formatTime(seconds * 1e9)}</span>
+            <span>{heap_bytes !== undefined && <Amount value={heap_bytes} unit="bytes" />}</span>
+            <Link to={{ range: encodeRange([marks[at - 1]?.seconds ?? 0, seconds]), pick: "" }}>
+              {label || "(no label)"}
+            </Link>
+          </li>
+        ))}
+      </ol>
+    </details>
   );
 }
 

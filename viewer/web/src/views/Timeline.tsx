@@ -5,6 +5,7 @@ import type { Process } from "../profile/schema";
 import { Empty } from "../widgets/basics";
 import { Chart, type Plot, type Range, type Series } from "../widgets/Chart";
 import { formatBytes, formatRate } from "../widgets/format";
+import { marksOf } from "./marks";
 import { Nothing } from "./Nothing";
 
 const RATE_STEPS = 150;
@@ -13,7 +14,7 @@ export function encodeRange(range: Range): string {
   return range.map((seconds) => Math.max(0, seconds).toFixed(6)).join("-");
 }
 
-export function peakMark(process: Process): Plot["mark"] {
+export function peakMark(process: Process): Plot["peak"] {
   const { peak_bytes } = process.totals;
   return peak_bytes > 0
     ? { seconds: secondsIn(process, process.peak_ns), label: `peak ${formatBytes(peak_bytes)}` }
@@ -40,7 +41,7 @@ function memoryPlot(process: Process): Plot {
     ...readings("GC heap", "series-3", timeline.gc_bytes),
   ];
   const seconds = [...Array.from(timeline.time_ns), endOf(process)].map((time) => secondsIn(process, time));
-  return { seconds, series, format: formatBytes, binary: true, stepped: true, mark: peakMark(process) };
+  return { seconds, series, format: formatBytes, binary: true, stepped: true, peak: peakMark(process) };
 }
 
 /** In equal steps of whole buckets: by single buckets, one burst of microseconds would flatten all the rest. */
@@ -63,8 +64,15 @@ function endOf({ timeline, end_ns }: Process): number {
 }
 
 export function Timeline({ process }: { process: Process }) {
-  const { go } = useSession();
-  const plots = useMemo(() => process.timeline.rows > 0 && [memoryPlot(process), ratePlot(process)], [process]);
+  const { model, series, go } = useSession();
+  const plots = useMemo(
+    () =>
+      process.timeline.rows > 0 && [
+        { ...memoryPlot(process), marks: marksOf(process, model, series) },
+        ratePlot(process),
+      ],
+    [process],
+  );
   if (process.untraced && process.totals.allocations === 0) return <Nothing by="peak" />;
   if (!plots) return <Empty title="No timeline">Nothing was recorded over time.</Empty>;
   const onSelect = (range: Range) => go({ view: "time", range: encodeRange(range) });

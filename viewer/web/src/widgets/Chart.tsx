@@ -14,6 +14,12 @@ export interface Series {
   reading?: (at: number) => string;
 }
 
+export interface Mark {
+  seconds: number;
+  label: string;
+  heap_bytes?: number;
+}
+
 export interface Plot {
   seconds: number[];
   series: Series[];
@@ -21,7 +27,9 @@ export interface Plot {
   /** Ticks at powers of two. */
   binary?: boolean;
   stepped?: boolean;
-  mark?: { seconds: number; label: string };
+  peak?: Mark;
+  /** In order of time. */
+  marks?: Mark[];
 }
 
 export type Range = [from: number, to: number];
@@ -34,6 +42,8 @@ interface Props {
 }
 
 const FONT = "11px system-ui, sans-serif";
+const LABEL_HEIGHT = 13;
+const LONGEST_LABEL = 24;
 const POWERS_OF_TWO = Array.from({ length: 53 }, (_, power) => 2 ** power);
 
 /** Series over time. Dragging selects a range, and all charts on the page share one cursor. */
@@ -53,7 +63,7 @@ export function Chart({ plot, height, range, onSelect }: Props) {
     if (width === 0) return;
     const hooks: uPlot.Hooks.Arrays = {
       ready: [showRange],
-      draw: [(target) => drawMark(target, plot)],
+      draw: [(target) => drawMarks(target, plot)],
       setSelect: [
         (target) => {
           const { left, width } = target.select;
@@ -81,7 +91,7 @@ function timeLabels(ticks: number[]): string[] {
   return ticks.map((seconds) => `${Number((seconds * scale).toFixed(9))} ${unit}`);
 }
 
-function optionsFor({ series, format, binary, stepped, mark }: Plot): Omit<uPlot.Options, "width" | "height"> {
+function optionsFor({ series, format, binary, stepped, peak, marks }: Plot): Omit<uPlot.Options, "width" | "height"> {
   const axis = {
     font: FONT,
     stroke: styleColor("muted"),
@@ -90,7 +100,7 @@ function optionsFor({ series, format, binary, stepped, mark }: Plot): Omit<uPlot
   };
   const time = (seconds: number) => formatTime(seconds * 1e9);
   return {
-    padding: [mark ? 16 : 6, 24, 0, 0],
+    padding: [6 + LABEL_HEIGHT * (+!!peak + +!!marks?.length), 24, 0, 0],
     legend: { markers: { width: 0, fill: (_chart, index) => styleColor(series[index - 1].color) } },
     cursor: {
       y: false,
@@ -129,23 +139,38 @@ function optionsFor({ series, format, binary, stepped, mark }: Plot): Omit<uPlot
   };
 }
 
-function drawMark(chart: uPlot, { mark }: Plot): void {
-  if (!mark) return;
+/** Each kind has a row of labels above the plot. A line is left out where it would touch the last, and so is a label. */
+function drawMarks(chart: uPlot, { peak, marks = [] }: Plot): void {
   const { ctx, bbox } = chart;
   const ratio = uPlot.pxRatio;
-  const x = chart.valToPos(mark.seconds, "x", true);
+  const drawRow = (row: Mark[], level: number, color: string, dashes: number[]) => {
+    ctx.strokeStyle = styleColor(color);
+    ctx.fillStyle = styleColor(color);
+    ctx.setLineDash(dashes.map((dash) => dash * ratio));
+    const y = bbox.top - (2 + level * LABEL_HEIGHT) * ratio;
+    let [lineEnd, labelEnd] = [0, 0];
+    for (const { seconds, label } of row) {
+      const x = Math.round(chart.valToPos(seconds, "x", true)) + 0.5;
+      if (x < lineEnd) continue;
+      lineEnd = x + 6 * ratio;
+      ctx.beginPath();
+      ctx.moveTo(x, bbox.top);
+      ctx.lineTo(x, bbox.top + bbox.height);
+      ctx.stroke();
+      const text = label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1)}…` : label;
+      const { width } = ctx.measureText(text);
+      const left = Math.min(x - width / 2, ctx.canvas.width - width);
+      if (left < labelEnd) continue;
+      ctx.fillText(text, left, y);
+      labelEnd = left + width + 8 * ratio;
+    }
+  };
   ctx.save();
-  ctx.strokeStyle = styleColor("text");
-  ctx.fillStyle = styleColor("text");
   ctx.lineWidth = ratio;
-  ctx.setLineDash([3 * ratio, 3 * ratio]);
-  ctx.beginPath();
-  ctx.moveTo(x, bbox.top);
-  ctx.lineTo(x, bbox.top + bbox.height);
-  ctx.stroke();
   ctx.font = `${11 * ratio}px system-ui, sans-serif`;
-  ctx.textAlign = x > bbox.left + bbox.width / 2 ? "right" : "left";
+  ctx.textAlign = "left";
   ctx.textBaseline = "bottom";
-  ctx.fillText(mark.label, x, bbox.top - 2 * ratio);
+  drawRow(marks, 0, "muted", [1, 2]);
+  drawRow(peak ? [peak] : [], marks.length > 0 ? 1 : 0, "text", [3, 3]);
   ctx.restore();
 }

@@ -41,6 +41,8 @@ interface Props {
   weights?: Float64Array;
   /** Makes rows selectable. The selected one is the state's `pick`. */
   selectable?: boolean;
+  /** Answers the left and right arrows, with the row to step to if there is one. */
+  onSideKey?: (row: number, isRight: boolean) => number | undefined;
 }
 
 const PAGE_ROWS = 100;
@@ -68,9 +70,11 @@ function fit(columns: Column[], width: number, sorted?: Column): Column[] {
   return kept;
 }
 
-export function Table({ rows, columns, sort, weights, selectable }: Props) {
+export function Table({ rows, columns, sort, weights, selectable, onSideKey }: Props) {
   const { state, go } = useSession();
-  const limit = Math.max(PAGE_ROWS, Number(state.rows) || 0);
+  // Rows that keep their order are listed at least as far as the picked one.
+  const pickedAt = sort ? -1 : Array.from(rows).indexOf(Number(state.pick));
+  const limit = Math.max(PAGE_ROWS, Number(state.rows) || 0, pickedAt + 1);
   const chosen = columns.find(({ id, value }) => value && id === state.sort.replace(/^-/, ""));
   const sorted = chosen ?? columns.find(({ id }) => id === sort);
   const reversed = !!chosen && state.sort.startsWith("-");
@@ -90,11 +94,16 @@ export function Table({ rows, columns, sort, weights, selectable }: Props) {
   const body = useRef<HTMLTableSectionElement>(null);
   useLayoutEffect(() => body.current?.querySelector(".picked")?.scrollIntoView({ block: "nearest" }), [state.pick]);
   const onKeyDown = (event: KeyboardEvent, index: number) => {
+    if (event.target !== event.currentTarget || event.altKey || event.metaKey) return;
     const step = { ArrowDown: 1, ArrowUp: -1, Enter: 0, " ": 0 }[event.key];
-    if (step === undefined || shown[index + step] === undefined || event.target !== event.currentTarget) return;
+    const isSideKey = !!onSideKey && (event.key === "ArrowLeft" || event.key === "ArrowRight");
+    if (step === undefined && !isSideKey) return;
     event.preventDefault();
-    body.current?.rows[index + step].focus();
-    go({ pick: `${shown[index + step]}` }, "stepping");
+    const next =
+      step === undefined ? shown.indexOf(onSideKey?.(shown[index], event.key === "ArrowRight") ?? -1) : index + step;
+    if (shown[next] === undefined) return;
+    body.current?.rows[next].focus();
+    go({ pick: `${shown[next]}` }, "stepping");
   };
 
   const frame = useRef<HTMLDivElement>(null);

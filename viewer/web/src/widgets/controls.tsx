@@ -1,7 +1,9 @@
 import { focusView } from "../app/keys";
 import { useSession } from "../app/session";
 import type { Change, State } from "../app/state";
+import { type Groups, groupsOf } from "../model/groups";
 import { METRICS } from "../model/metrics";
+import type { Kind } from "../model/model";
 
 interface ChoiceProps<Value> {
   label: string;
@@ -33,6 +35,27 @@ export function MetricChoice() {
       change={(by) => ({ by })}
     />
   );
+}
+
+/** A diff matches code by function, so it has no lines to choose. */
+export function GroupChoice() {
+  const { state, baseline } = useSession();
+  const options: [string, string][] = baseline
+    ? [["", "By function"]]
+    : [
+        ["", "By line"],
+        ["function", "By function"],
+      ];
+  options.push(["stack", "By stack"]);
+  const value = options.some(([option]) => option === state.group) ? state.group : "";
+  return <Choice label="Grouping" value={value} options={options} change={(group) => ({ group, pick: "" })} />;
+}
+
+/** The groups that the user has chosen. Only heap sites have any. */
+export function useGroups(kind: Kind): Groups | null {
+  const { model, state } = useSession();
+  if (kind !== "heap_sites" || state.group === "stack") return null;
+  return groupsOf(model, state.group === "function" ? "function" : "line");
 }
 
 export function Toggle({ name, label, hint, also }: { name: keyof State; label: string; hint: string; also?: Change }) {

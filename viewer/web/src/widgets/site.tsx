@@ -2,12 +2,13 @@ import type { ComponentChildren } from "preact";
 import { closeDetails } from "../app/keys";
 import { useSession } from "../app/session";
 import { type Change, encodePath } from "../app/state";
+import type { SiteRows } from "../model/groups";
 import type { MetricId } from "../model/metrics";
 import type { Kind, Model } from "../model/model";
 import { shapeOf } from "../model/shape";
 import { framesOf, leadFrames, leadOf, startUpFrames } from "../model/stacks";
 import { FuncName, Link } from "./basics";
-import { formatPlace } from "./format";
+import { formatPlace, plural } from "./format";
 import type { Column } from "./Table";
 
 interface SiteProps {
@@ -39,8 +40,8 @@ export function siteTitles(model: Model, kind: Kind, sites: number[]): string[] 
   });
 }
 
-/** Two lines: the user's own frame, then its way to libc and its callers. */
-export function SiteName({ tag, ...props }: SiteProps & { tag?: string }) {
+/** Two lines: the user's own frame, then its way to libc and its callers. The site may be the largest of some `stacks`. */
+export function SiteName({ tag, stacks = 1, ...props }: SiteProps & { tag?: string; stacks?: number }) {
   const { model, search } = useSession();
   const { code, functionOf } = model;
   const { frames, lead, label } = describe(model, props);
@@ -72,13 +73,27 @@ export function SiteName({ tag, ...props }: SiteProps & { tag?: string }) {
       </div>
       <div class="context">
         {inner.length > 0 && ["→ ", way, " "]}→ <b>{label}</b>
-        {callers.length > 0 && [" · from ", chain(callers, " ← ", true)]}
+        {stacks > 1 && ` · ${plural(stacks, "stack")}`}
+        {callers.length > 0 && [stacks > 1 ? ", the largest from " : " · from ", chain(callers, " ← ", true)]}
       </div>
     </div>
   );
 }
 
-export function siteColumn(model: Model, kind: Kind): Column {
+/** How many sites a stacked chart draws. */
+export const LAYERS = 8;
+
+/** The colour of each row in a stacked chart of the `drawn` ones. */
+export function layerColumn(drawn: number[]): Column {
+  const cell = (row: number) => {
+    const color = drawn.includes(row) ? `series-${drawn.indexOf(row)}` : "runtime";
+    return <i class="layer" style={{ background: `var(--${color})` }} />;
+  };
+  return { id: "layer", title: "", hint: "Colour in the chart", width: 24, cell };
+}
+
+/** Where the rows are those of a `list`, `siteOf` gives the site that stands for each. */
+export function siteColumn(model: Model, kind: Kind, siteOf = (row: number) => row, list?: SiteRows): Column {
   // Ranks stand in for the names, as there may be a million sites to sort.
   let ranks: Int32Array | undefined;
   const rank = () => {
@@ -92,11 +107,11 @@ export function siteColumn(model: Model, kind: Kind): Column {
   return {
     id: "site",
     title: "Site",
-    value: (site) => {
+    value: (row) => {
       ranks ??= rank();
-      return ranks[site];
+      return ranks[siteOf(row)];
     },
-    cell: (site) => <SiteName kind={kind} site={site} />,
+    cell: (row) => <SiteName kind={kind} site={siteOf(row)} stacks={list?.stacksIn(row)} />,
   };
 }
 
@@ -115,8 +130,18 @@ export function Detail({ title, children }: { title: ComponentChildren; children
   );
 }
 
+interface DetailProps extends SiteProps {
+  by?: MetricId;
+  /** Whether the site stands for several. */
+  isLargest?: boolean;
+  /** What comes before the stack, */
+  children?: ComponentChildren;
+  /** and after it. */
+  after?: ComponentChildren;
+}
+
 /** A site's whole stack. A call reads from the application down to libc, anything else from the innermost frame. */
-export function SiteDetail({ by, children, ...props }: SiteProps & { by?: MetricId; children?: ComponentChildren }) {
+export function SiteDetail({ by, isLargest, children, after, ...props }: DetailProps) {
   const { model, state, search, baseline } = useSession();
   const { code } = model;
   const { frames, lead, label } = describe(model, props);
@@ -148,7 +173,7 @@ export function SiteDetail({ by, children, ...props }: SiteProps & { by?: Metric
     <Detail title={<FuncName func={code.funcOf(frames[lead])} />}>
       {children}
       <h3>
-        {chain ? `Chain to ${label}` : `Stack of ${label}, innermost first`}
+        {chain ? `Chain to ${label}` : `${isLargest ? "Largest stack" : "Stack"} of ${label}, innermost first`}
         {by && <Link to={inFlame()}>Show in the flame graph</Link>}
       </h3>
       {startUp > 1 && (
@@ -158,6 +183,7 @@ export function SiteDetail({ by, children, ...props }: SiteProps & { by?: Metric
         </details>
       )}
       <ol class="stack">{items.slice(startUp > 1 ? startUp : 0)}</ol>
+      {after}
     </Detail>
   );
 }
