@@ -12,6 +12,20 @@ bool ProfileOutput::is_checkpoint_due(uint64_t time_ns) {
   return !is_stream_ && checkpoints_.take_turn(time_ns, {writes_pending_ > 0, last_write_took_ns_});
 }
 
+// The summary of a large profile walks many stacks. An exit waits for the file anyway, so the two are made side by
+// side.
+std::unique_ptr<platform::Thread> ProfileOutput::start_summary(const profile::Profile& profile) {
+  constexpr size_t kNodesWorthAThread = 100'000;
+  if (!summarize_) return nullptr;
+  const auto summarize = [this, &profile] { written_.summary = summarize_(profile); };
+  try {
+    if (profile.nodes.size() >= kNodesWorthAThread) return std::make_unique<platform::Thread>(summarize);
+  } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): without a thread it only takes longer.
+  }
+  summarize();
+  return nullptr;
+}
+
 void ProfileOutput::write(symbols::UnnamedProfile unnamed, bool may_be_dropped,
                           std::function<void(profile::Profile&)> complete) {
   has_begun_ = true;
@@ -19,6 +33,7 @@ void ProfileOutput::write(symbols::UnnamedProfile unnamed, bool may_be_dropped,
   writer_.finish(std::move(unnamed), [this, may_be_dropped, complete = std::move(complete)](profile::Profile& profile) {
     if (complete) complete(profile);
     const uint64_t start_ns = protocol::monotonic_ns();
+    std::unique_ptr<platform::Thread> summarizing = start_summary(profile);
     try {
       bool is_dropped = false;
       file_.replace(profile, [&] { return is_dropped = may_be_dropped && writes_pending_ > 1; });
@@ -27,7 +42,7 @@ void ProfileOutput::write(symbols::UnnamedProfile unnamed, bool may_be_dropped,
     } catch (const UserError& error) {
       written_.failure = error.what();
     }
-    if (summarize_) written_.summary = summarize_(profile);
+    summarizing.reset();
     last_write_took_ns_ = protocol::monotonic_ns() - start_ns;
     --writes_pending_;
   });

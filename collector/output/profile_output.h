@@ -5,6 +5,7 @@
 
 #include "collector/output/checkpoint_policy.h"
 #include "collector/output/profile_writer.h"
+#include "collector/platform/thread.h"
 #include "collector/profile/output_file.h"
 
 namespace tracelens::output {
@@ -43,6 +44,8 @@ class ProfileOutput {
   void tidy_up();
 
  private:
+  std::unique_ptr<platform::Thread> start_summary(const profile::Profile& profile);
+
   const std::string path_;
   const bool is_stream_;
   CheckpointPolicy checkpoints_;
