@@ -1,5 +1,7 @@
 #include "collector/inspect/graph_capture.h"
 
+#include <malloc.h>
+
 #include "collector/inspect/module_file.h"
 #include "collector/symbols/native/origin.h"
 #include "collector/symbols/native/process_root.h"
@@ -14,6 +16,13 @@ Span frames_in_use(const Layout& layout, const Thread& thread) {
   const Span above{thread.stack_pointer / kWord * kWord, region->span.end};
   if (region->name == "[stack]") return above;
   return above.contains(thread.descriptor) ? Span{above.start, thread.descriptor} : Span{};
+}
+
+// Arrays that grow leave their earlier copies with the allocator, which adds up to a fifth to the collector's peak.
+void return_freed_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 void add_sizes_and_sites(const track::BlockTable& table, HeapGraph& graph) {
@@ -69,7 +78,7 @@ void add_modules(const Subject& subject, HeapGraph& graph) {
                              open_if_loaded(subject, memory, *source),
                              profile::index(source->id),
                              {.root = root},
-std::string(symbols::base_name(has_link ? subject.state.started_as : source->path))});
+                             std::string(symbols::base_name(has_link ? subject.state.started_as : source->path))});
   }
 }
 
@@ -104,7 +113,9 @@ void complete_graph(const Subject& subject, HeapGraph& graph) {
   }
   try {
     add_modules(subject, graph);
+    return_freed_memory();
     add_sizes_and_sites(state.heap.blocks(), graph);
+    return_freed_memory();
   } catch (const Undetermined& undetermined) {
     graph.failure = undetermined.reason;
   } catch (const std::bad_alloc&) {
