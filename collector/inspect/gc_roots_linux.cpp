@@ -152,7 +152,7 @@ class GcRootFinder {
     graph_.statics.push_back(std::move(field));
   }
 
-  // From .NET 9, the runtime keeps references in its native thread-local variables. Those lie beside the thread's
+  // From .NET 9, the runtime keeps a reference in its native thread-local variables. Those lie beside the thread's
   // descriptor, or in a block that the descriptor's table of such blocks points to.
   void add_thread_storage(const Thread& thread) {
     constexpr uint64_t kStorageWords = 512;
@@ -162,28 +162,31 @@ class GcRootFinder {
 #else
     const std::vector<uint64_t> tables = memory_.words(thread.descriptor, kStorageWords);
 #endif
-    std::set<uint64_t> starts{thread.descriptor - kStorageWords * kWord};
+    look_for_thread_statics(memory_.words(thread.descriptor - kStorageWords * kWord, kStorageWords));
     for (const uint64_t table : tables) {
       if (!jit::may_be_pointer(table)) continue;
       for (const uint64_t block : memory_.words(table, kTableWords)) {
-        if (block % kWord == 0 && region_at(block) != nullptr && !objects_.contains(block)) starts.insert(block);
-      }
-    }
-    for (const uint64_t start : starts) {
-      const std::vector<uint64_t> words = memory_.words(start, kStorageWords);
-      add_words(Source::thread_storage, 0, start, words);
-      for (size_t at = 1; at < words.size(); ++at) {
-        if (objects_.contains(words[at])) add_thread_statics(words[at], static_cast<uint32_t>(words[at - 1]));
+        const bool may_be_block = block % kWord == 0 && region_at(block) != nullptr && !objects_.contains(block);
+        if (may_be_block && searched_.insert(block).second)
+          look_for_thread_statics(memory_.words(block, kStorageWords));
       }
     }
   }
 
   // A thread has an array with an array of fields for each type. The count before it includes two slots elsewhere.
-  void add_thread_statics(uint64_t array, uint64_t count) {
+  void look_for_thread_statics(std::span<const uint64_t> words) {
+    for (size_t at = 1; at < words.size(); ++at) {
+      const uint64_t array = words[at];
+      if (!objects_.contains(array) || word(array + kWord) + 2 != static_cast<uint32_t>(words[at - 1])) continue;
+      if (types_.name(MethodTable::address_in(word(array))) != "System.Object[]") continue;
+      if (arrays_of_threads_.insert(array).second) add_thread_statics(array);
+    }
+  }
+
+  void add_thread_statics(uint64_t array) {
     constexpr uint64_t kFirstElement = 16;
     const uint64_t length = word(array + kWord);
-    if (length + 2 != count || !arrays_of_threads_.insert(array).second) return;
-    if (types_.name(MethodTable::address_in(word(array))) != "System.Object[]") return;
+    graph_.roots.push_back({Source::thread_storage, 0, 0, array});
     for (const uint32_t number : thread_statics_) {
       const RuntimeTypes::StaticField& field = graph_.statics[number];
       const uint64_t fields = field.thread_slot < length ? word(array + kFirstElement + field.thread_slot * kWord) : 0;
@@ -202,6 +205,7 @@ class GcRootFinder {
   std::set<uint64_t> strongly_held_;
   std::map<uint64_t, uint32_t> scout_offsets_;  // By type. 0 in any but LoaderAllocator.
   std::vector<uint32_t> thread_statics_;
+  std::set<uint64_t> searched_;
   std::set<uint64_t> arrays_of_threads_;
 };
 

@@ -1,5 +1,6 @@
 """`snapshot --holders` names the live objects of the GC heap, what holds them, and the native memory that they hold."""
 import json
+from pathlib import Path
 
 import pytest
 
@@ -52,11 +53,11 @@ def test_every_kind_of_root(version, tmp_path):
     assert items_under(step(roots, "shared by Leaky.Shapes.left and Leaky.Shapes.right")) == 300
     assert items_under(step(roots, "Leaky.Shapes.Key")) == 400
     assert items_under(step(roots, "strong handles", ITEMS)) == 600
-    # A stack may also have old pointers to some of the elements.
     assert items_under(step(roots, "Leaky.Shapes.KeepOnThread")) == 1400
     if version >= 9:
         assert items_under(step(roots, "Leaky.Shapes.scratch")) == 700
-    assert [items_under(each) for each in all_steps(roots) if each["name"] == "entries" and "Leaky" in each["type"]] == [800]
+    (injected,) = [each for each in all_steps(roots) if each["name"] == "entries" and "Leaky" in each["type"]]
+    assert items_under(injected) == 800
     assert objects_of(process, "Leaky.Item") == 100 + 200 + 300 + 400 + 600 + 2100 + 800 + 1
     assert step(roots, "Leaky.Shapes.fromPlugin", "System.Reflection.LoaderAllocator")
     links = step(roots, "Leaky.Shapes.chains", "Leaky.Link")
@@ -118,6 +119,8 @@ def test_only_holders_force_a_collection(tmp_path):
         collections = int(service.get("collections"))
         (process,) = report(service.snapshot("--leaks"), "--top", "1")["processes"]
         assert process["gc_types"] is None and int(service.get("collections")) == collections
+        (perf_map,) = [path for path in Path(f"/proc/{service.pid}/fd").iterdir() if "/perf-" in str(path.resolve())]
+        assert 512 * perf_map.stat().st_blocks < 100_000 < perf_map.stat().st_size, "what was read takes no space"
         service.get("hold/finalizers?count=100")
         waiting = step(service.holders()["gc_holders"], "waiting for their finalizers", "Leaky.Stuck")
         assert waiting["retained_blocks"] >= 3 * 98 and int(service.get("collections")) == collections + 1
@@ -133,7 +136,9 @@ def test_other_settings(tmp_path, options, env):
         service.get("hold/dictionary?count=5000")
         service.get("total")
         (process,) = report(service.snapshot("--holders"))["processes"]
-        check_total(service, process)
+        # In that GC, the runtime's total takes in free space of the youngest generation.
+        if "DOTNET_GCName" not in env:
+            check_total(service, process)
     assert items_under(step(process["gc_holders"], "Leaky.Shapes.ById")) == 5000
 
 

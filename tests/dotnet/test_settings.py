@@ -10,7 +10,7 @@ import pytest
 from support.dotnet import environment, program, running
 from support.dotnet_diagnostics import subscribe_to_gc
 from support.dotnet_reports import has_chain, leak, scenarios, trace
-from support.product import LIBRARY, TRACELENS, report, run
+from support.product import LIBRARY, TRACELENS, execute, report, run
 
 
 def names_the_leak(process):
@@ -85,6 +85,19 @@ def test_a_child_that_asks_for_a_perf_map_gets_it_in_the_usual_place(sdk, tmp_pa
     process = trace(tmp_path, [sdk, program("Scenarios"), child]).report()["processes"][-1]
     Path(f"/tmp/perf-{process['pid']}.map").unlink()
     assert names_the_leak(process)
+
+
+def test_no_block_of_stubs_is_listed_in_our_perf_map(sdk, tmp_path):
+    """.NET 10 can deadlock while it lists one. A map of the user's, with the same setting, shows what ours holds."""
+    traced = trace(tmp_path, [sdk, program("Scenarios"), "start=printenv DOTNET_PerfMapStubGranularity"])
+    listed = {}
+    for setting in ("0", traced.result.stdout.strip()):
+        (tmp_path / setting).mkdir()
+        execute([sdk, program("Scenarios"), "leak"], env={
+            **environment(), "DOTNET_PerfMapEnabled": "3", "DOTNET_PerfMapStubGranularity": setting,
+            "DOTNET_PerfMapJitDumpPath": str(tmp_path / setting)})
+        listed[setting] = next((tmp_path / setting).iterdir()).read_bytes().count(b"ReportStubBlock")
+    assert listed.pop("0") > 0 and list(listed.values()) == [0]
 
 
 def test_a_jitdump_supplies_names_that_are_not_ascii(sdk, tmp_path):

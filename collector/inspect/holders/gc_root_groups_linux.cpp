@@ -23,7 +23,7 @@ class GcRootNamer {
       case pinned_handle:
         return of_many(kinds::kHandle, "pinned handles", GcRank::pinned_handle);
       case thread_storage:
-        return of_many(kinds::kOther, "the runtime's thread-local storage", GcRank::thread_storage);
+        return of_many(kinds::kOther, "other thread-static fields", GcRank::thread_storage);
       case stack:
         return of_many(kinds::kStack, name_in_stack(root),
                        graph_.stacks[root.owner].is_main ? GcRank::main_stack : GcRank::other_stack);

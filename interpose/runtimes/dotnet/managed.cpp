@@ -18,13 +18,21 @@ namespace {
 
 // 3 is the map alone: the jitdump costs several times as much. The zero tells our setting from a user's.
 constexpr char kOwnSetting[] = "DOTNET_PerfMapEnabled=03";
+// By default .NET 10 lists each block of stubs while it holds the lock of their heap, which can deadlock with a
+// collection (dotnet/runtime#128401). With 2 it lists each stub outside that lock, and with 4 a fixed release lists
+// none.
+constexpr char kOwnStubSetting[] = "DOTNET_PerfMapStubGranularity=06";
 constexpr char kFolderVariable[] = "DOTNET_PerfMapJitDumpPath";
 
 constinit std::atomic<bool> has_seen_dotnet = false;
 
+bool is_value_of(const char* entry, const char* value) {
+  return value != nullptr && strcmp(value, strchr(entry, '=') + 1) == 0;
+}
+
 bool user_asked_for_map() {
   const char* setting = getenv("DOTNET_PerfMapEnabled");
-  if (setting != nullptr && strcmp(setting, strchr(kOwnSetting, '=') + 1) == 0) return false;
+  if (is_value_of(kOwnSetting, setting)) return false;
   if (setting == nullptr) setting = getenv("COMPlus_PerfMapEnabled");
   return setting != nullptr && strtoul(setting, nullptr, 16) != 0;
 }
@@ -32,6 +40,8 @@ bool user_asked_for_map() {
 void ask_for_map() {
   static char entry[128];
   if (user_asked_for_map()) {
+    if (is_value_of(kOwnStubSetting, getenv("DOTNET_PerfMapStubGranularity")))
+      set_variable("DOTNET_PerfMapStubGranularity=0");
     const char* folder = getenv(kFolderVariable);
     if (folder == nullptr || !protocol::is_jit_folder(folder)) return;
     snprintf(entry, sizeof entry, "%s=%s", kFolderVariable, protocol::kDefaultJitFolder);
@@ -41,6 +51,7 @@ void ask_for_map() {
     snprintf(entry, sizeof entry, "%s=%s%s-%d", kFolderVariable, prefix, session_name(), inherited.pid);
     if (!platform::make_private_folder(entry + sizeof kFolderVariable)) continue;
     set_variable(entry);
+    set_variable(kOwnStubSetting);
     return set_variable(kOwnSetting);
   }
 }
