@@ -32,13 +32,13 @@ def main() -> None:
         service.snapshot("--holders")  # Reads the symbols.
         for count in parser.parse_args().counts:
             service.get(f"hold/links?count={count}")
-            service.get("total")
+            service.get("total")  # Its first call makes objects of its own.
+            total = int(service.get("total"))
             before = mebibytes(collector, "VmRSS")
             (collector / "clear_refs").write_text("5")  # Resets its peak.
             start = time.monotonic()
             snapshot = service.snapshot("--holders")
             seconds = time.monotonic() - start
-            total = int(service.get("total"))
             types = report(snapshot)["processes"][0]["gc_types"]
             print(f"{sum(each['objects'] for each in types):10} {sum(each['bytes'] for each in types) / total:18.2%} "
                   f"{seconds:7.2f} s {mebibytes(collector, 'VmHWM') - before:+8.0f} MiB", flush=True)

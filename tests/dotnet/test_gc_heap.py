@@ -114,8 +114,8 @@ def test_a_diff_puts_the_guilty_field_or_line_first(version, tmp_path):
     check_stacks(allocations_by_node(json.loads((tmp_path / "profile.json").read_text())))
 
 
-def test_only_holders_force_a_collection(tmp_path):
-    with leaky_service(tmp_path) as service:
+def test_only_holders_force_a_collection(short_folder):
+    with leaky_service(short_folder, env={"TMPDIR": str(short_folder)}) as service:
         collections = int(service.get("collections"))
         (process,) = report(service.snapshot("--leaks"), "--top", "1")["processes"]
         assert process["gc_types"] is None and int(service.get("collections")) == collections
@@ -124,6 +124,7 @@ def test_only_holders_force_a_collection(tmp_path):
         service.get("hold/finalizers?count=100")
         waiting = step(service.holders()["gc_holders"], "waiting for their finalizers", "Leaky.Stuck")
         assert waiting["retained_blocks"] >= 3 * 98 and int(service.get("collections")) == collections + 1
+        service.kill()  # Its exit would wait for the finalizer.
 
 
 @pytest.mark.parametrize("options, env", [

@@ -63,7 +63,7 @@ def powershell():
     """A large real program, from the user's cache."""
     folder = CACHE / "powershell"
     make_once(folder, lambda: install("powershell", folder))
-    return folder / "bin/pwsh"
+    return folder / "powershell/pwsh"
 
 
 def environment(version=NEWEST):

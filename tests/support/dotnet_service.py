@@ -1,6 +1,8 @@
 """The leaking ASP.NET Core service of tests/dotnet/programs/Leaky, traced."""
 import contextlib
 import json
+import os
+import signal
 import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,7 @@ class Service:
     address: str
     folder: Path
     snapshots: int = 0
+    status: int = 0
 
     def get(self, path):
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -27,19 +30,24 @@ class Service:
         assert result.returncode == 0, result.stderr
         return path
 
+    def kill(self):
+        os.kill(self.pid, signal.SIGKILL)
+        self.status = 128 + signal.SIGKILL
+
     def holders(self):
         """The process in the report of a new snapshot."""
         return report(self.snapshot("--holders"), "--top", "1")["processes"][0]
 
 
 @contextlib.contextmanager
-def leaky_service(folder, version=NEWEST, *options, env=None, command=None):
-    command = command or [dotnet(version), program("Leaky", version)]
+def leaky_service(folder, version=NEWEST, *options, env=None):
+    command = [dotnet(version), program("Leaky", version)]
     traced = [TRACELENS, "run", "-o", "profile.json", *options, "--", *command]
     with running(traced, {**environment(version), **(env or {})}, cwd=folder) as (process, line):
         pid, address = line.split()
-        yield Service(int(pid), address, Path(folder))
-    assert process.returncode == 0
+        service = Service(int(pid), address, Path(folder))
+        yield service
+    assert process.returncode == service.status
 
 
 def json_diff(before, after):

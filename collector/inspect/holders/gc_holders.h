@@ -1,7 +1,8 @@
 // Builds the tree of holders of a GC heap, in which native blocks lie under the objects that hold them.
 //
-// The roots are taken rank by rank, and each object belongs to the shortest path that reaches it. Only between the
-// application's own static fields is sharing worked out: further down, the objects of a service all lead to each other.
+// The roots are taken rank by rank, and each object belongs to the shortest path that reaches it. Only between two
+// of the application's static fields is sharing worked out: further down, the objects of a service all lead to each
+// other.
 #pragma once
 
 #include "collector/inspect/gc_graph.h"

@@ -39,18 +39,17 @@ class GcTreeBuilder {
   void add_roots(std::vector<Group> groups) {
     std::map<uint64_t, std::vector<Group>> by_rank;
     for (Group& group : groups) by_rank[group.rank].push_back(std::move(group));
-    const auto own = by_rank.extract(static_cast<uint64_t>(GcRank::own_static));
-    for (Part& part : splitter_.split(Splitter::kWholeHeap, own ? std::move(own.mapped()) : std::vector<Group>())) {
-      part.is_variable = std::string_view(part.kind) == profile::holder_kind::kShared;
-      label_ = part.label;
+    const auto own_rank = static_cast<uint64_t>(GcRank::own_static);
+    // Every way into what two fields share is taken first, so that no path from one of them leads there.
+    for (Part& part : Splitter(objects_).split(Splitter::kWholeHeap, by_rank[own_rank])) {
+      if (std::string_view(part.kind) != profile::holder_kind::kShared || part.is_crowd) continue;
+      part.is_variable = true;
       enter(part);
-      follow_all();
     }
-    add_native_static_fields();
-    label_ = Splitter::kWholeHeap;
     for (const auto& [rank, equals] : by_rank) {
       for (const Group& group : equals) enter(group);
       follow_all();
+      if (rank == own_rank) add_native_static_fields();
     }
   }
 
@@ -115,13 +114,13 @@ class GcTreeBuilder {
     const uint32_t type = group.is_variable ? GcStep::kNoType : objects_.sites[group.entries.front().block];
     const uint32_t root = steps_.child(GcStep::kTop, group.kind, group.name, group.type, type);
     for (const Entry entry : group.entries) {
-      if (splitter_.has(label_, entry.block))
+      if (!is_taken_[entry.block])
         take(entry.block, group.is_variable ? step_by_type(root, objects_.sites[entry.block]) : root);
     }
   }
 
   void take(uint32_t object, uint32_t step) {
-    splitter_.remove(object);
+    is_taken_[object] = true;
     const uint64_t bytes = objects_.bytes_of(object);
     const uint32_t type = objects_.sites[object];
     GcStep& taker = steps_[step];
@@ -138,7 +137,7 @@ class GcTreeBuilder {
       const auto [object, step] = to_follow_.front();
       const uint32_t type = objects_.sites[object];
       for (const HeapGraph::Pointer pointer : objects_.pointers_of(object)) {
-        if (!splitter_.has(label_, pointer.target)) continue;
+        if (is_taken_[pointer.target]) continue;
         const uint32_t word = roles_[type] == TypeRole::plain ? pointer.word : GcGraph::kNoField;
         const Edge edge{step, type, word, objects_.sites[pointer.target]};
         const auto known = steps_of_edges_.find(edge);
@@ -228,8 +227,7 @@ class GcTreeBuilder {
   std::vector<profile::GcType> live_;  // By type.
   std::vector<TypeRole> roles_;        // Likewise.
   std::optional<NativeOwners> owners_;
-  Splitter splitter_{objects_};
-  uint32_t label_ = Splitter::kWholeHeap;  // Of the objects that may be taken now.
+  std::vector<bool> is_taken_ = std::vector<bool>(objects_.size());
   GcSteps steps_;
   std::deque<std::pair<uint32_t, uint32_t>> to_follow_;  // Objects, each with its step.
   tsl::robin_map<Edge, uint32_t, EdgeHash> steps_of_edges_;

@@ -125,6 +125,7 @@ uint32_t Splitter::join(uint32_t one, uint32_t other) {
   if (!is_crowded && added.size() == 3 && (added[0] == added[1] || added[0] == added[2]))
     return joins_[key] = key.second;
   if (crowd_ == kNoPart) crowd_ = add_shared_part();
+  parts_[crowd_].is_crowd = true;
   sharers_[crowd_].insert(sharers_[crowd_].end(), added.begin(), added.end());
   return joins_[key] = crowd_;
 }

@@ -32,6 +32,7 @@ struct Part : Group {
   uint32_t label = 0;
   uint64_t bytes = 0;
   uint64_t blocks = 0;
+  bool is_crowd = false;       // It gathers all that more than two groups share, whichever those are.
   std::vector<Group> nearest;  // Of a shared part: the groups that point straight into it, with only those pointers.
 };
 
