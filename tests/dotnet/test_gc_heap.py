@@ -143,6 +143,7 @@ def test_other_settings(tmp_path, options, env):
     assert items_under(step(process["gc_holders"], "Leaky.Shapes.ById")) == 5000
 
 
+@pytest.mark.slow
 def test_a_heap_beyond_the_budget_is_unknown_and_not_a_part(tmp_path):
     with leaky_service(tmp_path, 10, "--max-memory", "64MiB") as service:
         service.get("hold/links?count=1000000")
