@@ -1,8 +1,7 @@
 #include "collector/inspect/graph_capture.h"
 
-#include <malloc.h>
-
 #include "collector/inspect/module_file.h"
+#include "collector/platform/container.h"
 #include "collector/symbols/native/origin.h"
 #include "collector/symbols/native/process_root.h"
 
@@ -16,13 +15,6 @@ Span frames_in_use(const Layout& layout, const Thread& thread) {
   const Span above{thread.stack_pointer / kWord * kWord, region->span.end};
   if (region->name == "[stack]") return above;
   return above.contains(thread.descriptor) ? Span{above.start, thread.descriptor} : Span{};
-}
-
-// Arrays that grow leave their earlier copies with the allocator, which adds up to a fifth to the collector's peak.
-void return_freed_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
 }
 
 void add_sizes_and_sites(const track::BlockTable& table, HeapGraph& graph) {
@@ -113,9 +105,10 @@ void complete_graph(const Subject& subject, HeapGraph& graph) {
   }
   try {
     add_modules(subject, graph);
-    return_freed_memory();
+    // Arrays that grow leave their earlier copies with the allocator, which adds up to a fifth to the collector's peak.
+    platform::release_freed_memory();
     add_sizes_and_sites(state.heap.blocks(), graph);
-    return_freed_memory();
+    platform::release_freed_memory();
   } catch (const Undetermined& undetermined) {
     graph.failure = undetermined.reason;
   } catch (const std::bad_alloc&) {
