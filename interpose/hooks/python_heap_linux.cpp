@@ -97,7 +97,9 @@ struct Pymalloc {
     if (HookScope scope{unwind::caller_frame()}) {
       scope.record_allocation(Function::PyObject_Malloc, block, size, Heap::other);
     }
-    if (content == Content::stale) clear_stale_addresses(block, 0, size, Heap::other);
+    // Python fills nearly all of a small block at once, so searching it for stale addresses seldom pays.
+    if (content == Content::stale && inherited.settings.clears_every_block)
+      clear_stale_addresses(block, 0, size, Heap::other);
     if (inherited.describes_events) [[unlikely]] {
       describe_heap_event(unwind::caller_frame(), Function::PyObject_Malloc, {size}, block);
     }
@@ -146,6 +148,53 @@ struct Pymalloc {
     };
     return resize_python_block(
         given, size, [=](void* same) { return next().realloc(context, same, size); }, is_pymallocs);
+  }
+};
+
+// When samples are rare, each is made too large for pymalloc. Its free then reaches libc's hook, and no other free
+// needs a hook at all, which nearly halves the cost of sampling.
+struct RareSamples {
+  [[gnu::always_inline]] static void* take_from_malloc(void* context, void* old, size_t size, Function function) {
+    const uint64_t gap = this_thread().bytes_until_sample;
+    const HeldBlock block(
+        call_allocator([=] { return Pymalloc::next().realloc(context, old, Pymalloc::kLargest + 1); }, Heap::other));
+    this_thread().bytes_until_sample = gap;
+    if (block == nullptr) return old;
+    if (HookScope scope{unwind::caller_frame()}) scope.record_allocation(function, block, size);
+    return block;
+  }
+
+  [[gnu::noinline]] static void* sampled_malloc(void* context, size_t size) {
+    if (!is_recorded(size)) return Pymalloc::next().malloc(context, size);
+    return take_from_malloc(context, nullptr, size, Function::PyObject_Malloc);
+  }
+  [[gnu::noinline]] static void* sampled_calloc(void* context, size_t size) {
+    if (!is_recorded(size)) return Pymalloc::next().calloc(context, 1, size);
+    void* block = take_from_malloc(context, nullptr, size, Function::PyObject_Malloc);
+    return block != nullptr ? memset(block, 0, size) : nullptr;
+  }
+
+  [[gnu::aligned(64)]] static void* malloc(void* context, size_t size) {
+    return Pymalloc::is_passed_on(size) ? Pymalloc::next().malloc(context, size) : sampled_malloc(context, size);
+  }
+  static void* calloc(void* context, size_t count, size_t size) {
+    if (Pymalloc::is_passed_on(count * size)) return Pymalloc::next().calloc(context, count, size);
+    return sampled_calloc(context, count * size);
+  }
+  static void* realloc(void* context, void* old, size_t size) {
+    const uint64_t gap = this_thread().bytes_until_sample;
+    void* block = Pymalloc::next().realloc(context, old, size);
+    const bool has_passed_realloc_hook = this_thread().bytes_until_sample != gap;
+    if (block == nullptr || has_passed_realloc_hook || Pymalloc::is_passed_on(size) || !is_recorded(size)) return block;
+    return take_from_malloc(context, block, size, Function::PyObject_Realloc);
+  }
+
+  // Only the python executable is sure to have no malloc of its own.
+  static bool suit() {
+    constexpr uint64_t kShortestGap = 128 * 1024;
+    return inherited.settings.sample_bytes >= kShortestGap && !inherited.describes_events && debug_header_bytes == 0 &&
+           !inherited.has_older_blocks && interpreter.is_folded && interpreter.module.path[0] == '\0' &&
+           platform::find_symbol(interpreter.module, "malloc").start == 0;
   }
 };
 
@@ -212,15 +261,18 @@ class AllocatorApi {
     change(domain, [&](PythonAllocator& allocator) {
       wrapped(domain) = allocator;
       std::atomic_thread_fence(std::memory_order_release);
-      allocator.free = hooks.free;
-      if (hooks.malloc != nullptr)
-        allocator = {allocator.context, hooks.malloc, hooks.calloc, hooks.realloc, hooks.free};
+      if (hooks.free != nullptr) allocator.free = hooks.free;
+      if (hooks.malloc == nullptr) return;
+      allocator = {allocator.context, hooks.malloc, hooks.calloc, hooks.realloc, allocator.free};
     });
   }
 
   void unhook(Domain domain) const {
     change(domain, [&](PythonAllocator& allocator) {
-      if (inherited.tracer.contains(reinterpret_cast<uintptr_t>(allocator.free))) allocator = wrapped(domain);
+      const auto is_ours = [](auto* function) {
+        return inherited.tracer.contains(reinterpret_cast<uintptr_t>(function));
+      };
+      if (is_ours(allocator.malloc) || is_ours(allocator.free)) allocator = wrapped(domain);
     });
   }
 
@@ -275,8 +327,10 @@ bool hook_python_allocator() {
   debug_header_bytes = name.ends_with("_debug") ? 2 * sizeof(size_t) : 0;
   CodeTable::set_header_bytes(debug_header_bytes);
   if (name.starts_with("pymalloc")) {
-    api.hook(Domain::objects, kHooksOf<Pymalloc>);
-    api.hook(Domain::memory, kHooksOf<Pymalloc>);
+    const PythonAllocator for_samples{nullptr, RareSamples::malloc, RareSamples::calloc, RareSamples::realloc, nullptr};
+    const PythonAllocator& hooks = RareSamples::suit() ? for_samples : kHooksOf<Pymalloc>;
+    api.hook(Domain::objects, hooks);
+    api.hook(Domain::memory, hooks);
   } else if (name.starts_with("mimalloc")) {
     api.hook(Domain::objects, kHooksOf<Mimalloc<Domain::objects>>);
     api.hook(Domain::memory, kHooksOf<Mimalloc<Domain::memory>>);

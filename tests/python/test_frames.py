@@ -146,7 +146,8 @@ def test_a_site_leads_with_the_users_code(tmp_path):
 
 @pytest.mark.parametrize("options", [[], ["--sample", "4KiB"]], ids=["exact", "sampled"])
 def test_an_interpreter_that_is_a_plug_in(tmp_path, options):
-    library = execute([python("debian"), "-c", "import sysconfig; print(sysconfig.get_config_var('INSTSONAME'))"]).stdout
+    question = "import sysconfig; print(sysconfig.get_config_var('INSTSONAME'))"
+    library = execute([python("debian"), "-c", question]).stdout
     traced = run(tmp_path, [compile_program(PROGRAMS / "host.c"), library.strip()], *options)
     assert traced.result.returncode == 0, traced.result.stderr
     (process,) = processes(traced, "^plugged_in$|^afterwards$")
@@ -155,7 +156,7 @@ def test_an_interpreter_that_is_a_plug_in(tmp_path, options):
     assert options or heap(process, "afterwards") == blocks(1, 4321, kept=1)
 
 
-@pytest.mark.parametrize("version, reason", [("0x036300f0", "its version is 3.99"), ("0x030f00b1", "3.15 alpha or beta"),
+@pytest.mark.parametrize("version, reason", [("0x036300f0", "version is 3.99"), ("0x030f00b1", "3.15 alpha or beta"),
                                              ("0x030b00f0", "not laid out"), ("0x030e00f0", "not laid out")])
 def test_an_unknown_interpreter_gets_native_stacks_and_a_notice(tmp_path, version, reason):
     figures = run(tmp_path, [compile_program(PROGRAMS / "impostor.c", f"-DVERSION={version}", "-rdynamic")]).report()

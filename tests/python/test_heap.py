@@ -47,6 +47,25 @@ def test_samples_estimate_the_same_bytes(tmp_path, allocator):
         assert estimates[line] == pytest.approx(size, rel=0.2)
 
 
+def test_rare_samples_are_found_freed_and_resized(tmp_path):
+    script = """if True:
+        def churn():
+            for _ in range(100_000): bytes(400)
+        def grow():
+            kept = [bytearray(100) for _ in range(100_000)]
+            for each in kept: each += b"x" * 300
+            assert all(each == bytes(100) + b"x" * 300 for each in kept)
+            return kept
+        churn()
+        kept = grow()
+        import os; os._exit(0)"""
+    exact, sampled = (processes(trace(tmp_path, "debian", ["-c", script], *options), "^(churn|grow)$")[0]
+                      for options in ([], ["--sample", "128KiB"]))
+    assert heap(sampled, "churn").bytes == pytest.approx(heap(exact, "churn").bytes, rel=0.3)
+    assert heap(sampled, "churn").unfreed_bytes < 300_000
+    assert heap(sampled, "grow").unfreed_bytes == pytest.approx(heap(exact, "grow").unfreed_bytes, rel=0.3)
+
+
 @pytest.mark.slow
 def test_the_top_lines_of_numpy_and_pandas_agree_with_memray(tmp_path):
     script = PROGRAMS / "tables.py"
@@ -65,8 +84,10 @@ def test_the_top_lines_of_numpy_and_pandas_agree_with_memray(tmp_path):
     traced = trace(tmp_path, "memray", [script], "--check")
     (process,) = processes(traced, "^build$")
     found = by_line(process, script, "peak_bytes")
-    assert len(expected) == 6
-    assert {line: found[line] for line in expected} == pytest.approx(dict(expected), rel=0.02)
+    assert [line for line, _ in found.most_common() if line in expected] == [line for line, _ in expected.most_common()]
+    # memray's profile function makes Python allocate a table for each function that runs, which shows in small lines.
+    top = dict(expected.most_common(5))
+    assert len(top) == 5 and {line: found[line] for line in top} == pytest.approx(top, rel=0.02)
 
 
 @ENDINGS

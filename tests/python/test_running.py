@@ -44,5 +44,5 @@ def test_a_snapshot(tmp_path, option):
         pid = program.tell(f"{WORK}; import os; print(os.getpid())").strip()
         result = tracelens("snapshot", pid, option, "-o", tmp_path / "snapshot.json")
         assert result.returncode == 0, result.stderr
-    (process,) = report(tmp_path / "snapshot.json", "--match", "^(fill_cache|lose|make_garbage|keep_busy)$")["processes"]
-    check_verdict(process)
+    figures = report(tmp_path / "snapshot.json", "--match", "^(fill_cache|lose|make_garbage|keep_busy)$")
+    check_verdict(figures["processes"][0])

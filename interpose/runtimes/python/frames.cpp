@@ -28,7 +28,8 @@ uint32_t position_of(uintptr_t frame, uintptr_t code) {
   return std::min<uint64_t>(position, protocol::PythonFrame::kUnknownPosition);
 }
 
-// From 3.12, each call of the evaluation loop links in a frame that lies on the C stack and runs no code of the program.
+// From 3.12, each call of the evaluation loop links in a frame that lies on the C stack and runs no code of the
+// program.
 bool marks_entry(uintptr_t frame) {
   constexpr uint8_t kOwnedByInterpreter = 3;
   return interpreter.minor >= 12 && read<uint8_t>(frame + interpreter.offsets.frame_entry) >= kOwnedByInterpreter;
@@ -45,6 +46,11 @@ uint32_t Frames::list(std::span<Frame, kMostFrames> into) const {
   const Offsets& offsets = interpreter.offsets;
   uint32_t count = 0;
   uintptr_t call = call_;
+  // Where addresses cannot be trusted for longer, this spares reading a recursive function's code at each frame.
+  struct {
+    uintptr_t code;
+    uint32_t id;
+  } recent[8]{};
   uint32_t steps = 0;
   for (uintptr_t frame = innermost_; frame != 0 && count < kMostFrames && steps++ <= kMostSteps;
        frame = read(frame + offsets.frame_previous)) {
@@ -54,8 +60,10 @@ uint32_t Frames::list(std::span<Frame, kMostFrames> into) const {
     }
     const uintptr_t code = read(frame + offsets.frame_code) & ~kTagBits;
     if (code == 0 || read(code + offsets.object_type) != interpreter.code_type) continue;
+    auto& known = recent[mix(code, 0) % std::size(recent)];
+    if (known.code != code) known = {code, id_of_code(code)};
     Frame& listed = into[count++];
-    listed = {protocol::PythonFrame{id_of_code(code), position_of(frame, code)}.pack(), 0};
+    listed = {protocol::PythonFrame{known.id, position_of(frame, code)}.pack(), 0};
     if (!is_entry(frame)) continue;
     listed.entry = call != 0 ? call : Frame::kSomewhere;
     // A caller's record lies higher up on the stack.
