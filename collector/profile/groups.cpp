@@ -10,8 +10,6 @@ FrameGroups::FrameGroups(const Profile& profile) : line(profile.frames.size()), 
     StringId file;  // It tells static functions of one name apart.
     uint32_t line;
     FrameId frame;
-
-    auto operator<=>(const Key&) const = default;
   };
   std::vector<Key> keys;
   keys.reserve(profile.frames.size());
@@ -19,7 +17,8 @@ FrameGroups::FrameGroups(const Profile& profile) : line(profile.frames.size()), 
     keys.push_back({uint64_t{index(frame.function)} << 32 | index(frame.module), frame.file, frame.line,
                     FrameId{static_cast<uint32_t>(keys.size())}});
   }
-  std::ranges::sort(keys);
+  std::ranges::sort(keys, {},
+                    [](const Key& key) { return std::tie(key.function_and_module, key.file, key.line, key.frame); });
   const Key* of_function = keys.data();
   const Key* of_line = keys.data();
   for (const Key& key : keys) {

@@ -53,7 +53,8 @@ def test_sites_stay_one_for_each_stack(traced):
 
 def test_a_group_names_its_heaviest_callers(traced):
     callers = by_line(traced.profile)[LINES["remember"]]["callers"]
-    assert [(caller["function"], caller["peak_bytes"]) for caller in callers] == [("on_request", 30000), ("on_timer", 10000)]
+    shares = [(caller["function"], caller["peak_bytes"]) for caller in callers]
+    assert shares == [("on_request", 30000), ("on_timer", 10000)]
     output = text("report", traced.profile, "--by", "peak")
     assert re.search(r"75% +on_request churn.c:\d+ ← main churn.c:\d+\n +25% +on_timer", output)
     assert re.search(rf"from +descend churn.c:{LINES['bottom']}\n +50% +descend.*\n +50% +descend", output)
@@ -88,7 +89,7 @@ def test_which_names_are_wrappers(tmp_path):
 
 
 def test_rusts_start_up_frames_are_dropped(tmp_path):
-    start_up = [frame(name, origin=RUNTIME) for name in ("std::rt::lang_start_internal", "std::rt::lang_start::{{closure}}")]
+    start_up = [frame("std::rt::" + name, origin=RUNTIME) for name in ("lang_start_internal", "lang_start::{{closure}}")]
     builder = Builder().process().allocate(["main", *start_up, at("app::main", 3), at("app::load", 9)], 1, 8, peak=1)
     output = text("report", builder.save(tmp_path / "p"), "--by", "peak")
     assert re.search(r"from +app::main app.c:3\n +1 allocation", output)
@@ -169,7 +170,8 @@ def test_a_lost_structure_is_ranked_with_what_it_holds(tmp_path):
         assert "1 lost cycle" in output
 
 
-@pytest.mark.parametrize("options, cause", [(["--group", "file"], "--group: 'file'"), (["--wrapper", "("], "--wrapper: "),
+@pytest.mark.parametrize("options, cause", [(["--group", "file"], "--group: 'file'"),
+                                            (["--wrapper", "("], "--wrapper: "),
                                             (["--source-dir", "/no/such"], "--source-dir: '/no/such'")])
 def test_a_bad_option_is_named(traced, options, cause):
     assert cause in refusal("report", traced.profile, *options)

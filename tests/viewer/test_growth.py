@@ -41,7 +41,8 @@ def test_a_diff_shows_everything_that_grew(snapshots):
     assert changes["old"]["end_unix_ms"] < changes["new"]["end_unix_ms"]
     output = text("diff", *snapshots)
     assert len(set(re.findall(r"snapshot at .* UTC, after .*", output))) == 2
-    for heading, line in ("Unfreed", "add_notes"), ("Mapped outside the heap", "map_table"), ("Thread stacks", "add_workers"):
+    lines = {"Unfreed": "add_notes", "Mapped outside the heap": "map_table", "Thread stacks": "add_workers"}
+    for heading, line in lines.items():
         assert re.search(rf"\n{heading}  \d sites? changed\n\n +\+\d.* MiB +{line} workers.c", output)
     assert re.search(r"\n +RSS .*\+1\d.\d MiB.*\n +Live heap .*\+5.\d\d MiB", output)
 

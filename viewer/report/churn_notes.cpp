@@ -42,7 +42,7 @@ std::string describe_bars(const Histogram& histogram, std::string (*range)(const
   std::vector<std::string> parts;
   parts.reserve(largest.size());
   for (const Spread* bar : largest) parts.push_back(percent(bar->blocks, histogram.blocks) + " " + range(*bar));
-  const std::string text = fmt::format("{}", fmt::join(parts, ", "));
+  std::string text = fmt::format("{}", fmt::join(parts, ", "));
   if (largest.size() == histogram.bars.size()) return text;
   return fmt::format("{}; in all {}", text,
                      range({.lowest = histogram.bars.front().lowest, .highest = histogram.bars.back().highest}));

@@ -16,8 +16,8 @@ struct HeapEntry : HeapSite, SiteDetails {
 
 struct HeapList {
   std::vector<HeapEntry> entries;
-  uint64_t unlisted = 0;  // That have some of the figure too,
-  uint64_t unlisted_amount = 0;
+  uint64_t unlisted = 0;         // The other sites that have some of the figure,
+  uint64_t unlisted_amount = 0;  // and how much they have.
 };
 
 // The `limit` (0: all) of `sites`, from Query::heap_groups(), with the most of a figure. A leak is ranked with all that
