@@ -89,7 +89,7 @@ def test_which_names_are_wrappers(tmp_path):
 
 
 def test_rusts_start_up_frames_are_dropped(tmp_path):
-    start_up = [frame("std::rt::" + name, origin=RUNTIME) for name in ("lang_start_internal", "lang_start::{{closure}}")]
+    start_up = [frame("std::rt::lang_start" + end, origin=RUNTIME) for end in ("_internal", "::{{closure}}")]
     builder = Builder().process().allocate(["main", *start_up, at("app::main", 3), at("app::load", 9)], 1, 8, peak=1)
     output = text("report", builder.save(tmp_path / "p"), "--by", "peak")
     assert re.search(r"from +app::main app.c:3\n +1 allocation", output)
