@@ -14,15 +14,15 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 
-from support.dotnet import dotnet, program, running  # noqa: E402
-from support.product import TRACELENS  # noqa: E402
+from support.dotnet import dotnet, program, running  # type: ignore[import]  # noqa: E402
+from support.product import TRACELENS  # type: ignore[import]  # noqa: E402
 
 WARM_UP_SECONDS = 5  # For the hot methods to reach their last tier.
 
 
 def requests_a_second(address: str, seconds: int) -> float:
-    output = subprocess.run(["wrk", "-t1", "-c16", f"-d{seconds}s", address], capture_output=True, text=True, check=True)
-    (rate,) = re.findall(r"Requests/sec: *([\d.]+)", output.stdout)
+    output = subprocess.check_output(["wrk", "-t1", "-c16", f"-d{seconds}s", address], text=True)
+    (rate,) = re.findall(r"Requests/sec: *([\d.]+)", output)
     return float(rate)
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 
-from support.dotnet_service import leaky_service  # noqa: E402
-from support.product import report  # noqa: E402
+from support.dotnet_service import leaky_service  # type: ignore[import]  # noqa: E402
+from support.product import report  # type: ignore[import]  # noqa: E402
 
 
 def collector_of(pid: int) -> Path:
     (collector,) = re.findall(rb"TRACELENS_SESSION=(\d+):", Path(f"/proc/{pid}/environ").read_bytes())
-    return Path("/proc") / collector.decode()
+    return Path("/proc", collector.decode())
 
 
 def mebibytes(process: Path, field: str) -> float:

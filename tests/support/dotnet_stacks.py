@@ -3,7 +3,8 @@ import re
 from collections import Counter
 
 UNNAMED = re.compile(r"^0x|\.dll\+0x")
-THREAD_START = re.compile(r"_start|_*clone|thread_start|(dotnet|csc|pwsh|Scenarios|ld-linux[^+]*|libc.so.6)\+0x|_dl_start_user")
+THREAD_START = re.compile(r"_start|_*clone|thread_start|_dl_start_user|"
+                          r"(dotnet|csc|pwsh|Scenarios|ld-linux[^+]*|libc.so.6)\+0x")
 
 
 def allocations_by_node(profile):
