@@ -41,7 +41,8 @@ constexpr Setting kSwitches[] = {
     {"--log", "TRACELENS_LOG", nullptr, "Also print a line on stderr at each call"},
     {"--no-python", "TRACELENS_NO_PYTHON", nullptr, "Trace a Python interpreter as any native program"},
     {"--no-scan", "TRACELENS_NO_SCAN", nullptr, "Do not look for leaks when a process exits"},
-    {"--clear-all", "TRACELENS_CLEAR_ALL", nullptr, "Clear the old pointers in every reused block, whatever it costs. --check implies it"},
+    {"--clear-all", "TRACELENS_CLEAR_ALL", nullptr,
+     "Clear the old pointers in every reused block, whatever it costs. --check implies it"},
     {"--no-gc-events", "TRACELENS_NO_GC_EVENTS", nullptr, "Do not listen to the events of .NET's garbage collector"},
     {"--no-patch", "TRACELENS_NO_PATCH", nullptr, "Do not hook allocators that are linked into the program"},
 };

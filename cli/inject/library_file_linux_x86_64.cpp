@@ -69,7 +69,8 @@ LibraryFile::LibraryFile(const Target& target) : target_(target) {
 bool LibraryFile::is_visible() const {
   struct stat ours {};
   struct stat theirs {};
-  if (stat(path_.c_str(), &ours) != 0 || fstatat(target_.view.folder.get(), ("root" + path_).c_str(), &theirs, 0) != 0) {
+  if (stat(path_.c_str(), &ours) != 0 ||
+      fstatat(target_.view.folder.get(), ("root" + path_).c_str(), &theirs, 0) != 0) {
     return false;
   }
   if (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino) return false;
@@ -107,10 +108,12 @@ void LibraryFile::remove_copy() const {
 
 std::string LibraryFile::fill(int descriptor) const {
   // Another thread of the process may have closed that descriptor, and opened a file of its own.
-  const Descriptor found(openat(target_.view.folder.get(), fmt::format("fd/{}", descriptor).c_str(), O_PATH | O_CLOEXEC));
+  const Descriptor found(
+      openat(target_.view.folder.get(), fmt::format("fd/{}", descriptor).c_str(), O_PATH | O_CLOEXEC));
   const std::string own_path = fmt::format("/proc/self/fd/{}", found.get());
   std::error_code ignored;
-  if (std::filesystem::read_symlink(own_path, ignored) != fmt::format("/memfd:{} (deleted)", kMemoryFileName)) return "";
+  if (std::filesystem::read_symlink(own_path, ignored) != fmt::format("/memfd:{} (deleted)", kMemoryFileName))
+    return "";
   if (!write_whole(Descriptor(open(own_path.c_str(), O_WRONLY | O_CLOEXEC)), content_)) return "";
   // The loader knows a library by its path, so this is spelled as no program would spell that of a file of its own.
   return fmt::format("/proc/self/fd/../fd/{}", descriptor);

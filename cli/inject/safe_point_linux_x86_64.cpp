@@ -1,6 +1,7 @@
 // libc's functions have no names that could be relied on, so the stack is judged by its shape. It is safe if it reads,
-// from the inside: perhaps a wait or a harmless call in libc, then the program's own code, then the start of the thread.
-// A frame of libc's between two of the program's is a callback or a signal handler, which may run under any lock.
+// from the inside: perhaps a wait or a harmless call in libc, then the program's own code, then the start of the
+// thread. A frame of libc's between two of the program's is a callback or a signal handler, which may run under any
+// lock.
 #include "cli/inject/safe_point.h"
 
 #include "cli/inject/system_calls.h"
@@ -11,7 +12,7 @@ namespace {
 using Role = Target::Role;
 
 struct StackShape {
-  std::vector<Role> roles;   // Of each frame, innermost first.
+  std::vector<Role> roles;  // Of each frame, innermost first.
   bool has_signal_frame = false;
   bool is_frameless = false;  // The innermost function has nothing on the stack.
 };
@@ -29,8 +30,9 @@ StackShape unwind(const Target& target, const user_regs_struct& all) {
   constexpr size_t kMostFrames = 256;
   constexpr unsigned kStack = 7;
   constexpr unsigned kPc = 16;
-  std::array<uint64_t, kPc + 1> registers{all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi, all.rbp, all.rsp, all.r8,
-                                          all.r9,  all.r10, all.r11, all.r12, all.r13, all.r14, all.r15, all.rip};
+  std::array<uint64_t, kPc + 1> registers{all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi,
+                                          all.rbp, all.rsp, all.r8,  all.r9,  all.r10, all.r11,
+                                          all.r12, all.r13, all.r14, all.r15, all.rip};
   StackShape shape;
   while (shape.roles.size() < kMostFrames) {
     const uint64_t pc = registers[kPc] - (shape.roles.empty() ? 0 : 1);

@@ -118,8 +118,8 @@ bool Sandbox::allows(long number, std::initializer_list<uint64_t> arguments) con
 void Sandbox::require_calls(bool loads_library) const {
   for (const NeededCall& call : kNeededCalls) {
     if (allows(call.number, call.arguments) || (call.is_for_loading && !loads_library)) continue;
-    throw refusal(pid_, fmt::format("its seccomp filter forbids {}, which attaching needs. Allow that, or {}", call.name,
-                                    kStartItWaiting));
+    throw refusal(pid_, fmt::format("its seccomp filter forbids {}, which attaching needs. Allow that, or {}",
+                                    call.name, kStartItWaiting));
   }
 }
 

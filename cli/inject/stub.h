@@ -1,9 +1,9 @@
 // The code that a borrowed thread runs, and the frame on its stack that tells it what to do.
 //
 // From its first instruction the thread needs nobody: it saves its state, moves to a stack of its own, asks the
-// injector for an AttachOrder over a socket, loads and calls the library, and goes back to where it was. If the injector
-// has gone, a step fails and the thread skips to the end. The code is the same every time, so it can be written again
-// while an earlier thread is still in it.
+// injector for an AttachOrder over a socket, loads and calls the library, and goes back to where it was. If the
+// injector has gone, a step fails and the thread skips to the end. The code is the same every time, so it can be
+// written again while an earlier thread is still in it.
 #pragma once
 
 #include <cstddef>

@@ -203,7 +203,8 @@ extern "C" [[gnu::visibility("hidden")]] const char tracelens_stub_start[];
 extern "C" [[gnu::visibility("hidden")]] const char tracelens_stub_end[];
 
 std::string_view stub_code() {
-  const auto bytes = reinterpret_cast<uintptr_t>(tracelens_stub_end) - reinterpret_cast<uintptr_t>(tracelens_stub_start);
+  const auto bytes =
+      reinterpret_cast<uintptr_t>(tracelens_stub_end) - reinterpret_cast<uintptr_t>(tracelens_stub_start);
   return {tracelens_stub_start, bytes};
 }
 

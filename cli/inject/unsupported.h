@@ -10,8 +10,9 @@ namespace tracelens::inject {
 Injector::~Injector() = default;
 
 void Injector::check(int64_t pid) {
-  throw UserError("cannot attach to process " + std::to_string(pid) +
-                  ": that needs Linux on x86-64. Start the program with `tracelens run --wait`, and attach to it then.");
+  throw UserError(
+      "cannot attach to process " + std::to_string(pid) +
+      ": that needs Linux on x86-64. Start the program with `tracelens run --wait`, and attach to it then.");
 }
 
 void Injector::begin(int64_t pid, const std::string& /*session*/, int64_t /*collector*/, const std::string& /*dead*/) {

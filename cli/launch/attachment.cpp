@@ -4,7 +4,8 @@
 
 namespace tracelens::launch {
 
-Attachment::Attachment(int64_t pid, protocol::Verb last_look, const Summarize& summarize, const std::string& dead_session)
+Attachment::Attachment(int64_t pid, protocol::Verb last_look, const Summarize& summarize,
+                       const std::string& dead_session)
     : pid_(pid) {
   inject::Injector::check(pid);
   collector_.emplace(static_cast<pid_t>(pid), platform::command_of(pid), summarize, server::Starter::attach);

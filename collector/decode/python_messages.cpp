@@ -13,7 +13,9 @@ void RingStream::take_python_message(const Message& message) {
       state_.advice.python = {number(1), message[2] != 0, message[3]};
       return frames.set_version(number(1));
     case PythonMessage::refused:
-      return state_.listener.add_notice({profile::notice::kPython, "a Python interpreter has native stacks, with no Python frames: " + std::string(message.text)});
+      return state_.listener.add_notice(
+          {profile::notice::kPython,
+           "a Python interpreter has native stacks, with no Python frames: " + std::string(message.text)});
     case PythonMessage::code:
       if (message[4] > message.text.size()) break;
       return frames.add_code(number(1), message.text.substr(0, message[4]), message.text.substr(message[4]), number(2),

@@ -37,7 +37,7 @@ struct HeapGraph {
     std::optional<symbols::InputFile> file;  // None if it is no longer the file that was loaded.
     uint32_t index = 0;                      // Into Profile::modules.
     symbols::DebugSearch search;
-    std::string name;                        // For the user.
+    std::string name;  // For the user.
   };
   struct Stack {
     Thread thread;

@@ -9,8 +9,8 @@
 namespace tracelens::inspect {
 
 struct OlderBlocks {
-  BlockList blocks;        // The layout's own, and the older ones as roots.
-  SpanSet understood;      // Holds nothing but those, free space and glibc's records.
+  BlockList blocks;         // The layout's own, and the older ones as roots.
+  SpanSet understood;       // Holds nothing but those, free space and glibc's records.
   bool is_complete = true;  // Every heap could be walked from end to end.
 };
 

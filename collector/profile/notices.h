@@ -18,15 +18,16 @@ inline constexpr const char* kLeftOut = "left_out";            // Ended processe
 inline constexpr const char* kHiddenHeap = "hidden_heap";      // In reports only: repeats Process::hidden_heaps.
 inline constexpr const char* kMaybeLeaked = "maybe_leaked";    // In reports only: Process::maybe_leaked_bytes.
 inline constexpr const char* kManagedNames = "managed_names";  // Some .NET methods cannot be named.
-inline constexpr const char* kPython = "python";  // A Python interpreter has native stacks only.
-inline constexpr const char* kUnnamedCode = "unnamed_code";  // Java or Node was run without the flags that name its code.
-inline constexpr const char* kGcFigures = "gc_figures";        // The GC heap's figures are missing or inexact.
-inline constexpr const char* kPoolMisuse = "pool_misuse";      // The program gave tracelens.h something impossible.
-inline constexpr const char* kDebugInfo = "debug_info";        // Repeats Module::trouble.
-inline constexpr const char* kOutput = "output";               // Trouble with the profile's file or the event log.
-inline constexpr const char* kKernel = "kernel";               // The kernel lacks a feature that the tracer would use.
-inline constexpr const char* kSnapshot = "snapshot";           // A trigger has taken a snapshot, or could not.
-inline constexpr const char* kProcess = "process";             // Something about one process's records.
+inline constexpr const char* kPython = "python";               // A Python interpreter has native stacks only.
+inline constexpr const char* kUnnamedCode =
+    "unnamed_code";                                        // Java or Node was run without the flags that name its code.
+inline constexpr const char* kGcFigures = "gc_figures";    // The GC heap's figures are missing or inexact.
+inline constexpr const char* kPoolMisuse = "pool_misuse";  // The program gave tracelens.h something impossible.
+inline constexpr const char* kDebugInfo = "debug_info";    // Repeats Module::trouble.
+inline constexpr const char* kOutput = "output";           // Trouble with the profile's file or the event log.
+inline constexpr const char* kKernel = "kernel";           // The kernel lacks a feature that the tracer would use.
+inline constexpr const char* kSnapshot = "snapshot";       // A trigger has taken a snapshot, or could not.
+inline constexpr const char* kProcess = "process";         // Something about one process's records.
 inline constexpr const char* kOther = "other";
 }  // namespace notice
 

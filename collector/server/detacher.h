@@ -31,7 +31,7 @@ class Detacher {
   inspect::Depth depth_ = inspect::Depth::nothing;
   std::optional<Request> from_attach_;
   std::vector<Request> from_detach_;
-  std::set<uint32_t> being_scanned_;  // Entries.
+  std::set<uint32_t> being_scanned_;                   // Entries.
   std::map<int64_t, inspect::Findings> with_holders_;  // By pid.
   bool has_begun_ = false;
 };

@@ -22,8 +22,8 @@ enum class ModuleId : uint32_t {};
 struct Location {
   uint64_t address = 0;
   ModuleId module{};
-  std::shared_ptr<jit::RuntimeWatcher> runtime;  // If set, the address is in its process and in no module.
-  std::shared_ptr<const python::Function> python; // If set, the address is a line of it.
+  std::shared_ptr<jit::RuntimeWatcher> runtime;    // If set, the address is in its process and in no module.
+  std::shared_ptr<const python::Function> python;  // If set, the address is a line of it.
 };
 
 // What the Symbolizer has not seen yet, in order of id.

@@ -50,12 +50,12 @@ bool clear_resident_pages(char* start, char* end, uintptr_t lowest) {
   unsigned char is_resident[128];
   for (char* page = start - reinterpret_cast<uintptr_t>(start) % page_bytes; page < end;) {
     const size_t count = std::min(sizeof is_resident, (end - page + page_bytes - 1) / page_bytes);
-    clearing_allowance::take(kCostOfAsking);
+    clearing_allowance::take(kCostOfAsking, end - start);
     if (!platform::find_resident_pages(reinterpret_cast<uintptr_t>(page), count * page_bytes, is_resident))
       return false;
     for (size_t number = 0; number < count; ++number, page += page_bytes) {
       if ((is_resident[number] & 1) == 0) continue;
-      clearing_allowance::take(page_bytes);
+      clearing_allowance::take(page_bytes, end - start);
       clear_sparingly(std::max(page, start), std::min(page + page_bytes, end), lowest);
     }
   }
@@ -68,7 +68,7 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   if (bytes > kAlwaysSearched && !clearing_allowance::is_left()) return false;
   if (bytes > kSmallestPage) return clear_resident_pages(start, start + bytes, lowest);
   // Such a range has no page to itself.
-  if (bytes > kAlwaysSearched) clearing_allowance::take(bytes);
+  if (bytes > kAlwaysSearched) clearing_allowance::take(bytes, bytes);
   clear_sparingly(start, start + bytes, lowest);
   return true;
 }

@@ -1,5 +1,5 @@
-// A dormant library records no allocation, and passes each on as cheaply as it can. So it is while it waits for `attach`
-// or `resume`, while `attach` puts the hooks in place, and after `detach`.
+// A dormant library records no allocation, and passes each on as cheaply as it can. So it is while it waits for
+// `attach` or `resume`, while `attach` puts the hooks in place, and after `detach`.
 #pragma once
 
 #include <atomic>

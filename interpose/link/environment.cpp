@@ -264,7 +264,7 @@ char* const* ChildEnvironment::build(void* room) const {
   for (char* entry : std::span(entries_, count_)) {
     const bool is_replaced = (needs_preload_ && is_named(entry, protocol::kPreloadVariable)) ||
                              (needs_search_ && is_named(entry, protocol::kSearchVariable)) ||
-(needs_session_ && is_named(entry, protocol::kSessionVariable)) ||
+                             (needs_session_ && is_named(entry, protocol::kSessionVariable)) ||
                              (sandbox_ != nullptr && is_named(entry, protocol::kSandboxVariable));
     if (!is_replaced) entries[count++] = entry;
   }

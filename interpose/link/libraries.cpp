@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "interpose/link/link.h"
 #include "interpose/link/state.h"
 #include "interpose/protocol/program.h"
-#include "interpose/link/link.h"
 
 namespace tracelens {
 namespace {

@@ -15,7 +15,8 @@ void leave_collector(const ProcessLock& held);
 // Whether a session of `attach` has ended for this process, or could not go on.
 inline bool is_session_over() {
   const Status status = wiped_on_fork.status;
-  return !inherited.may_join || status == Status::off || (inherited.has_joined && status == Status::tracing && inherited.shared.header().closed != 0);
+  return !inherited.may_join || status == Status::off ||
+         (inherited.has_joined && status == Status::tracing && inherited.shared.header().closed != 0);
 }
 // A vfork child runs in its parent's memory, and is not the process that joined.
 inline bool is_vfork_child() {

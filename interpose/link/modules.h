@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "interpose/unwind/code.h"
 #include "interpose/platform/loader.h"
+#include "interpose/unwind/code.h"
 
 namespace tracelens {
 

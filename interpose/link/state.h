@@ -88,7 +88,7 @@ struct InheritedState {
   bool allocator_reaches_hooks;  // Its functions call one another through ours.
   bool heap_is_hidden;
   bool has_special_stacks;  // They are libunwind's, or may have an interpreter's frames.
-  bool may_join;  // The library has started.
+  bool may_join;            // The library has started.
   bool has_joined;
   bool is_loaded_late;  // By `attach`.
   bool has_older_blocks;

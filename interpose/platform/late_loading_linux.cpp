@@ -93,7 +93,8 @@ LoaderIfIdle::LoaderIfIdle(uintptr_t lock) : lock_(reinterpret_cast<void*>(lock)
 }
 
 LoaderIfIdle::~LoaderIfIdle() {
-  if (is_held_ && lock_ != nullptr && libc_trylock != nullptr) pthread_mutex_unlock(static_cast<pthread_mutex_t*>(lock_));
+  if (is_held_ && lock_ != nullptr && libc_trylock != nullptr)
+    pthread_mutex_unlock(static_cast<pthread_mutex_t*>(lock_));
 }
 
 }  // namespace tracelens::platform

@@ -32,7 +32,8 @@ char** first_environment() {
     found = reinterpret_cast<char**>(count + *count + 2);
   }
   // In a program that has been running, `environ` may be anywhere. This is as near the top of the stack.
-  if (found == nullptr && find_next_definition != nullptr) found = reinterpret_cast<char**>(getauxval(AT_PLATFORM) & -8);
+  if (found == nullptr && find_next_definition != nullptr)
+    found = reinterpret_cast<char**>(getauxval(AT_PLATFORM) & -8);
   if (found == nullptr) found = environ;
   return found;
 }

@@ -55,7 +55,8 @@ template <class Accepts>
   const auto* versions = dynamic.table<const ElfW(Versym)>(DT_VERSYM);
   for (uint32_t number = buckets[hash % hashes[0]]; number != 0; number = (chain[number] & 1) != 0 ? 0 : number + 1) {
     ElfW(Sym)& symbol = symbols[number];
-    if ((chain[number] | 1) == (hash | 1) && symbol.st_shndx != SHN_UNDEF && accepts(symbol, versions != nullptr ? versions[number] : 0) &&
+    if ((chain[number] | 1) == (hash | 1) && symbol.st_shndx != SHN_UNDEF &&
+        accepts(symbol, versions != nullptr ? versions[number] : 0) &&
         strcmp(dynamic.table<const char>(DT_STRTAB) + symbol.st_name, name) == 0) {
       return &symbol;
     }
@@ -149,7 +150,8 @@ void* exported_function(const Module& module, const char* name) {
 }
 
 Definition find_symbol(const Module& module, const char* name) {
-  const ElfW(Sym)* symbol = find_definition(module, name, [](const ElfW(Sym)& /*symbol*/, int /*version*/) { return true; });
+  const ElfW(Sym)* symbol =
+      find_definition(module, name, [](const ElfW(Sym)& /*symbol*/, int /*version*/) { return true; });
   return symbol != nullptr ? Definition{module.bias + symbol->st_value, symbol->st_size} : Definition{};
 }
 

@@ -42,7 +42,7 @@ struct Settings {
   uint64_t origin_ticks;
   uint64_t exit_wait_ns;  // The longest that an exit is held. 0: no limit.
   bool scans_at_exit;
-  bool clears_every_block;   // Of stale addresses, however fast the program allocates.
+  bool clears_every_block;  // Of stale addresses, however fast the program allocates.
   bool traces_python;
   bool prints_failure;       // It is the first process, and there is no `run` to say why the collector has failed.
   bool needs_crash_reports;  // The collector would not otherwise learn in time that this process has crashed.

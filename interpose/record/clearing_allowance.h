@@ -15,7 +15,7 @@ inline constexpr uint64_t kBytes = 128 << 20;
 
 // A search that has begun may overdraw it.
 inline bool is_left() {
-  constexpr uint64_t kTicksPerByte = 2;
+  constexpr uint64_t kTicksPerByte = 8;
   ThreadState& thread = this_thread();
   if (thread.bytes_cleared < kBytes || inherited.settings.clears_every_block) return true;
   if (inherited.has_no_clock) return false;
@@ -25,7 +25,11 @@ inline bool is_left() {
   return thread.bytes_cleared < kBytes;
 }
 
-inline void take(size_t bytes) { this_thread().bytes_cleared += bytes; }
+// Blocks of middling size are mostly used in full, and are where a program keeps its pointers. They count for less.
+inline void take(size_t searched_bytes, size_t block_bytes) {
+  constexpr size_t kMiddling = 32 << 10;
+  this_thread().bytes_cleared += block_bytes <= kMiddling ? searched_bytes / 4 : searched_bytes;
+}
 
 inline void grant_for_new_stack() {
   if (this_thread().bytes_cleared >= kBytes) this_thread().bytes_cleared = kBytes - 1;

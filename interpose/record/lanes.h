@@ -1,9 +1,9 @@
 // A lane is a ring with the unwinder that feeds it. A thread has one, and passes it on when it ends.
 #pragma once
 
+#include "interpose/link/link.h"
 #include "interpose/link/state.h"
 #include "interpose/unwind/stack_walker.h"
-#include "interpose/link/link.h"
 
 namespace tracelens {
 
@@ -22,7 +22,7 @@ struct alignas(4096) Lane : SoloCounts {
   bool owner_is_ending;
   void* runtime_state;                   // For RuntimeObserver::find_stack.
   const protocol::Word* runtime_frames;  // If set, the ring's stack is these words, and not the walker's frames.
-  std::atomic<bool> is_given_up;  // Its owner has a lane of a later session. See retired_lanes.h.
+  std::atomic<bool> is_given_up;         // Its owner has a lane of a later session. See retired_lanes.h.
   unwind::StackWalker walker;
 };
 

@@ -84,7 +84,7 @@ def test_a_shell_with_jobs_of_its_own(shell, traced):
     check_reads_the_terminal(shell, "one")
     shell.type("\x1a")
     shell.expect("(?s)Stopped.*inner> ")
-    shell.type("kill -9 %1; suspend\n")
+    shell.type("kill -9 %1; disown -a; suspend\n")
     shell.expect(PROMPT)
     shell.type("fg\n")
     shell.expect("inner> ")

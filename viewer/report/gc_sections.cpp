@@ -12,6 +12,7 @@ void print_gc_types(const ReportContext& report, const Process& process, const R
                                                 format_count(total.blocks, "object")));
   const auto largest = top(process.gc_types, report.listing.text_limit(), std::mem_fn(&profile::GcType::bytes));
   std::vector<Line> rows;
+  rows.reserve(largest.size());
   for (const profile::GcType* type : largest) {
     rows.push_back({{format_size(type->bytes), Style::strong},
                     {percent(type->bytes, total.own_heap_bytes()), Style::faint},

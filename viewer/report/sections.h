@@ -16,7 +16,7 @@ struct ReportContext {
   const SitePrinter& printer;
   const Owners& owners;
   Overview overview;
-  uint32_t largest = 0;         // The process with the highest peak, which the sections on one process are about.
+  uint32_t largest = 0;           // The process with the highest peak, which the sections on one process are about.
   std::vector<bool> has_runtime;  // By process.
 
   // Nothing outside .NET.

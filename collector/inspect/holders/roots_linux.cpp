@@ -118,8 +118,7 @@ class RootSorter {
       latest_global_ = module.data ? module.data->global_at(address) : std::nullopt;
     latest_module_ = &module;
     if (latest_global_) return add_variable(root, kind::kGlobal, *latest_global_, address, rank);
-    add_stripped(root, kind::kGlobal, fmt::format("globals of {}", loaded.name), rank, loaded,
-                 address);
+    add_stripped(root, kind::kGlobal, fmt::format("globals of {}", loaded.name), rank, loaded, address);
   }
 
   void add_thread_local(const HeapGraph::Root& root, const HeapGraph::Stack& stack) {

@@ -54,13 +54,13 @@ const Scopes& Names::scopes_in(const std::string& file) {
 }
 
 Symbol Names::symbol(const Function& function, uint64_t line) {
-  return {
-      .function = function.is_qualified ? function.name : scopes_in(function.file).qualify(function.name, function.first_line),
-      .module = profile::kPythonModule,
-      .file = function.file,
-      .line = static_cast<uint32_t>(line),
-      .origin = origin_of(function),
-      .managed = function.name != profile::kInterpreterFrame};
+  return {.function = function.is_qualified ? function.name
+                                            : scopes_in(function.file).qualify(function.name, function.first_line),
+          .module = profile::kPythonModule,
+          .file = function.file,
+          .line = static_cast<uint32_t>(line),
+          .origin = origin_of(function),
+          .managed = function.name != profile::kInterpreterFrame};
 }
 
 }  // namespace tracelens::symbols::python

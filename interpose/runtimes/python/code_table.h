@@ -1,6 +1,7 @@
 // Gives each code object an id, and tells the collector its name and lines before any stack needs them.
 //
-// A code object's address may be another's once it is freed, so an address is trusted only while its free would be seen.
+// A code object's address may be another's once it is freed, so an address is trusted only while its free would be
+// seen.
 #pragma once
 
 #include <atomic>

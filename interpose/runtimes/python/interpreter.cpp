@@ -99,7 +99,8 @@ bool use_fixed_offsets() {
 bool use_debug_offsets(uint32_t version) {
   constexpr uintptr_t kLargestOffset = 1024;
   const auto word = [](uintptr_t number) { return read(interpreter.runtime + number * sizeof number); };
-  if (memcmp(reinterpret_cast<const void*>(interpreter.runtime), "xdebugpy", 8) != 0 || word(1) != version) return false;
+  if (memcmp(reinterpret_cast<const void*>(interpreter.runtime), "xdebugpy", 8) != 0 || word(1) != version)
+    return false;
   const DebugOffsetWords& words = kDebugOffsetWords[interpreter.minor - kFirstSelfDescribing];
   interpreter.is_free_threaded = word(2) != 0;
   interpreter.finalizing = interpreter.runtime + word(4);
@@ -152,8 +153,8 @@ const char* study_interpreter(const platform::Module& executable) {
   interpreter.state_of_this_thread = interpreter.function<uintptr_t()>("PyGILState_GetThisThreadState");
   interpreter.is_initialized = interpreter.function<int()>("Py_IsInitialized");
   interpreter.allocator_name = interpreter.function<const char*()>("_PyMem_GetCurrentAllocatorName");
-  if (interpreter.runtime == 0 || interpreter.state_of_this_thread == nullptr || interpreter.is_initialized == nullptr ||
-      interpreter.allocator_name == nullptr) {
+  if (interpreter.runtime == 0 || interpreter.state_of_this_thread == nullptr ||
+      interpreter.is_initialized == nullptr || interpreter.allocator_name == nullptr) {
     return kUnknownLayout;
   }
   const bool is_known = interpreter.minor < kFirstSelfDescribing ? use_fixed_offsets() : use_debug_offsets(version);

@@ -17,8 +17,8 @@ template <class Value = uintptr_t>
 // Of fields, in bytes.
 struct Offsets {
   uint16_t object_type;
-  uint16_t thread_frame;    // The running frame, or 0 where only the record of the innermost call has it.
-  uint16_t thread_call;     // That record, a CFrame: each call of the evaluation loop has one on the C stack. Or 0.
+  uint16_t thread_frame;  // The running frame, or 0 where only the record of the innermost call has it.
+  uint16_t thread_call;   // That record, a CFrame: each call of the evaluation loop has one on the C stack. Or 0.
   uint16_t call_frame;
   uint16_t call_previous;
   uint16_t frame_code;
@@ -39,8 +39,8 @@ struct Interpreter {
   platform::Module module;
   uint32_t minor;  // Of the version.
   bool is_free_threaded;
-  bool is_folded;      // The module holds the interpreter alone, and is not a program that has linked it in.
-  bool is_late;        // It was loaded by dlopen.
+  bool is_folded;  // The module holds the interpreter alone, and is not a program that has linked it in.
+  bool is_late;    // It was loaded by dlopen.
   Offsets offsets;
   uintptr_t runtime;     // &_PyRuntime
   uintptr_t finalizing;  // The address of the pointer to the state of the thread that shuts the interpreter down.

@@ -22,7 +22,7 @@ class LoopFinder {
   int32_t outermost_level() const;
 
   const unwind::StackWalker& walker_;
-  int32_t level_;                // Of the latest call found.
+  int32_t level_;             // Of the latest call found.
   uintptr_t loop_bytes_ = 0;  // The size of the loop's frame, if some calls can be told only by that.
 };
 

@@ -81,9 +81,7 @@ static void write_much(void) {
 
 static void wait_on_small_stack(void) {
   static ucontext_t fiber, back;
-  static struct {
-    char below[4096], stack[1536];
-  } area;
+  static struct { char below[4096], stack[1536]; } area;
   // Binds the functions that the fiber calls.
   say("");
   (void)!read(-1, NULL, 0);

@@ -49,7 +49,9 @@ static void allocate(void) {
     if (blocks[at] != NULL) EXPECT(blocks[at][0] == at && blocks[at][sizes[at] - 1] == at);
     sizes[at] = 1 + rand_r(&seed) % (step == 0 ? 300000 : 2000);
     if (step % 3 != 0) free(blocks[at]);
-    blocks[at] = step % 3 == 0 ? realloc(blocks[at], sizes[at]) : step % 3 == 1 ? malloc(sizes[at]) : calloc(1, sizes[at]);
+    blocks[at] = step % 3 == 0   ? realloc(blocks[at], sizes[at])
+                 : step % 3 == 1 ? malloc(sizes[at])
+                                 : calloc(1, sizes[at]);
     memset(blocks[at], at, sizes[at]);
   }
   rest(500);
@@ -143,7 +145,8 @@ int main(int count, char** arguments) {
   char byte;
   EXPECT(read(STDIN_FILENO, &byte, 1) == 0);
   is_done = 1;
-  for (int number = 0; number < kSteps; ++number) printf("thread %d: %d\n", number, pthread_join(threads[number], NULL));
+  for (int number = 0; number < kSteps; ++number)
+    printf("thread %d: %d\n", number, pthread_join(threads[number], NULL));
   close(pipe_ends[1]);
   printf("reader: %d\n", pthread_join(reader, NULL));
 }

@@ -107,7 +107,8 @@ int main(int count, char** arguments) {
     if (strcmp(line, "libc") == 0) leak_in_libc();
     if (strcmp(line, "children") == 0) start_children(arguments[0]);
     if (strncmp(line, "plugin ", 7) == 0) leak_in_plugin(line + 7);
-    if (strcmp(line, "bindings") == 0) printf("%d %d\n", dlsym(RTLD_DEFAULT, "free") == g_cache->release, &free == g_cache->release);
+    if (strcmp(line, "bindings") == 0)
+      printf("%d %d\n", dlsym(RTLD_DEFAULT, "free") == g_cache->release, &free == g_cache->release);
     if (strcmp(line, "environment") == 0 && system("echo \"[$LD_PRELOAD$TRACELENS_SESSION]\"") != 0) abort();
     wipe_stack();
   }
