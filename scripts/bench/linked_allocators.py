@@ -32,7 +32,8 @@ def main() -> None:
 
     tracelens = str(args.build.resolve() / "bin/tracelens")
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["c++", "-O2", "-std=c++17", "-c", str(CHURN.resolve()), "-o", "churn.o"], cwd=folder, check=True)
+        subprocess.run(["c++", "-O2", "-std=c++17", "-c", str(CHURN.resolve()), "-o", "churn.o"], cwd=folder,
+                       check=True)
 
         def traced(program: str, pairs: int) -> float:
             taken = seconds([tracelens, "run", "-o", "profile.json", "--", f"./{program}", "1", str(pairs)], folder)

@@ -8,7 +8,7 @@ import pytest
 from support.allocators import PROGRAMS, figures_by_caller, jemalloc
 from support.compiler import CC, CXX, compile_program
 from support.figures import blocks, entries, heap, heap_sites, only_process, sound, unchanged
-from support.product import BUILD, execute, functions, preload, report, run
+from support.product import BUILD, execute, functions, preload, report, run, tracelens
 
 INCLUDE = f"-I{BUILD}/include"
 CHUNK = 1 << 20
@@ -70,7 +70,8 @@ def test_holders(tmp_path):
 def test_release_and_the_peak(tmp_path):
     process = only_process(unchanged(tmp_path, pools("is_released")))
     assert (heap(process, "keeps"), heap(process, "loses")) == (blocks(1000, 100), blocks(20, 48))
-    peaks = {functions(site)[1 if site["function"] != "calloc" else 0]: site["peak_bytes"] for site in heap_sites(process)}
+    peaks = {functions(site)[1 if site["function"] != "calloc" else 0]: site["peak_bytes"]
+             for site in heap_sites(process)}
     assert peaks == {"keeps": 100000, "loses": 0, "makes_chunk": CHUNK - 100000}
     assert (process["totals"]["unfreed_bytes"], process["totals"]["leaked_bytes"]) == (CHUNK, 0)
 
@@ -107,6 +108,16 @@ def test_misuse_does_no_harm_and_is_told(tmp_path):
     assert (process["totals"]["unfreed_bytes"], process["totals"]["leaked_bytes"]) == (CHUNK, 0)
 
 
+def test_random_misuse_leaves_the_figures_whole(tmp_path):
+    traced = preload(tmp_path, pools("at_random"))
+    assert traced.result.returncode == 0, traced.result.stderr
+    for path in tmp_path / "snapshot.json", traced.profile:
+        (process,) = report(path)["processes"]
+        assert heap(process).unfreed_bytes == process["totals"]["unfreed_bytes"] < 10000
+        assert process["totals"]["leaked_bytes"] <= process["totals"]["unfreed_bytes"]
+    assert (*heap(process)[2:], process["totals"]["leaked_bytes"]) == (2, 8000, 0)
+
+
 STRICT = ["-O2", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Wcast-qual", "-Wundef", "-Werror"]
 
 
@@ -124,6 +135,7 @@ def test_marks_and_a_snapshot(tmp_path, compiler, flags):
     assert entry["marks"]["label"] == ["start", "<loaded>", "end"]
     assert entry["marks"]["heap_bytes"] == [base, base + 1000000, base]
     assert entry["start_ns"] <= entry["marks"]["time_ns"][0] < entry["marks"]["time_ns"][2] <= entry["end_ns"]
+    assert [mark["label"] for mark in only_process(traced)["marks"]] == entry["marks"]["label"]
     snapshot = report(tmp_path / "snapshot.json")
     assert snapshot["snapshot"] and snapshot["processes"][0]["totals"]["unfreed_bytes"] == base + 1000000
     assert sorted(path.name for path in tmp_path.iterdir()) == ["profile.json", "snapshot.json"]
@@ -141,6 +153,12 @@ def test_a_snapshot_that_cannot_be_written(tmp_path, path, error):
     assert traced.result.stdout == f"-1 {error}\n"
     assert [path.name for path in tmp_path.iterdir()] == ["profile.json"]
     only_process(traced)
+
+
+def test_marks_in_perfetto(tmp_path):
+    profile = preload(tmp_path, [marks()]).profile
+    trace = json.loads(tracelens("export", profile, "--format", "perfetto", "-o", "-").stdout)
+    assert [event["name"] for event in trace["traceEvents"] if event["ph"] == "i"] == ["start", "<loaded>", "end"]
 
 
 def test_marks_are_bounded(tmp_path):

@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from support.allocators import (HIDDEN, PROGRAMS, STANDARD, archive, figures_by_caller, jemalloc, rust_workload, workload)
+from support.allocators import HIDDEN, PROGRAMS, STANDARD, archive, figures_by_caller, jemalloc, rust_workload, workload
 from support.figures import blocks, entries, heap, heap_sites, only_process, sound, stacks, unchanged
 from support.product import execute, preload, run, tracelens
 from support.zoo import program
@@ -108,7 +108,8 @@ def test_the_first_allocation_of_all_is_seen(tmp_path):
     """The C++ library's constructor runs before ours."""
     process = only_process(unchanged(tmp_path, command_for("workload.cpp", "exported")))
     fields = "unfreed_blocks", "unfreed_bytes", "leaked_blocks"
-    assert [process["totals"][name] for name in fields] == [with_glibc("workload.cpp")["totals"][name] for name in fields]
+    expected = with_glibc("workload.cpp")["totals"]
+    assert [process["totals"][name] for name in fields] == [expected[name] for name in fields]
 
 
 def test_stacks_and_resident_memory(tmp_path):
@@ -139,7 +140,8 @@ def test_a_stripped_program_with_a_debug_file(tmp_path):
 
 
 def test_a_program_at_a_fixed_address(tmp_path):
-    check_like_glibc(tmp_path, "workload.c", workload("workload.c", "-no-pie", "-fno-pie", archive("libjemalloc.a"), *LIBRARIES))
+    command = workload("workload.c", "-no-pie", "-fno-pie", archive("libjemalloc.a"), *LIBRARIES)
+    check_like_glibc(tmp_path, "workload.c", command)
 
 
 def test_sampling(tmp_path):

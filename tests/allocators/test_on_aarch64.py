@@ -10,7 +10,8 @@ from support.product import BUILD, execute
 
 def trace(folder, source, *flags, **options):
     command = workload(source, *flags, compiler=AARCH64_CC, **options)
-    return trace_with(built("aarch64/lib/libtrace.so"), folder, command, {"TRACELENS_CLOCK": "os"}, prefix=with_aarch64())
+    return trace_with(built("aarch64/lib/libtrace.so"), folder, command, {"TRACELENS_CLOCK": "os"},
+                      prefix=with_aarch64())
 
 
 def starting_with(folder, start):
@@ -31,8 +32,9 @@ def test_jemalloc(tmp_path, flags):
 
 
 def test_a_programs_own_malloc_with_branch_protection_in_a_library(tmp_path):
-    check_workload(only_process(trace(tmp_path, "workload.c", "-xc", PROGRAMS / "own_malloc.h", "-mbranch-protection=standard",
-                                      f"-Wl,--version-script={PROGRAMS}/hide.map", plugin=True)))
+    flags = ["-xc", PROGRAMS / "own_malloc.h", "-mbranch-protection=standard",
+             f"-Wl,--version-script={PROGRAMS}/hide.map"]
+    check_workload(only_process(trace(tmp_path, "workload.c", *flags, plugin=True)))
 
 
 @pytest.mark.parametrize("start", ["jump", "short_branch", "call", "variable", "landing_pad"])
@@ -54,6 +56,7 @@ def test_what_is_left_alone(tmp_path):
 
 def test_the_header_at_a_fixed_address(tmp_path):
     path = compile_program(PROGRAMS / "marks.c", f"-I{BUILD}/include", "-no-pie", "-fno-pie", compiler=AARCH64_CC)
-    variables = [f"LD_PRELOAD={built('aarch64/lib/libtrace.so')}", "TRACELENS_OUTPUT=profile.json", "TRACELENS_CLOCK=os"]
+    variables = [f"LD_PRELOAD={built('aarch64/lib/libtrace.so')}", "TRACELENS_OUTPUT=profile.json",
+                 "TRACELENS_CLOCK=os"]
     assert execute([*with_aarch64(), "env", *variables, path], cwd=tmp_path).stdout == "0 0\n"
     assert entries(tmp_path / "profile.json")[0]["marks"]["label"] == ["start", "<loaded>", "end"]

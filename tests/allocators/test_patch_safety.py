@@ -1,4 +1,4 @@
-"""Patching never changes what a program does. Where that is not certain, nothing is patched and the profile says why."""
+"""Patching never changes what a program does. Where that is not certain, nothing is patched, and a notice says why."""
 import platform
 import shutil
 

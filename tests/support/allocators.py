@@ -50,7 +50,8 @@ def rust_workload(*flags, links=(), plugin=False):
     kind = ["--crate-type", "cdylib"] if plugin else []
     links = [f"-Clink-arg={word}" for word in links]
     built = cached("libworkload.so" if plugin else "workload", lambda output: [
-        "rustc", "-O", "--edition=2021", "-Cstrip=debuginfo", "-Cpanic=abort", *kind, *flags, *links, source, "-o", output], source)
+        "rustc", "-O", "--edition=2021", "-Cstrip=debuginfo", "-Cpanic=abort", *kind, *flags, *links, source,
+        "-o", output], source)
     return [compile_program(PROGRAMS / "host.c"), built] if plugin else [built]
 
 

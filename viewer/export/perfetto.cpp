@@ -75,6 +75,9 @@ Json events_of(const Profile& profile, const Process& process) {
   }
   events.push_back(span_event(profile, process));
   for (const Counter& counter : kCounters) add_counter(profile, process, counter, events);
+  for (const profile::Mark& mark : process.marks) {
+    events.push_back(trace_event("i", mark.label, process, mark.time_ns, {{"heap_bytes", mark.heap_bytes}}));
+  }
   return events;
 }
 

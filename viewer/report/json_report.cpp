@@ -38,6 +38,7 @@ class ProcessWriter {
     write_memory();
     write_thread_stacks();
     write_faults();
+    write_marks();
   }
 
  private:
@@ -214,6 +215,17 @@ class ProcessWriter {
         if (bytes) json_.field(field.name, *bytes);
       });
       json_.field("retention", profile::diagnose_resident_memory(process_).is_retention);
+    });
+  }
+
+  void write_marks() {
+    if (process_.marks.empty()) return;
+    json_.key("marks").array(process_.marks, [&](const profile::Mark& mark) {
+      json_.object([&] {
+        json_.field("time_ns", mark.time_ns);
+        json_.field("label", mark.label);
+        json_.field("heap_bytes", mark.heap_bytes);
+      });
     });
   }
 

@@ -181,16 +181,38 @@ static void is_misused(void) {
   CHECK(tracelens_snapshot(NULL) == -1);
 }
 
+// Nonsense of every kind, in and around two chunks.
+static void at_random(void) {
+  char pools[4];
+  char* chunks[2] = {malloc(4000), malloc(4000)};
+  srand(1);
+  for (int step = 0; step < 30000; ++step) {
+    const int action = rand() % 100;
+    const int which = rand() % 2;
+    const char* owner = &pools[rand() % 4];
+    const char* block = chunks[which] + rand() % 260 * 16 - 32;
+    if (action < 60) tracelens_pool_allocate(owner, block, rand() % (action < 10 ? 2000 : 40));
+    if (action >= 60 && action < 97) tracelens_pool_free(owner, block);
+    if (action == 97) tracelens_pool_release(owner);
+    if (action == 98) chunks[which] = realloc(chunks[which], 4000);
+    if (step % 5000 == 4999) CHECK(tracelens_snapshot_with_holders("snapshot.json") == 0);
+  }
+  for (int at = 0; at < 4; ++at) tracelens_pool_release(&pools[at]);
+  kept[0] = chunks[0];
+  kept[1] = chunks[1];
+}
+
 int main(int count, char** words) {
 #define SCENARIO(name) \
   { #name, name }
   static const struct {
     const char* name;
     void (*run)(void);
-  } scenarios[] = {SCENARIO(from_malloc),         SCENARIO(from_mmap),      SCENARIO(from_array),
-                   SCENARIO(from_pool),           SCENARIO(in_child),       SCENARIO(with_holders),
-                   SCENARIO(is_released),         SCENARIO(chunk_is_freed), SCENARIO(is_lost),
-                   SCENARIO(is_held_from_inside), SCENARIO(on_threads),     SCENARIO(is_misused)};
+  } scenarios[] = {
+      SCENARIO(from_malloc), SCENARIO(from_mmap),           SCENARIO(from_array),  SCENARIO(from_pool),
+      SCENARIO(in_child),    SCENARIO(with_holders),        SCENARIO(is_released), SCENARIO(chunk_is_freed),
+      SCENARIO(is_lost),     SCENARIO(is_held_from_inside), SCENARIO(on_threads),  SCENARIO(is_misused),
+      SCENARIO(at_random)};
   for (size_t at = 0; count > 1 && at < sizeof scenarios / sizeof *scenarios; ++at) {
     if (!is(words[1], scenarios[at].name)) continue;
     scenarios[at].run();
