@@ -66,7 +66,7 @@ std::optional<PatchFailure> fill_and_install(const platform::Module& module, Pat
     site.hook = reinterpret_cast<uintptr_t>(linked_entry_hook(site.entry));
     site.preserver = reinterpret_cast<uintptr_t>(preserver);
   }
-  return platform::install_patches(area);
+  return platform::install_patches(module, area);
 }
 
 std::optional<PatchFailure> patch_module(const platform::Module& module, size_t bytes) {

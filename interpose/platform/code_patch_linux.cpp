@@ -38,6 +38,14 @@ bool has_room_for_arena(const Module& module) {
   });
 }
 
+// Some linker scripts put code and data in one segment.
+bool is_writable(const Module& module, uintptr_t address) {
+  return std::ranges::any_of(segments(module), [&](const Segment& segment) {
+    const bool holds = segment.p_type == PT_LOAD && address - module.bias - segment.p_vaddr < segment.p_memsz;
+    return holds && (segment.p_flags & PF_W) != 0;
+  });
+}
+
 bool protect_code(const protocol::PatchSite& site, int protection) {
   const uintptr_t page = site.address & -page_size();
   return system_call(SYS_mprotect, page, site.address + site.length - page, protection) == 0;
@@ -103,7 +111,7 @@ void* map_near(const Module& module, size_t bytes) {
   return nullptr;
 }
 
-std::optional<protocol::PatchFailure> install_patches(protocol::PatchArea& area) {
+std::optional<protocol::PatchFailure> install_patches(const Module& module, protocol::PatchArea& area) {
   using protocol::PatchSite;
   constexpr int kCode = PROT_READ | PROT_EXEC;
   const std::span sites(area.sites(), area.site_count);
@@ -127,7 +135,8 @@ std::optional<protocol::PatchFailure> install_patches(protocol::PatchArea& area)
       flush_instructions(memcpy(reinterpret_cast<void*>(site.address), site.replacement, site.length), site.length);
     }
   }
-  for (const PatchSite& site : sites) protect_code(site, kCode);
+  for (const PatchSite& site : sites)
+    protect_code(site, is_writable(module, site.address) ? kCode | PROT_WRITE : kCode);
   return failure;
 }
 
