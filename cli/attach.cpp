@@ -133,7 +133,7 @@ int detach(const std::string& pid) {
     say(fmt::format("process {} was started with tracelens, so its library stays. Recording is paused", process.pid));
     return 0;
   }
-  inject::Injector::end(process.pid);
+  inject::Injector::end(process.pid, process.session_name);
   say(fmt::format("detached from process {}, and wrote {}", process.pid, path));
   return 0;
 }

@@ -8,6 +8,12 @@
 
 namespace tracelens::inject {
 
+// The public name in a value of TRACELENS_SESSION, which ends in NAME:TOKEN.
+inline std::string name_in_session(std::string value) {
+  value.erase(value.rfind(':'));
+  return value.substr(value.rfind(':') + 1);
+}
+
 class Injector {
  public:
   Injector() = default;
@@ -24,7 +30,7 @@ class Injector {
 
   // Once the session is over, has the library put everything back now. If no thread can be borrowed soon, the library
   // does so at its next hook.
-  static void end(int64_t pid);
+  static void end(int64_t pid, const std::string& session_name);
 
  private:
   [[maybe_unused]] pid_t helper_ = 0;

@@ -204,9 +204,7 @@ class Beginning {
     Sandbox sandbox(target);
     LibraryFile& library = library_.emplace(target);
     copy_text(session_as_seen_by(target, session_), order_.session);
-    const size_t name_end = session_.rfind(':');
-    copy_text(library.offer(session_.substr(name_end - protocol::kNameLength, protocol::kNameLength)),
-              order_.child_path);
+    copy_text(library.offer(name_in_session(session_)), order_.child_path);
     copy_text(order_.child_path, order_.load_path);
     constexpr int kMostTriesWhileTraced = 20;
     int tries_while_traced = 0;
@@ -264,14 +262,15 @@ void Injector::begin(int64_t pid, const std::string& session, int64_t collector,
   if (!failure.empty()) throw UserError(failure);
 }
 
-void Injector::end(int64_t pid) {
+void Injector::end(int64_t pid, const std::string& session_name) {
+  AttachOrder order{.task = AttachOrder::Task::end};
+  copy_text(session_name, order.dead_session);
   const auto work = [&] {
     const Target target(pid);
     Sandbox sandbox(target);
     const Deadline deadline = std::chrono::steady_clock::now() + 200ms;
     if (target.library_entry == 0) return;
-    while (Errand(target, nullptr, {.task = AttachOrder::Task::end}).run(sandbox, deadline) ==
-           AttachOutcome::loader_is_busy) {
+    while (Errand(target, nullptr, order).run(sandbox, deadline) == AttachOutcome::loader_is_busy) {
     }
   };
   pid_t helper = 0;

@@ -4,6 +4,8 @@
 // lock.
 #include "cli/inject/safe_point.h"
 
+#include <sys/syscall.h>
+
 #include "cli/inject/system_calls.h"
 
 namespace tracelens::inject {
@@ -28,6 +30,7 @@ bool is_signal_return(const RemoteMemory& memory, uint64_t address) {
 // As far as the unwind tables go.
 StackShape unwind(const Target& target, const user_regs_struct& all) {
   constexpr size_t kMostFrames = 256;
+  constexpr uint64_t kLongestEntry = 128;
   constexpr unsigned kStack = 7;
   constexpr unsigned kPc = 16;
   std::array<uint64_t, kPc + 1> registers{all.rax, all.rdx, all.rcx, all.rbx, all.rsi, all.rdi,
@@ -40,8 +43,8 @@ StackShape unwind(const Target& target, const user_regs_struct& all) {
     shape.roles.push_back(module != nullptr ? module->role : Role::program);
     const auto rule = module != nullptr ? module->rule_at(target.pid, pc, registers.size()) : std::nullopt;
     if (!rule || !rule->saved.contains(kPc)) {
-      // The outermost frame is the program's entry point, which called libc.
-      if (rule && shape.roles.size() > 1) shape.roles.pop_back();
+      // The outermost frame may be the program's entry point, which called libc.
+      if (shape.roles.size() > 1 && (rule || pc - target.entry_point < kLongestEntry)) shape.roles.pop_back();
       shape.has_signal_frame = is_signal_return(target.memory, registers[kPc]);
       break;
     }
@@ -87,8 +90,14 @@ bool is_at_safe_point(const Target& target, int64_t own_tid, const user_regs_str
   const std::vector<int64_t> holders = target.holders_of_loader();
   if (std::ranges::count(holders, own_tid) != 0 || std::ranges::count(holders, 0) != 0) return false;
 
-  const StackShape shape = unwind(target, registers);
-  const std::vector<Role>& roles = shape.roles;
+  StackShape shape = unwind(target, registers);
+  std::vector<Role>& roles = shape.roles;
+  // A library may have much else in it beside an allocator, which waits for nothing but locks.
+  const SystemCall call = SystemCall::of(registers);
+  const bool waits_for_input = was_interrupted(registers) && kind_of_wait(target, call) != Wait::unsuitable &&
+                               call.number != SYS_futex && call.number != SYS_restart_syscall &&
+                               call.number != SYS_nanosleep && call.number != SYS_clock_nanosleep;
+  if (waits_for_input) std::ranges::replace(roles, Role::allocator, Role::program);
   if (shape.has_signal_frame || std::ranges::count(roles, Role::allocator) != 0) return false;
   if (std::ranges::count(roles, Role::loader) != 0) return false;
   const auto own_code = std::ranges::find(roles, Role::program);

@@ -43,6 +43,7 @@ class Target {
   platform::ProcessView view;
   RemoteMemory memory;
   bool is_musl = false;
+  uint64_t entry_point = 0;    // The executable's.
   uint64_t loader_lock = 0;    // The one that dlopen holds. 0 under musl.
   uint64_t library_entry = 0;  // If the library is loaded already.
 

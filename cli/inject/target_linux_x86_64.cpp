@@ -58,7 +58,8 @@ void refuse_unsuitable_state(int64_t pid, const std::string& status) {
     throw refusal(pid, fmt::format("its first thread has ended. Next time, {}", kStartItWaiting));
   }
   if (state.empty() || state.starts_with('Z')) throw refusal(pid, "it has ended. Give the id of a running program");
-  if (field_of(status, "VmSize").empty()) throw refusal(pid, "it is a kernel thread. Give the id of a program");
+  if (field_of(status, "VmSize").empty())
+    throw refusal(pid, "it is exiting, or is a kernel thread. Give the id of a running program");
   if (number_of(status, "TracerPid") != 0) throw refusal_by_kernel(pid, status);
   if (state.starts_with('T')) throw refusal(pid, "it is suspended. Send it SIGCONT first");
   if (field_of(status, "x86_Thread_features").find("shstk") != std::string_view::npos) {
@@ -140,6 +141,7 @@ Target::Target(int64_t pid) : pid(pid), view(view_of(pid)), memory(open_memory(v
   is_musl = libc_function("gnu_get_libc_version") == 0;
   if (const Module* tracer = first_with(Role::tracer))
     library_entry = tracer->address_of(memory, protocol::kAttachEntry);
+  entry_point = auxiliary_value(view, AT_ENTRY);
   if (!is_musl) find_loader_locks();
   // Nearly every stack passes through these two, and no thread should stand still while their tables are read.
   first_with(Role::libc)->load_rules(pid);

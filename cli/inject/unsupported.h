@@ -19,7 +19,7 @@ void Injector::begin(int64_t pid, const std::string& /*session*/, int64_t /*coll
   check(pid);
 }
 
-void Injector::end(int64_t /*pid*/) {}
+void Injector::end(int64_t /*pid*/, const std::string& /*session_name*/) {}
 // NOLINTEND(misc-definitions-in-headers)
 
 }  // namespace tracelens::inject

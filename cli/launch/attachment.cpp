@@ -24,8 +24,8 @@ Attachment::~Attachment() {
 
 Outcome Attachment::detach(const std::function<void()>& on_wait) {
   Outcome outcome = collector_->hang_up(on_wait);
+  inject::Injector::end(pid_, inject::name_in_session(collector_->session()));
   collector_.reset();
-  inject::Injector::end(pid_);
   return outcome;
 }
 

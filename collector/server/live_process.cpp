@@ -17,8 +17,8 @@ LiveProcess::LiveProcess(Arrival arrival, decode::SharedState& shared, ProcessTr
       memory_(std::move(arrival_.memory)),
       processes_(processes),
       patcher_(patcher),
-      runtime_(symbols::watch_runtime(
-          {arrival_.handle->pid(), arrival_.own_pid, acceptor.name(), arrival_.view.memory.get()})),
+      runtime_(symbols::watch_runtime({arrival_.handle->pid(), arrival_.own_pid, acceptor.name(),
+                                       arrival_.view.memory.get(), arrival_.has_older_blocks})),
       state_(shared, *this, arrival_.handle->pid(), arrival_.time_ns, runtime_),
       page_(acceptor.page()),
       inspection_({arrival_.pid, arrival_.view, state_, merger_.streams(), header()}, page_),

@@ -103,7 +103,7 @@ std::vector<std::string> LiveViews::caveats_of(LiveProcess& process) {
   if (settings.sample_bytes != 0) {
     caveats.push_back(fmt::format("estimates, from one sample per {}", format_size(settings.sample_bytes)));
   }
-  if (state.inherits_blocks && settings.unwinder == protocol::Unwinder::fast) {
+  if (state.has_older_blocks || (state.inherits_blocks && settings.unwinder == protocol::Unwinder::fast)) {
     caveats.emplace_back("blocks from before it was forked or attached to are not counted");
   }
   return caveats;

@@ -33,6 +33,10 @@ using protocol::AttachOutcome;
 
 uintptr_t loader_lock = 0;
 
+// An old glibc leaves a library mapped after dlopen has failed, with none of its references bound.
+std::atomic<bool> is_fully_loaded = false;
+__attribute__((constructor)) void note_full_load() { is_fully_loaded = true; }
+
 // One thread at a time begins or ends a session. None waits for that, as the other may be waiting for its locks.
 class SessionChange {
  public:
@@ -138,7 +142,7 @@ AttachOutcome carry_out(const AttachOrder& order) {
   loader_lock = order.loader_lock;
   learn_filters(reinterpret_cast<const char*>(&order + 1));
   if (order.task == AttachOrder::Task::begin) return begin_session(order);
-  if (inherited.leave_session != nullptr && is_session_over()) put_everything_back();
+  if (inherited.leave_session != nullptr && !is_traced_by_other(order)) put_everything_back();
   return AttachOutcome::done;
 }
 
@@ -180,6 +184,7 @@ void leave_attached_session() {
 // The thread is at a safe point, with its signals blocked, and holds the loader's lock. See cli/inject/stub.h.
 TRACELENS_EXPORT tracelens::protocol::AttachOutcome tracelens_attach(const tracelens::protocol::AttachOrder* order) {
   using namespace tracelens;
+  if (!is_fully_loaded) return protocol::AttachOutcome::not_loaded;
   if (strcmp(order->version, protocol::kVersion) != 0) return protocol::AttachOutcome::other_version;
   const protocol::AttachOutcome outcome = carry_out(*order);
   fail_call_if_signalled(order->call);

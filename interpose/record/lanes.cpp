@@ -33,6 +33,8 @@ void on_thread_end(void* /*unused*/) {
   report_thread_name(scope);
   Lane* lane = this_thread().lane;
   const ProcessLock lock;
+  // A `detach` may have retired the lane just now.
+  if (!inherited.has_joined || this_thread().generation != inherited.generation) return;
   if (lane->owner > 0 && !std::exchange(lane->owner_is_ending, true))
     lane->next_ending = std::exchange(ending_lanes, lane);
 }
@@ -48,8 +50,7 @@ bool add_batch(uint32_t count, const ProcessLock& lock) {
   return batch.lanes != nullptr;
 }
 
-Lane* create_lane() {
-  const ProcessLock lock;
+Lane* create_lane(const ProcessLock& lock) {
   Batch* batch = std::ranges::find_if(batches, batches + batch_count,
                                       [](const Batch& each) { return each.used < each.rings.count; });
   if (batch == batches + batch_count && !add_batch(std::clamp(lanes_in_use / 4, 1U, kLargestBatch), lock))
@@ -94,8 +95,11 @@ Lane* take_lane_of_ended_thread(int owner) {
 
 Lane* acquire_lane(int owner) {
   Lane* lane = take_lane_of_ended_thread(owner);
-  if (lane == nullptr && (lane = create_lane()) != nullptr) {
-    const ProcessLock lock;
+  if (lane != nullptr) return lane;
+  // Under one lock, or a `detach` in between would leave the lane in the list of the next session.
+  const ProcessLock lock;
+  lane = create_lane(lock);
+  if (lane != nullptr) {
     lane->owner = owner;
     lane->next = lanes;
     lanes = lane;
@@ -156,7 +160,7 @@ Lane* idle_lane(uintptr_t sp) {
     }
     if (lane->for_handler == nullptr && depth < kMaxNesting) {
       const platform::SignalsBlocked blocked;
-      if (lane->for_handler == nullptr) lane->for_handler = create_lane();
+      if (lane->for_handler == nullptr) lane->for_handler = create_lane(ProcessLock());
     }
     lane = lane->for_handler;
   }

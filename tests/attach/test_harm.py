@@ -127,5 +127,6 @@ def test_the_program_outlives_its_collector_and_can_be_attached_to_again(tmp_pat
             for child in Path(f"/proc/{attach.pid}/task/{attach.pid}/children").read_text().split():
                 os.kill(int(child), signal.SIGKILL)
             attach.messages.expect("the collector was killed")
+        assert not footprint(program.pid)["rings"]
         assert attach_briefly(program.pid, tmp_path).returncode == 0
         assert not footprint(program.pid)["rings"]

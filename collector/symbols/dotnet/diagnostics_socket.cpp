@@ -44,7 +44,7 @@ std::string await_reply(const Descriptor& connection, const std::function<void()
 
 std::string socket_folder(const ProcessInfo& process) {
   const std::string folder = process.variable("TMPDIR").value_or("");
-  return folder.empty() ? "/tmp" : process.absolute(folder);
+  return process.absolute(folder.empty() ? "/tmp" : folder);
 }
 
 std::optional<std::string> find_obstacle(const ProcessInfo& process, const std::string& folder,

@@ -54,11 +54,19 @@ Runtime::Runtime(const Target& target, std::time_t seen, const std::string& core
   // Every .NET program loads it, but a process that is killed may be gone before its mappings are read.
   std::string shims = beside(coreclr_path, "libSystem.Native.so");
   if (struct stat status{}; stat(shims.c_str(), &status) == 0) files_.add({.inode = status.st_ino, .path = shims});
+  if (!target.was_running) return;
+  // It has mapped its assemblies unseen, and is not asked for a perf map: switching one on can deadlock some releases.
+  // Methods are named from the runtime's own records instead.
+  files_.refresh();
+  has_started_ = has_explained_names_ = reads_records_ = true;
+  events_.runtime_started();
 }
 
 // The runtime opens its perf map and its diagnostics socket before it loads its first assembly.
 void Runtime::assembly_mapped(const FileMapping& mapping) {
-  files_.add(mapping);
+  FileMapping ours = mapping;
+  ours.path = process_.absolute(mapping.path);
+  files_.add(std::move(ours));
   if (!std::exchange(has_started_, true)) events_.runtime_started();
 }
 
@@ -98,7 +106,11 @@ std::optional<symbols::Symbol> Runtime::resolve(uint64_t address) {
   if (std::optional<std::string> entry = code_.find(address)) return compiled(*entry, address);
   if (!files_.code_at(address)) files_.refresh_if_code_changed();
   if (std::optional<FileMapping> mapping = files_.code_at(address)) return precompiled(*mapping, address);
-  return unlisted(address);
+  std::optional<symbols::Symbol> symbol = unlisted(address);
+  if (symbol || !reads_records_) return symbol;
+  // Only a perf map names these.
+  return symbols::Symbol{
+      .function = "[stub or dynamic method]", .module = "[stubs]", .origin = profile::Origin::runtime, .managed = true};
 }
 
 const Assembly* Runtime::only_assembly(const std::string& name) {

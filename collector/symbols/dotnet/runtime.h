@@ -56,6 +56,7 @@ class Runtime {
   std::vector<uint64_t> new_addresses_;                              // Since the last poll.
   bool has_started_ = false;
   bool has_explained_names_ = false;
+  bool reads_records_ = false;  // In place of a perf map.
 };
 
 }  // namespace tracelens::jit::dotnet

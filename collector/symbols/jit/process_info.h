@@ -32,7 +32,8 @@ class ProcessInfo {
   // The value that the process was started with.
   std::optional<std::string> variable(std::string_view name) const;
 
-  // A path as the process means it, which may be relative to its working folder.
+  // The path by which we reach the process's file: it may have another working folder, and in a container another root.
+  // Those of executable() and file_mappings() are such paths too.
   std::string absolute(const std::string& path) const;
 
   std::string executable() const;
@@ -58,6 +59,7 @@ class ProcessInfo {
   int handle_ = -1;
   Descriptor memory_;
   std::optional<uid_t> user_;
+  std::string root_;  // Empty if it sees the files that we do.
 };
 
 }  // namespace tracelens::jit

@@ -49,6 +49,9 @@ ProcessInfo::ProcessInfo(int64_t pid, int memory)
       memory_(memory >= 0 ? fcntl(memory, F_DUPFD_CLOEXEC, 0) : openat(handle_, "mem", O_RDONLY | O_CLOEXEC)) {
   struct stat status {};
   if (fstat(handle_, &status) == 0) user_ = status.st_uid;
+  const std::string mounts = read_link(handle_, "ns/mnt");
+  if (!mounts.empty() && mounts != read_link(AT_FDCWD, "/proc/self/ns/mnt"))
+    root_ = "/proc/" + std::to_string(pid) + "/root";
 }
 
 ProcessInfo::~ProcessInfo() {
@@ -72,10 +75,16 @@ std::string ProcessInfo::read(uint64_t address, size_t bytes) const {
 
 std::string ProcessInfo::absolute(const std::string& path) const {
   const std::string folder = path.starts_with('/') ? "" : read_link(handle_, "cwd");
-  return folder.empty() ? path : folder + '/' + path;
+  const std::string whole = folder.empty() ? path : folder + '/' + path;
+  struct stat ours {};
+  struct stat theirs {};
+  if (root_.empty() || stat((root_ + whole).c_str(), &theirs) != 0) return whole;
+  // Our own path to the same file outlives the process.
+  const bool is_same = stat(whole.c_str(), &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+  return is_same ? whole : root_ + whole;
 }
 
-std::string ProcessInfo::executable() const { return read_link(handle_, "exe"); }
+std::string ProcessInfo::executable() const { return absolute(read_link(handle_, "exe")); }
 
 std::vector<FileMapping> ProcessInfo::file_mappings() const {
   std::vector<FileMapping> mappings;
@@ -85,7 +94,7 @@ std::vector<FileMapping> ProcessInfo::file_mappings() const {
     size_t path = line.find('/');
     if (path == std::string_view::npos || line.substr(path).starts_with("/memfd:")) continue;
     FileMapping& mapping = mappings.emplace_back();
-    mapping.path = line.substr(path);
+    mapping.path = absolute(std::string(line.substr(path)));
     mapping.start = number(take_until(line, '-'), 16);
     mapping.end = number(take_until(line, ' '), 16);
     mapping.executable = take_until(line, ' ').find('x') != std::string_view::npos;

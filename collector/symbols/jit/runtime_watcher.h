@@ -24,6 +24,7 @@ struct Target {
   int64_t own_pid = 0;  // and as the process does.
   std::string session;  // Random and public; the library knows it too, as tracelens::session_name().
   int memory = -1;  // The process's /proc/self/mem, if it handed that over. It stays open while modules are reported.
+  bool was_running = false;  // Before `attach`, so its runtime has started without us.
 };
 
 // Allocations on a garbage-collected heap that were sampled since the last poll.
