@@ -22,7 +22,7 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 // From best to worst.
-enum class Rank : uint8_t { waiting, running, waiting_with_timeout, transferring };
+enum class Rank : uint8_t { waiting, running, waiting_with_timeout, transferring, parent };
 
 struct Candidate {
   Rank rank;
@@ -69,7 +69,9 @@ std::vector<Candidate> list_candidates(const Target& target, const Sandbox& sand
     if (std::ranges::count(holders, ids.back()) != 0) {
       if (state.starts_with('S') && target.holders_of_loader() == holders) return {};
     } else if (rank && sandbox.is_told_by(status)) {
-      candidates.push_back({*rank, std::stoi(tid), ids.back()});
+      // The kernel does not drop an ignored SIGCHLD for a thread that is being traced, and wakes another thread for it.
+      const bool has_children = !target.view.read("task/" + tid + "/children").empty();
+      candidates.push_back({has_children ? Rank::parent : *rank, std::stoi(tid), ids.back()});
     }
     if (candidates.size() == kEnough) break;
   }
@@ -104,7 +106,9 @@ class StoppedThread {
     if (ptrace(PTRACE_GETSIGMASK, tid_, sizeof frame.own_signals, &frame.own_signals) != 0) return std::nullopt;
     // libc's own signal makes every thread answer a setuid, while the sender holds a lock that dlopen needs.
     const int signal_of_libc = target_.is_musl ? 34 : 33;
-    frame.blocked_signals = ~(uint64_t{1} << (signal_of_libc - 1)) | frame.own_signals;
+    // Only those with a handler: an ignored signal that is blocked here would interrupt another thread.
+    const uint64_t handled = inspect::number_of(target_.view.read("status"), "SigCgt", 16);
+    frame.blocked_signals = (handled & ~(uint64_t{1} << (signal_of_libc - 1))) | frame.own_signals;
     frame.rest_call = call.number;
     frame.rest_start = call.arguments[1] + registers_.rax;
     frame.rest_bytes = inspect::bytes_cut_short(target_.view, registers_);
@@ -224,7 +228,7 @@ std::optional<protocol::InterruptedCall> borrow_thread(const Target& target, San
       StoppedThread thread(target, sandbox, candidate.tid, deadline);
       if (!thread.is_ours()) continue;
       sandbox.read_filters(candidate.tid);
-      sandbox.require_calls(errand.dlopen != 0);
+      sandbox.require_calls(errand.dlopen != 0, target.is_musl);
       if (!is_at_safe_point(target, candidate.own_tid, thread.registers())) continue;
       errand.order_bytes = fixed_bytes + sandbox.describe().size();
       errand.wants_memory_file &= sandbox.allows_memory_file() ? 1 : 0;

@@ -20,7 +20,7 @@ class Sandbox {
   // From a thread that we have stopped, the first time. Throws a refusal if that fails.
   void read_filters(pid_t tid);
   // Throws a refusal unless the filters allow all that loading the library and joining a collector take.
-  void require_calls(bool loads_library) const;
+  void require_calls(bool loads_library, bool is_musl) const;
 
   bool allows_restart() const;
   bool allows_memory_file() const;

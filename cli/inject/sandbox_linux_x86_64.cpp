@@ -115,7 +115,15 @@ bool Sandbox::allows(long number, std::initializer_list<uint64_t> arguments) con
          });
 }
 
-void Sandbox::require_calls(bool loads_library) const {
+void Sandbox::require_calls(bool loads_library, bool is_musl) const {
+  // With these, musl's dlopen gives the other threads their thread-local storage.
+  const bool can_load_in_musl =
+      allows(SYS_membarrier) && allows(SYS_rt_sigaction) && allows(SYS_tkill) && allows(SYS_fcntl);
+  if (loads_library && is_musl && !can_load_in_musl) {
+    throw refusal(pid_, fmt::format("its seccomp filter forbids membarrier, rt_sigaction, tkill or fcntl, which musl's "
+                                    "dlopen needs. Allow those, or {}",
+                                    kStartItWaiting));
+  }
   for (const NeededCall& call : kNeededCalls) {
     if (allows(call.number, call.arguments) || (call.is_for_loading && !loads_library)) continue;
     throw refusal(pid_, fmt::format("its seccomp filter forbids {}, which attaching needs. Allow that, or {}",

@@ -106,7 +106,12 @@ class Tracer {
 
   bool try_to_stop(const ThreadList::Entry& thread) {
     const auto tid = static_cast<pid_t>(thread.tid);
-    if (!seized_.contains(tid)) return seize(thread);
+    if (!seized_.contains(tid)) {
+      // The kernel does not drop an ignored SIGCHLD for a traced thread, and wakes another thread for it. So a thread
+      // with children is the last to be stopped, and the first to be let go.
+      if (!list_.read(thread, "children").empty() && parents_.insert(tid).second) return false;
+      return seize(thread);
+    }
     Registers registers;
     if (read_registers(tid, NT_PRSTATUS, &registers.all, sizeof registers.all) == 0) {
       return ThreadList::runs_no_code(list_.read(thread, "status"));
@@ -120,7 +125,9 @@ class Tracer {
   std::vector<Thread> take_threads() { return std::move(threads_); }
 
   void let_go() const {
-    for (const pid_t tid : seized_) {
+    std::vector<pid_t> order(seized_.begin(), seized_.end());
+    std::ranges::partition(order, [&](pid_t tid) { return parents_.contains(tid); });
+    for (const pid_t tid : order) {
       // One that was about to take a signal must still get it.
       siginfo_t stop{};
       waitid(P_PID, tid, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL);
@@ -181,6 +188,7 @@ class Tracer {
   const ThreadList& list_;
   const protocol::StopBoard& board_;
   std::set<pid_t> seized_;
+  std::set<pid_t> parents_;
   std::vector<Thread> threads_;
 };
 

@@ -103,7 +103,7 @@ def test_a_small_stack_is_enough(tmp_path):
 @pytest.mark.parametrize("call", ["sigsuspend", "epoll_wait", "poll", "read"])
 def test_a_signal_during_the_work_still_ends_the_wait(tmp_path, call):
     def is_borrowed():
-        return int(footprint(program.pid)["SigBlk"], 16) >> (signal.SIGTERM - 1) & 1
+        return footprint(program.pid)["SigBlk"] != before["SigBlk"]
 
     with awkward(call, "signals") as program:
         eventually(lambda: state(program.pid) == "S", "the wait")

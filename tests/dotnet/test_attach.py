@@ -21,7 +21,7 @@ def test_a_web_service_has_managed_names_and_gc_figures(sdk, tmp_path, place):
     if place == "container":
         # Its files and its socket are where the host has none.
         script = (f"mount --bind {shlex.quote(str(sdk.parent))} /mnt && mount --bind {shlex.quote(str(assembly.parent))} /srv"
-                  " && mount -t tmpfs none /tmp && exec /mnt/dotnet /srv/Server.dll")
+                  " && mount -t tmpfs none /tmp && cd / && exec /mnt/dotnet /srv/Server.dll")
         command = [*unshare("--mount", "--pid", "--fork", "--kill-child", "--mount-proc"), "sh", "-c", script]
     with running(command, env={"DOTNET_GCgen0size": "400000"}, cwd=tmp_path) as (server, address):
         pid = children(server.pid)[0] if place == "container" else server.pid
@@ -38,4 +38,4 @@ def test_a_web_service_has_managed_names_and_gc_figures(sdk, tmp_path, place):
     assert any("Reports" in frame["function"] and frame["file"].endswith("Program.cs") for frame in frames)
     assert any(row["type"] == "System.String" for row in process["gc_types"])
     (entry,) = json.loads((tmp_path / "profile.json").read_text())["processes"]
-    assert max(entry["timeline"]["gc_heap_bytes"]) > 0 and entry["managed_sites"]["bytes"]
+    assert max(entry["timeline"]["gc_bytes"]) > 0 and entry["managed_sites"]["bytes"]
