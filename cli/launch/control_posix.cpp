@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "cli/launch/control.h"
+#include "collector/platform/platform.h"
 #include "interpose/protocol/socket.h"
 
 namespace tracelens::launch {
@@ -29,8 +30,9 @@ TracedProcess find_traced_process(int64_t pid) {
   if (kill(static_cast<pid_t>(pid), 0) != 0 && errno == ESRCH) {
     throw UserError(fmt::format("there is no process {}. Find its id with `pgrep NAME`.", pid));
   }
-  // There are no pid namespaces, so the pid is enough.
-  const TracedProcess process{.pid = pid, .own_pid = pid};
+  platform::ProcessView view{.pid = pid};
+  view.open_missing();
+  const TracedProcess process{.pid = pid, .own_pid = pid, .start_ticks = view.start_ticks()};
   if (const std::optional<TracedProcess> found = ask_each_collector(process, names_of_socket_files())) return *found;
   throw NotTraced(
       fmt::format("process {} is not being traced, or is traced by another user. Start the program with `tracelens "
