@@ -12,10 +12,10 @@ fi
 
 [ "$(uname -m)" = x86_64 ] || exit 0
 with_gcc=(aarch64)
-with_zig=(macos-arm64 glibc-2.17)
+with_zig=(macos-arm64 glibc-2.17 musl)
 if [[ " $* " == *" --slow "* ]]; then
   with_gcc+=(aarch64-full bullseye trixie sid)
-  with_zig+=(macos-x86_64 musl alpine)
+  with_zig+=(macos-x86_64 alpine)
 fi
 scripts/cross.sh "${with_gcc[@]}"
 # Debian lacks zig. Without it, the tests of these targets are skipped, and say why.

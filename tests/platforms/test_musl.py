@@ -24,7 +24,6 @@ def test_hazards(tmp_path, library):
     run_hazards(tmp_path, {"TEST_CC": "musl-gcc", "TEST_LIBRARY": library}, selection, at_least=60)
 
 
-@pytest.mark.slow
 def test_the_library_needs_only_musl(library):
     assert re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", library)) == ["libc.so"]
 
@@ -43,7 +42,6 @@ def test_the_exit_status(tmp_path, library, way):
     assert [(entry["ending"], entry["status"]) for entry in entries(traced.profile)] == [("exited", 7)]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("scenario, leaked", [("globals", 0), ("lost_list", 4800), ("waiting_threads", 1200),
                                               ("ended_thread", 700), ("by_exit", 400), ("freed_owner", 77)])
 def test_leaks(tmp_path, library, scenario, leaked):
