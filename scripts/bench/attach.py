@@ -43,7 +43,10 @@ class Target:
 def started(command: Sequence[object], folder: str) -> Iterator[Target]:
     with subprocess.Popen([str(word) for word in command], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.DEVNULL, text=True, cwd=folder) as process:
-        yield Target(process)
+        try:
+            yield Target(process)
+        finally:
+            process.kill()
 
 
 @contextlib.contextmanager
@@ -57,7 +60,11 @@ def attached(command: Sequence[object], is_recording: str, folder: str) -> Itera
             raise SystemExit(f"{command[0]} did not attach")
         yield time.monotonic() - start
         os.killpg(tool.pid, signal.SIGINT)
-        tool.stdout.read()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            tool.wait(3)
+        # heaptrack's helpers wait for the program's end.
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(tool.pid, signal.SIGKILL)
 
 
 def measure_stop(name: str, tool: Sequence[object], is_recording: str, program: Path, folder: str, rounds: int) -> None:
