@@ -65,6 +65,7 @@ def lasting_parts(profile):
     (process,) = whole["processes"]
     sites = [(site["count"], site.get("bytes"), site.get("leaked_bytes"), site["stack"]) for site in process["sites"]]
     text = tracelens("report", profile, "--by", "leaked", "--full").stdout.replace(str(profile), "")
+    text = re.sub(r"(?m)^ *(lived|live for)  .*\n", "", text)
     return sites, whole["modules"], whole["notices"], text[text.index("leaked", text.index("Leaked")):]
 
 
