@@ -7,6 +7,9 @@ namespace {
 
 using profile::TimePoint;
 
+constexpr uint64_t kRegularSamples = 64;
+constexpr uint64_t kMovesInPeak = 25;  // A smaller part of the peak does not show in a chart.
+
 void merge(TimePoint& into, const TimePoint& other) {
   into.heap_bytes = std::max(into.heap_bytes, other.heap_bytes);
   into.rss_bytes = std::max(into.rss_bytes, other.rss_bytes);
@@ -84,9 +87,7 @@ void Timeline::widen() {
 // Notes the largest sites at regular times, and whenever the heap has moved by enough to show in a chart.
 void Timeline::sample_sites(uint64_t time_ns, const HeapTracker& heap) {
   constexpr uint64_t kShortestRegularGapNs = 10'000'000;
-  constexpr uint64_t kRegularSamples = 64;
   constexpr uint64_t kSmallestMoveBytes = 64 << 10;
-  constexpr uint64_t kMovesInPeak = 25;
   constexpr uint64_t kBurstSamples = 4;
   if (time_ns < samples_paid_ns_) return;
   const uint64_t last_ns = samples_.empty() ? start_ns_ : samples_.back().time_ns;
@@ -100,7 +101,19 @@ void Timeline::sample_sites(uint64_t time_ns, const HeapTracker& heap) {
   samples_paid_ns_ = std::max(samples_paid_ns_, time_ns - std::min(time_ns, kBurstSamples * price_ns)) + price_ns;
   samples_.push_back(heap.largest_sites());
   samples_.back().time_ns = time_ns;
+  if (samples_.size() > kRegularSamples) drop_level_sample();
   if (samples_.size() == kMaxSamples) drop_dullest_sample();
+}
+
+// Where the heap is level, the regular samples of a young process become too dense as it ages.
+void Timeline::drop_level_sample() {
+  const uint64_t widest_gap_ns = 2 * (samples_.back().time_ns - start_ns_) / kRegularSamples;
+  for (auto sample = samples_.begin() + 1; sample + 1 < samples_.end(); ++sample) {
+    const auto [low, high] = std::minmax({sample[-1].heap_bytes, sample->heap_bytes, sample[1].heap_bytes});
+    if (high - low > peak_bytes_ / kMovesInPeak || sample[1].time_ns - sample[-1].time_ns > widest_gap_ns) continue;
+    samples_.erase(sample);
+    return;
+  }
 }
 
 // A sample is worth keeping if it is a top or a trough, or if its loss would leave a long gap.

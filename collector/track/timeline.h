@@ -32,6 +32,7 @@ class Timeline {
  private:
   void look(uint64_t time_ns, HeapTracker& heap);
   void sample_sites(uint64_t time_ns, const HeapTracker& heap);
+  void drop_level_sample();
   void drop_dullest_sample();
   void absorb(HeapTracker& heap);
   void close_bucket(uint64_t time_ns, HeapTracker& heap);

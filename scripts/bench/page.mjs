@@ -3,8 +3,9 @@
 //
 // usage: page.mjs BUILD_DIR [PROFILE]      (default: a new profile of the python workload)
 //
-// Each figure is the median of five loads. Wall time lasts until the browser has drawn the result; CPU time is that of
-// the page's main thread, which holds on a busy machine too. Needs Chromium, and `npm ci` in viewer/web.
+// Each figure is the median of five loads. Wall time lasts until the browser has drawn the result. A huge flame graph comes a
+// few rows at a time, and "whole" lasts until the last. CPU time is that of the page's main thread, which holds on a busy
+// machine too. Needs Chromium, and `npm ci` in viewer/web.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -15,7 +16,7 @@ import { launch } from "../../tests/web/browser.mjs";
 const RUNS = 5;
 const WORKLOAD = fileURLToPath(new URL("workloads/parse_stdlib.py", import.meta.url));
 
-/** Runs in the page: does one thing as a user would, and returns the milliseconds until it is drawn. */
+/** Runs in the page: does one thing as a user would, and returns the milliseconds until it is drawn, and until it is whole. */
 async function timed({ click, search, row }) {
   const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   await drawn();
@@ -36,7 +37,9 @@ async function timed({ click, search, row }) {
   }
   await drawn();
   if (location.hash === address) throw new Error(`nothing happened: ${click ?? search ?? row}`);
-  return performance.now() - start;
+  const wall = performance.now() - start;
+  while (document.querySelector("[aria-busy=true]")) await drawn();
+  return { wall, whole: performance.now() - start };
 }
 
 // By allocations, since every site has some.
@@ -60,20 +63,21 @@ async function measure(browser, path) {
   const devtools = await page.context().newCDPSession(page);
   await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
   let cpuSoFar = 0;
-  const withCpu = async (wall) => {
+  const withCpu = async ({ wall, whole = wall }) => {
     const { metrics } = await devtools.send("Performance.getMetrics");
     const cpu = 1000 * metrics.find(({ name }) => name === "TaskDuration").value - cpuSoFar;
     cpuSoFar += cpu;
-    return { wall, cpu };
+    return { wall, whole, cpu };
   };
   await page.goto(`${pathToFileURL(path)}#by=count`);
   await page.waitForSelector(".top-site");
-  const times = [await withCpu(await page.evaluate(() => performance.now()))];
+  const times = [await withCpu(await page.evaluate(() => ({ wall: performance.now() })))];
   for (const [, step] of STEPS) times.push(await withCpu(await page.evaluate(timed, step)));
   const rowCount = async () => {
     const [more = ""] = await page.locator(".more").allTextContents();
     return Number(/of ([\d,]+)/.exec(more)?.[1].replaceAll(",", "") ?? (await page.locator("tbody tr").count()));
   };
+  await page.evaluate(timed, { click: "By stack" });
   const heapSites = await rowCount();
   await page.evaluate(timed, { click: "Calls" });
   const sites = heapSites + (await rowCount());
@@ -106,10 +110,10 @@ try {
     "sites in the report",
     processes.reduce((sum, { site_count }) => sum + site_count, 0),
   );
-  line("", "wall", "CPU");
+  line("", "wall", "whole", "CPU");
   for (const [index, name] of ["load, to the overview", ...STEPS.map(([name]) => name)].entries()) {
     const median = (clock) => runs.map(({ times }) => times[index][clock]).sort((a, b) => a - b)[RUNS >> 1];
-    line(name, `${median("wall").toFixed(0)} ms`, `${median("cpu").toFixed(0)} ms`);
+    line(name, ...["wall", "whole", "cpu"].map((clock) => `${median(clock).toFixed(0)} ms`));
   }
 } finally {
   await browser.close();

@@ -75,7 +75,7 @@ function hiddenHeaps({ processes }: Profile): string[] {
 }
 
 /** Each thing is said once: a notice stands in for the field that it explains, unless the view itself does that. */
-function caveats(profile: Profile, viewNamesUntraced: boolean, isInSeries: boolean): string[] {
+function caveats(profile: Profile, viewNamesUntraced: boolean, isCompared: boolean): string[] {
   const find = (code: string) => profile.notices.find((notice) => notice.code === code);
   const checkpoint = profile.complete || profile.snapshot ? undefined : find("checkpoint");
   const others = profile.notices.filter(
@@ -88,7 +88,7 @@ function caveats(profile: Profile, viewNamesUntraced: boolean, isInSeries: boole
     : "tracing stopped before the program did.";
   return [
     profile.snapshot
-      ? !isInSeries && "A snapshot of a running program."
+      ? !isCompared && "A snapshot of a running program."
       : !profile.complete && `Incomplete profile: ${checkpoint?.text ?? state}`,
     profile.sample_bytes > 0 &&
       `Sampled at one allocation in ${formatBytes(profile.sample_bytes)}: all heap figures are estimates.`,
@@ -105,7 +105,7 @@ export function Notices({ view }: { view: View }) {
   const explained = view.id === "overview" && scope.processes.some((process) => process.untraced);
   const side = (index: number) => (model.role === "diff" ? ["Old: ", "New: "][index] : "");
   const texts = profiles.flatMap((profile, index) =>
-    caveats(profile, explained, !!series).map((text) => side(index) + text),
+    caveats(profile, explained, !!series || model.role === "diff").map((text) => side(index) + text),
   );
   const notices = [...new Set(texts)];
   if (notices.length === 0) return null;

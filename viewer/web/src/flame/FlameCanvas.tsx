@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { useSize } from "../widgets/size";
 import type { Box, FlameGraph } from "./graph";
 import { cellAt, layOut, neighbour, ROW_HEIGHT } from "./layout";
@@ -25,7 +25,13 @@ export function FlameCanvas({ graph, focus, look, describe, onZoom }: Props) {
   const [pointed, setPointed] = useState<{ box: Box; x?: number } | null>(null);
 
   const lastRow = ROW_STEP * Math.ceil((top + height) / ROW_HEIGHT / ROW_STEP + 1);
-  const rows = useMemo(() => layOut(graph, focus, width, lastRow), [graph, focus, width, lastRow]);
+  const [pass, setPass] = useState(0);
+  const { rows, isWhole } = useMemo(() => layOut(graph, focus, width, lastRow), [graph, focus, width, lastRow, pass]);
+  useEffect(() => {
+    if (isWhole) return;
+    const timer = setTimeout(() => setPass(pass + 1));
+    return () => clearTimeout(timer);
+  }, [rows]);
   useLayoutEffect(() => paint(canvas.current as HTMLCanvasElement, rows, top, focus, look), [rows, top, look, height]);
 
   /** Scrolls so that a row shows, with `below` pixels under it. */
@@ -59,7 +65,7 @@ export function FlameCanvas({ graph, focus, look, describe, onZoom }: Props) {
   const y = (pointed?.box.depth ?? 0) * ROW_HEIGHT - top;
   const description = useMemo(() => cell?.box && describe(cell.box), [cell?.box, describe]);
   return (
-    <div class="flame">
+    <div class="flame" aria-busy={!isWhole}>
       <div
         class="flame-scroller"
         ref={scroller}

@@ -2,6 +2,8 @@ import type { Box, FlameGraph } from "./graph";
 
 export const ROW_HEIGHT = 20;
 const NARROWEST = 1;
+/** About as many nodes as can be sorted into boxes between two frames. */
+const NODES_IN_PASS = 1_000_000;
 
 /** A box on the screen. With no box, it stands for the children that are each too narrow to draw. */
 export interface Cell {
@@ -10,16 +12,22 @@ export interface Cell {
   width: number;
 }
 
-/** The cells of each row, down to `lastRow` or the end of the graph. The focus and its ancestors fill the width. */
-export function layOut(graph: FlameGraph, focus: Box, width: number, lastRow: number): Cell[][] {
+/**
+ * The cells of each row, down to `lastRow` or the end of the graph. The focus and its ancestors fill the width.
+ * In a huge graph it stops early, and each further call gets further.
+ */
+export function layOut(graph: FlameGraph, focus: Box, width: number, lastRow: number) {
   const rows: Cell[][] = [];
   for (let box: Box | null = focus; box; box = box.parent) rows.push([{ box, x: 0, width }]);
   rows.reverse();
   const scale = width / focus.weight;
+  let work = 0;
   while (rows.length <= lastRow) {
+    if (work > NODES_IN_PASS) return { rows, isWhole: false };
     const row: Cell[] = [];
     for (const parent of rows[rows.length - 1]) {
       if (!parent.box) continue;
+      if (!parent.box.children) work += parent.box.nodes.length;
       let x = parent.x;
       let rest = 0;
       for (const box of graph.children(parent.box)) {
@@ -36,7 +44,7 @@ export function layOut(graph: FlameGraph, focus: Box, width: number, lastRow: nu
     if (row.length === 0) break;
     rows.push(row);
   }
-  return rows;
+  return { rows, isWhole: true };
 }
 
 export function cellAt(rows: Cell[][], x: number, y: number): Cell | undefined {

@@ -8,6 +8,7 @@ import { labelOf, stepHue } from "./names";
 
 const LEVELS = 6;
 const NARROWEST = 3;
+const LETTER_WIDTH = 7;
 const NARROWEST_LABEL = 28;
 
 interface Cell {
@@ -31,6 +32,14 @@ function layOut(top: Step, focus: Step, width: number): Cell[] {
   };
   place(focus, 0);
   return cells;
+}
+
+/** Drops namespaces first: the last part of a name tells it from its neighbours. */
+function fitted(label: string, width: number): string {
+  const qualifier = /^…?\w+(\.|::)(?=\w)/;
+  let text = label;
+  while (text.length * LETTER_WIDTH > width && qualifier.test(text)) text = text.replace(qualifier, "…");
+  return text;
 }
 
 function changeColor({ now, before, weight }: Step): string {
@@ -71,7 +80,7 @@ export function Icicle({ top, focus }: { top: Step; focus: Step }) {
           >
             {width >= NARROWEST_LABEL && (
               <>
-                <span>{labelOf(step)}</span>
+                <span>{fitted(labelOf(step), width)}</span>
                 <span>{amount}</span>
               </>
             )}

@@ -107,7 +107,10 @@ export class History {
     const rise = top.heap - Math.max(moments[from].heap, moments[to].heap);
     if (rise <= visible) return null;
     const next = moments.findIndex(({ seconds }) => seconds > top.seconds);
-    const isNear = (at: number) => (at > from && at < to) || at === next || at === next - 1;
+    // The samples of its climb may come between the start of the highest bucket and the sample of the top.
+    const isJustAfter = (at: number) =>
+      moments[at].seconds >= top.seconds && moments[at].seconds <= top.seconds + slack;
+    const isNear = (at: number) => (at > from && at < to) || at === next || at === next - 1 || isJustAfter(at);
     const moment = moments.findIndex(({ heap }, at) => isNear(at) && heap >= top.heap - visible);
     if (moment < 0) return { ...top, rise };
     // A climb that goes on past the range is no spike.

@@ -34,6 +34,7 @@ function direct(process: Process): Column {
 }
 
 function leakedByRuntime(process: Process): Column {
+  if (!process.owners) return new Float64Array(process.heap_sites.rows);
   const runtime = OWNERS.indexOf("runtime");
   return leaked(process, "bytes").map((bytes, row) => (process.owners?.[row] === runtime ? bytes : 0));
 }

@@ -35,7 +35,9 @@ export interface Model {
 }
 
 class SitesBuilder {
-  private readonly ids = new PairTable();
+  /** By node, its first site plus one. Most nodes have no other, which then costs no hashing. */
+  private firstAt = new Int32Array(0);
+  private readonly later = new PairTable();
   private readonly nodes: number[] = [];
   private readonly labels: number[] = [];
   private readonly ofRow = new Map<Process, Int32Array>();
@@ -43,22 +45,34 @@ class SitesBuilder {
   add(process: Process, rows: number, labelOf: (row: number) => number, nodeOf: (row: number) => number): void {
     const sites = new Int32Array(rows);
     for (let row = 0; row < rows; row++) {
-      const label = labelOf(row);
-      const node = nodeOf(row);
-      sites[row] = this.ids.get(node, label);
-      if (sites[row] >= 0) continue;
-      sites[row] = this.nodes.push(node) - 1;
-      this.labels.push(label);
-      this.ids.add(node, label, sites[row]);
+      sites[row] = this.site(nodeOf(row), labelOf(row));
     }
     this.ofRow.set(process, sites);
+  }
+
+  private site(node: number, label: number): number {
+    if (node >= this.firstAt.length) {
+      const grown = new Int32Array(2 * node + 1);
+      grown.set(this.firstAt);
+      this.firstAt = grown;
+    }
+    const first = this.firstAt[node] - 1;
+    if (first < 0) {
+      this.firstAt[node] = this.nodes.length + 1;
+    } else {
+      const known = this.labels[first] === label ? first : this.later.get(node, label);
+      if (known >= 0) return known;
+      this.later.add(node, label, this.nodes.length);
+    }
+    this.labels.push(label);
+    return this.nodes.push(node) - 1;
   }
 
   /** Numbers the sites in the order of their nodes, so that a pass over them reads the tree front to back. */
   finish(place: Int32Array): Sites {
     const count = this.nodes.length;
     const nodes = relocate(new Int32Array(this.nodes), place);
-    const starts = new Int32Array(place.length + 1);
+    const starts = new Int32Array(count > 0 ? place.length + 1 : 0);
     for (let site = 0; site < count; site++) starts[nodes[site] + 1]++;
     for (let node = 1; node < starts.length; node++) starts[node] += starts[node - 1];
     const [node, label, moved] = [new Int32Array(count), new Int32Array(count), new Int32Array(count)];
@@ -75,7 +89,7 @@ class SitesBuilder {
 /** Merges the stacks of the profiles into one tree with inlined frames spelled out. */
 export function buildModel(profiles: Profile[], role: Model["role"]): Model {
   const code = new Code(role === "diff");
-  const stacks = new TreeBuilder();
+  const stacks = new TreeBuilder(Math.max(...profiles.map(({ nodes }) => nodes.rows)));
   const builders = KINDS.map(() => new SitesBuilder());
   // The newest first, so that a diff shows today's files and modules.
   for (const profile of [...profiles].reverse()) {

@@ -53,20 +53,16 @@ export class Scope {
 
   /** Visits the rows in scope, with the site that each belongs to. */
   eachRow(kind: Kind, process: Process, visit: (site: number, row: number) => void): void {
-    const table = process[kind];
-    const sites = this.model.sites[kind].ofRow.get(process) as Int32Array;
-    const threads = this.thread !== null && "thread" in table ? table.thread : null;
-    for (let row = 0; row < table.rows; row++) {
-      if (!threads || threads[row] === this.thread) visit(sites[row], row);
-    }
+    const sites = this.sitesOfRows(process, kind);
+    for (let row = 0; row < sites.length; row++) if (sites[row] >= 0) visit(sites[row], row);
   }
 
-  /** The heap site of each row of a process. -1 for a row that is not in scope. */
-  sitesOfRows(process: Process): Int32Array {
-    const sites = this.model.sites.heap_sites.ofRow.get(process) as Int32Array;
-    return this.thread === null
-      ? sites
-      : sites.map((site, row) => (process.heap_sites.thread[row] === this.thread ? site : -1));
+  /** The site of each row of a process's table. -1 for a row that is not in scope. */
+  sitesOfRows(process: Process, kind: Kind = "heap_sites"): Int32Array {
+    const table = process[kind];
+    const sites = this.model.sites[kind].ofRow.get(process) as Int32Array;
+    if (this.thread === null || !("thread" in table)) return sites;
+    return sites.map((site, row) => (table.thread[row] === this.thread ? site : -1));
   }
 
   private measure(id: MetricId) {
@@ -76,9 +72,12 @@ export class Scope {
     const weights = new Float64Array(this.model.sites[metric.kind].count);
     for (const process of this.processes) {
       const column = metric.column(process);
-      this.eachRow(metric.kind, process, (site, row) => {
+      const sites = this.sitesOfRows(process, metric.kind);
+      for (let row = 0; row < sites.length; row++) {
+        const site = sites[row];
+        if (site < 0 || column[row] === 0) continue;
         weights[site] = metric.maximum ? Math.max(weights[site], column[row]) : weights[site] + column[row];
-      });
+      }
     }
     result = { weights, total: sum(weights) };
     this.cache.set(id, result);

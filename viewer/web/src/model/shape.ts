@@ -1,3 +1,4 @@
+import { Errand } from "./errand";
 import type { Kind, Model } from "./model";
 import { foldRecursion, relocate, type Tree } from "./tree";
 
@@ -8,15 +9,31 @@ export interface Shape {
   node: Int32Array;
 }
 
-const foldedTrees = new WeakMap<Model, ReturnType<typeof foldRecursion>>();
+const foldings = new WeakMap<Model, Errand<{ tree: Tree; place: Int32Array }>>();
+const shapes = new WeakMap<Model, Map<string, Shape>>();
+
+/** Folding a large tree takes too long to wait for, so it can be started before it is needed. */
+export function startFolding(model: Model) {
+  const folding = foldings.get(model) ?? new Errand(foldRecursion(model.tree, model.functionOf));
+  foldings.set(model, folding);
+  return folding;
+}
 
 export function shapeOf(model: Model, kind: Kind, showWrappers: boolean, fold: boolean): Shape {
+  const known = shapes.get(model) ?? new Map<string, Shape>();
+  const key = `${kind} ${showWrappers} ${fold}`;
+  const shape = known.get(key) ?? makeShape(model, kind, showWrappers, fold);
+  shapes.set(model, known.set(key, shape));
+  return shape;
+}
+
+function makeShape(model: Model, kind: Kind, showWrappers: boolean, fold: boolean): Shape {
+  if (fold) {
+    const { tree, place } = startFolding(model).result();
+    return { tree, node: relocate(shapeOf(model, kind, showWrappers, false).node, place) };
+  }
   const whole = model.sites[kind].node;
-  const node = kind === "heap_sites" && !showWrappers ? withoutWrappers(model, whole) : whole;
-  if (!fold) return { tree: model.tree, node };
-  const folded = foldedTrees.get(model) ?? foldRecursion(model.tree, model.functionOf);
-  foldedTrees.set(model, folded);
-  return { tree: folded.tree, node: relocate(node, folded.place) };
+  return { tree: model.tree, node: kind === "heap_sites" && !showWrappers ? withoutWrappers(model, whole) : whole };
 }
 
 function withoutWrappers({ code, tree }: Model, nodes: Int32Array): Int32Array {

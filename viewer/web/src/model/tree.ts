@@ -16,10 +16,15 @@ export class TreeBuilder {
   private static readonly FRAME = 1;
   private static readonly FIRST_CHILD = 2;
 
-  private nodes = new Int32Array(3 * 1024);
+  private nodes: Int32Array;
   private size = 1;
   // Most nodes have one child, which then costs no hashing.
-  private readonly laterChildren = new PairTable();
+  private readonly laterChildren: PairTable;
+
+  constructor(expectedNodes = 0) {
+    this.nodes = new Int32Array(3 * (1024 + expectedNodes));
+    this.laterChildren = new PairTable(expectedNodes / 4);
+  }
 
   parentOf(node: number): number {
     return this.nodes[3 * node + TreeBuilder.PARENT];
@@ -76,15 +81,17 @@ export function relocate(nodes: Int32Array, place: Int32Array): Int32Array {
   return moved;
 }
 
+const NODES_IN_SLICE = 16384;
+
 /**
  * The same stacks without their cycles: a call to a function that is already on the stack goes back to it, so
- * a, b, c, b, d becomes a, b, d. Every remaining pair of caller and callee is real.
+ * a, b, c, b, d becomes a, b, d. Every remaining pair of caller and callee is real. It pauses after each few milliseconds of work.
  */
-export function foldRecursion(tree: Tree, functionOf: Int32Array): { tree: Tree; place: Int32Array } {
+export function* foldRecursion(tree: Tree, functionOf: Int32Array): Generator<void, { tree: Tree; place: Int32Array }> {
   const builder = new TreeBuilder();
   const steps = new PairTable();
   const folded = new Int32Array(tree.parent.length);
-  for (let node = 1; node < folded.length; node++) {
+  const fold = (node: number) => {
     const from = folded[tree.parent[node]];
     const frame = tree.frame[node];
     let to = steps.get(from, frame);
@@ -95,6 +102,10 @@ export function foldRecursion(tree: Tree, functionOf: Int32Array): { tree: Tree;
       steps.add(from, frame, to);
     }
     folded[node] = to;
+  };
+  for (let node = 1; node < folded.length; node++) {
+    fold(node);
+    if (node % NODES_IN_SLICE === 0) yield;
   }
   const result = builder.finish();
   return { tree: result.tree, place: relocate(folded, result.place) };

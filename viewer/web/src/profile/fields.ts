@@ -63,7 +63,14 @@ export class Fields {
   column(name: string, limit = Number.POSITIVE_INFINITY): Column {
     const taken = (this.object[name] as { column?: unknown } | undefined)?.column;
     const values = (typeof taken === "number" && this.columns[taken]) || this.list(name);
-    const column = values instanceof Float64Array ? values : new Float64Array(values.length);
+    if (values instanceof Float64Array) {
+      // It was read from digits alone, so it holds only counts.
+      for (let row = 0; limit < Number.POSITIVE_INFINITY && row < values.length; row++) {
+        if (values[row] >= limit) damaged(`${this.pathTo(name)}[${row}]`, "is out of range");
+      }
+      return values;
+    }
+    const column = new Float64Array(values.length);
     for (let row = 0; row < values.length; row++) {
       const value = values[row] as number;
       if (!Number.isInteger(value) || value < 0) damaged(`${this.pathTo(name)}[${row}]`, "is not a count");

@@ -171,7 +171,7 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
   const order = state.sort.replace(/^-/, "") || state.by;
   const sorted = figures.find((id) => id === order && has(id));
   const drawnBy = [...drawable.filter((id) => id === order), ...drawable].find(has);
-  const shownBy = sorted ?? drawnBy ?? ranking;
+  const shownBy = has(ranking) ? ranking : (drawnBy ?? ranking);
   return (
     <div class="panes">
       <div class="pane">

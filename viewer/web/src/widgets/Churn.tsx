@@ -3,7 +3,7 @@ import { useSession } from "../app/session";
 import { type Bar, churnOf, type Resizes } from "../model/churn";
 import { sum } from "../model/scope";
 import { Share } from "./basics";
-import { formatBytes, formatTime, plural } from "./format";
+import { format, formatBytes, formatTime, plural } from "./format";
 
 function sizeRange({ lowest, highest }: Bar): string {
   return [...new Set([lowest, highest].map(formatBytes))].join(" to ");
@@ -27,7 +27,8 @@ interface HistogramProps {
 function Histogram({ title, bars, blocks, range }: HistogramProps) {
   if (blocks <= 0) return null;
   const [samples, estimate] = [sum(bars.map((bar) => bar.samples)), sum(bars.map((bar) => bar.blocks))];
-  const basis = samples < blocks ? `from ${samples} of ${plural(blocks, "block")}` : plural(blocks, "block");
+  const basis =
+    samples < blocks ? `from ${format(samples, "count")} of ${plural(blocks, "block")}` : plural(blocks, "block");
   return (
     <section aria-label={title}>
       <h3>
@@ -53,7 +54,7 @@ function Reallocs({ count, grown, added_bytes, moved_bytes, largest_bytes, inSma
       <p>
         Of {plural(count, "call")},{" "}
         {grown > 0
-          ? `${grown.toLocaleString("en")} grew a block, by ${step} on average and up to ${formatBytes(largest_bytes)}`
+          ? `${format(grown, "count")} grew a block, by ${step} on average and up to ${formatBytes(largest_bytes)}`
           : "none made a block larger"}
         {moved_bytes > 0 && `; ${formatBytes(moved_bytes)} moved`}.
       </p>
