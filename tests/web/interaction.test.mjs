@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { IS_FIREFOX } from "./browser.mjs";
 import { compileShop, figure, folder, pageTests, record, rows, settle, show, text, tracelens } from "./support.mjs";
 
 const shop = record("shop", [compileShop("shop")]);
@@ -172,8 +173,12 @@ pageTests("interaction", {
     const page = await open(shop.page, { view: "flame" });
     const brightness = async () => (await colorAt(page, 600, 0))[0];
     assert.ok((await brightness()) > 200);
-    await page.emulateMedia({ colorScheme: "dark" });
+    // Playwright cannot change the system's theme for Firefox.
+    if (IS_FIREFOX) await page.click('[aria-label="Switch to the dark theme"]');
+    else await page.emulateMedia({ colorScheme: "dark" });
     await page.waitForSelector("[data-theme=dark]");
+    assert.ok((await brightness()) < 80);
+    await open(shop.page, { view: "flame" });
     assert.ok((await brightness()) < 80);
     await page.click('[aria-label="Switch to the light theme"]');
     assert.ok((await brightness()) > 200);

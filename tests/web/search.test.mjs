@@ -50,7 +50,9 @@ function byCommand(pattern) {
 }
 
 async function byPage(page, pattern) {
-  await page.fill("[type=search]", pattern);
+  // As a paste: for Firefox, Playwright would type each letter of a very long pattern.
+  const paste = (input, value) => Object.assign(input, { value }).dispatchEvent(new Event("input"));
+  await page.$eval("[type=search]", paste, pattern);
   const sites = await rows(page);
   return (await page.locator("[role=alert]").count()) > 0 ? "refused" : named(sites);
 }
