@@ -17,6 +17,11 @@ void Findings::describe(profile::Process& process) const {
   process.suppressions = suppressions;
   process.leaks_unknown = leaks_unknown;
   process.leaks_unknown_code = leaks ? "" : leaks_unknown_code;
+  if (leaks && reads_free_space) {
+    process.hidden_heaps.push_back({"older_blocks",
+                                    "its blocks from before the attach cannot be told from free space, so old pointers "
+                                    "there can hide leaks. For a full verdict, start it with `run`"});
+  }
   Leaks found = leaks.value_or(Leaks{});
   // Threads may go on after the scan, and one that keeps its pointers in disguise may have freed a block since.
   std::set<uint32_t> shrunk;

@@ -44,6 +44,7 @@ struct Findings {
   std::optional<Leaks> leaks;
   std::string leaks_unknown;
   std::string leaks_unknown_code = profile::unscanned::kOther;
+  bool reads_free_space = false;  // After `attach`, under an allocator whose records are not understood.
   std::string suppressions;
   std::optional<profile::RssSplit> rss;
   std::optional<std::vector<profile::ThreadStacks>> thread_stacks;

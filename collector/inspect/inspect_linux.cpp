@@ -55,6 +55,7 @@ void answer(const Subject& subject, Depth depth, const std::vector<Thread>* thre
   findings.thread_stacks = find_thread_stacks(memory, layout, subject.state.heap);
   if (findings.rss) findings.gc_heap = split_dotnet_rss(subject, memory, layout, *findings.rss);
   if (!scans) return;
+  findings.reads_free_space = subject.state.has_older_blocks && !layout.allocator_is_glibcs && layout.allocator.empty();
   add_pool_blocks(layout, memory, subject.state);
   std::shared_ptr<HeapGraph> graph;
   if (depth == Depth::holders) {

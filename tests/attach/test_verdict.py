@@ -18,7 +18,8 @@ def codes(figures):
 
 @pytest.mark.parametrize("build", BUILDS)
 def test_it_finds_the_leaks_since_attaching_and_no_other(tmp_path, build):
-    with service(*BUILDS[build]) as program:
+    # At a random place below 4 GiB, a block is now and then hidden by a number that equals its address.
+    with service(*BUILDS[build], prefix=["setarch", "-R"] if build == "fixed" else []) as program:
         program.tell("leak")
         with attached(program.pid, tmp_path / "profile.json", "--leaks") as attach:
             for line in ("cache", "churn", "libc", f"plugin {plugin()}", "leak", "leak"):
@@ -41,7 +42,11 @@ def test_other_allocators(tmp_path, allocator):
                     program.tell(line)
             (process,) = attach.figures["processes"]
             assert heap(process, "leak_requests") == blocks(100, 48, kept=100)
-            assert list(leaked(process)) == ["leak_requests"] and leaked(process)["leak_requests"] >= 90 * 48
+            # jemalloc's thread cache may keep the address of every block, and nothing tells where that lies.
+            assert leaked(process).keys() <= {"leak_requests"} and codes(attach.figures) == ["attached", "hidden_heap"]
+            assert allocator == "jemalloc" or leaked(process)["leak_requests"] >= 90 * 48
+            checked = tracelens("check", tmp_path / "profile.json", "--max-leaked", "0")
+            assert checked.returncode == (1 if leaked(process) else 2)
 
 
 def test_a_free_through_an_older_pointer_is_seen(tmp_path):
