@@ -9,7 +9,8 @@ COMMAND = ["cli", "cli/launch", "cli/inject", "cli/which"]
 VIEWER = ["viewer/top",
           "viewer/page", "viewer/export", "viewer/check", "viewer/diff", "viewer/report", "viewer/query"]
 COLLECTOR = ["collector/symbolize",
-             "collector/server", "collector/output", "collector/patch", "collector/inspect/holders", "collector/inspect",
+             "collector/server", "collector/output", "collector/patch", "collector/inspect/holders",
+             "collector/inspect",
              "collector/decode", "collector/track", "collector/symbols", "collector/symbols/dotnet",
              "collector/symbols/python", "collector/symbols/jit", "collector/symbols/native", "collector/platform"]
 LIBRARY = ["interpose/hooks", "interpose/runtimes/dotnet", "interpose/runtimes/python", "interpose/record",

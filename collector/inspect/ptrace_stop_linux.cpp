@@ -126,7 +126,7 @@ class Tracer {
 
   void let_go() const {
     std::vector<pid_t> order(seized_.begin(), seized_.end());
-    std::ranges::partition(order, [&](pid_t tid) { return parents_.contains(tid); });
+    std::partition(order.begin(), order.end(), [&](pid_t tid) { return parents_.contains(tid); });
     for (const pid_t tid : order) {
       // One that was about to take a signal must still get it.
       siginfo_t stop{};

@@ -259,7 +259,7 @@ std::string LiveProcess::link_to_program(const std::string& executable) {
   auto& links = state_.shared.links_to_programs;
   const auto known = links.find({executable, command[0]});
   if (known != links.end()) return known->second;
-  const std::string link = platform::find_link_to_program(executable, command[0], arrival_.view.working_folder());
+  std::string link = platform::find_link_to_program(executable, command[0], arrival_.view.working_folder());
   if (!link.empty()) links[{executable, command[0]}] = link;
   return link;
 }

@@ -85,7 +85,8 @@ def measure_costs(tracelens: Path, program: Path, folder: str, rounds: int) -> N
         def start(*prefix: object) -> Target:
             return stack.enter_context(started([*prefix, program], folder))
 
-        ways = {"untraced": start(), "untraced again": start(), "run": start(tracelens, "run", "--"), "attached": start(),
+        ways = {"untraced": start(), "untraced again": start(), "run": start(tracelens, "run", "--"),
+                "attached": start(),
                 "detached": start(), "run --wait": start(tracelens, "run", "--wait", "--")}
         with attached([tracelens, "attach", ways["detached"].pid], "attached to", folder):
             ways["detached"].ask("malloc")

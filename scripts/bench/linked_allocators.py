@@ -48,7 +48,7 @@ def main() -> None:
                 subprocess.run(["c++", "churn.o", link, "-pthread", "-Wl,-S", "-o", program], cwd=folder, check=True)
             for pairs in args.pairs, 1:
                 rounds = [[traced(program, pairs) for program in programs] for _ in range(args.n)]
-                shared, linked = map(statistics.median, zip(*rounds))
+                shared, linked = (statistics.median(map(float, column)) for column in zip(*rounds))
                 print(f"{name}, {pairs:,} pairs: {shared * 1000:.0f} ms shared, {linked * 1000:.0f} ms linked in, "
                       f"{linked / shared:.2f} times as long")
 

@@ -67,7 +67,8 @@ def test_a_process_of_another_user_who_cannot_read_the_library(tmp_path):
         (place.folder / "lib").chmod(0o700)
         shutil.copy(compile_program(PROGRAMS / "service.c"), place.folder)
         with serving([*AS_USER, place.folder / "service"]) as program:
-            with attached(program.pid, tmp_path / "profile.json", "--leaks", command=[place.folder / "bin/tracelens"]) as attach:
+            with attached(program.pid, tmp_path / "profile.json", "--leaks",
+                          command=[place.folder / "bin/tracelens"]) as attach:
                 program.tell("leak")
     assert leaked(attach.figures["processes"][0]) == {"leak_requests": 100 * 48}
 
@@ -112,7 +113,8 @@ def test_a_suspended_process_is_refused(tmp_path):
 
 def test_a_process_that_is_being_debugged_is_refused(tmp_path):
     seize = "import ctypes, sys; print(ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), 0, 0), flush=True); input()"
-    with service() as program, started([sys.executable, "-c", seize, program.pid], stderr=subprocess.DEVNULL) as debugger:
+    with (service() as program,
+          started([sys.executable, "-c", seize, program.pid], stderr=subprocess.DEVNULL) as debugger):
         debugger.output.expect("^0\n")
         check_refusal(program, tmp_path, f"being debugged, by process {debugger.pid}")
 

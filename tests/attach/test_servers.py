@@ -31,7 +31,8 @@ for line in sys.stdin:
 def test_redis_under_load(tmp_path):
     socket = "redis.socket"
     server = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
-    load = ["redis-benchmark", "-s", socket, "-l", "-q", "-c", "2", "-t", "set,get,lpush,lpop", "-r", "1000", "-n", "500"]
+    load = ["redis-benchmark", "-s", socket, "-l", "-q", "-c", "2", "-t", "set,get,lpush,lpop",
+            "-r", "1000", "-n", "500"]
 
     def ask(*words):
         return execute(["redis-cli", "-s", socket, *words], cwd=tmp_path).stdout.strip()

@@ -127,7 +127,8 @@ def test_a_killed_attach_is_followed_by_a_detach_and_a_profile(tmp_path):
             attach.kill()
         eventually(lambda: program.tell("churn") == "" and footprint(program.pid) == before, "the library to leave")
         assert program.tell("bindings") == "1 1\n"
-    eventually(lambda: (tmp_path / "profile.json").exists() and "checkpoint" not in codes(report(tmp_path / "profile.json")),
+    eventually(lambda: (tmp_path / "profile.json").exists()
+               and "checkpoint" not in codes(report(tmp_path / "profile.json")),
                "the profile")
     assert leaked(report(tmp_path / "profile.json")["processes"][0]) == {"leak_requests": 100 * 48}
 

@@ -20,7 +20,8 @@ def test_a_web_service_has_managed_names_and_gc_figures(sdk, tmp_path, place):
     command = [sdk, assembly]
     if place == "container":
         # Its files and its socket are where the host has none.
-        script = (f"mount --bind {shlex.quote(str(sdk.parent))} /mnt && mount --bind {shlex.quote(str(assembly.parent))} /srv"
+        script = (f"mount --bind {shlex.quote(str(sdk.parent))} /mnt"
+                  f" && mount --bind {shlex.quote(str(assembly.parent))} /srv"
                   " && mount -t tmpfs none /tmp && cd / && exec /mnt/dotnet /srv/Server.dll")
         command = [*unshare("--mount", "--pid", "--fork", "--kill-child", "--mount-proc"), "sh", "-c", script]
     with running(command, env={"DOTNET_GCgen0size": "400000"}, cwd=tmp_path) as (server, address):

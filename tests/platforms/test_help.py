@@ -36,7 +36,7 @@ def test_the_man_page(helps):
             assert re.search(rf" {option}\b", sections[command])
     # Each option that affects recording has a variable. Those of --check act on the finished profile.
     recording = options_in(helps["run"]) - options_in(helps["check"]) - {"-o", "--check"}
-    assert recording == set(re.findall(r"TRACELENS_\S+\s+(--\S+)", page))
+    assert recording == set(re.findall(r"TRACELENS_\S+\s+(--[\w-]+)", page))
 
 
 def bash(*words):

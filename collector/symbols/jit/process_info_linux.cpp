@@ -75,7 +75,7 @@ std::string ProcessInfo::read(uint64_t address, size_t bytes) const {
 
 std::string ProcessInfo::absolute(const std::string& path) const {
   const std::string folder = path.starts_with('/') ? "" : read_link(handle_, "cwd");
-  const std::string whole = folder.empty() ? path : folder + '/' + path;
+  std::string whole = folder.empty() ? path : folder + '/' + path;
   struct stat ours {};
   struct stat theirs {};
   if (root_.empty() || stat((root_ + whole).c_str(), &theirs) != 0) return whole;
