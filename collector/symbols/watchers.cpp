@@ -40,7 +40,7 @@ class Watcher final : public RuntimeWatcher {
     const bool is_executable = !std::exchange(has_seen_module_, true);
     if (owned_dotnet_ || !(is_executable || profile::is_coreclr(path))) return;
     const std::string file = target_.was_running ? ProcessInfo(target_.pid).absolute(path) : path;
-    if (is_executable && !jit::dotnet::is_single_file_host(file)) return;
+    if (!profile::is_coreclr(path) && !jit::dotnet::is_single_file_host(file)) return;
     owned_dotnet_ = std::make_unique<jit::dotnet::Runtime>(target_, seen_, file);
     dotnet_ = owned_dotnet_.get();
   }
