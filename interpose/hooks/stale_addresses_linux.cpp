@@ -81,6 +81,14 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   if (HookScope scope{unwind::caller_frame()}) scope.advise(protocol::Advice::not_cleared, ~block.address(), to);
 }
 
+// The search spills addresses inside the block, and a suspended fiber's stack is scanned with its dead frames.
+[[gnu::noinline]] void erase_frames_of_search() {
+  constexpr size_t kPairs = 512 / sizeof(stale_words::Pair);
+  [[maybe_unused]] volatile stale_words::Pair frames[kPairs];
+#pragma GCC unroll 32
+  for (size_t number = 0; number < kPairs; ++number) frames[number] = stale_words::Pair{};
+}
+
 [[gnu::always_inline]] inline void clear_range(void* block, size_t from, size_t to, Heap heap) {
   uintptr_t lowest = lowest_address.load(std::memory_order_relaxed);
   if (const uintptr_t half = reinterpret_cast<uintptr_t>(block) / 2; half < lowest) [[unlikely]] {
@@ -92,7 +100,10 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   from = (from + sizeof(stale_words::Word) - 1) / sizeof(stale_words::Word) * sizeof(stale_words::Word);
   to = to / sizeof(stale_words::Word) * sizeof(stale_words::Word);
   if (to <= from) return;
-  if (to - from > kSmallBlock) return clear_unusual_range(block, from, to, lowest, heap);
+  if (to - from > kSmallBlock) {
+    clear_unusual_range(block, from, to, lowest, heap);
+    return erase_frames_of_search();
+  }
   char* const start = static_cast<char*>(block);
   if (to - from == sizeof(stale_words::Word)) return clear_sparingly(start + from, start + to, lowest);
   for (; to - from > stale_words::kMostAtOnce; from += stale_words::kLine) {
