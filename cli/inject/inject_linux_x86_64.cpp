@@ -69,7 +69,11 @@ class Errand {
     }
     const std::string message = std::string(reinterpret_cast<const char*>(&order_), sizeof order_) + sandbox.describe();
     const bool is_sent = memory_file && send(stub.get(), message.c_str(), message.size() + 1, MSG_NOSIGNAL) > 0;
-    if (const std::optional<uint64_t> answer = is_sent ? receive_word(stub) : std::nullopt) return interpret(*answer);
+    if (const std::optional<uint64_t> answer = is_sent ? receive_word(stub) : std::nullopt) {
+      const AttachOutcome outcome = interpret(*answer);
+      becomes_readable(stub, 1s);  // Until it hangs up, the target has a descriptor of ours.
+      return outcome;
+    }
     if (!target_.is_same_image()) return std::nullopt;
     throw refusal(
         target_.pid,

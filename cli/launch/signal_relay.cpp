@@ -116,7 +116,9 @@ void SignalRelay::relay() {
     apart_.catch_up(note_in(seen_apart_));
     if (round == 4 || !take_own_signals()) break;
   }
-  drop_signals_seen_in(getpgid(program_) == getpgrp() ? seen_in_group_ : seen_apart_);
+  // A program that is gone may have died of a signal to the group.
+  const pid_t group = getpgid(program_);
+  drop_signals_seen_in(group == getpgrp() || group < 0 ? seen_in_group_ : seen_apart_);
   // The program may end right after it has signalled its parent.
   while (!held_.empty() && (held_.front().signal.sender == program_ || is_due(held_.front()))) {
     if (!pass_on(held_.front().signal)) return;
