@@ -42,10 +42,12 @@ constexpr uintptr_t code_address(uintptr_t return_address) { return return_addre
 [[gnu::always_inline]] inline void erase_scratch_registers() {
   asm volatile(
       "xor %%eax, %%eax; xor %%ecx, %%ecx; xor %%edx, %%edx; xor %%esi, %%esi; xor %%edi, %%edi;"
-      "xor %%r8d, %%r8d; xor %%r9d, %%r9d; xor %%r10d, %%r10d; xor %%r11d, %%r11d"
+      "xor %%r8d, %%r8d; xor %%r9d, %%r9d; xor %%r10d, %%r10d; xor %%r11d, %%r11d;"
+      ".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\nxorps %%xmm\\n, %%xmm\\n\n.endr"
       :
       :
-      : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "cc", "memory");
+      : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5",
+        "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "cc", "memory");
 }
 
 // A signal handler on Linux returns to these instructions: mov $15, %rax; syscall.
