@@ -100,7 +100,9 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   from = (from + sizeof(stale_words::Word) - 1) / sizeof(stale_words::Word) * sizeof(stale_words::Word);
   to = to / sizeof(stale_words::Word) * sizeof(stale_words::Word);
   if (to <= from) return;
-  if (to - from > kSmallBlock) {
+  // Writing every word is faster than choosing, and glibc's headers have touched the pages of all small blocks anyway.
+  const bool is_glibcs = heap == Heap::libc && !inherited.allocator_is_foreign;
+  if (to - from > (is_glibcs ? kAlwaysSearched : kSmallBlock)) {
     clear_unusual_range(block, from, to, lowest, heap);
     return erase_frames_of_search();
   }
