@@ -8,7 +8,7 @@
 namespace tracelens::stale_words {
 
 using Word [[gnu::may_alias, gnu::aligned(1)]] = uintptr_t;
-using Pair [[gnu::vector_size(16), gnu::may_alias, gnu::aligned(1)]] = uint64_t;
+using Pair [[gnu::vector_size(16)]] = uint64_t;
 
 inline constexpr size_t kLine = 64;
 inline constexpr size_t kMostAtOnce = 5 * sizeof(Pair);
@@ -20,7 +20,12 @@ inline constexpr size_t kMostAtOnce = 5 * sizeof(Pair);
   return Pair(Halves{is_zero[0], is_zero[0], is_zero[2], is_zero[2]});
 }
 
-[[gnu::always_inline]] inline Pair& pair_at(char* address) { return *reinterpret_cast<Pair*>(address); }
+// Copied, as the address need not be aligned.
+[[gnu::always_inline]] inline Pair pair_at(const char* address) {
+  Pair pair;
+  __builtin_memcpy(&pair, address, sizeof pair);
+  return pair;
+}
 
 // For two words up to kMostAtOnce bytes. Sizes are hard to predict, so this has no branch, and its pairs may overlap.
 [[gnu::always_inline]] inline void clear_at_once(char* start, size_t bytes, uintptr_t lowest) {
@@ -33,7 +38,7 @@ inline constexpr size_t kMostAtOnce = 5 * sizeof(Pair);
     cleared[number] = pair_at(places[number]) & ~addresses_in(pair_at(places[number]), lowest);
   }
 #pragma GCC unroll 5
-  for (size_t number = 0; number < kPairs; ++number) pair_at(places[number]) = cleared[number];
+  for (size_t number = 0; number < kPairs; ++number) __builtin_memcpy(places[number], &cleared[number], sizeof(Pair));
 }
 
 // It writes only where it must, as the page may be shared with a parent.
