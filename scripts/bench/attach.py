@@ -107,7 +107,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9)
     options = parser.parse_args()
     tracelens = options.build.resolve() / "bin/tracelens"
-    with tempfile.TemporaryDirectory() as folder:
+    # A collector may still be writing its profile there.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         program = Path(folder) / "attached"
         subprocess.run(["cc", "-O2", "-g", "-fno-builtin", HERE / "workloads/attached.c", "-o", program], check=True)
         measure_stop("tracelens", [tracelens, "attach"], "attached to", program, folder, options.rounds)
