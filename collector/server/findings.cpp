@@ -51,11 +51,14 @@ void LiveProcess::lend_state(inspect::Depth wanted) {
   inspection_.lend_state(scans ? wanted : has_every_block() ? Depth::resident_memory : Depth::nothing);
 }
 
+bool LiveProcess::walks_gc_heap(inspect::Depth depth) const {
+  return depth == inspect::Depth::holders && runtime_->dotnet() != nullptr;
+}
+
 bool LiveProcess::begin_snapshot(inspect::Depth depth, bool is_urgent) {
   using inspect::GcWalk;
   if (is_in_snapshot_) return false;
-  const bool walks_gc_heap = depth == inspect::Depth::holders && runtime_->dotnet() != nullptr;
-  const GcWalk walk = !walks_gc_heap ? GcWalk::none : is_urgent ? GcWalk::at_once : GcWalk::after_collection;
+  const GcWalk walk = !walks_gc_heap(depth) ? GcWalk::none : is_urgent ? GcWalk::at_once : GcWalk::after_collection;
   is_in_snapshot_ = inspection_.request(depth >= inspect::Depth::leaks && !why_not_scanned(), walk);
   return is_in_snapshot_;
 }

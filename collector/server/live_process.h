@@ -19,6 +19,7 @@ class LiveProcess : private decode::Listener {
   int64_t own_pid() const { return arrival_.own_pid; }
   const platform::ProcessView& view() const { return arrival_.view; }
   const std::shared_ptr<jit::RuntimeWatcher>& runtime() const { return runtime_; }
+  bool walks_gc_heap(inspect::Depth depth) const;
   decode::ProcessState& state() { return state_; }
   std::deque<decode::RingStream>& streams() { return merger_.streams(); }
 

@@ -87,9 +87,8 @@ bool Requests::advance(Snapshot& snapshot) {
     if (process->has_stopped_early()) return refuse_order(order, "tracing of it has stopped. Its profile says why.");
     // .NET sends its samples ten times a second, and the latest name the lines that made the newest objects.
     constexpr std::chrono::milliseconds kSamplesArrive{300};
-    const bool needs_samples = order.depth == inspect::Depth::holders && process->runtime()->dotnet() != nullptr;
-    if (needs_samples && !order.is_urgent && std::chrono::steady_clock::now() < snapshot.asked_at + kSamplesArrive)
-      return false;
+    const bool needs_samples = process->walks_gc_heap(order.depth) && !order.is_urgent;
+    if (needs_samples && std::chrono::steady_clock::now() < snapshot.asked_at + kSamplesArrive) return false;
     snapshot.has_begun = process->begin_snapshot(order.depth, order.is_urgent);
     return false;
   }

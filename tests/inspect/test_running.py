@@ -14,6 +14,7 @@ import pytest
 
 from support.compiler import compile_program
 from support.product import LIBRARY, TRACELENS, execute, functions, report, run, tracelens
+from support.running import until_hung_up
 from support.sandbox import without_ptrace
 
 
@@ -78,17 +79,8 @@ class Service(subprocess.Popen):
             time.sleep(0.001)
 
 
-@contextmanager
 def serving(folder, command, **options):
-    """A service that has said that it is ready, and must end well when the test hangs up."""
-    with Service(folder, command, **options) as service:
-        try:
-            assert service.stdout.readline() == b"ready\n"
-            yield service
-            service.stdin.close()
-            assert service.wait(timeout=30) == 0
-        finally:
-            service.kill()
+    return until_hung_up(Service(folder, command, **options))
 
 
 def test_snapshots_follow_the_heap(tmp_path, program):

@@ -17,13 +17,18 @@ class Running(subprocess.Popen):
 
 
 @contextmanager
-def running(folder, program, *variables, launcher=()):
-    command = [*launcher, "env", f"LD_PRELOAD={LIBRARY}", f"TRACELENS_OUTPUT={folder}/exit.json", *variables, program]
-    with Running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+def until_hung_up(process):
+    """Yields a process that has said that it is ready, and must end well when the test hangs up."""
+    with process:
         try:
             assert process.stdout.readline() == b"ready\n"
             yield process
             process.stdin.close()
-            assert process.wait(timeout=60) == 0
+            assert process.wait(timeout=30) == 0
         finally:
             process.kill()
+
+
+def running(folder, program, *variables, launcher=()):
+    command = [*launcher, "env", f"LD_PRELOAD={LIBRARY}", f"TRACELENS_OUTPUT={folder}/exit.json", *variables, program]
+    return until_hung_up(Running(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0))
