@@ -82,4 +82,15 @@ void Annotations::add_mark(uint64_t time_ns, std::string_view label, ProcessStat
   marks_.push_back({time_ns, std::string(label.substr(0, protocol::kMaxLabelBytes)), state.heap.live_bytes()});
 }
 
+void Annotations::add_snapshot(uint64_t time_ns) {
+  constexpr size_t kMaxSnapshots = 1024;
+  if (snapshots_ns_.size() == kMaxSnapshots) snapshots_ns_.pop_front();
+  snapshots_ns_.push_back(time_ns);
+}
+
+void Annotations::describe(profile::Process& process) const {
+  process.marks.assign(marks_.begin(), marks_.end());
+  process.snapshots_ns.assign(snapshots_ns_.begin(), snapshots_ns_.end());
+}
+
 }  // namespace tracelens::decode

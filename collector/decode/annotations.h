@@ -1,4 +1,4 @@
-// What a program says through tracelens.h.
+// What a program says through tracelens.h, and when snapshots were taken of it.
 #pragma once
 
 #include <deque>
@@ -27,10 +27,12 @@ class Annotations {
 
   void apply(const PoolEvent& event, ProcessState& state);
   void add_mark(uint64_t time_ns, std::string_view label, ProcessState& state);
-  void describe(profile::Process& process) const { process.marks.assign(marks_.begin(), marks_.end()); }
+  void add_snapshot(uint64_t time_ns);
+  void describe(profile::Process& process) const;
 
  private:
   std::deque<profile::Mark> marks_;
+  std::deque<uint64_t> snapshots_ns_;
   bool has_dropped_marks_ = false;
   uint32_t misuses_told_ = 0;  // A bit for each kind in each function.
 };

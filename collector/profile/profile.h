@@ -301,7 +301,8 @@ struct Process {
   std::vector<ManagedSite> managed_sites;
   std::vector<TimePoint> timeline;
   std::vector<HeapSample> heap_samples;
-  std::vector<Mark> marks;  // In order of time.
+  std::vector<Mark> marks;             // In order of time.
+  std::vector<uint64_t> snapshots_ns;  // When the latest snapshots of it were taken, in order.
   std::optional<RssSplit> rss;
   std::optional<uint64_t> waited_ns;       // For the collector to make room in a ring, by all threads together.
   std::optional<uint64_t> peak_rss_bytes;  // The kernel's high-water mark.

@@ -113,7 +113,7 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     FIELD(Process, heap_sites), FIELD(Process, leaks), FIELD(Process, leaks_unknown), FIELD(Process, call_sites),
     FIELD(Process, mapping_sites), FIELD(Process, bad_frees), FIELD(Process, open_descriptors),
     FIELD(Process, managed_sites), FIELD(Process, timeline), FIELD(Process, heap_samples), FIELD(Process, rss),
-    LATER_FIELD(Process, marks),
+    LATER_FIELD(Process, marks), LATER_FIELD(Process, snapshots_ns),
     LATER_FIELD(Process, spreads), LATER_FIELD(Process, resizes), LATER_FIELD(Process, thread_stacks),
     LATER_FIELD(Process, leaks_unknown_code), LATER_FIELD(Process, held_leaks), LATER_FIELD(Process, cycle_leaks),
     LATER_FIELD(Process, maybe_leaked_bytes), LATER_FIELD(Process, waited_ns),

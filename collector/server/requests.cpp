@@ -110,6 +110,7 @@ bool Requests::advance(Snapshot& snapshot) {
 }
 
 void Requests::deliver(const Snapshot& snapshot, LiveProcess& process, inspect::Findings findings) {
+  process.state().annotations.add_snapshot(recording_.elapsed_ns());
   profile::Profile tree;
   const uint32_t position = recording_.tree().describe(tree)[process.entry()];
   // The whole tree is named, since describing it hands over ended runtimes that the next profile needs too.

@@ -85,6 +85,9 @@ void Triggers::take_periodic() {
   uint64_t lost_events = 0;
   for (const auto& process : recording_.live()) lost_events += process->lost_events();
   const bool is_whole = lost_events == 0 && std::ranges::none_of(recording_.live(), &LiveProcess::has_stopped_early);
+  for (const auto& process : recording_.live()) {
+    if (process->is_running()) process->state().annotations.add_snapshot(recording_.elapsed_ns());
+  }
   symbols::UnnamedProfile unnamed = recording_.describe();
   writer_.learn(recording_.shared().locations.take_news());
   ++outbox_->unwritten;
