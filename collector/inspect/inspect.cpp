@@ -39,6 +39,7 @@ void Findings::describe(profile::Process& process) const {
   process.held_leaks = std::move(found.held);
   process.cycle_leaks = std::move(found.cycles);
   process.maybe_leaked_bytes = found.maybe_bytes;
+  process.vector_end_bytes = found.vector_end_bytes;
   process.tells_direct_leaks = leaks && found.tells_direct;
 }
 

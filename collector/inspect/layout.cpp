@@ -97,7 +97,9 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
     if (region.name != "[heap]") previous_end = region.span.end;
   }
   tracer = SpanSet(std::move(tracers)) & mapped_at_all;
-  data = data - tracer;
+  // The library's tables hold addresses too, such as the start of each mapping of the allocator.
+  const uint64_t bootstrap_heap = subject.header.heap.bootstrap_heap;
+  data = data - tracer - (tracer_module - SpanSet({{bootstrap_heap, bootstrap_heap + protocol::kBootstrapBytes}}));
   pages = memory.pages((for_scan ? data : writable | shared_anonymous) | tracer | (tracer_module & mapped_at_all));
 
   const SpanSet touched = pages.anonymous | pages.swapped;

@@ -30,7 +30,7 @@ struct Layout {
   Span main_heap;                 // The break segment, if it is the allocator's alone.
   std::vector<Span> arena_heaps;  // Those of glibc's other arenas.
   SpanSet tracer;
-  SpanSet tracer_module;  // The loader and libc keep some of their data in its heap.
+  SpanSet tracer_module;
 
   bool allocator_is_glibcs = true;
   bool knows_every_block = true;

@@ -22,7 +22,8 @@ class Scan {
                : layout.allocator_is_glibcs            ? Slack::glibc
                                                        : Slack::size_classes),
         python_(memory, layout, written_, state.advice.python),
-        graph_(layout.blocks, {most_pointers, written_.bytes() / kWord, slack_, log, python_.header_bytes()}),
+        graph_(layout.blocks,
+               {most_pointers, written_.bytes() / kWord, slack_, log, python_.header_bytes(), test_for_elements()}),
         log_(log) {}
 
   // Those that the program has excused, and those whose allocation was not recorded, which nothing is known of.
@@ -139,16 +140,8 @@ class Scan {
 
   // `new T[0]` returns the address after the array's count, which is all that its block holds.
   void add_empty_arrays() {
-    for (bool has_grown = true; has_grown && !graph_.has_reached_all();) {
-      has_grown = false;
-      for (const auto& [source, target] : graph_.pointers_to_ends()) {
-        const bool is_held = source == Reachability::kRoot || graph_.is_reached(source);
-        if (!is_held || graph_.is_reached(target) || !is_empty_array(target)) continue;
-        graph_.reach(target);
-        has_grown = true;
-      }
-    }
-    if (layout_.allocator_is_glibcs && state_.advice.patched_modules.empty()) return;
+    follow(graph_.pointers_to_ends(), [this](uint32_t target) { return is_empty_array(target); });
+    if (!blocks_may_touch()) return;
     // Where blocks have no headers, that address may be the start of the next block, and have been taken for it.
     for (uint32_t next = layout_.blocks.size(); next-- > 1 && !graph_.has_reached_all();) {
       const Span block = layout_.blocks[next - 1];
@@ -162,11 +155,19 @@ class Scan {
 
   void add_python_garbage() { python_.reach_what_is_not_lost(graph_); }
 
-  // Last of all the roots. Returns the blocks that are lost, but not by the program.
+  // After all other roots. Returns the blocks that are lost, but not by the program.
   SpanSet add_dotnet(const DotnetScan& dotnet) {
     const auto is_lost = [&](uint32_t number) { return !graph_.is_reached(number); };
     graph_.add_roots(dotnet.unaligned_pointers(is_lost));
     return dotnet.lost_for_tracing(is_lost);
+  }
+
+  // Returns the bytes that only those hold.
+  uint64_t add_vector_ends() {
+    if (graph_.has_reached_all() || graph_.vector_ends().empty()) return 0;
+    const uint64_t before = unreached_bytes();
+    follow(graph_.vector_ends(), [](uint32_t /*target*/) { return true; });
+    return before - unreached_bytes();
   }
 
   Leaks leaks(const SpanSet& excused) {
@@ -183,6 +184,34 @@ class Scan {
   }
 
  private:
+  bool blocks_may_touch() const { return !layout_.allocator_is_glibcs || !state_.advice.patched_modules.empty(); }
+
+  std::function<bool(uint32_t)> test_for_elements() const {
+    if (!blocks_may_touch()) return nullptr;
+    return [this](uint32_t number) { return function_of(layout_.blocks[number]) == protocol::Function::operator_new; };
+  }
+
+  template <class Test>
+  void follow(const std::vector<Reachability::Edge>& edges, Test is_wanted) {
+    for (bool has_grown = true; has_grown && !graph_.has_reached_all();) {
+      has_grown = false;
+      for (const auto& [source, target] : edges) {
+        const bool is_held = source == Reachability::kRoot || graph_.is_reached(source);
+        if (!is_held || graph_.is_reached(target) || !is_wanted(target)) continue;
+        graph_.reach(target);
+        has_grown = true;
+      }
+    }
+  }
+
+  uint64_t unreached_bytes() const {
+    uint64_t bytes = 0;
+    for (uint32_t number = 0; number < layout_.blocks.size(); ++number) {
+      if (!graph_.is_reached(number)) bytes += layout_.blocks[number].bytes();
+    }
+    return bytes;
+  }
+
   // None if the block has been freed or excused since the list was made.
   std::optional<uint32_t> site_of(Span block) const {
     const std::optional<track::Block> found = state_.heap.blocks().find(block.start);
@@ -278,7 +307,11 @@ Leaks scan_without(const SpanSet& unread, const Subject& subject, Memory& memory
   scan.add_words_in_kernel();
   scan.add_empty_arrays();
   scan.add_python_garbage();
-  return scan.leaks(scan.add_dotnet(dotnet));
+  const SpanSet excused = scan.add_dotnet(dotnet);
+  const uint64_t vector_end_bytes = scan.add_vector_ends();
+  Leaks leaks = scan.leaks(excused);
+  leaks.maybe_bytes = leaks.vector_end_bytes = vector_end_bytes;
+  return leaks;
 }
 
 SpanSet blocks_not_cleared(const decode::ProcessState& state) {
@@ -306,7 +339,7 @@ Leaks find_leaks(const Subject& subject, Memory& memory, const Layout& layout, c
   if (const SpanSet doubtful = blocks_not_cleared(subject.state); !doubtful.empty()) {
     const uint64_t most =
         lost_bytes(scan_without(layout.unread | doubtful, subject, memory, layout, threads, most_pointers, nullptr));
-    leaks.maybe_bytes = most - std::min(most, lost_bytes(leaks));
+    leaks.maybe_bytes += most - std::min(most, lost_bytes(leaks));
   }
   return leaks;
 }

@@ -11,6 +11,7 @@ struct Leaks {
   std::vector<profile::HeldLeak> cycles;
   bool tells_direct = true;  // False if there was no room to work out the two above.
   uint64_t maybe_bytes = 0;  // As Process::maybe_leaked_bytes.
+  uint64_t vector_end_bytes = 0;
 };
 
 }  // namespace tracelens::inspect

@@ -38,6 +38,16 @@ bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t p
   return strays >= kEnough;
 }
 
+// A vector is three words: the start of its block, the end of its elements, and the end of its block.
+bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> words, size_t position) const {
+  const Span span = blocks_[block];
+  if (words[position] != span.end || span.bytes() == 0 || position == 0) return false;
+  const uint64_t before = words[position - 1];
+  const bool is_second = before == span.start && position + 1 < words.size() && words[position + 1] == span.end;
+  const bool is_third = position > 1 && words[position - 2] == span.start && before - span.start <= span.bytes();
+  return (is_second || is_third) && options_.may_hold_elements(block);
+}
+
 [[gnu::always_inline]] inline uint32_t Reachability::target_of(uint32_t source, std::span<const uint64_t> words,
                                                                size_t position) {
   const uint64_t address = without_tag(words[position]);
@@ -57,6 +67,12 @@ bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t p
   if (!options_.header_bytes.empty() && address - block.start < options_.header_bytes[target]) return BlockIndex::kNone;
   if (address != words[position] && address - block.start >= trusted_tagged_offset_ &&
       is_amid_random_data(words, position)) {
+    return BlockIndex::kNone;
+  }
+  if (options_.may_hold_elements && address == block.start && target != 0 &&
+      may_end_vector(target - 1, words, position)) {
+    if (!is_reached_[target] && (vector_ends_.empty() || vector_ends_.back() != Edge{source, target}))
+      vector_ends_.push_back({source, target});
     return BlockIndex::kNone;
   }
   latest_ = {source, target};

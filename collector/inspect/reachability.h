@@ -5,6 +5,7 @@
 #pragma once
 
 #include <bit>
+#include <functional>
 #include <span>
 
 #include "collector/inspect/block_index.h"
@@ -33,10 +34,14 @@ class Reachability {
     // at once, which lets the waits for memory overlap.
     HeapGraph* log = nullptr;
     std::span<const uint8_t> header_bytes;  // If not empty: for each block, the first bytes that no reference leads to.
+    // Set where blocks may touch: whether this one could hold the elements of a std::vector.
+    std::function<bool(uint32_t block)> may_hold_elements;
   };
   struct Edge {
     uint32_t source;  // Or kRoot.
     uint32_t target;
+
+    bool operator==(const Edge&) const = default;
   };
 
   Reachability(const BlockList& blocks, const Options& options);
@@ -56,6 +61,8 @@ class Reachability {
   bool needs_more() const { return options_.log != nullptr ? options_.log->room != 0 : !has_reached_all(); }
   // The pointers just past a block that may_be_array_count(). They have not been followed.
   const std::vector<Edge>& pointers_to_ends() const { return pointers_to_ends_; }
+  // The pointers to a block that may rather be the end of a vector in the block before. Not followed either.
+  const std::vector<Edge>& vector_ends() const { return vector_ends_; }
   // How many more numbers of four bytes may be kept.
   uint64_t room() const { return options_.most_pointers - std::min<uint64_t>(options_.most_pointers, lists_.size()); }
 
@@ -91,6 +98,7 @@ class Reachability {
   void mark_chunk_around(uint32_t block);
   void log_pointer(uint32_t source, uint64_t place, uint32_t target, uint64_t word);
   bool is_amid_random_data(std::span<const uint64_t> words, size_t position) const;
+  bool may_end_vector(uint32_t block, std::span<const uint64_t> words, size_t position) const;
   uint64_t end_with_slack(uint64_t address, std::span<const uint64_t> words);
   void add_pointer(uint32_t source, uint32_t target);
   void mark(uint32_t block);
@@ -107,6 +115,7 @@ class Reachability {
   track::FlatArray<uint32_t> lists_;
   std::vector<Candidate> candidates_;
   std::vector<Edge> pointers_to_ends_;
+  std::vector<Edge> vector_ends_;
   Edge latest_{kRoot, BlockIndex::kNone};
   std::vector<uint32_t> to_follow_;
   bool is_log_whole_ = false;  // It has the pointers of every block, in place of `links_`.

@@ -286,9 +286,10 @@ struct Process {
   bool is_partly_recorded = false;   // Recording was paused or delayed, so `leaks` covers only the recorded blocks.
   std::string suppressions;          // What the program's __lsan_default_suppressions returned.
   std::vector<Notice> hidden_heaps;  // Allocators that are not traced. Each text names one, and gives the cure.
-  // Not in `leaks`, but held only through blocks that may still have the pointers of their last owner.
+  // Not in `leaks`, but held only by words that may be no pointers of the program's.
   uint64_t maybe_leaked_bytes = 0;
-  std::vector<Holder> holders;                 // Only in a snapshot that was taken with --holders,
+  uint64_t vector_end_bytes = 0;  // Of those, held by what may be a vector's end. The rest is held by old pointers.
+  std::vector<Holder> holders;    // Only in a snapshot that was taken with --holders,
   std::optional<std::string> holders_unknown;  // and there this is present: empty, or why they could not be found.
   std::vector<GcType> gc_types;                // These two only in such a snapshot of a .NET process,
   std::vector<Holder> gc_holders;

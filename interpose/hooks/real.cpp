@@ -4,6 +4,7 @@
 
 #include "interpose/hooks/start.h"
 #include "interpose/link/free_filter.h"
+#include "interpose/link/state.h"
 
 namespace tracelens {
 
@@ -67,6 +68,7 @@ void resolve_real_functions() {
 }
 
 void use_bootstrap_heap() {
+  inherited.bootstrap_heap = bootstrap_heap;
   set(Function::malloc, bootstrap_malloc);
   set(Function::calloc, bootstrap_calloc);
   set(Function::realloc, bootstrap_realloc);

@@ -3,6 +3,7 @@
 
 #include "interpose/platform/platform.h"
 #include "interpose/protocol/functions.h"
+#include "interpose/protocol/inherited_heap.h"
 
 namespace tracelens {
 
@@ -29,7 +30,7 @@ template <class Signature>
 void use_bootstrap_heap();
 void use_real_heap();
 
-inline constexpr size_t kBootstrapBytes = size_t{256} << 10;
+using protocol::kBootstrapBytes;
 [[gnu::visibility("hidden")]] extern char bootstrap_heap[kBootstrapBytes];
 
 inline bool is_bootstrap_block(const void* block) {

@@ -50,6 +50,7 @@ void publish_heap_records() {
   (inherited.allocator_is_foreign ? board.foreign_live_map : board.glibc_live_map) = inherited.live.address();
   board.other_live_map = inherited.other_live.address();
   board.allocator_mappings = reinterpret_cast<uintptr_t>(allocator_mappings);
+  board.bootstrap_heap = reinterpret_cast<uintptr_t>(inherited.bootstrap_heap);
 }
 
 void publish_unshared_page() {

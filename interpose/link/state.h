@@ -107,6 +107,7 @@ struct InheritedState {
   protocol::Settings settings;
   platform::CollectorAddress collector;
   platform::SharedMemory shared;
+  const char* bootstrap_heap;
   uintptr_t fiber_end;  // Where the function of a makecontext fiber returns to, once there is one.
   int pid;
   uint32_t entry;

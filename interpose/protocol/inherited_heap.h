@@ -33,12 +33,17 @@ struct AllocatorMapping {
 };
 inline constexpr size_t kAllocatorMappings = 256;
 
+// libc and the loader allocate from a static heap while the library starts.
+inline constexpr size_t kBootstrapBytes = 256 << 10;
+
 // The addresses of those. Each is 0 if there is none.
 struct HeapBoard {
   std::atomic<uint64_t> glibc_live_map;
   std::atomic<uint64_t> foreign_live_map;  // Of any other allocator behind malloc.
   std::atomic<uint64_t> other_live_map;    // Of the allocators beside that one.
   std::atomic<uint64_t> allocator_mappings;
+  // Of kBootstrapBytes. It is the only part of the library's own data in which the program can keep a pointer.
+  std::atomic<uint64_t> bootstrap_heap;
   // A page that a forked child wrote when it joined, and that no descendant writes. While it is the child's alone, so
   // is every page that the child has written since. It is withdrawn at a fork that passes a hook.
   std::atomic<uint64_t> unshared_page;

@@ -70,6 +70,21 @@ def test_empty_arrays_whose_end_is_the_next_block(tmp_path, allocator):
     assert {site["leaked_bytes"] for site in sites if "make" in str(site["stack"])} == {0}
 
 
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.parametrize("used_bytes", ["0", "100", "1024"])
+def test_a_leak_behind_a_vector_never_passes_the_check(tmp_path, allocator, used_bytes):
+    command = [compile_program(PROGRAMS / "vector_end.cpp"), used_bytes]
+    traced = run(tmp_path, command, env={"LD_PRELOAD": allocator})
+    assert "may have leaked 1.00 KiB more: the only pointer" in traced.result.stderr
+    assert execute([TRACELENS, "check", traced.profile, "--max-leaked", "1MiB"]).returncode == 2
+    assert "may have leaked" not in run(tmp_path, [*command, "kept"], env={"LD_PRELOAD": allocator}).result.stderr
+
+
+def test_a_leak_at_the_start_of_a_mapping(tmp_path, program):
+    traced = run(tmp_path, [program, "at_start_of_mapping"], env={"LD_PRELOAD": "libjemalloc.so.2"})
+    assert leaked(traced) == {64 << 20}
+
+
 @needs_root
 def test_a_process_that_drops_root_in_a_container(tmp_path, program):
     os.chmod(tmp_path, 0o755)

@@ -51,7 +51,7 @@ std::optional<Doubt> find_doubt(const Profile& profile, const Process& process, 
                  "Set only other limits, or name the program to check with --program."};
   }
   if (measure == kLeaked && process.maybe_leaked_bytes != 0) {
-    return Doubt{profile::notice::kMaybeLeaked, name + " " + why_maybe_leaked(process), kClearAll};
+    return Doubt{profile::notice::kMaybeLeaked, name + " " + why_maybe_leaked(process), cure_for_maybe_leaked(process)};
   }
   if (measure == kBadFrees && !saw_every_block(profile)) {
     return Doubt{profile::unscanned::kSampled, "a sampled profile does not show bad frees",

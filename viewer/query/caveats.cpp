@@ -36,11 +36,22 @@ const profile::Notice* find_gap(const profile::Profile& profile) {
   return nullptr;
 }
 
+bool is_held_by_vector_ends(const profile::Process& process) {
+  return process.vector_end_bytes >= process.maybe_leaked_bytes;
+}
+
 }  // namespace
 
 std::string why_maybe_leaked(const profile::Process& process) {
-  return fmt::format("may have leaked {} more: it took large blocks too fast for their old pointers to be cleared",
-                     format_size(process.maybe_leaked_bytes));
+  return fmt::format("may have leaked {} more: {}", format_size(process.maybe_leaked_bytes),
+                     is_held_by_vector_ends(process)
+                         ? "the only pointer to that memory may be the end of a vector in the block before"
+                         : "it took large blocks too fast for their old pointers to be cleared");
+}
+
+const char* cure_for_maybe_leaked(const profile::Process& process) {
+  return is_held_by_vector_ends(process) ? "Check it with the system's malloc, which keeps blocks apart."
+                                         : "Record it with --clear-all.";
 }
 
 std::vector<profile::Notice> hidden_heap_notices(const profile::Profile& profile) {
@@ -52,7 +63,8 @@ std::vector<profile::Notice> hidden_heap_notices(const profile::Profile& profile
       if (seen.insert(text).second) notices.push_back({profile::notice::kHiddenHeap, text});
     }
     if (process.maybe_leaked_bytes == 0) continue;
-    const std::string text = fmt::format("{} {}. {}", program_name(process), why_maybe_leaked(process), kClearAll);
+    const std::string text =
+        fmt::format("{} {}. {}", program_name(process), why_maybe_leaked(process), cure_for_maybe_leaked(process));
     if (seen.insert(text).second) notices.push_back({profile::notice::kMaybeLeaked, text});
   }
   return notices;

@@ -25,6 +25,6 @@ std::vector<std::string> caveats(const profile::Profile& profile);
 
 // For a process with maybe_leaked_bytes: what follows its name, and the cure.
 std::string why_maybe_leaked(const profile::Process& process);
-inline constexpr const char* kClearAll = "Record it with --clear-all.";
+const char* cure_for_maybe_leaked(const profile::Process& process);
 
 }  // namespace tracelens::viewer

@@ -239,6 +239,9 @@ static void main_on_own_fibers(void) {
   free(on_stack);
 }
 
+// With this alignment, jemalloc does not shift the block.
+static void at_start_of_mapping(void) { USE(aligned_alloc(4096, 64 << 20)); }
+
 static void drops_root(void) {
   CHECK(setgid(65534) == 0 && setuid(65534) == 0);
   kept[0] = list(3, 32);
@@ -253,4 +256,4 @@ MAIN(SCENARIO(beside_random_data), SCENARIO(tagged_in_large_heap), SCENARIO(reus
      SCENARIO(reused_with_its_text), SCENARIO(in_slack), SCENARIO(in_slack_through_realloc), SCENARIO(beyond_slack),
      SCENARIO(in_locked_blocks), SCENARIO(ended_threads), SCENARIO(ended_threads_without_guards),
      SCENARIO(ended_threads_beside_another), SCENARIO(result_not_yet_joined), SCENARIO(result_of_detached_thread),
-     SCENARIO(main_ends_holding), SCENARIO(main_on_own_fibers), SCENARIO(drops_root))
+     SCENARIO(main_ends_holding), SCENARIO(main_on_own_fibers), SCENARIO(at_start_of_mapping), SCENARIO(drops_root))
