@@ -31,9 +31,10 @@ struct GcGraph {
   };
   struct Root {
     Source source;
-    uint32_t owner = 0;   // Index into `statics` for a field, and into `stacks` for a stack.
-    uint64_t place = 0;   // Where the reference lies. 0 for a register.
-    uint64_t target = 0;  // The object's address while the heap is read, and then its number.
+    uint32_t owner = 0;        // Index into `statics` for a field, and into `stacks` for a stack.
+    uint64_t place = 0;        // Where the reference lies. 0 for a register.
+    uint64_t target = 0;       // The object's address while the heap is read, and then its number.
+    bool is_interior = false;  // It points into the middle of the object.
   };
   struct Stack {
     struct Frame {

@@ -192,8 +192,9 @@ class ObjectWalk {
   // A stack can point into the middle of an object, as a Span or a `ref` does.
   void resolve_roots(const BlockIndex& index) {
     for (GcGraph::Root& root : graph_.roots) {
-      root.target = root.source == GcGraph::Source::stack ? index.find(root.target)
-                                                          : object_at(index, root.target).value_or(BlockIndex::kNone);
+      const std::optional<uint32_t> object = object_at(index, root.target);
+      root.is_interior = !object && root.source == GcGraph::Source::stack;
+      root.target = root.is_interior ? index.find(root.target) : object.value_or(BlockIndex::kNone);
     }
     std::erase_if(graph_.roots, [](const GcGraph::Root& root) { return root.target == BlockIndex::kNone; });
   }

@@ -46,7 +46,8 @@ class GcTreeBuilder {
       part.is_variable = true;
       enter(part);
     }
-    for (const auto& [rank, equals] : by_rank) {
+    for (auto& [rank, equals] : by_rank) {
+      if (is_guessed(static_cast<GcRank>(rank))) keep_outermost(objects_, is_taken_, equals);
       for (const Group& group : equals) enter(group);
       follow_all();
       if (rank == own_rank) add_native_static_fields();
@@ -111,6 +112,7 @@ class GcTreeBuilder {
 
   // A field is one step with its object. A root with many references, such as a stack, has a step for each type.
   void enter(const Group& group) {
+    if (group.entries.empty()) return;
     const uint32_t type = group.is_variable ? GcStep::kNoType : objects_.sites[group.entries.front().block];
     const uint32_t root = steps_.child(GcStep::kTop, group.kind, group.name, group.type, type);
     for (const Entry entry : group.entries) {

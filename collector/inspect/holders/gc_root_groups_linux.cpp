@@ -8,7 +8,10 @@ namespace {
 
 class GcRootNamer {
  public:
-  GcRootNamer(const GcGraph& graph, const profile::Process& process) : graph_(graph), process_(process) {}
+  GcRootNamer(const GcGraph& graph, const profile::Process& process)
+      : graph_(graph), process_(process), instances_(graph.types.size()) {
+    for (uint32_t object = 0; object < graph.objects.size(); ++object) ++instances_[graph.objects.sites[object]];
+  }
 
   Group group_of(const GcGraph::Root& root) {
     namespace kinds = profile::holder_kind;
@@ -25,8 +28,7 @@ class GcRootNamer {
       case thread_storage:
         return of_many(kinds::kOther, "other thread-static fields", GcRank::thread_storage);
       case stack:
-        return of_many(kinds::kStack, name_in_stack(root),
-                       graph_.stacks[root.owner].is_main ? GcRank::main_stack : GcRank::other_stack);
+        return of_many(kinds::kStack, name_in_stack(root), rank_in_stack(root));
       case finalizer_queue:
         break;
     }
@@ -45,29 +47,54 @@ class GcRootNamer {
     return {kind, field.name, type, static_cast<uint64_t>(is_own ? own : other)};
   }
 
+  auto frame_of(const GcGraph::Root& root) const {
+    return std::ranges::upper_bound(graph_.stacks[root.owner].frames, root.place, {}, &GcGraph::Stack::Frame::end);
+  }
+
+  GcRank rank_in_stack(const GcGraph::Root& root) {
+    if (root.is_interior) return GcRank::stack_interior;
+    const GcGraph::Stack& stack = graph_.stacks[root.owner];
+    if (!stack.is_main || instances_[graph_.objects.sites[root.target]] != 1) return GcRank::other_stack;
+    const auto frame = frame_of(root);
+    const bool is_in_method = frame != stack.frames.end() && symbol_at(frame->return_address).managed;
+    return is_in_method ? GcRank::main_stack : GcRank::other_stack;
+  }
+
   // The application's method whose frame has the reference, or that called the code whose frame has it.
   std::string name_in_stack(const GcGraph::Root& root) {
     const GcGraph::Stack& stack = graph_.stacks[root.owner];
-    auto frame = std::ranges::upper_bound(stack.frames, root.place, {}, &GcGraph::Stack::Frame::end);
-    for (; frame != stack.frames.end(); ++frame) {
-      if (const std::string& method = own_method_at(frame->return_address); !method.empty()) return method;
+    for (auto frame = frame_of(root); frame != stack.frames.end(); ++frame) {
+      const symbols::Symbol& symbol = symbol_at(frame->return_address);
+      if (symbol.managed && symbol.origin == profile::Origin::application) return symbol.function;
     }
     if (stack.is_main) return "the main thread";
     const auto thread = std::ranges::find(process_.threads, stack.tid, &profile::Thread::tid);
     return thread != process_.threads.end() ? "thread " + thread->name : "other threads";
   }
 
-  const std::string& own_method_at(uint64_t return_address) {
-    const auto [known, is_new] = methods_.try_emplace(return_address);
-    const std::optional<symbols::Symbol> symbol = is_new ? graph_.runtime->resolve(return_address - 1) : std::nullopt;
-    if (symbol && symbol->origin == profile::Origin::application) known->second = symbol->function;
+  const symbols::Symbol& symbol_at(uint64_t return_address) {
+    const auto [known, is_new] = symbols_.try_emplace(return_address);
+    if (is_new) known->second = graph_.runtime->resolve(return_address - 1).value_or(symbols::Symbol{});
     return known->second;
   }
 
   const GcGraph& graph_;
   const profile::Process& process_;
-  std::map<uint64_t, std::string> methods_;
+  std::vector<uint32_t> instances_;  // By type.
+  std::map<uint64_t, symbols::Symbol> symbols_;
 };
+
+void mark_reached(const HeapGraph& objects, uint32_t first, std::vector<bool>& is_reached) {
+  is_reached[first] = true;
+  for (std::vector<uint32_t> to_follow{first}; !to_follow.empty();) {
+    const uint32_t object = to_follow.back();
+    to_follow.pop_back();
+    for (const HeapGraph::Pointer pointer : objects.pointers_of(object)) {
+      if (!is_reached[pointer.target]) to_follow.push_back(pointer.target);
+      is_reached[pointer.target] = true;
+    }
+  }
+}
 
 }  // namespace
 
@@ -83,6 +110,23 @@ std::vector<Group> group_gc_roots(const GcGraph& graph, const profile::Process& 
   groups.reserve(sorted.size());
   for (auto& [key, group] : sorted) groups.push_back(std::move(group));
   return groups;
+}
+
+// An entry that the earlier ones do not reach can only be covered by a later one, which the second pass finds.
+void keep_outermost(const HeapGraph& objects, const std::vector<bool>& is_taken, std::vector<Group>& groups) {
+  for (int pass = 0; pass < 2; ++pass) {
+    std::vector<bool> is_reached = is_taken;
+    for (Group& group : groups) {
+      std::vector<Entry> kept;
+      for (const Entry entry : group.entries) {
+        if (is_reached[entry.block]) continue;
+        kept.push_back(entry);
+        mark_reached(objects, entry.block, is_reached);
+      }
+      group.entries.assign(kept.rbegin(), kept.rend());
+    }
+    std::ranges::reverse(groups);
+  }
 }
 
 void fence_off_singletons(GcGraph& graph) {
