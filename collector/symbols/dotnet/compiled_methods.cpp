@@ -15,6 +15,9 @@ constexpr uint64_t kChunkHeaderSize = 24;
 constexpr uint64_t kRowInChunk = 18;
 constexpr int kRowBitsInEach = 12;
 
+// The flag of .NET 8, and that of later versions. Each has a rare meaning in the other, which costs only a second look.
+constexpr uint64_t kCollectibleFlags = 0x1000'0000 | 0x20'0000;
+
 }  // namespace
 
 uint64_t CompiledMethods::chunk_of(uint64_t descriptor) const {
@@ -42,7 +45,10 @@ MethodRecord CompiledMethods::read_record(uint64_t start, uint64_t size, uint64_
   const uint64_t descriptor = process_.word_at(header + kDescriptorInHeader);
   const uint64_t high_bits = process_.word_at(chunk_of(descriptor) + kRowInChunk) & kMask;
   const auto row = static_cast<uint32_t>(high_bits << kRowBitsInEach | (process_.word_at(descriptor) & kMask));
-  return {start, start + size, row, read_debug_info(process_.word_at(header + kDebugInfoInHeader))};
+  // A chunk starts with its type, and that with its flags.
+  const bool may_be_unloaded = (process_.word_at(process_.word_at(chunk_of(descriptor))) & kCollectibleFlags) != 0;
+  return {start, start + size,   row, read_debug_info(process_.word_at(header + kDebugInfoInHeader)),
+          "",    may_be_unloaded};
 }
 
 void CompiledMethods::keep(MethodRecord record) {

@@ -13,9 +13,10 @@ namespace tracelens::jit::dotnet {
 struct MethodRecord {
   uint64_t start = 0;
   uint64_t end = 0;
-  uint32_t row = 0;        // In its assembly's table of methods.
-  std::string debug_info;  // Up to the end of the map to IL.
-  std::string assembly;    // Only if it was searched for.
+  uint32_t row = 0;              // In its assembly's table of methods.
+  std::string debug_info;        // Up to the end of the map to IL.
+  std::string assembly;          // Only if it was searched for.
+  bool may_be_unloaded = false;  // With a collectible context, and other code can then take its place.
 };
 
 // Safe to share between threads.

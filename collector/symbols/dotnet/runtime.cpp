@@ -132,16 +132,23 @@ symbols::Symbol Runtime::compiled(const std::string& entry, uint64_t address) {
                          .module = method.assembly.empty() ? "[stubs]" : method.assembly,
                          .origin = method.is_stub ? profile::Origin::runtime : origins_.of(method.assembly),
                          .managed = true};
-  if (!method.is_stub) {
-    if (const std::optional<MethodRecord> record = methods_.remembered(address)) add_line(symbol, *record, address);
-  } else if (!method.assembly.empty() && !method.function.starts_with("IL_STUB_")) {
-    // A dynamic method is freed with its delegate, and the next one takes its place. A stack has only the address.
-    symbol.is_provisional = true;
-    if (first_dynamic_methods_.try_emplace(address, method.function).first->second != method.function) {
-      symbol.function += " or an earlier method at its address";
-    }
-  }
+  const std::optional<MethodRecord> record = method.is_stub ? std::nullopt : methods_.remembered(address);
+  if (record) add_line(symbol, *record, address);
+  const bool is_dynamic = method.is_stub && !method.assembly.empty() && !method.function.starts_with("IL_STUB_");
+  note_reuse(symbol, address, is_dynamic || (record && record->may_be_unloaded));
   return symbol;
+}
+
+// A dynamic method is freed with its delegate, and a collectible one with its context. Other code then takes its place,
+// and a stack has only the address.
+void Runtime::note_reuse(symbols::Symbol& symbol, uint64_t address, bool may_be_freed) {
+  if (may_be_freed) first_names_.try_emplace(address, symbol.function);
+  const auto first = first_names_.find(address);
+  if (first == first_names_.end()) return;
+  symbol.is_provisional = true;
+  // Once two methods have had the address, the first name stays in doubt even if it comes back.
+  if (first->second != symbol.function) first->second.clear();
+  if (first->second.empty()) symbol.function += " or an earlier method at its address";
 }
 
 // The runtime garbles the address in an entry of the perf map that is not ASCII.
@@ -156,6 +163,7 @@ std::optional<symbols::Symbol> Runtime::unlisted(uint64_t address) {
                          .managed = true};
   if (symbol.function.empty()) return std::nullopt;
   add_line(symbol, *record, address);
+  note_reuse(symbol, address, record->may_be_unloaded);
   return symbol;
 }
 

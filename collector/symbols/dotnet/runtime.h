@@ -30,6 +30,7 @@ class Runtime {
 
   // For any thread.
   const DiagnosticsSocket& diagnostics() const { return diagnostics_; }
+  bool awaits_events_from(uint64_t time_ns) { return events_.awaits_events_from(time_ns); }
   // Nothing for a version whose records we do not know.
   std::optional<RuntimeTypes> types();
   // For the thread that names addresses.
@@ -38,6 +39,7 @@ class Runtime {
  private:
   void code_added(uint64_t start, uint64_t size, std::string_view entry);
   symbols::Symbol compiled(const std::string& entry, uint64_t address);
+  void note_reuse(symbols::Symbol& symbol, uint64_t address, bool may_be_freed);
   std::optional<symbols::Symbol> unlisted(uint64_t address);
   const Assembly* only_assembly(const std::string& name);
   void add_line(symbols::Symbol& symbol, const MethodRecord& record, uint64_t address);
@@ -52,8 +54,9 @@ class Runtime {
   Shims shims_{files_, origins_};
   DiagnosticsSocket diagnostics_;
   EventSession events_{process_, files_, diagnostics_};
-  std::unordered_map<uint64_t, std::string> first_dynamic_methods_;  // By the address that was asked for.
-  std::vector<uint64_t> new_addresses_;                              // Since the last poll.
+  std::unordered_map<uint64_t, std::string>
+      first_names_;                      // Of code that may be freed, by the address that was asked for.
+  std::vector<uint64_t> new_addresses_;  // Since the last poll.
   bool has_started_ = false;
   bool has_explained_names_ = false;
   bool reads_records_ = false;  // In place of a perf map.
