@@ -32,10 +32,12 @@ SpanSet spare_jit_memory(Memory& memory, const BlockList& blocks, const SpanSet&
   return SpanSet(std::move(spare));
 }
 
+// A thread that waits or exits is clearing nothing, whatever addresses it holds.
 std::vector<uint64_t> words_in_use(Memory& memory, const std::vector<Thread>& threads) {
-  constexpr uint64_t kInnermostWords = 256;
+  constexpr uint64_t kInnermostWords = 64;
   std::vector<uint64_t> words;
   for (const Thread& thread : threads) {
+    if (thread.is_in_libc_call || thread.is_exiting) continue;
     const std::vector<uint64_t> frames = memory.words(thread.stack_pointer, kInnermostWords);
     words.insert(words.end(), thread.registers.begin(), thread.registers.end());
     words.insert(words.end(), frames.begin(), frames.end());

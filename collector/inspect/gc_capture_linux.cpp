@@ -9,7 +9,54 @@
 namespace tracelens::inspect {
 namespace {
 
-constexpr std::chrono::milliseconds kPauseForGc(10);
+using namespace std::chrono_literals;
+using GcClock = std::chrono::steady_clock;
+
+// Returns whether the wait has ended before the deadline.
+bool wait_while(const Subject& subject, GcClock::time_point deadline, GcClock::duration pause,
+                const std::function<bool()>& goes_on) {
+  for (; goes_on(); subject.meanwhile()) {
+    if (GcClock::now() >= deadline) return false;
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
+}
+
+GcClock::duration patience_with_gc(const Subject& subject, bool is_at_exit, bool is_urgent) {
+  if (!is_at_exit) return is_urgent ? 100ms : 5s;
+  // The scan needs the rest of the time.
+  const std::chrono::nanoseconds limit(subject.state.shared.settings.exit_wait_ns);
+  return limit == 0s ? 30s : limit / 5 * 2;
+}
+
+// Whether a process that may be running is in the middle of a collection. Never, unless it is .NET.
+class CollectionWatch {
+ public:
+  explicit CollectionWatch(const Subject& subject) {
+    if (dotnet_of(subject) == nullptr) return;
+    try {
+      memory_.emplace(subject.view, subject.pid, [] {});
+      phase_ = find_gc_phase(*memory_, globals_of_coreclr(memory_->regions()));
+    } catch (const Undetermined&) {
+      // The process has ended, which the steps after this one report.
+      memory_.reset();
+    }
+  }
+
+  bool is_collecting() {
+    try {
+      return memory_ && phase_.is_moving_or_sweeping(*memory_);
+    } catch (const Undetermined&) {
+      return false;
+    }
+  }
+  // In a forked child, the collection has no thread to finish it.
+  bool can_end() const { return memory_ && memory_->usage().threads > 1; }
+
+ private:
+  std::optional<Memory> memory_;
+  GcPhase phase_;
+};
 
 GcHeap look_at_gc_heap(const Subject& subject) {
   Memory memory(subject.view, subject.pid, subject.meanwhile);
@@ -44,30 +91,36 @@ void collect_managed_garbage(const Subject& subject) {
   try {
     // A suspended process would collect when it goes on, for nobody.
     if (ThreadList(subject.view, subject.pid).is_suspended()) return;
-    if (!dotnet_of(subject)->diagnostics().collect_garbage(subject.meanwhile)) return;
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
-    while (!look_at_gc_heap(subject).finalizer_queues.empty() && std::chrono::steady_clock::now() < deadline)
-      std::this_thread::sleep_for(kPauseForGc);
+    jit::dotnet::Runtime& runtime = *dotnet_of(subject);
+    const uint64_t began_ns = protocol::monotonic_ns();
+    if (!runtime.diagnostics().collect_garbage(subject.meanwhile)) return;
+    const GcClock::time_point ended = GcClock::now();
+    wait_while(subject, ended + 500ms, 10ms, [&] { return !look_at_gc_heap(subject).finalizer_queues.empty(); });
+    // The latest samples name the lines that made the newest objects. The collection's own events come after them.
+    wait_while(subject, ended + 3s, 2ms, [&] { return runtime.awaits_events_from(began_ns); });
   } catch (const Undetermined&) {
     // The process has ended, which the steps after this one report.
     return;
   }
 }
 
-void stop_between_collections(const Subject& subject, std::chrono::milliseconds patience,
+bool stop_between_collections(const Subject& subject, bool is_at_exit, bool is_urgent,
                               std::optional<StopTheWorld>& stop) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  try {
-    while (!stop->failure() && std::chrono::steady_clock::now() < deadline) {
-      if (const GcHeap heap = look_at_gc_heap(subject); !heap.is_found || !heap.regions.empty()) return;
-      stop.reset();
-      std::this_thread::sleep_for(kPauseForGc);
-      stop.emplace(subject, false);
+  const GcClock::time_point deadline = GcClock::now() + patience_with_gc(subject, is_at_exit, is_urgent);
+  CollectionWatch watch(subject);
+  bool has_time = watch.can_end();
+  do {
+    stop.reset();
+    try {
+      has_time = has_time && wait_while(subject, deadline, 500us, [&] { return watch.is_collecting(); }) &&
+                 GcClock::now() < deadline;
+    } catch (const Undetermined&) {
+      has_time = false;
     }
-  } catch (const Undetermined&) {
-    // Likewise.
-    return;
-  }
+    // The next collection can begin before the last thread has stopped.
+    stop.emplace(subject, is_at_exit, [&] { return has_time && watch.is_collecting(); });
+  } while (stop->is_called_off());
+  return !watch.is_collecting();
 }
 
 std::shared_ptr<GcGraph> capture_gc_heap(const Subject& subject, const StopTheWorld& stop, bool has_room) {

@@ -12,6 +12,14 @@ struct GcRegion {
   bool is_allocated_in = false;  // The program's threads make new objects here. Elsewhere only a collection does.
 };
 
+// The addresses of the two variables that tell what the GC is doing. 0 until it has a heap.
+struct GcPhase {
+  uint64_t invalid_count = 0;
+  uint64_t background_state = 0;
+
+  bool is_moving_or_sweeping(Memory& memory) const;
+};
+
 struct GcHeap {
   bool is_found = false;  // False for a layout that we do not know, and then the rest is empty.
   bool is_server = false;
@@ -33,6 +41,7 @@ inline bool is_runtimes_own_file(const Region& region) { return region.name.star
 // The runtime's writable segments, and the anonymous memory right after them, where its zeroed globals go on.
 SpanSet globals_of_coreclr(const std::vector<Region>& regions);
 
+GcPhase find_gc_phase(Memory& memory, const SpanSet& runtime_globals);
 GcHeap find_gc_heap(Memory& memory, const SpanSet& runtime_globals);
 
 }  // namespace tracelens::inspect

@@ -258,12 +258,23 @@ SpanSet globals_of_coreclr(const std::vector<Region>& regions) {
   return globals;
 }
 
+bool GcPhase::is_moving_or_sweeping(Memory& memory) const {
+  return read_value<int32_t>(memory, invalid_count) != 0 ||
+         read_value<uint32_t>(memory, background_state) == kBackgroundSweep;
+}
+
+GcPhase find_gc_phase(Memory& memory, const SpanSet& runtime_globals) {
+  const std::optional<GcVariables> variables = find_variables(memory, runtime_globals);
+  // A GC that has failed to start stays invalid for good.
+  if (!variables || read_value(memory, variables->card_table) == 0) return {};
+  return {variables->invalid_count, variables->background_state};
+}
+
 GcHeap find_gc_heap(Memory& memory, const SpanSet& runtime_globals) {
   const std::optional<GcVariables> variables = find_variables(memory, runtime_globals);
   if (!variables) return {};
   GcHeap found{.is_found = true, .is_server = variables->heaps != 0, .handle_tables = variables->handle_tables};
-  if (read_value<int32_t>(memory, variables->invalid_count) == 0 &&
-      read_value<uint32_t>(memory, variables->background_state) != kBackgroundSweep) {
+  if (!GcPhase{variables->invalid_count, variables->background_state}.is_moving_or_sweeping(memory)) {
     RegionFinder finder(memory, *variables);
     const std::vector<HeapVariables> heaps = find_heaps(memory, *variables);
     // Those in use come first, so that one which is on its way between two lists counts as in use.

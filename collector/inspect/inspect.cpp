@@ -22,6 +22,11 @@ void Findings::describe(profile::Process& process) const {
                                     "its blocks from before the attach cannot be told from free space, so old pointers "
                                     "there can hide leaks. For a full verdict, start it with `run`"});
   }
+  if (leaks && reads_dead_objects) {
+    process.hidden_heaps.push_back({"collecting",
+                                    "its GC was in the middle of a collection, so dead objects can hide leaks. Take "
+                                    "another snapshot, or for an exit raise --exit-wait"});
+  }
   Leaks found = leaks.value_or(Leaks{});
   // Threads may go on after the scan, and one that keeps its pointers in disguise may have freed a block since.
   std::set<uint32_t> shrunk;

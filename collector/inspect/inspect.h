@@ -44,7 +44,8 @@ struct Findings {
   std::optional<Leaks> leaks;
   std::string leaks_unknown;
   std::string leaks_unknown_code = profile::unscanned::kOther;
-  bool reads_free_space = false;  // After `attach`, under an allocator whose records are not understood.
+  bool reads_free_space = false;    // After `attach`, under an allocator whose records are not understood.
+  bool reads_dead_objects = false;  // In .NET, when the process had to be stopped in the middle of a collection.
   std::string suppressions;
   std::optional<profile::RssSplit> rss;
   std::optional<std::vector<profile::ThreadStacks>> thread_stacks;

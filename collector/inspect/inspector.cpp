@@ -80,8 +80,8 @@ void Inspection::run(const std::function<Findings(const std::function<Findings()
   std::optional<StopTheWorld> stop;
   const GcWalk gc_walk = std::exchange(gc_walk_, GcWalk::none);
   if (gc_walk == GcWalk::after_collection) collect_managed_garbage(subject_);
-  if (stops_threads_) stop.emplace(subject_, is_at_exit_);
-  if (gc_walk != GcWalk::none) stop_between_collections(subject_, gc_walk == GcWalk::at_once ? 100ms : 5s, stop);
+  const bool is_amid_collection =
+      stops_threads_ && !stop_between_collections(subject_, is_at_exit_, gc_walk == GcWalk::at_once, stop);
   advance(Stage::wants_state);
   protocol::ring_doorbell(page_);
   {
@@ -95,6 +95,7 @@ void Inspection::run(const std::function<Findings(const std::function<Findings()
   if (depth_ != Depth::nothing) {
     findings_ = within_budget([&] { return inspect(subject_, depth_, is_stopped ? &stop->threads() : nullptr); });
   }
+  findings_.reads_dead_objects = is_amid_collection;
   if (gc_walk != GcWalk::none) findings_.gc_graph = capture_gc_heap(subject_, *stop, has_room_);
   if (is_stopped && !stop->has_held()) {
     findings_.give_up({"the collector was held up, and the process went on during the scan"});

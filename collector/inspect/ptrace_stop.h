@@ -18,11 +18,11 @@ class PtraceStop {
   ~PtraceStop() { release_.set_value(); }
 
   // Adds each thread that is not among `threads` yet. False, with none added, if ptrace is not allowed.
-  // Throws Undetermined.
-  bool stop_others(std::vector<Thread>& threads);
+  // If `calls_off` says so once they all stand still, the stop is not for good after all. Throws Undetermined.
+  bool stop_others(std::vector<Thread>& threads, const std::function<bool()>& calls_off);
 
  private:
-  void hold(const std::vector<Thread>& known);
+  void hold(const std::vector<Thread>& known, const std::function<bool()>& calls_off);
 
   const ThreadList& list_;  // Only until stop_others() returns.
   const protocol::StopBoard& board_;

@@ -167,7 +167,9 @@ class Tracer {
     thread.frame_registers = in_dwarf_order(registers.all);
     // libc's system calls keep nothing in vector registers or below the stack pointer, and what is left over there
     // would hide leaks.
-    if (!registers.is_in_system_call || registers.pc < board_.libc_start || registers.pc >= board_.libc_end) {
+    thread.is_in_libc_call =
+        registers.is_in_system_call && registers.pc >= board_.libc_start && registers.pc < board_.libc_end;
+    if (!thread.is_in_libc_call) {
       thread.stack_pointer -= kRedZone;
       std::array<uint64_t, 2048> vectors{};
       const size_t bytes = read_registers(tid, kVectorSet, vectors.data(), sizeof vectors);
@@ -194,11 +196,11 @@ class Tracer {
 
 }  // namespace
 
-bool PtraceStop::stop_others(std::vector<Thread>& threads) {
+bool PtraceStop::stop_others(std::vector<Thread>& threads, const std::function<bool()>& calls_off) {
   if ((!is_for_good_ && !kCanRestartCalls) || !platform::may_use_debugger_calls()) return false;
   std::future<std::optional<std::vector<Thread>>> stopped = stopped_.get_future();
   try {
-    tracer_.emplace([this, known = threads] { hold(known); });
+    tracer_.emplace([this, known = threads, calls_off] { hold(known, calls_off); });
   } catch (const UserError&) {
     return false;
   }
@@ -207,13 +209,14 @@ bool PtraceStop::stop_others(std::vector<Thread>& threads) {
   return others.has_value();
 }
 
-void PtraceStop::hold(const std::vector<Thread>& known) {
+void PtraceStop::hold(const std::vector<Thread>& known, const std::function<bool()>& calls_off) {
   const WakeUpCall wake_up_call;
   Tracer tracer(list_, board_);
   try {
     list_.stop_all(
         known, [&](const ThreadList::Entry& thread) { return tracer.try_to_stop(thread); },
         [] { std::this_thread::sleep_for(std::chrono::microseconds(20)); });
+    if (kCanRestartCalls && calls_off()) is_for_good_ = false;
     stopped_.set_value(tracer.take_threads());
   } catch (const NotAllowed&) {
     tracer.let_go();

@@ -112,6 +112,7 @@ class SignalStop {
     // In a signal's context, the program counter follows the general registers.
     if (record.register_bytes != 0 && record.register_bytes < kMostBytes)
       thread.frame_registers = from_signal_context(memory_.words(record.registers, record.register_bytes / kWord + 1));
+    thread.is_in_libc_call = record.vector_bytes == 0;
     arrived_.insert(thread.tid);
   }
 

@@ -26,6 +26,7 @@ class Round {
   }
 
   uint32_t number() const { return number_; }
+  void call_off() { is_for_good_ = false; }
 
  private:
   protocol::StopBoard& board_;
@@ -41,9 +42,10 @@ struct StopTheWorld::Means {
   std::optional<PtraceStop> ptrace;
 };
 
-StopTheWorld::StopTheWorld(const Subject& subject, bool is_at_exit) : means_(new Means{subject.header}) {
+StopTheWorld::StopTheWorld(const Subject& subject, bool is_at_exit, const std::function<bool()>& is_bad_moment)
+    : means_(new Means{subject.header}) {
   try {
-    stop(subject, is_at_exit);
+    stop(subject, is_at_exit, is_bad_moment);
   } catch (Undetermined& undetermined) {
     failure_ = std::move(undetermined);
   }
@@ -51,7 +53,7 @@ StopTheWorld::StopTheWorld(const Subject& subject, bool is_at_exit) : means_(new
 
 StopTheWorld::~StopTheWorld() = default;
 
-void StopTheWorld::stop(const Subject& subject, bool is_at_exit) {
+void StopTheWorld::stop(const Subject& subject, bool is_at_exit, const std::function<bool()>& is_bad_moment) {
   protocol::ProcessHeader& header = subject.header;
   if (header.stop.cpu != protocol::kThisCpu) throw Undetermined{"the process runs under an emulator"};
   const protocol::ExitBoard& exit = header.exit;
@@ -71,13 +73,19 @@ void StopTheWorld::stop(const Subject& subject, bool is_at_exit) {
                        profile::unscanned::kSandbox};
   }
   if (!is_at_exit && list.is_suspended()) throw Undetermined{"the process is suspended. Send it SIGCONT first"};
-  const Round& round = means_->round.emplace(header.stop, is_for_good);
+  Round& round = means_->round.emplace(header.stop, is_for_good);
   if (header.stop.execs != 0) throw Undetermined{"the process was in the middle of an exec"};
   if (is_for_good) header.exit.holds_threads = 1;
 
-  if (means_->ptrace.emplace(list, header.stop, is_for_good).stop_others(threads_)) return;
+  const auto call_off_if_bad = [&] {
+    is_called_off_ = header.stop.forbids_restart == 0 && is_bad_moment();
+    if (is_called_off_) round.call_off();
+    return is_called_off_;
+  };
+  if (means_->ptrace.emplace(list, header.stop, is_for_good).stop_others(threads_, call_off_if_bad)) return;
   means_->ptrace.reset();
   stop_others_by_signal(subject, list, round.number(), threads_);
+  call_off_if_bad();
 }
 
 bool StopTheWorld::has_held() const {

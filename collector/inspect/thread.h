@@ -14,6 +14,7 @@ struct Thread {
   bool is_exiting = false;
   // For unwinding: the general registers in DWARF's numbering, then the program counter. Empty if unknown.
   std::vector<uint64_t> frame_registers;
+  bool is_in_libc_call = false;  // In one of libc's system calls, as a thread that waits is.
 };
 
 }  // namespace tracelens::inspect

@@ -67,6 +67,7 @@ std::optional<inspect::Findings> LiveProcess::advance_snapshot(inspect::Depth de
   const Stage stage = inspection_.stage();
   if (stage == Stage::wants_state) {
     drain(state_.shared.clock.calibrate());
+    if (walks_gc_heap(depth)) poll_runtime();
     lend_state(depth);
   }
   if (stage != Stage::done) return std::nullopt;

@@ -85,10 +85,6 @@ bool Requests::advance(Snapshot& snapshot) {
   if (!snapshot.has_begun) {
     if (process->is_exiting()) return refuse_order(order, "it is exiting. Read its profile instead.");
     if (process->has_stopped_early()) return refuse_order(order, "tracing of it has stopped. Its profile says why.");
-    // .NET sends its samples ten times a second, and the latest name the lines that made the newest objects.
-    constexpr std::chrono::milliseconds kSamplesArrive{300};
-    const bool needs_samples = process->walks_gc_heap(order.depth) && !order.is_urgent;
-    if (needs_samples && std::chrono::steady_clock::now() < snapshot.asked_at + kSamplesArrive) return false;
     snapshot.has_begun = process->begin_snapshot(order.depth, order.is_urgent);
     return false;
   }

@@ -22,7 +22,6 @@ class Requests {
   struct Snapshot {
     SnapshotOrder order;
     std::weak_ptr<LiveProcess> process;
-    std::chrono::steady_clock::time_point asked_at = std::chrono::steady_clock::now();
     bool has_begun = false;
     std::optional<ScanAllowance> allowance;
     std::shared_ptr<std::promise<void>> hold;  // The process stands still until this is gone.

@@ -103,6 +103,7 @@ bool EventSession::read_available() {
     if (costs_too_much()) left_at_ = Clock::now();
   }
   shutdown(socket_.get(), SHUT_RDWR);  // The runtime must never be left waiting for a reader.
+  has_ended_ = true;
   return false;
 }
 
@@ -118,6 +119,11 @@ std::optional<std::string> EventSession::why_no_figures() const {
   return "the GC heap's size and the managed allocations are unknown: " +
          obstacle.value_or(
              fmt::format("the runtime does not listen in {}. Turn its diagnostics on", runtime_.folder()));
+}
+
+bool EventSession::awaits_events_from(uint64_t time_ns) {
+  std::lock_guard lock(mutex_);
+  return socket_ && !has_ended_ && events_.complete_until() < time_ns;
 }
 
 RuntimeUpdate EventSession::take_news() {

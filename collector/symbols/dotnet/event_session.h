@@ -27,6 +27,8 @@ class EventSession {
 
   // Covers all that the runtime has sent so far.
   RuntimeUpdate take_news();
+  // Whether the session lasts, and has yet to get all events up to one from this time or later.
+  bool awaits_events_from(uint64_t time_ns);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -49,6 +51,7 @@ class EventSession {
   bool has_given_up_ = false;                 // On connecting.
   std::optional<Clock::time_point> left_at_;  // When we ended the session, for its cost.
   bool has_given_notice_ = false;
+  bool has_ended_ = false;
   Descriptor socket_;
   size_t reply_left_ = DiagnosticsSocket::kReplySize;
   TypeNames type_names_;

@@ -12,8 +12,6 @@ namespace {
 constexpr uint32_t kHeapStats = 4;
 constexpr uint32_t kAllocationTick = 10;
 constexpr size_t kMostFrames = 100;  // The runtime cuts a stack there, and does not say so.
-// The runtime sends all that it has every 100 ms, so after this silence nothing older is on its way.
-constexpr auto kSilence = std::chrono::milliseconds(250);
 
 }  // namespace
 
@@ -21,8 +19,10 @@ void GcEvents::add(const Event& event) {
   const bool is_runtimes = event.provider == DiagnosticsSocket::kRuntimeProvider;
   if (is_runtimes && event.id == kHeapStats) add_heap_stats(event);
   if (is_runtimes && event.id == kAllocationTick) add_allocation_tick(event);
-  if (event.is_sorted) apply_changes(event.time);
-  last_arrival_ = std::chrono::steady_clock::now();
+  latest_time_ = std::max(latest_time_, event.time);
+  if (event.is_sorted) complete_until_ = event.time;
+  if (event.ends_batch) complete_until_ = latest_time_;
+  apply_changes(complete_until_);
 }
 
 void GcEvents::apply_changes(uint64_t until) {
@@ -62,7 +62,7 @@ void GcEvents::add_allocation_tick(const Event& event) {
 }
 
 RuntimeUpdate GcEvents::take_news(bool has_ended) {
-  if (has_ended || std::chrono::steady_clock::now() - last_arrival_ > kSilence) apply_changes(UINT64_MAX);
+  if (has_ended) apply_changes(UINT64_MAX);
   RuntimeUpdate news{.samples = std::exchange(samples_, {})};
   if (highest_bytes_ != 0) news.gc_heap_bytes = std::exchange(highest_bytes_, heap_bytes_);
   return news;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <map>
 #include <string_view>
@@ -21,6 +20,8 @@ class GcEvents {
   void add(const Event& event);
   // The latest events are held back while older ones may still come.
   RuntimeUpdate take_news(bool has_ended);
+  // No event that is older can still come. The runtime's clock is the system's monotonic one, in nanoseconds.
+  uint64_t complete_until() const { return complete_until_; }
 
  private:
   struct Change {
@@ -33,7 +34,8 @@ class GcEvents {
   void apply_changes(uint64_t until);
 
   std::multimap<uint64_t, Change> changes_;  // By time.
-  std::chrono::steady_clock::time_point last_arrival_;
+  uint64_t latest_time_ = 0;
+  uint64_t complete_until_ = 0;
   uint64_t heap_bytes_ = 0;     // As the last collection measured it, plus what was allocated since.
   uint64_t highest_bytes_ = 0;  // Since the last news.
   std::vector<ManagedSample> samples_;

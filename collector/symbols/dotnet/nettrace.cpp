@@ -14,6 +14,8 @@ constexpr uint8_t kEndObject = 6;
 constexpr uint32_t kLongestTypeName = 64;
 constexpr uint32_t kTraceObjectSize = 48;
 constexpr uint32_t kLargestBlock = 16 << 20;  // The runtime writes about 100 KiB.
+// The runtime sends a block when the next event would take it past 100 KiB, and otherwise when it has no more events.
+constexpr size_t kNearlyFullBlock = 96 << 10;
 constexpr uint16_t kCompressedHeaders = 1;
 
 // Which fields an event's header has. The others keep the previous event's values.
@@ -135,7 +137,8 @@ bool NettraceReader::read_events(std::string_view block, bool are_descriptions) 
       has_gap_ |= header.number > std::exchange(last_numbers_[header.thread], header.number) + 1;
       if (header.number == 1) ++threads_;
       auto stack = stacks_.find(header.stack);
-      on_event_({kind->second.provider, kind->second.id, header.time, header.is_sorted, payload,
+      const bool ends_batch = reader.remaining() == 0 && block.size() < kNearlyFullBlock;
+      on_event_({kind->second.provider, kind->second.id, header.time, header.is_sorted, ends_batch, payload,
                  stack != stacks_.end() ? std::string_view(stack->second) : std::string_view()});
     }
   }

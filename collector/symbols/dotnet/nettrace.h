@@ -16,7 +16,8 @@ struct Event {
   std::string_view provider;
   uint32_t id = 0;
   uint64_t time = 0;
-  bool is_sorted = false;  // Events come a thread at a time. None that follows this one is older.
+  bool is_sorted = false;   // Events come a thread at a time. None that follows this one is older.
+  bool ends_batch = false;  // The runtime has now sent all that it had, so no later event is older than any so far.
   std::string_view payload;
   std::string_view stack;  // Return addresses of 8 bytes each, innermost first.
 };
