@@ -7,9 +7,9 @@ import pytest
 
 from support.attaching import attached
 from support.dotnet import program, running
+from support.dotnet_service import get_many
 from support.figures import heap_sites
 from support.processes import children
-from support.product import execute
 from support.zoo import unshare
 
 
@@ -28,8 +28,7 @@ def test_a_web_service_has_managed_names_and_gc_figures(sdk, tmp_path, place):
         pid = children(server.pid)[0] if place == "container" else server.pid
         get(f"{address}/report").read()
         with attached(pid, tmp_path / "profile.json", "--holders") as attach:
-            load = execute(["wrk", "-t1", "-c4", "-d1s", "--timeout", "30s", f"{address}/report"]).stdout
-            assert "Non-2xx" not in load and "Socket errors" not in load
+            get_many(f"{address}/report", 400)
         assert json.load(get(f"{address}/orders/7"))["id"] == 7
     assert server.returncode == 0
 

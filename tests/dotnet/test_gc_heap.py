@@ -1,13 +1,16 @@
 """`snapshot --holders` names the live objects of the GC heap, what holds them, and the native memory that they hold."""
+import contextlib
 import json
 from pathlib import Path
 
 import pytest
 
-from support.dotnet import SOURCES
+from support.dotnet import SOURCES, environment, running
+from support.dotnet_reports import scenarios
 from support.dotnet_service import all_steps, json_diff, leaky_service, step
 from support.dotnet_stacks import allocations_by_node, check_stacks
-from support.product import report, tracelens
+from support.figures import eventually
+from support.product import TRACELENS, report, tracelens
 
 ITEM_BYTES = 24 + 1024
 ITEMS = "Leaky.Item[]"
@@ -80,6 +83,17 @@ def test_every_kind_of_root(version, tmp_path):
     assert "Leaky.Shapes.Images" in text and "Live objects" in text and "Managed allocations" in text
 
 
+def test_a_word_in_a_stack_takes_no_object_from_its_true_holder(version, tmp_path):
+    command = [TRACELENS, "run", "-o", "profile.json", "--", *scenarios(version, "stale")]
+    with running(command, environment(version), cwd=tmp_path) as (_, pid):
+        assert tracelens("snapshot", pid, "--holders", "-o", tmp_path / "snapshot.json").returncode == 0
+    roots = report(tmp_path / "snapshot.json")["processes"][0]["gc_holders"]
+    assert step(roots, "strong handles", "Shop.Pixel[][]")["retained_blocks"] == 101
+    assert step(roots, "Shop.Stale.Work", "Shop.Texel[][]")["retained_blocks"] == 101
+    own = step(roots, "Shop.Stale.WaitWithOthersAddresses")["children"]
+    assert {each["name"] for each in own if each["name"].startswith("Shop.")} == {"Shop.Host", "Shop.Sample[]"}
+
+
 # How often to leak, and the field that may be named in place of the line.
 LEAKS = {"xml": (10, None), "dynamic": (300, "Formulas"), "certificate": (100, "Trusted"), "regex": (30, "Filters"),
          "context": (30, "Plugins"), "client": (20, "Clients"), "pinned": (200, None), "list": (3000, "Orders"),
@@ -114,13 +128,22 @@ def test_a_diff_puts_the_guilty_field_or_line_first(version, tmp_path):
     check_stacks(allocations_by_node(json.loads((tmp_path / "profile.json").read_text())))
 
 
+def descriptor_of_perf_map(pid):
+    for path in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # The service is closing a connection.
+            if "/perf-" in str(path.readlink()):
+                return path
+    raise AssertionError("the runtime has no perf map")
+
+
 def test_only_holders_force_a_collection(short_folder):
     with leaky_service(short_folder, env={"TMPDIR": str(short_folder)}) as service:
         collections = int(service.get("collections"))
         (process,) = report(service.snapshot("--leaks"), "--top", "1")["processes"]
         assert process["gc_types"] is None and int(service.get("collections")) == collections
-        (perf_map,) = [path for path in Path(f"/proc/{service.pid}/fd").iterdir() if "/perf-" in str(path.resolve())]
-        assert 512 * perf_map.stat().st_blocks < 100_000 < perf_map.stat().st_size, "what was read takes no space"
+        perf_map = descriptor_of_perf_map(service.pid)
+        eventually(lambda: 512 * perf_map.stat().st_blocks < 100_000 < perf_map.stat().st_size,
+                   "what was read to take no space")
         service.get("hold/finalizers?count=100")
         waiting = step(service.holders()["gc_holders"], "waiting for their finalizers", "Leaky.Stuck")
         assert waiting["retained_blocks"] >= 3 * 98 and int(service.get("collections")) == collections + 1

@@ -2,13 +2,17 @@
 import contextlib
 import http.client
 import json
+import re
 import ssl
+import struct
+from pathlib import Path
 
 import pytest
 
-from support.dotnet import dotnet, program, running
+from support.dotnet import dotnet, environment, program, running
 from support.dotnet_reports import scenarios, trace
-from support.product import TRACELENS, execute, tracelens
+from support.product import TRACELENS, execute, report, tracelens
+from support.sandbox import without_ptrace
 
 GC_MODES = {
     "workstation": {},
@@ -23,9 +27,9 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
-def leaks_outside_the_runtime(traced):
-    process = traced.report()["processes"][-1]
-    assert "leaked_blocks" in process["totals"]
+def leaks_outside_the_runtime(profile):
+    process = report(profile)["processes"][-1]
+    assert "leaked_blocks" in process["totals"] and not process["hidden_heaps"]
     return [site for site in process["sites"] if site.get("leaked_blocks") and site["owner"] != "runtime"]
 
 
@@ -38,7 +42,7 @@ QUICK_COLLECTIONS = [("workstation", "sweep"), ("workstation", "compact"), ("ser
 def test_what_only_collected_objects_held_is_leaked(version, tmp_path, mode, collection):
     """Dropped.cs loses 100 blocks of each size from 50,001 to 50,005, and keeps others from 60,001 up."""
     traced = trace(tmp_path, scenarios(version, f"drop={collection}"), env=GC_MODES[mode])
-    sites = leaks_outside_the_runtime(traced)
+    sites = leaks_outside_the_runtime(traced.profile)
     assert sum(site["leaked_blocks"] for site in sites) == 500
     assert sum(site["leaked_bytes"] for site in sites) == 100 * sum(range(50_001, 50_006))
 
@@ -49,12 +53,51 @@ def test_an_exit_in_the_middle_of_collections_shows_no_false_leak(version, tmp_p
     # The GC signals a thread until it stops. If one hangs, that must not fill the queue which all processes share.
     command = ["prlimit", "--sigpending=2000", *scenarios(version, "churn")]
     for _ in range(rounds):
-        assert leaks_outside_the_runtime(trace(tmp_path, command, env=env)) == []
+        assert leaks_outside_the_runtime(trace(tmp_path, command, "--exit-wait", "0", env=env).profile) == []
+
+
+@pytest.mark.parametrize("version, stop, mode, rounds", [
+    (10, "ptrace", "workstation", 1), (8, "signal", "server", 1),
+    *(slow(version, stop, mode, 5) for version in (8, 10) for stop in ("ptrace", "signal") for mode in GC_MODES)],
+    indirect=["version"])
+def test_a_scan_waits_for_the_end_of_a_collection(version, tmp_path, stop, mode, rounds):
+    command = [*(without_ptrace() if stop == "signal" else []), TRACELENS, "run", "-o", "profile.json", "--exit-wait",
+               "0", "--", *scenarios(version, "drop=compact", "collect", "pid", "wait")]
+    for _ in range(rounds):
+        with running(command, {**environment(version), **GC_MODES[mode]}, cwd=tmp_path) as (tracer, pid):
+            for name in "abc":
+                assert tracelens("snapshot", pid, "--leaks", "-o", tmp_path / f"{name}.json").returncode == 0
+        assert tracer.returncode == 0
+        for name in ("a", "b", "c", "profile"):
+            assert sum(site["leaked_blocks"] for site in leaks_outside_the_runtime(tmp_path / f"{name}.json")) == 500
+
+
+def pretend_a_collection_never_ends(pid):
+    """Raises the count by which the GC tells debuggers that it is moving objects. The runtime itself ignores it."""
+    maps = Path(f"/proc/{pid}/maps").read_text()
+    start, end = re.findall(r"^(\w+)-\w+ rw-p .*/libcoreclr.so\n\w+-(\w+) rw-p", maps, re.MULTILINE)[-1]
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        memory.seek(int(start, 16))
+        data = memory.read(min(int(end, 16) - int(start, 16), 4 << 20))
+        # GcDacVars starts with its version, the size of a generation, and the number of generations.
+        (variables,) = re.finditer(rb"\x02.\0{6}..\0{6}\x05\0{7}.{6}\0\0", data, re.DOTALL)
+        memory.seek(struct.unpack_from("<Q", data, variables.start() + 24 * 8)[0])
+        memory.write(struct.pack("<i", 1))
+
+
+def test_a_scan_in_the_middle_of_a_collection_passes_no_check(sdk, tmp_path):
+    command = [TRACELENS, "run", "-o", "profile.json", "--", *scenarios(10, "pid", "wait")]
+    with running(command, cwd=tmp_path) as (_, pid):
+        pretend_a_collection_never_ends(pid)
+    (process,) = report(tmp_path / "profile.json")["processes"]
+    assert [heap["code"] for heap in process["hidden_heaps"]] == ["collecting"]
+    result = tracelens("check", tmp_path / "profile.json", "--max-leaked", "0")
+    assert result.returncode == 2 and "in the middle of a collection" in result.stdout + result.stderr
 
 
 def test_what_our_session_costs_is_no_leak_and_stops_growing(version, tmp_path):
     def totals(threads):
-        traced = trace(tmp_path, scenarios(version, f"threads={threads}"))
+        traced = trace(tmp_path, scenarios(version, "session", f"threads={threads}"))
         notices = json.loads(traced.profile.read_text()).get("notices", [])
         return traced.report()["processes"][0]["totals"], [notice["code"] for notice in notices]
 

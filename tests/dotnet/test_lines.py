@@ -3,6 +3,8 @@ import json
 import shutil
 from collections import defaultdict
 
+import pytest
+
 from support.dotnet import dotnet, program, running
 from support.dotnet_reports import leak, own_methods, scenarios, trace
 from support.product import TRACELENS, report, tracelens
@@ -41,6 +43,8 @@ def test_the_pdb_of_another_build_is_not_used(sdk, tmp_path):
 def test_precompiled_code_has_the_lines_of_the_same_code_compiled_at_run_time(version, tmp_path):
     """The SDK's test runner is precompiled, and has embedded PDBs."""
     def lines_by_call(env):
+        # No method is compiled anew, as some would be in a slow run.
+        env = {**env, "DOTNET_TC_CallCounting": "0"}
         runner = max(dotnet(version).parent.glob("sdk/*/vstest.console.dll"))
         profile = json.loads(trace(tmp_path, [dotnet(version), runner, "--Help"], env=env).profile.read_text())
         frames, nodes = profile["frames"], profile["nodes"]
@@ -69,8 +73,20 @@ def test_a_dynamic_method_does_not_get_the_name_of_the_one_before_it(version, tm
     assert own_methods(site)[1] == "Guilty or an earlier method at its address"
 
 
+@pytest.mark.slow
+def test_a_plugins_method_does_not_get_the_name_of_one_that_was_unloaded(version, tmp_path):
+    command = [TRACELENS, "run", "-o", "profile.json", "--",
+               *scenarios(version, "pid", "contexts", "plugin=FirstPlugin", "plugin=OtherPlugin")]
+    with running(command, cwd=tmp_path) as (tracer, pid):
+        tracer.stdout.readline()
+        assert tracelens("snapshot", pid, "-o", tmp_path / "before.json").returncode == 0
+    assert "Shop.Dynamic.FirstPlugin" in json.loads((tmp_path / "before.json").read_text())["strings"]
+    (site,) = leak(report(tmp_path / "profile.json")["processes"][0], 70_016)
+    assert own_methods(site)[1].removesuffix(" or an earlier method at its address") == "Shop.Dynamic.OtherPlugin"
+
+
 def test_a_nested_type_is_named_with_its_outer_type(version, tmp_path):
-    (process,) = trace(tmp_path, scenarios(version, "nested")).report()["processes"]
+    (process,) = trace(tmp_path, scenarios(version, "session", "nested")).report()["processes"]
     assert {site["type"] for site in process["managed_sites"]} >= {
         "Shop.Garbage+Entry", "Shop.Cache`1+Entry[System.String]",
         "System.Collections.Generic.Dictionary`2+Entry[System.Int32,Shop.Order][]"}

@@ -1,26 +1,22 @@
 """A web server under load and the SDK's own build run correctly traced, and their frames have names."""
 import gzip
 import json
-import re
-import urllib.request
 
 import pytest
 
 from support.dotnet import SOURCES, NoDotnet, build_command, environment, powershell, program, running
 from support.dotnet_reports import trace
+from support.dotnet_service import get_many
 from support.dotnet_stacks import allocations_by_node, check_stacks
 from support.product import TRACELENS, execute
 
 
 def test_a_web_server_under_load(sdk, tmp_path):
-    get = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
     command = [TRACELENS, "run", "-o", "profile.json", "--", sdk, program("Server")]
     with running(command, cwd=tmp_path) as (server, address):
-        for path in ("orders/7", "report"):
-            load = execute(["wrk", "-t1", "-c8", "-d1s", "--timeout", "30s", f"{address}/{path}"]).stdout
-            assert "Non-2xx" not in load and "Socket errors" not in load
-        assert json.load(get(f"{address}/orders/7")) == {"id": 7, "customer": "customer 7", "items": [*range(7, 17)]}
-        assert gzip.decompress(get(f"{address}/report").read()) == b"all is well"
+        for order in get_many(f"{address}/orders/7", 300):
+            assert json.loads(order) == {"id": 7, "customer": "customer 7", "items": [*range(7, 17)]}
+        assert {gzip.decompress(answer) for answer in get_many(f"{address}/report", 300)} == {b"all is well"}
     assert server.returncode == 0
 
     profile = json.loads((tmp_path / "profile.json").read_text())
@@ -33,7 +29,7 @@ def test_a_web_server_under_load(sdk, tmp_path):
              if profile["strings"][file].endswith("/Server/Program.cs")}
     source = (SOURCES / "Server/Program.cs").read_text().splitlines()
     assert any("WebApplication.CreateBuilder" in source[line - 1] for line in lines), "its PDB is embedded"
-    assert compressions > int(re.search(r"(\d+) requests in", load)[1]) > 0
+    assert compressions >= 300
 
 
 def test_dotnet_build(sdk, tmp_path):

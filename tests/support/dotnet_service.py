@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,13 @@ def leaky_service(folder, version=NEWEST, *options, env=None):
         service = Service(int(pid), address, Path(folder))
         yield service
     assert process.returncode == service.status
+
+
+def get_many(address, count):
+    """Load of a fixed size, so that a slow machine gives no less of it. Any answer but a success raises."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(lambda _: opener.open(address, timeout=90).read(), range(count)))
 
 
 def json_diff(before, after):

@@ -24,13 +24,43 @@ static class Dropped
     // `how` is the kind of the last collection.
     public static void AndCollect(string how)
     {
+        HoldEarlyArraysOnWaitingThread();
         OnOwnThread(MakeOldObjects);
         GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
         GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
         OnOwnThread(Drop);
-        long before = GC.GetGCMemoryInfo().Index;
+        long before = LatestFullCollection();
         GC.Collect(2, GCCollectionMode.Forced, blocking: how != "background", compacting: how == "compact");
-        while (GC.GetGCMemoryInfo().Index == before) Thread.Sleep(1);
+        while (LatestFullCollection() == before) Thread.Sleep(1);
+    }
+
+    // A background collection can begin with a short one of the young objects, which does not count.
+    static long LatestFullCollection() =>
+        Math.Max(GC.GetGCMemoryInfo(GCKind.FullBlocking).Index, GC.GetGCMemoryInfo(GCKind.Background).Index);
+
+    // Leaves a thread running that keeps the GC moving objects for most of the time.
+    public static void CollectForever()
+    {
+        Kept.Add(Enumerable.Range(0, 100_000).Select(_ => new object[1]).ToArray());
+        new Thread(() =>
+        {
+            for (;; Thread.Sleep(1)) GC.Collect(2, GCCollectionMode.Forced, blocking: true, compacting: true);
+        }) { IsBackground = true }.Start();
+    }
+
+    // They lie before the dead arrays, and a scan must not take them for space that the thread is still clearing.
+    static void HoldEarlyArraysOnWaitingThread()
+    {
+        var large = new byte[100_000];
+        byte[] pinned = GC.AllocateArray<byte>(100, pinned: true);
+        new Thread(() => Hold(large, pinned)) { IsBackground = true }.Start();
+    }
+
+    static void Hold(byte[] large, byte[] pinned)
+    {
+        Thread.Sleep(Timeout.Infinite);
+        GC.KeepAlive(large);
+        GC.KeepAlive(pinned);
     }
 
     // Its stack, and so any stale pointer there, is gone afterwards.

@@ -1,6 +1,7 @@
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Runtime.Loader;
 
 namespace Shop;
 
@@ -25,6 +26,45 @@ static class Dynamic
         Console.In.ReadLine();
         Run("Guilty", bytes: 70_014);
         GC.KeepAlive(anchor);
+    }
+
+    // These two are of one shape, so the second gets the address of the first.
+    public static int FirstPlugin() => ~Allocate(70_015);
+
+    public static int OtherPlugin() => ~Allocate(70_016);
+
+    public static void CallInContextAndUnload(string method) => AwaitUnloading(CallInContext(method));
+
+    // The runtime reuses a context's addresses only once it has used up the range that it reserved at its start.
+    public static void UseUpAddresses()
+    {
+        for (int round = 0; round < 40; round++)
+        {
+            for (int i = 0; i < 1000; i++) new AssemblyLoadContext(null, isCollectible: true).Unload();
+            AwaitUnloading(new WeakReference(null));
+        }
+    }
+
+    // The runtime frees a context's code a few collections after its object.
+    static void AwaitUnloading(WeakReference context)
+    {
+        for (int left = 5; left > 0; left -= context.IsAlive ? 0 : 1)
+        {
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static WeakReference CallInContext(string method)
+    {
+        var context = new AssemblyLoadContext(method, isCollectible: true);
+        Type type = context.LoadFromAssemblyPath(typeof(Dynamic).Assembly.Location).GetType(typeof(Dynamic).FullName!)!;
+        type.GetMethod(method)!.Invoke(null, null);
+        Console.WriteLine("waiting");
+        Console.In.ReadLine();
+        context.Unload();
+        return new WeakReference(context, trackResurrection: true);
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]

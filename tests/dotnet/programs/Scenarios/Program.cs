@@ -32,8 +32,13 @@ static class Program
                 case "drop": Dropped.AndCollect(words[1]); break;
                 case "nested": Garbage.MakeNested(); break;
                 case "churn": Dropped.Churn(); break;
+                case "collect": Dropped.CollectForever(); break;
+                case "stale": Stale.WaitWithOthersAddresses(); break;
+                case "session": Garbage.AwaitSession(); break;
                 case "lines": Lines.FromEveryKindOfCode(); break;
                 case "dynamic": Dynamic.ReuseAnAddress(); break;
+                case "plugin": Dynamic.CallInContextAndUnload(words[1]); break;
+                case "contexts": Dynamic.UseUpAddresses(); break;
                 case "indirect": Leaks.WithoutOwnFrame(); break;
                 case "load": NativeLibrary.Load(words[1]); break;
                 case "deep": Garbage.Descend(150); break;
