@@ -15,15 +15,28 @@ class ArmReader {
     word_ = word;
     instruction_ = {.address = address, .length = 4, .is_padding = word == kNop || word == 0};
     instruction_.uses_sve = field(25, 4) == 2;
+    // tbz and tbnz, or `and` and `tst`.
+    instruction_.tests_lowest_bit =
+        is(0xfef80000, 0x36000000) || is(0xfffffc00, 0x12000000) || is(0xfffffc00, 0x72000000);
+    instruction_.reads_second_half = reads_second_half();
+    if (is(0xfffffc00, 0x92408000)) instruction_.constant = 0x1ffffffff;
     if (!read_flow()) read_data();
     return instruction_;
   }
 
  private:
+  static constexpr uint32_t kStackPointer = 31;
+
   uint32_t field(unsigned from, unsigned bits) const { return word_ >> from & ((1U << bits) - 1); }
   bool is(uint32_t mask, uint32_t bits) const { return (word_ & mask) == bits; }
   uint64_t relative(unsigned from, unsigned bits) const {
     return instruction_.address + 4 * sign_extend(field(from, bits), bits);
+  }
+
+  bool reads_second_half() const {
+    if (field(5, 5) == kStackPointer) return false;
+    if (is(0x3fc00000, 0x39400000)) return (field(10, 12) << field(30, 2)) % 8 == 4;  // ldr
+    return is(0x3fe00c00, 0x38400000) && field(12, 9) % 8 == 4;                       // ldur
   }
 
   bool read_flow() {
@@ -76,7 +89,6 @@ class ArmReader {
       touch(is(0x3fa00000, 0x08800000) ? load_or_store : Access::update, 0);
     }
     constexpr uint32_t kFirstPreserved = 19;
-    constexpr uint32_t kStackPointer = 31;
     const bool is_store = is(0x0a400000, 0x08000000);
     // The code after an epilogue is reached from before it.
     const bool restores = is(0x0a400000, 0x08400000) && field(5, 5) == kStackPointer && field(0, 5) >= kFirstPreserved;

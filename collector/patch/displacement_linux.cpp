@@ -98,8 +98,12 @@ class InteriorGuard {
   void check_all_code() {
     // An instruction there is four bytes long, and just one is replaced.
     if (code_.is_arm()) return;
-    code_.for_each_reference(interior_, [&](uint64_t /*function*/, const Instruction& each) { refuse(each.target); });
-    if (has_computed_jump_) check_all_data();
+    code_.for_each_reference(interior_, [&](uint64_t function, const Instruction& each) {
+      // Elsewhere, a constant that is equal to such an address is only a number.
+      const bool is_constant = each.access == Access::address && each.relative_at == 0;
+      if (!is_constant || function == code_.function_at(each.target)) refuse(each.target);
+    });
+    if (has_computed_jump_) code_.for_each_stored_address(interior_, [&](uint64_t address) { refuse(address); });
   }
 
  private:
@@ -128,18 +132,6 @@ class InteriorGuard {
     }
   }
 
-  // A table of addresses, or the relocations that fill one.
-  void check_all_data() const {
-    for (const Elf64_Shdr& section : code_.file().sections()) {
-      const bool is_data = section.sh_type == SHT_PROGBITS || section.sh_type == SHT_RELA;
-      if (!is_data || (section.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) != SHF_ALLOC || section.sh_addralign < 8)
-        continue;
-      for (const uint64_t word : symbols::records<uint64_t>(code_.file().content(&section))) {
-        if (word >= *interior_.begin() && word <= *interior_.rbegin()) check(word);
-      }
-    }
-  }
-
   ModuleCode& code_;
   Addresses interior_;
   bool has_computed_jump_ = false;
@@ -156,9 +148,6 @@ void check_callers_for_sve(const Addresses& entries, ModuleCode& code) {
 
 void check_module(const ModuleCode& code) {
   const symbols::ElfFile& file = code.file();
-  if (file.section(".clickhouse.hash") != nullptr || file.section(".note.ClickHouse.hash") != nullptr) {
-    throw Unsafe{"the program compares its code with a checksum"};
-  }
   for (const Elf64_Dyn& tag : symbols::records<Elf64_Dyn>(file.content(file.section(".dynamic")))) {
     if (tag.d_tag == DT_TEXTREL || (tag.d_tag == DT_FLAGS && (tag.d_un.d_val & DF_TEXTREL) != 0)) {
       throw Unsafe{"the loader rewrites its code"};

@@ -17,12 +17,17 @@ enum class Access : uint8_t { none, address, read, write, update };
 struct Instruction {
   uint64_t address = 0;
   uint64_t target = 0;  // Of a direct call, jump or branch, or else of `access`.
+  // An immediate of four bytes or more, which is how x86-64 code at a fixed address takes an address. On Arm, only a
+  // mask of the lowest 33 bits.
+  uint64_t constant = 0;
   uint8_t length = 0;
   Flow flow = Flow::next;
   Access access = Access::none;
   uint8_t relative_at = 0;  // On x86-64, where it holds a distance from its own end. 0 if it has none.
   bool is_padding = false;
   bool uses_sve = false;
+  bool reads_second_half = false;  // Of an aligned word, through a register other than the stack's.
+  bool tests_lowest_bit = false;
 
   uint64_t end() const { return address + length; }
   bool is_direct() const { return flow == Flow::call || flow == Flow::jump || flow == Flow::branch; }

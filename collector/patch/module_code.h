@@ -56,7 +56,13 @@ class ModuleCode {
   std::string describe(uint64_t function) const;
   // Throws Unsafe if they cannot be decoded.
   const std::vector<Instruction>& instructions(uint64_t function);
+  // Nothing instead, and they are not kept.
+  std::optional<std::vector<Instruction>> decode(uint64_t function) const;
+  // Its constant, if that can be an address in this module. Otherwise 0.
+  uint64_t address_in(const Instruction& instruction) const { return is_at_fixed_address() ? instruction.constant : 0; }
 
+  // The stubs and the slots through which the module calls this function of another.
+  Addresses ways_to_import(std::string_view name) const;
   // Whether it calls, or jumps to, a function that the loader binds.
   bool is_import(const Instruction& instruction) const;
   // The other functions of the module that this one calls or jumps into.
@@ -67,6 +73,8 @@ class ModuleCode {
   // Visits at least each instruction in the module whose target is one of `targets`, but for short jumps on x86-64.
   void for_each_reference(const Addresses& targets,
                           const std::function<void(uint64_t function, const Instruction&)>& visit);
+  // Visits those of `targets` that the module's data holds, or that the loader puts there.
+  void for_each_stored_address(const Addresses& targets, const std::function<void(uint64_t address)>& visit) const;
 
  private:
   struct Function {
@@ -75,10 +83,13 @@ class ModuleCode {
     const Elf64_Sym* symbol = nullptr;
   };
 
+  bool is_at_fixed_address() const { return file_.header().e_type == ET_EXEC; }
   void add_unwind_index();
+  // Those that name a symbol.
+  void for_each_relocation(
+      const std::function<void(const Elf64_Rela&, const Elf64_Sym&, std::string_view name)>& visit) const;
   const Function* find(uint64_t address) const;
   const Elf64_Shdr* section_at(uint64_t address) const;
-  std::optional<std::vector<Instruction>> decode(uint64_t function) const;
   Addresses suspects(const Addresses& targets) const;
 
   const symbols::ElfFile& file_;

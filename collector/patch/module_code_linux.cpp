@@ -121,6 +121,39 @@ const std::vector<Instruction>& ModuleCode::instructions(uint64_t function) {
   return decoded_[function] = std::move(*found);
 }
 
+void ModuleCode::for_each_relocation(
+    const std::function<void(const Elf64_Rela&, const Elf64_Sym&, std::string_view name)>& visit) const {
+  const std::vector<Elf64_Sym> dynamic = symbols::records<Elf64_Sym>(file_.content(file_.section(".dynsym")));
+  const std::string text = file_.content(file_.section(".dynstr"));
+  for (const Elf64_Shdr& section : file_.sections()) {
+    if (section.sh_type != SHT_RELA || (section.sh_flags & SHF_ALLOC) == 0) continue;
+    for (const Elf64_Rela& relocation : symbols::records<Elf64_Rela>(file_.content(&section))) {
+      const size_t number = ELF64_R_SYM(relocation.r_info);
+      if (number == 0 || number >= dynamic.size()) continue;
+      visit(relocation, dynamic[number], symbols::string_at(text, dynamic[number].st_name));
+    }
+  }
+}
+
+Addresses ModuleCode::ways_to_import(std::string_view name) const {
+  Addresses slots;
+  for_each_relocation([&](const Elf64_Rela& relocation, const Elf64_Sym& /*symbol*/, std::string_view each) {
+    if (each == name) slots.insert(relocation.r_offset);
+  });
+  Addresses ways = slots;
+  for (const Elf64_Shdr* table : import_tables_) {
+    if (slots.empty() || !is_code_section(*table)) continue;
+    const std::string code = file_.content(table);
+    const auto stubs = is_arm() ? decode_arm(code, table->sh_addr) : decode_x86(code, table->sh_addr);
+    uint64_t stub = table->sh_addr;
+    for (const Instruction& instruction : stubs.value_or(std::vector<Instruction>())) {
+      if (slots.contains(instruction.target)) ways.insert(stub);
+      if (instruction.is_padding || !instruction.falls_through()) stub = instruction.end();
+    }
+  }
+  return ways;
+}
+
 bool ModuleCode::is_import(const Instruction& instruction) const {
   return instruction.flow != Flow::next && std::ranges::any_of(import_tables_, [&](const Elf64_Shdr* table) {
            return section_holds(table, instruction.target);
@@ -149,13 +182,14 @@ Addresses ModuleCode::reach(Addresses functions, const Addresses& barriers) {
   return functions;
 }
 
-// The functions in which any four bytes could be a distance to a target. That is far quicker than decoding them all.
+// The functions in which any four bytes could be a target, or a distance to one. That is far quicker than decoding
+// them all.
 Addresses ModuleCode::suspects(const Addresses& targets) const {
   constexpr uint64_t kPieceBytes = 256 << 10;
   // An immediate of up to this length may follow the distance.
   constexpr uint64_t kLongestImmediate = 4;
-  const uint64_t lowest = *targets.begin() - kLongestImmediate;
-  const uint64_t extent = *targets.rbegin() - lowest;
+  const uint64_t highest = *targets.rbegin();
+  const bool has_constants = is_at_fixed_address();
   std::vector<bool> may_be_target(1 << 20);
   for (const uint64_t target : targets) {
     for (uint64_t back = 0; back <= kLongestImmediate; ++back) may_be_target[(target - back) % (1 << 20)] = true;
@@ -170,7 +204,12 @@ Addresses ModuleCode::suspects(const Addresses& targets) const {
         int32_t distance = 0;
         std::memcpy(&distance, piece.data() + at, sizeof distance);
         const uint64_t address = start + at + sizeof distance + distance;
-        if (!may_be_target[address % (1 << 20)] || address - lowest > extent) continue;
+        const auto constant = static_cast<uint32_t>(distance);
+        if (has_constants && may_be_target[constant % (1 << 20)] && targets.contains(constant)) {
+          // Such bytes are often data between functions, which cannot be decoded.
+          if (const uint64_t function = function_at(start + at); decode(function)) found.insert(function);
+        }
+        if (!may_be_target[address % (1 << 20)] || address > highest) continue;
         if (*targets.lower_bound(address) - address <= kLongestImmediate) found.insert(function_at(start + at));
       }
     }
@@ -185,6 +224,9 @@ void ModuleCode::for_each_reference(const Addresses& targets,
     for (const Instruction& instruction : all) {
       const bool has_target = instruction.is_direct() || instruction.access != Access::none;
       if (has_target && targets.contains(instruction.target)) visit(function, instruction);
+      if (const uint64_t address = address_in(instruction); address != 0 && targets.contains(address)) {
+        visit(function, {.address = instruction.address, .target = address, .access = Access::address});
+      }
     }
   };
   if (!is_arm()) {
@@ -194,6 +236,24 @@ void ModuleCode::for_each_reference(const Addresses& targets,
   for (const Function& function : functions_) {
     if (const auto all = decode(function.start)) search(function.start, *all);
   }
+}
+
+void ModuleCode::for_each_stored_address(const Addresses& targets,
+                                         const std::function<void(uint64_t address)>& visit) const {
+  if (targets.empty()) return;
+  const auto check = [&, lowest = *targets.begin(), highest = *targets.rbegin()](uint64_t address) {
+    if (address >= lowest && address <= highest && targets.contains(address)) visit(address);
+  };
+  for (const Elf64_Shdr& section : file_.sections()) {
+    // Where the module can move, an address is in a relocation or in a word that the loader writes to.
+    const bool may_hold_addresses = is_at_fixed_address() || (section.sh_flags & SHF_WRITE) != 0;
+    const bool is_data = (section.sh_type == SHT_PROGBITS && may_hold_addresses) || section.sh_type == SHT_RELA;
+    if (!is_data || (section.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) != SHF_ALLOC || section.sh_addralign < 8) continue;
+    for (const uint64_t word : symbols::records<uint64_t>(file_.content(&section))) check(word);
+  }
+  for_each_relocation([&](const Elf64_Rela& relocation, const Elf64_Sym& symbol, std::string_view /*name*/) {
+    if (symbol.st_shndx != SHN_UNDEF) check(symbol.st_value + relocation.r_addend);
+  });
 }
 
 }  // namespace tracelens::patch

@@ -72,6 +72,7 @@ Study study_module(const platform::ProcessView& view, const track::MemorySource&
     Plan plan{code.is_arm(), owns_break(*allocator, names, code), displace_entries(*allocator, code),
               find_own_code(*allocator, names, code)};
     if (study.is_own_malloc) plan.arrays = find_arrays(names);
+    check_for_self_checks(plan.displacements, names, code);
     check_for_bypasses(*allocator, names, code);
     if (area_bytes(plan) > protocol::kMaxPatchBytes) throw Unsafe{"it has too many entry points"};
     study.plan = std::move(plan);

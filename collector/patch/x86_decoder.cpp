@@ -39,6 +39,8 @@ class X86Reader {
     if (instruction_.relative_at != 0) instruction_.target += instruction_.end();
     instruction_.flow = flow();
     if (has_address_) instruction_.access = access();
+    instruction_.reads_second_half &= access() == Access::read;
+    instruction_.tests_lowest_bit = immediate_ == 1 && is_and_or_test();
     instruction_.is_padding = !is_vector_ && (map_ == 0 ? (opcode_ == 0x90 && (rex_ & 1) == 0) || opcode_ == 0xcc
                                                         : map_ == 1 && opcode_ == 0x1f);
     return instruction_;
@@ -59,6 +61,11 @@ class X86Reader {
   void take_distance(unsigned bytes) {
     instruction_.relative_at = at_;
     instruction_.target = take_number(bytes);
+  }
+
+  void take_constant(unsigned bytes) {
+    immediate_ = take_number(bytes);
+    if (bytes >= 4) instruction_.constant = immediate_;
   }
 
   void read_prefixes() {
@@ -101,7 +108,8 @@ class X86Reader {
     const bool has_index = (byte & 7) == 4;
     const unsigned base = (has_index ? take() : byte) & 7;
     if (mode != 0) {
-      at_ += mode == 1 ? 1 : 4;
+      const bool is_on_stack = base == 4 && (rex_ & 1) == 0;
+      instruction_.reads_second_half = (take_number(mode == 1 ? 1 : 4) & 7) == 4 && !is_on_stack;
     } else if (base == 5 && has_index) {
       instruction_.target = take_number(4);
       has_address_ = !is_thread_local_;
@@ -116,10 +124,10 @@ class X86Reader {
     const unsigned full = is_short_ && !is_wide ? 2 : 4;
     const bool is_test = extension_ < 2;
     if (form == 'j' || form == 'l') take_distance(form == 'j' ? 1 : 4);
-    if (form == 'b' || form == 'B' || (form == 'S' && is_test)) at_ += 1;
-    if (form == 'z' || form == 'Z' || (form == 'T' && is_test)) at_ += full;
+    if (form == 'b' || form == 'B' || (form == 'S' && is_test)) immediate_ = take_number(1);
+    if (form == 'z' || form == 'Z' || (form == 'T' && is_test)) take_constant(full);
     if (form == 'w' || form == 'e') at_ += form == 'w' ? 2 : 3;
-    if (form == 'v') at_ += is_wide ? 8 : full;
+    if (form == 'v') take_constant(is_wide ? 8 : full);
     if (form == 'a') at_ += has_short_address_ ? 4 : 8;
   }
 
@@ -133,6 +141,12 @@ class X86Reader {
     if ((opcode_ & 0xf6) == 0xc2 || opcode_ == 0xcc || opcode_ == 0xf4) return Flow::stop;
     if (opcode_ != 0xff || extension_ < 2 || extension_ > 5) return Flow::next;
     return extension_ < 4 ? Flow::indirect_call : Flow::indirect_jump;
+  }
+
+  bool is_and_or_test() const {
+    if (map_ != 0) return false;
+    const bool is_on_accumulator = (opcode_ & 0xfe) == 0x24 || (opcode_ & 0xfe) == 0xa8;
+    return is_on_accumulator || (opcode_ & 0xfe) == 0xf6 || ((opcode_ & 0xfc) == 0x80 && extension_ == 4);
   }
 
   Access access() const {
@@ -154,6 +168,7 @@ class X86Reader {
   std::string_view code_;
   size_t at_ = 0;
   Instruction instruction_;
+  int64_t immediate_ = 0;
   unsigned map_ = 0;  // Of opcodes: 1 to 3 are those after 0x0f, 0x0f 0x38 and 0x0f 0x3a.
   uint8_t opcode_ = 0;
   uint8_t extension_ = 0;  // The middle field of ModRM.

@@ -67,12 +67,13 @@ Pools::Misuse Pools::allocate(uint64_t pool_address, uint64_t address, Block blo
   if (address == 0) return Misuse::null_block;
   if (address >= kAddressLimit || block.size > kAddressLimit - address) return Misuse::impossible_block;
   Pool& pool = pools_.try_emplace(pool_address, Pool{pool_address}).first->second;
+  find_chunk(pool, address);
   if (block.size == 0) {
+    empty_places_.emplace(address, pool_address);
     heap_.count_pool_block(pool.empty_blocks.emplace(address, block)->second);
     return Misuse::none;
   }
 
-  find_chunk(pool, address);
   const uint64_t end = address + block.size;
   Node* parent = nullptr;
   for (int depth = 0; parent == nullptr || parent->inner; ++depth) {
@@ -102,10 +103,25 @@ Pools::Misuse Pools::allocate(uint64_t pool_address, uint64_t address, Block blo
   return overlaps ? Misuse::overlap : Misuse::none;
 }
 
+void Pools::settle_empty_blocks(uint64_t start, uint64_t end, const Pool* owner) {
+  for (auto place = empty_places_.lower_bound({start, 0}); place != empty_places_.end() && place->first < end;) {
+    Pool& pool = pools_.at(place->second);
+    if (&pool == owner) {
+      ++place;
+      continue;
+    }
+    const auto [first, last] = pool.empty_blocks.equal_range(place->first);
+    for (auto empty = first; empty != last; ++empty) heap_.settle_pool_block(empty->second);
+    pool.empty_blocks.erase(first, last);
+    place = empty_places_.erase(place);
+  }
+}
+
 // Frees a live block of a pool, and all that is in it.
 void Pools::settle(Node& node) {
   if (node.inner) erase(*node.inner, 0, UINT64_MAX);
   node.inner.reset();
+  settle_empty_blocks(node.start, node.end(), node.pool);
   node.is_freed = true;
   --node.pool->live_blocks;
   heap_.settle_pool_block(node.block);
@@ -116,6 +132,7 @@ Pools::Nodes::iterator Pools::erase(Nodes& nodes, Nodes::iterator position) {
   Node& node = position->second;
   if (node.pool == nullptr) {
     if (node.inner) erase(*node.inner, 0, UINT64_MAX);
+    settle_empty_blocks(node.start, node.end());
   } else {
     if (!node.is_freed) settle(node);
     (node.previous != nullptr ? node.previous->next : node.pool->first) = node.next;
@@ -142,6 +159,7 @@ Pools::Misuse Pools::free(uint64_t pool_address, uint64_t address) {
     if (const auto empty = empties.find(address); empty != empties.end()) {
       heap_.settle_pool_block(empty->second);
       empties.erase(empty);
+      if (!empties.contains(address)) empty_places_.erase({address, pool_address});
       return Misuse::none;
     }
   }
@@ -167,7 +185,10 @@ Pools::Misuse Pools::release(uint64_t pool_address) {
   const auto found = pools_.find(pool_address);
   if (found == pools_.end()) return Misuse::none;
   Pool& pool = found->second;
-  for (const auto& [address, block] : pool.empty_blocks) heap_.settle_pool_block(block);
+  for (const auto& [address, block] : pool.empty_blocks) {
+    heap_.settle_pool_block(block);
+    empty_places_.erase({address, pool_address});
+  }
   while (pool.first != nullptr) {
     Nodes& nodes = siblings_of(pool.first->parent);
     const uint64_t start = pool.first->start;
@@ -183,6 +204,7 @@ void Pools::empty_chunk(uint64_t address) {
 }
 
 void Pools::empty_range(uint64_t start, uint64_t end) {
+  settle_empty_blocks(start, end);
   for (auto next = first_ending_after(outermost_, start); next != outermost_.end() && next->first < end;) {
     next = next->second.pool != nullptr ? erase(outermost_, next) : std::next(next);
   }

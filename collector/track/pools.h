@@ -6,6 +6,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <unordered_map>
 
 #include "collector/track/block_table.h"
@@ -67,6 +68,8 @@ class Pools {
   uint64_t counted_bytes(const Node& node) const;
   void lend(Node& node, int64_t bytes);
   void settle(Node& node);
+  // Frees the empty blocks in this range, but for those of the pool that the range is a block of.
+  void settle_empty_blocks(uint64_t start, uint64_t end, const Pool* owner = nullptr);
   // Returns whether any of them was live.
   bool erase(Nodes& nodes, uint64_t start, uint64_t end);
   Nodes::iterator erase(Nodes& nodes, Nodes::iterator position);
@@ -74,6 +77,7 @@ class Pools {
   HeapTracker& heap_;
   Nodes outermost_;
   std::unordered_map<uint64_t, Pool> pools_;
+  std::set<std::pair<uint64_t, uint64_t>> empty_places_;  // The address of each empty block, and of its pool.
   size_t node_count_ = 0;
 };
 

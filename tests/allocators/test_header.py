@@ -85,6 +85,10 @@ def test_the_fate_of_chunks(tmp_path, scenario, expected):
     assert verdicts(only_process(unchanged(tmp_path, pools(scenario, "-fno-inline"))), expected) == expected
 
 
+def test_empty_blocks_end_with_their_chunk(tmp_path):
+    assert heap(only_process(unchanged(tmp_path, pools("has_empty_blocks"))), "takes_nothing") == blocks(4, 0, kept=1)
+
+
 def test_sampling(tmp_path):
     process = only_process(run(tmp_path, pools("from_malloc"), "--sample", "512", env={"TRACELENS_SEED": "1"}))
     assert heap(process, "keeps").unfreed_bytes == pytest.approx(100000, rel=0.2)

@@ -54,6 +54,13 @@ def test_what_is_left_alone(tmp_path):
     assert heap(traced.report()["processes"][0]) == NOTHING
 
 
+@pytest.mark.parametrize("style, flags", [("linker_symbols", []), ("table", []), ("loader", []), ("loader", ["-O0"]),
+                                          ("own_header", []), ("kernel", [])], ids=str)
+def test_a_program_that_checks_its_own_code(tmp_path, style, flags):
+    (entry,) = entries(trace(tmp_path, "self_check.c", f"-DSTYLE={style}", *flags).profile)
+    assert "checksum" in entry["untraced"]
+
+
 def test_the_header_at_a_fixed_address(tmp_path):
     path = compile_program(PROGRAMS / "marks.c", f"-I{BUILD}/include", "-no-pie", "-fno-pie", compiler=AARCH64_CC)
     variables = [f"LD_PRELOAD={built('aarch64/lib/libtrace.so')}", "TRACELENS_OUTPUT=profile.json",

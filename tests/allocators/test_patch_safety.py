@@ -1,12 +1,11 @@
 """Patching never changes what a program does. Where that is not certain, nothing is patched, and a notice says why."""
 import platform
-import shutil
 
 import pytest
 
-from support.allocators import HIDDEN, PROGRAMS, jemalloc, workload
-from support.figures import NOTHING, blocks, entries, heap, only_process, stacks, unchanged
-from support.product import BUILD, execute, run, tracelens
+from support.allocators import HIDDEN, PROGRAMS, check_left_alone, jemalloc, workload
+from support.figures import blocks, entries, heap, only_process, stacks, unchanged
+from support.product import BUILD, execute, run
 
 IS_X86 = platform.machine() == "x86_64"
 JEMALLOC = ["-lstdc++", "-lm"]
@@ -14,14 +13,6 @@ JEMALLOC = ["-lstdc++", "-lm"]
 
 def starting_with(start, **options):
     return workload("first_instructions.c", PROGRAMS / "first_instructions.S", f"-DSTART={start}", **options)
-
-
-def check_left_alone(traced, reason, caller):
-    (entry,) = entries(traced.profile)
-    texts = [entry.get("untraced", ""), *[heap["text"] for heap in entry.get("hidden_heaps", [])]]
-    assert any(reason in text for text in texts), texts
-    assert heap(traced.report()["processes"][0], caller) == NOTHING
-    assert tracelens("check", traced.profile).returncode == 2
 
 
 @pytest.mark.parametrize("start", ["jump", "short_branch", "call", "variable", "landing_pad"])
@@ -67,13 +58,6 @@ def test_a_program_that_may_not_change_its_code(tmp_path):
     traced = unchanged(tmp_path, command)
     (hidden,) = entries(traced.profile)[-1]["hidden_heaps"]
     assert (hidden["code"], "does not let the program change its code" in hidden["text"]) == ("jemalloc", True)
-
-
-def test_a_program_that_checks_its_own_code(tmp_path):
-    path = shutil.copy(workload("workload.c", jemalloc(), *JEMALLOC, HIDDEN)[0], tmp_path)
-    (tmp_path / "hash").write_text("0")
-    execute(["objcopy", "--add-section", ".clickhouse.hash=hash", path], cwd=tmp_path, check=True)
-    check_left_alone(unchanged(tmp_path, [path]), "checksum", "churns")
 
 
 def test_a_library_that_is_loaded_again_and_again(tmp_path):

@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 
 from support.compiler import CACHE, CC, compile_library, compile_program
-from support.figures import heap_sites
-from support.product import ROOT, execute
+from support.figures import NOTHING, entries, heap, heap_sites
+from support.product import ROOT, execute, tracelens
 
 PROGRAMS = ROOT / "tests/allocators/programs"
 HIDDEN = "-Wl,--exclude-libs,ALL"
@@ -53,6 +53,14 @@ def rust_workload(*flags, links=(), plugin=False):
         "rustc", "-O", "--edition=2021", "-Cstrip=debuginfo", "-Cpanic=abort", *kind, *flags, *links, source,
         "-o", output], source)
     return [compile_program(PROGRAMS / "host.c"), built] if plugin else [built]
+
+
+def check_left_alone(traced, reason, caller):
+    (entry,) = entries(traced.profile)
+    texts = [entry.get("untraced", ""), *[heap["text"] for heap in entry.get("hidden_heaps", [])]]
+    assert any(reason in text for text in texts), texts
+    assert heap(traced.report()["processes"][0], caller) == NOTHING
+    assert tracelens("check", traced.profile).returncode == 2
 
 
 def figures_by_caller(process, callers):

@@ -120,6 +120,22 @@ static void chunk_is_freed(void) {
   munmap(pool.base, kChunkBytes);
 }
 
+SITE void takes_nothing(void) { take(&pool, 0); }
+
+static void has_empty_blocks(void) {
+  makes_chunk(&pool);
+  takes_nothing();
+  free(pool.base);
+  pool = (struct pool){mmap(NULL, kChunkBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 0};
+  takes_nothing();
+  munmap(pool.base, kChunkBytes);
+  makes_chunk(&other_pool);
+  pool.base = take(&other_pool, 100);
+  takes_nothing();
+  tracelens_pool_free(&other_pool, pool.base);
+  takes_nothing();
+}
+
 static void is_lost(void) {
   makes_chunk(&pool);
   loses();
@@ -208,11 +224,11 @@ int main(int count, char** words) {
   static const struct {
     const char* name;
     void (*run)(void);
-  } scenarios[] = {
-      SCENARIO(from_malloc), SCENARIO(from_mmap),           SCENARIO(from_array),  SCENARIO(from_pool),
-      SCENARIO(in_child),    SCENARIO(with_holders),        SCENARIO(is_released), SCENARIO(chunk_is_freed),
-      SCENARIO(is_lost),     SCENARIO(is_held_from_inside), SCENARIO(on_threads),  SCENARIO(is_misused),
-      SCENARIO(at_random)};
+  } scenarios[] = {SCENARIO(from_malloc),         SCENARIO(from_mmap),       SCENARIO(from_array),
+                   SCENARIO(from_pool),           SCENARIO(in_child),        SCENARIO(with_holders),
+                   SCENARIO(is_released),         SCENARIO(chunk_is_freed),  SCENARIO(is_lost),
+                   SCENARIO(is_held_from_inside), SCENARIO(on_threads),      SCENARIO(is_misused),
+                   SCENARIO(at_random),           SCENARIO(has_empty_blocks)};
   for (size_t at = 0; count > 1 && at < sizeof scenarios / sizeof *scenarios; ++at) {
     if (!is(words[1], scenarios[at].name)) continue;
     scenarios[at].run();
