@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "interpose/hooks/heap.h"
+#include "interpose/hooks/python_reuse.h"
 #include "interpose/hooks/python_shutdown.h"
 #include "interpose/link/dormancy.h"
 #include "interpose/runtimes/python/code_table.h"
@@ -64,6 +65,7 @@ template <class Call, class IsOurs>
     }
   }
   const HeldBlock block(call(old));
+  note_fresh_python_block(block.address());
   const bool is_new = block != nullptr && is_ours(block) && !skip_allocation(size) && is_recorded(size);
   if (!is_new && !is_released) return block;
   if (HookScope scope{unwind::caller_frame()}) {
@@ -94,6 +96,7 @@ struct Pymalloc {
   [[gnu::always_inline]] static void* record(void* given, size_t size, Content content) {
     const HeldBlock block(given);
     if (block == nullptr || !is_recorded(size)) return block;
+    note_fresh_python_block(block.address());
     if (HookScope scope{unwind::caller_frame()}) {
       scope.record_allocation(Function::PyObject_Malloc, block, size, Heap::other);
     }
@@ -201,9 +204,13 @@ struct RareSamples {
 // mimalloc serves every size. It maps its memory itself, which counts as an allocator's during call_allocator().
 template <Domain kDomain>
 struct Mimalloc {
+  [[gnu::always_inline]] static void* as_fresh(void* block) {
+    note_fresh_python_block(word(block));
+    return block;
+  }
   static void* malloc(void* context, size_t size) {
     return allocate(
-        Function::PyObject_Malloc, size, {size}, [=] { return wrapped(kDomain).malloc(context, size); },
+        Function::PyObject_Malloc, size, {size}, [=] { return as_fresh(wrapped(kDomain).malloc(context, size)); },
         // Without the GIL, other threads may still read the header of the object that the block held before.
         Content::defined, Heap::other);
   }
@@ -320,6 +327,7 @@ constexpr PythonAllocator kHooksOf{nullptr, Hooks::malloc, Hooks::calloc, Hooks:
 }  // namespace
 
 bool hook_python_allocator() {
+  watch_reuse_of_python_objects();
   if (interpreter.allocator_name() == nullptr) return false;
   const AllocatorApi api;
   if (!api.is_whole()) return false;

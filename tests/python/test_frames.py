@@ -24,6 +24,9 @@ def large_blocks(all_processes):
     found = {}
     for process in all_processes:
         for site in heap_sites(process):
+            # What an import reads has any size, and depends on which files have been compiled before.
+            if "_find_and_load" in functions(site):
+                continue
             if site["count"] == 1 and site["bytes"] > 100_000 and site["bytes"] % 1000 < 100:
                 found.setdefault(site["bytes"] // 1000, []).append(site["stack"])
     return found

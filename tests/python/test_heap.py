@@ -11,9 +11,9 @@ from support.pythons import PROGRAMS, VERSIONS, by_line, processes, python, trac
 ENDINGS = pytest.mark.parametrize("ending", ["normally", "abruptly"])
 
 
-def kept_by_line(traced):
+def kept_by_line(traced, script=PROGRAMS / "by_line.py"):
     (process,) = processes(traced, "^build$")
-    return by_line(process, PROGRAMS / "by_line.py", "unfreed_bytes")
+    return by_line(process, script, "unfreed_bytes")
 
 
 def leaks_of(traced):
@@ -21,14 +21,23 @@ def leaks_of(traced):
     return process
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_bytes_by_line_agree_with_tracemalloc(tmp_path, version):
-    script = PROGRAMS / "by_line.py"
+def check_like_tracemalloc(folder, version, script, lines):
     oracle = json.loads(execute([python(version), script, "tracemalloc"]).stdout)
     expected = {int(line): size for line, size in oracle.items() if size > 100_000}
-    assert len(expected) >= 9
-    found = kept_by_line(trace(tmp_path, version, [script]))
+    assert len(expected) >= lines
+    found = kept_by_line(trace(folder, version, [script]), script)
     assert {line: size for line, size in found.items() if size > 100_000} == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_bytes_by_line_agree_with_tracemalloc(tmp_path, version):
+    check_like_tracemalloc(tmp_path, version, PROGRAMS / "by_line.py", 9)
+
+
+@pytest.mark.parametrize("version", ["3.15", "3.14t", *(pytest.param(version, marks=pytest.mark.slow)
+                                                        for version in ["3.13", "3.13t", "3.14"])])
+def test_a_reused_object_counts_for_the_line_that_reuses_it(tmp_path, version):
+    check_like_tracemalloc(tmp_path, version, PROGRAMS / "reuse.py", 6)
 
 
 @pytest.mark.slow
