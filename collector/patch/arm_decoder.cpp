@@ -55,24 +55,24 @@ class ArmReader {
   }
 
   void touch(Access access, int64_t offset) {
-    if (const uint64_t base = known_[field(5, 5)]; base != 0) {
+    if (const std::optional<uint64_t> base = known_[field(5, 5)]) {
       instruction_.access = access;
-      instruction_.target = base + offset;
+      instruction_.target = *base + offset;
     }
   }
 
   void read_data() {
     const Access load_or_store = field(22, 1) != 0 ? Access::read : Access::write;
-    uint64_t result = 0;
+    std::optional<uint64_t> result;
     if (is(0x1f000000, 0x10000000)) {  // adr and adrp
       const int64_t distance = sign_extend(field(5, 19) << 2 | field(29, 2), 21);
       const bool is_page = field(31, 1) != 0;
       result = is_page ? (instruction_.address & ~uint64_t{4095}) + distance * 4096 : instruction_.address + distance;
       instruction_.access = is_page ? Access::none : Access::address;
-      instruction_.target = result;
+      instruction_.target = *result;
     } else if (is(0xff800000, 0x91000000)) {  // add
       touch(Access::address, int64_t{field(10, 12)} << 12 * field(22, 1));
-      result = instruction_.target;
+      if (instruction_.access != Access::none) result = instruction_.target;
     } else if (is(0xffe0ffe0, 0xaa0003e0)) {  // mov
       result = known_[field(16, 5)];
     } else if (is(0x3b000000, 0x18000000)) {  // A load from near the code.
@@ -97,7 +97,7 @@ class ArmReader {
 
   uint32_t word_ = 0;
   Instruction instruction_;
-  std::array<uint64_t, 32> known_{};
+  std::array<std::optional<uint64_t>, 32> known_{};  // In a module that can move, 0 is an address too.
 };
 
 }  // namespace

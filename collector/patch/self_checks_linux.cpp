@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "collector/patch/proof.h"
 
@@ -69,7 +70,8 @@ class SelfCheckSearch {
     add_markers();
     add_ways_to_headers();
     search_code();
-    code_.for_each_stored_address(ends_, [](uint64_t /*end*/) { refuse_as_self_checking("it stores the end of it"); });
+    search_constants();
+    search_data();
   }
 
  private:
@@ -130,17 +132,47 @@ class SelfCheckSearch {
     }
   }
 
-  // gprof only sizes its table by the bounds of the code.
-  bool starts_gprof(uint64_t function) {
-    Addresses ways = code_.ways_to_import("monstartup");
-    ways.merge(code_.ways_to_import("__monstartup"));
+  // Programs take _start for the start of their code, and _fini for its end.
+  Addresses bounds_by_habit() const {
+    Addresses bounds;
+    if (const uint64_t start = file_.header().e_entry; start != 0 && file_.section(".interp") != nullptr) {
+      bounds.insert(start);
+    }
+    if (const Elf64_Shdr* fini = file_.section(".fini")) bounds.insert(fini->sh_addr);
+    return bounds;
+  }
+
+  // gprof only sizes its table by the bounds of the code, and musl's start-up code passes _fini on.
+  bool is_start_up_code(uint64_t function) {
+    Addresses ways;
+    for (const char* name : {"monstartup", "__monstartup", "__libc_start_main"}) ways.merge(code_.ways_to_import(name));
     return std::ranges::any_of(code_.instructions(function),
                                [&](const Instruction& each) { return ways.contains(each.target); });
   }
 
+  void search_data() const {
+    // musl's start-up code has _fini in the table of addresses that Arm code loads from.
+    const bool has_musl = file_.content(file_.section(".interp")).find("musl") != std::string::npos;
+    Addresses bounds = has_musl ? Addresses() : bounds_by_habit();
+    bounds.insert(ends_.begin(), ends_.end());
+    code_.for_each_stored_address(
+        bounds, [](uint64_t /*bound*/) { refuse_as_self_checking("it stores the address of its start or end"); });
+  }
+
+  // "r-xp" is how the kernel lists a mapping of code.
+  void search_constants() const {
+    const std::string constants = file_.content(file_.section(".rodata"));
+    const auto has = [&](std::string_view text) {
+      return memmem(constants.data(), constants.size(), text.data(), text.size()) != nullptr;
+    };
+    if (has("r-xp") && has("/maps")) refuse_as_self_checking("it looks for it in /proc/self/maps");
+  }
+
   void search_code() {
+    Addresses bounds = bounds_by_habit();
+    bounds.insert(ends_.begin(), ends_.end());
     Addresses targets = entries_;
-    targets.insert(ends_.begin(), ends_.end());
+    targets.insert(bounds.begin(), bounds.end());
     targets.insert(ways_to_headers_.begin(), ways_to_headers_.end());
     Addresses header_users;
     code_.for_each_reference(targets, [&](uint64_t function, const Instruction& instruction) {
@@ -149,8 +181,8 @@ class SelfCheckSearch {
       if (entries_.contains(target) && instruction.access == Access::read) {
         refuse_as_self_checking(fmt::format("{} reads {}", code_.describe(function), code_.describe(target)));
       }
-      if (ends_.contains(target) && !instruction.is_direct() && !starts_gprof(function)) {
-        refuse_as_self_checking(fmt::format("{} takes the address of its end", code_.describe(function)));
+      if (bounds.contains(target) && !instruction.is_direct() && !is_start_up_code(function)) {
+        refuse_as_self_checking(fmt::format("{} takes the address of its start or end", code_.describe(function)));
       }
     });
     for (const uint64_t user : header_users) check_user_of_headers(user);

@@ -54,7 +54,7 @@ def test_what_is_left_alone(tmp_path):
     assert heap(traced.report()["processes"][0]) == NOTHING
 
 
-@pytest.mark.parametrize("style, flags", [("linker_symbols", []), ("table", []), ("loader", []), ("loader", ["-O0"]),
+@pytest.mark.parametrize("style, flags", [("init_to_fini", []), ("table", []), ("loader", []), ("loader", ["-O0"]),
                                           ("own_header", []), ("kernel", [])], ids=str)
 def test_a_program_that_checks_its_own_code(tmp_path, style, flags):
     (entry,) = entries(trace(tmp_path, "self_check.c", f"-DSTYLE={style}", *flags).profile)

@@ -11,7 +11,7 @@ from support.product import execute
 FIXED = "-no-pie -fno-pie"
 MARKED = "-fno-toplevel-reorder -fno-reorder-functions"
 GPROF = "-pg -DOWN_ENTRY=__attribute__((noinline,no_instrument_function))"
-ENDS = "takes the address of its end"
+ENDS = "takes the address of its start or end"
 SEGMENTS = "looks for the segments"
 
 
@@ -21,7 +21,8 @@ def checking(style, flags=""):
 
 @pytest.mark.parametrize("style, flags, reason", [
     ("linker_symbols", "", ENDS), ("linker_symbols", FIXED, ENDS), ("linker_symbols", "-s -rdynamic", ENDS),
-    ("table", "", "stores the end"), ("table", FIXED, "stores the end"),
+    ("init_to_fini", "", ENDS), ("start_and_length", "", ENDS), ("maps", "", "/proc/self/maps"),
+    ("table", "", "stores the address"), ("table", FIXED, "stores the address"),
     ("section", "-DOWN_ENTRY=IN_RANGE", ENDS),
     ("labels", f"{MARKED} -DALLOCATOR_INSIDE", ENDS),
     ("functions", f"{MARKED} -DALLOCATOR_INSIDE", "lies between FIPS_first and FIPS_last"),

@@ -22,7 +22,7 @@ asm(".pushsection .text\nmodule_text_end:\nnop\n.popsection");
 #endif
 
 typedef const unsigned char Code[];
-extern Code etext, _start;
+extern Code __executable_start, etext, _start, _init, _fini;
 extern HIDDEN Code __start_checked, __stop_checked, module_text_start, module_text_end;
 extern HIDDEN const Elf64_Ehdr __ehdr_start;
 
@@ -56,7 +56,9 @@ STYLE_OF_CHECK int count_loaded_segments(struct dl_phdr_info* module, size_t siz
   return 1;
 }
 
-STYLE_OF_CHECK void linker_symbols(void) { add(_start, etext); }
+STYLE_OF_CHECK void linker_symbols(void) { add(__executable_start + 4096, etext); }
+STYLE_OF_CHECK void init_to_fini(void) { add(_init, _fini); }
+STYLE_OF_CHECK void start_and_length(void) { add(_start, _start + 1024); }
 STYLE_OF_CHECK void section(void) { add(__start_checked, __stop_checked); }
 STYLE_OF_CHECK void labels(void) { add(module_text_start, module_text_end); }
 STYLE_OF_CHECK void functions(void) { add(FIPS_first, FIPS_last); }
@@ -77,6 +79,16 @@ STYLE_OF_CHECK void own_header(void) {
 STYLE_OF_CHECK void kernel(void) {
   const Elf64_Phdr* headers = (const Elf64_Phdr*)getauxval(AT_PHDR);
   add_segments((uintptr_t)headers - headers->p_vaddr, headers, getauxval(AT_PHNUM));
+}
+
+STYLE_OF_CHECK void maps(void) {
+  FILE* file = fopen("/proc/self/maps", "r");
+  char line[4096];
+  while (fgets(line, sizeof line, file) && !strstr(line, "r-xp")) {
+  }
+  void *start, *end;
+  CHECK(sscanf(line, "%p-%p", &start, &end) == 2);
+  add(start, end);
 }
 
 BATCH(load)
