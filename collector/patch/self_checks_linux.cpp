@@ -139,6 +139,10 @@ class SelfCheckSearch {
       bounds.insert(start);
     }
     if (const Elf64_Shdr* fini = file_.section(".fini")) bounds.insert(fini->sh_addr);
+    // A section of tcmalloc's may end where _fini starts.
+    for (const Elf64_Shdr& section : file_.sections()) {
+      if (is_section_of_tcmalloc(file_.name_of(section))) bounds.erase(section.sh_addr + section.sh_size);
+    }
     return bounds;
   }
 
@@ -165,7 +169,10 @@ class SelfCheckSearch {
     const auto has = [&](std::string_view text) {
       return memmem(constants.data(), constants.size(), text.data(), text.size()) != nullptr;
     };
-    if (has("r-xp") && has("/maps")) refuse_as_self_checking("it looks for it in /proc/self/maps");
+    // tcmalloc has both, for the list of mappings in its heap profiles.
+    if (has("r-xp") && has("/maps") && !find_families(names_).tcmalloc) {
+      refuse_as_self_checking("it looks for it in /proc/self/maps");
+    }
   }
 
   void search_code() {

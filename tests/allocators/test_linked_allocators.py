@@ -72,6 +72,12 @@ def test_tcmalloc(tmp_path, source, flags):
     check_like_glibc(tmp_path, source, workload(source, archive("libtcmalloc_minimal.a"), *LIBRARIES, *flags))
 
 
+def test_tcmalloc_with_its_profiler(tmp_path):
+    """It reads /proc/self/maps and the bounds of its own sections, as a check of the program's code might."""
+    command = workload("workload.c", archive("libtcmalloc.a"), "-lunwind", *LIBRARIES)
+    assert heap(only_process(unchanged(tmp_path, command)), "loses_list") == blocks(70, 48, kept=70)
+
+
 def test_every_function_of_tcmalloc(tmp_path):
     path = program("allocator_api.c", "-Wno-unused-result", archive("libtcmalloc_minimal.a"), *LIBRARIES, HIDDEN)
     check_every_function(unchanged(tmp_path, [path]), 17)
