@@ -16,5 +16,7 @@ export function launch() {
     return firefox.launch({ channel: "moz-firefox", executablePath });
   }
   const executablePath = process.env.CHROMIUM ?? onPath("command -v chromium");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  // Playwright would lift the limit on changes of the address, which users' browsers have.
+  const ignoreDefaultArgs = ["--disable-ipc-flooding-protection"];
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"], ignoreDefaultArgs });
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { inflateSync } from "node:zlib";
 import { lineOf, pageOf, recordServer } from "./server.mjs";
-import { editedPage, emptyPage, figure, pageTests, rows, settle, show, text, tracelens } from "./support.mjs";
+import { address, editedPage, emptyPage, figure, pageTests, rows, settle, show, text, tracelens } from "./support.mjs";
 
 const { snapshots, profile } = await recordServer(3);
 const [first, , last] = snapshots;
@@ -220,9 +220,25 @@ pageTests("causes", {
     assert.equal((await rows(page))[0].change, 2 * ROUND_BYTES);
   },
 
+  async "a profile alone has the snapshots that were taken until then"(open) {
+    const page = await open(pageOf("view", profile), { view: "time" });
+    assert.deepEqual(await page.locator(".marks a").allTextContents(), ["snapshot", "snapshot", "snapshot"]);
+    const timesIn = (path) => JSON.parse(readFileSync(path)).processes[0].snapshots_ns;
+    assert.deepEqual(
+      snapshots.map(timesIn),
+      [1, 2, 3].map((count) => timesIn(profile).slice(0, count)),
+    );
+    await page.click(".marks summary");
+    await page.click(".marks li:nth-child(2) a");
+    assert.equal(firstWord((await rows(page))[0].site), "render");
+    await open(pageOf("view", profile, snapshots[1]), { view: "time" });
+    assert.deepEqual(await page.locator(".marks a").allTextContents(), ["snapshot", "snapshot 1", "snapshot"]);
+  },
+
   async "marks are listed as text, and each selects the time since the one before"(open) {
     const path = editedPage(profile, ({ processes: [process] }) => {
       const time_ns = [process.start_ns + 1e6, process.start_ns + 5e7];
+      process.snapshots_ns = [];
       process.marks = { time_ns, label: ["<img src=x>", ""], heap_bytes: [1234, 5] };
     });
     const page = await open(path, { view: "time" });
@@ -231,6 +247,6 @@ pageTests("causes", {
     assert.equal(await figure(page, ".marks"), 1234);
     await page.click("text=(no label)");
     await page.waitForSelector("text=Clear the range");
-    assert.match(page.url(), /range=0\.001000-0\.050000/);
+    assert.equal((await address(page)).range, "0.001000-0.050000");
   },
 });

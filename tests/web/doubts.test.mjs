@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { editedPage, folder, HERE, pageTests, record, rows, show, tracelens } from "./support.mjs";
+import { editedPage, folder, HERE, pageTests, record, rows, show, text, tracelens } from "./support.mjs";
 
 function compile(name, ...flags) {
   const source = join(HERE, "../viewer/programs/awkward.cpp");
@@ -59,8 +59,11 @@ pageTests("doubts", {
     const [, holder, leaker] = workers.report().processes;
     const page = await open(workers.page, { view: "sites", sort: "leaked", search: "^work" });
     await page.click(".table tbody tr");
-    await page.waitForFunction((pid) => document.querySelector("main").textContent.includes(pid), `${leaker.pid}`);
-    assert.ok(!(await page.textContent("main")).includes(`${holder.pid}`));
+    const details = await text(page, ".detail");
+    assert.deepEqual(
+      [leaker, holder].map(({ pid }) => details.includes(`(${pid})`)),
+      [true, false],
+    );
   },
 
   async "leaks are qualified if a process was not scanned"(open) {

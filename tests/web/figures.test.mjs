@@ -1,6 +1,6 @@
 // The page's figures against those of `report --json`, which shares no code with it.
 import assert from "node:assert/strict";
-import { compileShop, emptyPage, figure, heapSites, pageTests, record, rows, show, total } from "./support.mjs";
+import { compileShop, emptyPage, figure, heapSites, pageTests, record, rows, show, text, total } from "./support.mjs";
 
 const program = compileShop("shop");
 const shop = record("shop", [program], "--calls", "all");
@@ -50,6 +50,16 @@ function rollUp(sites, key, field) {
   return [...groups.values()].filter((group) => group.total > 0);
 }
 
+/** The functions of a stack in the order in which a flame graph draws them, worked out the plain way. */
+function drawnPath({ stack }, { up, fold }) {
+  const path = [];
+  for (const { function: name } of [...stack].reverse()) {
+    if (fold && path.includes(name)) path.length = path.indexOf(name);
+    path.push(name);
+  }
+  return up ? path.reverse() : path;
+}
+
 pageTests("figures", {
   async "an embedded profile has the report's totals and sites"(open) {
     await expectInterpreter(await open(python.page));
@@ -87,6 +97,22 @@ pageTests("figures", {
       }
     }
     assert.ok(total(matched, "bytes") > 0 && matched.length < heapSites(interpreter).length);
+  },
+
+  async "each box on the way down has the figure of its stacks, folded or not, from either end"(open) {
+    const page = await open(python.page);
+    for (const shape of [{}, { fold: 1 }, { up: 1 }, { up: 1, fold: 1 }]) {
+      await show(page, { process: interpreter.index, view: "flame", by: "count", wrappers: 1, ...shape });
+      await page.focus("canvas");
+      let sites = heapSites(interpreter).map((site) => ({ count: site.count, path: drawnPath(site, shape) }));
+      for (let depth = 0; depth < 16 && sites.some(({ path }) => path.length > depth); depth++) {
+        await page.keyboard.press("ArrowDown");
+        const name = await text(page, ".tooltip strong");
+        sites = sites.filter(({ path }) => path[depth] === name);
+        const shown = Number(await page.getAttribute(".tooltip data", "value"));
+        assert.equal(shown, total(sites, "count"), `${JSON.stringify(shape)} ${depth} ${name}`);
+      }
+    }
   },
 
   async "picking a process or a thread narrows the views"(open) {

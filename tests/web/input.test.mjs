@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
+  address,
   compileShop,
   editedPage,
   emptyPage,
@@ -88,6 +89,19 @@ pageTests("input", {
     assert.equal(await figure(page, ".total-peak"), totals.peak_bytes);
   },
 
+  async "a long column keeps counts that need more than 31 bits"(open) {
+    const page = await open(emptyPage());
+    for (const bytes of [2 ** 31 - 1, 2 ** 31, 2 ** 46]) {
+      const repeated = edited(({ processes: [{ heap_sites }] }) => {
+        for (const column of Object.values(heap_sites)) column.push(...Array(100).fill(column[0]));
+        heap_sites.bytes.fill(0).fill(bytes, -100);
+      });
+      await drop(page, repeated);
+      await show(page, { process: 0 });
+      assert.equal(await figure(page, ".total-bytes"), 100 * bytes);
+    }
+  },
+
   async "of two chosen files the user picks the old one, and can swap them"(open) {
     const later = record("later", [program, "retain"]);
     const page = await open(emptyPage());
@@ -104,11 +118,11 @@ pageTests("input", {
   async "an address from another profile picks nothing in this one"(open) {
     const page = await open(shop.page);
     await page.selectOption("select", "1/");
-    const address = Object.fromEntries(new URLSearchParams(new URL(page.url()).hash.slice(1)));
-    assert.equal(await (await open(shop.page, address)).inputValue("select"), "1/");
+    const picked = await address(page);
+    assert.equal(await (await open(shop.page, picked)).inputValue("select"), "1/");
     await open(
       editedPage(shop.profile, (profile) => profile.start_unix_ms++),
-      address,
+      picked,
     );
     assert.equal(await page.inputValue("select"), "/");
     await open(emptyPage(), { process: 1 });

@@ -59,12 +59,16 @@ export function emptyPage() {
   return join(folder, "empty.html");
 }
 
+/** Only ends a test that would wait for ever. A loaded machine can outlast Playwright's 30 s. */
+const PATIENCE_MS = 120_000;
+
 /** Runs each of `cases` as a test, with a function that loads a page afresh. */
 export function pageTests(title, cases) {
   test(title, async (suite) => {
     const browser = await launch();
     try {
       const page = await browser.newPage();
+      page.setDefaultTimeout(PATIENCE_MS);
       const faults = watch(page);
       for (const [name, body] of Object.entries(cases)) {
         await suite.test(name, async () => {
@@ -107,6 +111,12 @@ export function settle(page) {
 export async function show(page, state) {
   await page.evaluate((hash) => location.assign(`#${hash}`), `${new URLSearchParams(state)}`);
   await settle(page);
+}
+
+/** From the page itself: Playwright's own copy may lag behind. */
+export async function address(page) {
+  await settle(page);
+  return Object.fromEntries(new URLSearchParams(await page.evaluate(() => location.hash.slice(1))));
 }
 
 export async function text(page, selector) {

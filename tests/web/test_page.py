@@ -1,4 +1,5 @@
 """`tracelens view`, and the browser tests beside this file, which `npm test` in viewer/web also runs."""
+import json
 import os
 import stat
 from pathlib import Path
@@ -71,6 +72,16 @@ def test_on_a_desktop_it_opens_the_page_and_does_not_wait(tmp_path, profile):
     eventually(opened.exists, "the opener")
     release.write_text("\n")
     assert opened.read_text() == result.stdout
+
+
+def test_a_profile_has_the_times_of_its_periodic_snapshots_for_the_timeline(tmp_path):
+    wait = "until [ -e profile.snapshot.2.json ]; do sleep 0.05; done"
+    profile = run(tmp_path, ["sh", "-c", wait], "--snapshot-every", "50ms", "--snapshot-keep", "100000").profile
+    whole, second = (json.loads(path.read_text())["processes"][0]
+                     for path in (profile, tmp_path / "profile.snapshot.2.json"))
+    assert len(second["snapshots_ns"]) == 2
+    assert whole["snapshots_ns"][:2] == second["snapshots_ns"]
+    assert second["start_ns"] < second["snapshots_ns"][0] < second["snapshots_ns"][1] <= second["end_ns"]
 
 
 def test_it_never_writes_over_the_profile(profile):

@@ -4,6 +4,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
+  address,
   editedPage,
   figure,
   folder,
@@ -205,6 +206,29 @@ pageTests("views", {
     );
   },
 
+  async "so have Python's, and its sites that differ only further in have labels of their own"(open) {
+    const body = "def load(kept):\n    kept.append(bytes(SIZE))\n    kept.append(bytearray(SIZE))\n";
+    writeFileSync(join(folder, "small.py"), body.replaceAll("SIZE", "1000000"));
+    writeFileSync(join(folder, "large.py"), body.replaceAll("SIZE", "3000000"));
+    const main = "import small, large, json\nkept = []\nsmall.load(kept)\nlarge.load(kept)\n";
+    const library = "kept.append((json.dumps('a' * 2000000), json.loads('[' + '0,' * 400000 + '0]')))\n";
+    writeFileSync(join(folder, "main.py"), main + library);
+    const python = record("python", ["/usr/bin/python3", "-B", "main.py"]);
+    const page = await open(python.page, { view: "functions", search: "^load$" });
+    assert.deepEqual(
+      (await rows(page)).map(({ name, self }) => [name.match(/\w+\.py$/)?.[0], Math.round(self / 1e6)]),
+      [
+        ["large.py", 6],
+        ["small.py", 2],
+      ],
+    );
+    await show(page, { view: "flame" });
+    assert.match(await text(page, ".legend"), /managed/);
+    await show(page, { view: "time" });
+    const labels = await page.locator(".u-label").allTextContents();
+    assert.equal(new Set(labels).size, labels.length, `${labels}`);
+  },
+
   async "callers have their lines, which tell the sites of one function apart"(open) {
     const page = await open(service.page, { view: "functions", search: "^keep$", process: 0 });
     await page.click(".table tbody tr");
@@ -264,6 +288,23 @@ pageTests("views", {
     await page.click(".table tbody tr:nth-child(2)");
     await page.goBack();
     assert.equal(await text(page, ".detail h2"), "import_batch");
+  },
+
+  async "a held key outlasts the browser's limit on changes of the address"(open) {
+    const page = await open(service.page, { view: "modules" });
+    await page.$eval("[type=search]", async (input) => {
+      for (const value of [...Array(250).keys(), "libc"]) {
+        Object.assign(input, { value }).dispatchEvent(new Event("input"));
+        await Promise.resolve();
+      }
+    });
+    assert.deepEqual(
+      (await rows(page)).map(({ name }) => name.split(".")[0]),
+      ["libc"],
+    );
+    await page.waitForFunction(() => location.hash.endsWith("search=libc"));
+    await page.goBack();
+    assert.deepEqual(await address(page), { view: "modules" });
   },
 
   async "a double click zooms once"(open) {

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { newEntryKey } from "./address";
 import type { State } from "./state";
 
 /** Each part of a view that scrolls, and the changes that give it new contents. */
@@ -17,12 +18,15 @@ const scrollers = () => SCROLLERS.map(([selector]) => document.querySelector(sel
 /** Scrolls new contents to their top, and on Back and Forward to where they were left. */
 export function useScrollMemory(state: State): void {
   const previous = useRef(state);
+  const previousKey = useRef<number | null>(null);
   useLayoutEffect(() => {
     const before = previous.current;
     previous.current = state;
-    if (history.state === null) history.replaceState(Math.random(), "");
+    if (history.state === null) history.replaceState(newEntryKey(), "");
     const key: number = history.state;
-    const saved = offsets.get(key);
+    // A step whose address is still to be written shares the key of the one before.
+    const saved = key === previousKey.current ? undefined : offsets.get(key);
+    previousKey.current = key;
     for (const [index, element] of scrollers().entries()) {
       const isRenewed = before.view === state.view && SCROLLERS[index][1].some((name) => before[name] !== state[name]);
       if (isRenewed) element?.scrollTo(0, 0);

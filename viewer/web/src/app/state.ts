@@ -1,4 +1,5 @@
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { dropPostponed, pushAddress, replaceAddress } from "./address";
 
 /** All that decides what is on the screen. It lives in the URL's fragment, where "" is left out. */
 const BLANK = {
@@ -39,8 +40,8 @@ export interface Navigation {
   go: (change: Change, gesture?: string) => void;
 }
 
-function read(profileId: string): State {
-  const values = new URLSearchParams(location.hash.slice(1));
+function read(profileId: string, fragment = location.hash): State {
+  const values = new URLSearchParams(fragment.slice(1));
   if ((values.get("of") ?? profileId) !== profileId) for (const key of POINTERS) values.delete(key);
   return Object.fromEntries(Object.keys(BLANK).map((key) => [key, values.get(key) ?? ""])) as State;
 }
@@ -49,14 +50,18 @@ function read(profileId: string): State {
 export function useNavigation(profileId: string, subjectOf: (view: string) => string | undefined): Navigation {
   const [state, setState] = useState(() => read(profileId));
   const lastGesture = useRef<string | undefined>(undefined);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const follow = () => {
       lastGesture.current = undefined;
+      dropPostponed();
       setState(read(profileId));
     };
-    addEventListener("hashchange", follow);
-    setState(read(profileId));
-    return () => removeEventListener("hashchange", follow);
+    // It comes at once, where `hashchange` would wait for its turn.
+    addEventListener("popstate", follow);
+    return () => {
+      dropPostponed();
+      removeEventListener("popstate", follow);
+    };
   }, [profileId]);
   return useMemo(() => {
     const href = (change: Change) => {
@@ -75,8 +80,8 @@ export function useNavigation(profileId: string, subjectOf: (view: string) => st
       const moves = target !== href({});
       lastGesture.current = moves || continues ? gesture : undefined;
       if (!moves) return;
-      history[continues ? "replaceState" : "pushState"](null, "", target);
-      setState(read(profileId));
+      (continues ? replaceAddress : pushAddress)(target);
+      setState(read(profileId, target));
     };
     return { state, href, go };
   }, [state]);

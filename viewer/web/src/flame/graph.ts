@@ -1,18 +1,21 @@
+import { cached } from "../model/cached";
 import type { Model } from "../model/model";
-import { indicesWhere, sum } from "../model/scope";
+import { positiveIndices, sum } from "../model/scope";
 import { type Shape, subtreeTotals } from "../model/shape";
+import type { Stacks, Tree } from "../model/tree";
+import { type Bunch, FunctionSorter } from "./sorter";
 
-/** One function at one place in a flame graph. */
-export interface Box {
-  func: number;
+/**
+ * One function at one place in a flame graph. Bottom-up, its children take its arrays over: its `keys` then change their
+ * order, and its `nodes` are lost.
+ */
+export interface Box extends Bunch {
   parent: Box | null;
   depth: number;
-  weight: number;
-  /** The tree's nodes that the box merges, and for each the index of its weight. */
-  nodes: Int32Array;
-  keys: Int32Array;
   children?: Box[];
 }
+
+const sorters = new WeakMap<Model, FunctionSorter>();
 
 /**
  * A flame graph that works out a box's children when they are first drawn. Only what is on the screen is ever
@@ -21,18 +24,19 @@ export interface Box {
 export class FlameGraph {
   readonly root: Box;
   private readonly weights: Float64Array;
-  private readonly groupOfFunc: Int32Array;
+  private readonly sorter: FunctionSorter;
+  private lists: ReturnType<typeof childLists> | undefined;
 
   constructor(
-    private readonly model: Model,
-    private readonly shape: Shape,
+    model: Model,
+    private readonly shape: Shape<Tree | Stacks>,
     siteWeights: Float64Array,
     private readonly bottomUp: boolean,
   ) {
     this.weights = this.byKey(siteWeights);
-    this.groupOfFunc = new Int32Array(model.code.funcs.length).fill(-1);
-    const keys = bottomUp ? indicesWhere(siteWeights.length, (site) => siteWeights[site] > 0) : new Int32Array(1);
-    this.root = { func: 0, parent: null, depth: 0, weight: sum(siteWeights), nodes: keys, keys };
+    this.sorter = cached(sorters, model, () => new FunctionSorter(model));
+    const keys = bottomUp ? positiveIndices(siteWeights) : new Int32Array(1);
+    this.root = { func: 0, parent: null, depth: 0, weight: sum(siteWeights), nodes: keys.slice(), keys };
   }
 
   /** Another figure of the sites, in the form that `total` takes. Keys are sites bottom-up, and nodes top-down. */
@@ -48,7 +52,7 @@ export class FlameGraph {
 
   /** Heaviest first. */
   children(box: Box): Box[] {
-    box.children ??= this.bottomUp ? this.group(box, this.callers(box), box.keys) : this.callees(box);
+    box.children ??= this.findChildren(box);
     return box.children;
   }
 
@@ -84,69 +88,75 @@ export class FlameGraph {
   }
 
   /** The box's frames, which differ in their line, heaviest first. */
-  lines({ nodes, keys }: Box): [frame: number, weight: number][] {
+  lines({ keys, depth }: Box): [frame: number, weight: number][] {
+    const nodes = keys.slice();
+    for (let level = 0; this.bottomUp && level < depth; level++) this.stepUp(nodes, level, nodes);
     const weights = new Map<number, number>();
     for (let at = 0; at < nodes.length; at++) {
       const frame = this.shape.tree.frame[nodes[at]];
       weights.set(frame, (weights.get(frame) ?? 0) + this.weights[keys[at]]);
     }
-    return [...weights].sort((a, b) => b[1] - a[1]);
+    return [...weights].sort((a, b) => b[1] - a[1] || a[0] - b[0]);
   }
 
-  private callers(box: Box): Int32Array {
-    const step = box.parent ? this.shape.tree.parent : this.shape.node;
-    const callers = new Int32Array(box.nodes.length);
-    for (let at = 0; at < callers.length; at++) callers[at] = step[box.nodes[at]];
-    return callers;
+  private findChildren(parent: Box): Box[] {
+    return (this.bottomUp ? this.callers(parent) : this.callees(parent))
+      .map(({ func, weight, nodes, keys }): Box => ({ func, parent, depth: parent.depth + 1, weight, nodes, keys }))
+      .sort((a, b) => b.weight - a.weight || a.func - b.func);
   }
 
-  private callees(box: Box): Box[] {
-    const { span } = this.shape.tree;
-    const found: number[] = [];
-    for (const node of box.nodes) {
-      for (let child = node + 1; child < node + span[node]; child += span[child]) {
-        if (this.weights[child] > 0) found.push(child);
+  private callers(box: Box): Bunch[] {
+    const { input } = this.sorter;
+    this.stepUp(box.nodes, box.depth, input.nodes);
+    input.keys.set(box.keys);
+    return this.sorter.sort(this.weights, box);
+  }
+
+  /** From one row of a bottom-up graph to the next. Row 0 has sites, not nodes. */
+  private stepUp(nodes: Int32Array, row: number, next: Int32Array): void {
+    const step = row > 0 ? this.shape.tree.parent : this.shape.node;
+    for (let at = 0; at < nodes.length; at++) next[at] = step[nodes[at]];
+  }
+
+  private callees(box: Box): Bunch[] {
+    const { input } = this.sorter;
+    const count = this.listCallees(box, input.nodes);
+    input.keys.set(input.nodes.subarray(0, count));
+    const nodes = new Int32Array(count);
+    return this.sorter.sort(this.weights, { nodes, keys: nodes });
+  }
+
+  /** Those that have some weight. Returns how many there are. */
+  private listCallees({ nodes }: Box, found: Int32Array): number {
+    const { tree } = this.shape;
+    const { weights } = this;
+    let count = 0;
+    if ("span" in tree) {
+      const { span } = tree;
+      for (let at = 0; at < nodes.length; at++) {
+        const end = nodes[at] + span[nodes[at]];
+        for (let child = nodes[at] + 1; child < end; child += span[child])
+          if (weights[child] > 0) found[count++] = child;
+      }
+    } else {
+      this.lists ??= childLists(tree, weights);
+      const { starts, children } = this.lists;
+      for (let at = 0; at < nodes.length; at++) {
+        for (let next = starts[nodes[at]]; next < starts[nodes[at] + 1]; next++) found[count++] = children[next];
       }
     }
-    const nodes = new Int32Array(found);
-    return this.group(box, nodes, nodes);
+    return count;
   }
+}
 
-  /** A counting sort of nodes by function. The root, where a bottom-up stack ends, is left out. */
-  private group(parent: Box, nodes: Int32Array, keys: Int32Array): Box[] {
-    const { groupOfFunc, weights } = this;
-    const { functionOf } = this.model;
-    const { frame } = this.shape.tree;
-    const groups: { func: number; weight: number; size: number; next: number }[] = [];
-    const groupAt = new Int32Array(nodes.length);
-    for (let at = 0; at < nodes.length; at++) {
-      const func = functionOf[frame[nodes[at]]];
-      if (groupOfFunc[func] < 0) groupOfFunc[func] = groups.push({ func, weight: 0, size: 0, next: 0 }) - 1;
-      groupAt[at] = groupOfFunc[func];
-      const group = groups[groupAt[at]];
-      group.weight += weights[keys[at]];
-      group.size++;
-    }
-
-    const whole = groups.length === 1;
-    const sortedNodes = whole ? nodes : new Int32Array(nodes.length);
-    const sortedKeys = whole ? keys : keys === nodes ? sortedNodes : new Int32Array(nodes.length);
-    let start = 0;
-    const boxes = groups.map((group): Box => {
-      const { func, weight, size } = group;
-      groupOfFunc[func] = -1;
-      group.next = start;
-      start += size;
-      const part = (all: Int32Array) => all.subarray(group.next, start);
-      return { func, parent, depth: parent.depth + 1, weight, nodes: part(sortedNodes), keys: part(sortedKeys) };
-    });
-    for (let at = 0; !whole && at < nodes.length; at++) {
-      const to = groups[groupAt[at]].next++;
-      sortedNodes[to] = nodes[at];
-      sortedKeys[to] = keys[at];
-    }
-    return boxes.filter((box) => box.func !== 0).sort((a, b) => b.weight - a.weight || a.func - b.func);
-  }
+/** For a tree that is not in preorder: the children that have some weight, each node's from its entry in `starts`. */
+function childLists({ parent }: Stacks, weights: Float64Array) {
+  const starts = new Int32Array(parent.length + 1);
+  for (let node = 1; node < parent.length; node++) if (weights[node] > 0) starts[parent[node]]++;
+  for (let node = 1; node < starts.length; node++) starts[node] += starts[node - 1];
+  const children = new Int32Array(starts[parent.length]);
+  for (let node = parent.length - 1; node > 0; node--) if (weights[node] > 0) children[--starts[parent[node]]] = node;
+  return { starts, children };
 }
 
 export function pathOf(box: Box): number[] {

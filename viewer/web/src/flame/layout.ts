@@ -2,8 +2,8 @@ import type { Box, FlameGraph } from "./graph";
 
 export const ROW_HEIGHT = 20;
 const NARROWEST = 1;
-/** About as many nodes as can be sorted into boxes between two frames. */
-const NODES_IN_PASS = 1_000_000;
+/** About as many nodes as can be sorted into boxes before a user notices the wait. */
+const NODES_IN_PASS = 4_000_000;
 
 /** A box on the screen. With no box, it stands for the children that are each too narrow to draw. */
 export interface Cell {
@@ -22,29 +22,41 @@ export function layOut(graph: FlameGraph, focus: Box, width: number, lastRow: nu
   rows.reverse();
   const scale = width / focus.weight;
   let work = 0;
-  while (rows.length <= lastRow) {
-    if (work > NODES_IN_PASS) return { rows, isWhole: false };
-    const row: Cell[] = [];
-    for (const parent of rows[rows.length - 1]) {
-      if (!parent.box) continue;
-      if (!parent.box.children) work += parent.box.nodes.length;
-      let x = parent.x;
-      let rest = 0;
-      for (const box of graph.children(parent.box)) {
-        const width = box.weight * scale;
-        if (width < NARROWEST) {
-          rest += width;
-          continue;
-        }
-        row.push({ box, x, width });
-        x += width;
-      }
-      if (rest >= NARROWEST) row.push({ box: null, x, width: rest });
+  let isWhole = true;
+  // Depth first, as a box's nodes are next to its parent's, which are then still in the CPU's cache.
+  const pending = [{ box: focus, x: 0 }];
+  for (let parent = pending.pop(); parent; parent = pending.pop()) {
+    const { depth, children, nodes } = parent.box;
+    if (depth >= lastRow) continue;
+    if (!children && work > NODES_IN_PASS) {
+      isWhole = false;
+      continue;
     }
-    if (row.length === 0) break;
-    rows.push(row);
+    if (!children) work += nodes.length;
+    const cells = cellsOf(graph.children(parent.box), parent.x, scale);
+    if (cells.length === 0) continue;
+    rows[depth + 1] ??= [];
+    rows[depth + 1].push(...cells);
+    for (const { box, x } of cells.reverse()) if (box) pending.push({ box, x });
   }
-  return { rows, isWhole: true };
+  return { rows, isWhole };
+}
+
+function cellsOf(siblings: Box[], start: number, scale: number): Cell[] {
+  const cells: Cell[] = [];
+  let x = start;
+  let rest = 0;
+  for (const box of siblings) {
+    const width = box.weight * scale;
+    if (width < NARROWEST) {
+      rest += width;
+      continue;
+    }
+    cells.push({ box, x, width });
+    x += width;
+  }
+  if (rest >= NARROWEST) cells.push({ box: null, x, width: rest });
+  return cells;
 }
 
 export function cellAt(rows: Cell[][], x: number, y: number): Cell | undefined {

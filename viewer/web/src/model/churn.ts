@@ -19,7 +19,7 @@ export interface Churn {
 
 export function churnOf(scope: Scope, sites: Int32Array): Churn {
   const isWanted = new Uint8Array(scope.model.sites.heap_sites.count);
-  for (const site of sites) isWanted[site] = 1;
+  for (let at = 0; at < sites.length; at++) isWanted[sites[at]] = 1;
   const bins = SPREAD_KINDS.map(() => new Map<number, Bar>());
   const resizes: Resizes = {
     count: 0,

@@ -49,16 +49,19 @@ export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
+const PYTHON_MODULE = "[python]";
+
 /**
- * For each row of `frames`, its file if another translation unit of its module has a function of the same name.
- * Headers do not count: one function can have lines in several, through an #include in its body.
+ * For each row of `frames`, its file if another translation unit or Python file of its module has a function of the same
+ * name. Headers do not count: one function can have lines in several, through an #include in its body.
  */
 function namesakeFiles({ frames, strings }: Profile): (row: number) => string {
   const keyOf = (row: number) => frames.function[row] * strings.length + frames.module[row];
   const firstFile = new Map<number, number>();
   const shared = new Set<number>();
   for (let row = 1; row < frames.rows; row++) {
-    if (!/\.(c|cc|cpp|cxx|m|mm)$/i.test(strings[frames.file[row]])) continue;
+    const isPython = strings[frames.module[row]] === PYTHON_MODULE;
+    if (!isPython && !/\.(c|cc|cpp|cxx|m|mm)$/i.test(strings[frames.file[row]])) continue;
     const first = firstFile.get(keyOf(row));
     if (first === undefined) firstFile.set(keyOf(row), frames.file[row]);
     else if (first !== frames.file[row]) shared.add(keyOf(row));
@@ -166,6 +169,8 @@ export class Code {
   private func(path: string, func: Omit<Func, "module">): number {
     const { name, file, origin, managed } = func;
     const module = this.moduleTable.id(path, () => ({ path, name: baseName(path), origin, managed }));
+    // All Python code has one module, whose first frame may be the interpreter's own.
+    if (managed && !this.modules[module].managed) Object.assign(this.modules[module], { origin, managed });
     const key = this.byName ? name : `${this.modules[module].name}/${name} ${file}`;
     return this.funcTable.id(key, () => ({ ...func, module }));
   }

@@ -1,6 +1,7 @@
 import { OWNERS } from "../profile/schema";
+import { cached } from "./cached";
 import type { Model } from "./model";
-import { indicesWhere } from "./scope";
+import { addUp, countByKey, positiveIndices } from "./scope";
 import { leadFrames } from "./stacks";
 
 export type GroupBy = "line" | "function";
@@ -15,8 +16,7 @@ export interface Groups {
 const cache = new WeakMap<Model, Partial<Record<GroupBy, Groups>>>();
 
 export function groupsOf(model: Model, by: GroupBy): Groups {
-  const known = cache.get(model) ?? {};
-  cache.set(model, known);
+  const known = cached(cache, model, (): Partial<Record<GroupBy, Groups>> => ({}));
   known[by] ??= findGroups(model, by);
   return known[by];
 }
@@ -45,7 +45,8 @@ export class SiteRows {
   readonly rows: Int32Array;
   /** How many rows there can be. */
   readonly count: number;
-  private readonly sites: Int32Array;
+  /** With groups: the row of each site, or -1 if the site is not listed. */
+  private readonly rowOfListed: Int32Array;
   private readonly stacks: Int32Array;
   private readonly sums = new WeakMap<Float64Array, Float64Array>();
   private readonly leaders = new WeakMap<Float64Array, Int32Array>();
@@ -55,24 +56,20 @@ export class SiteRows {
     readonly groups: Groups | null,
     presence: Float64Array,
   ) {
-    const sites = indicesWhere(presence.length, (site) => presence[site] > 0);
-    const stacks = new Int32Array(groups?.example.length ?? 0);
-    for (let at = 0; groups && at < sites.length; at++) stacks[groups.ofSite[sites[at]]]++;
-    this.sites = sites;
-    this.stacks = stacks;
-    this.count = groups ? stacks.length : presence.length;
-    this.rows = groups ? indicesWhere(stacks.length, (row) => stacks[row] > 0) : sites;
+    this.rowOfListed = groups ? listedGroups(groups, presence) : new Int32Array(0);
+    this.stacks = countByKey(this.rowOfListed, groups?.example.length ?? 0);
+    this.count = groups ? this.stacks.length : presence.length;
+    this.rows = positiveIndices(groups ? this.stacks : presence);
   }
 
   /** A figure of the sites, for each row. */
   sum(weights: Float64Array): Float64Array {
-    const { groups, sites } = this;
-    let sums = groups ? this.sums.get(weights) : weights;
-    if (sums) return sums;
-    sums = new Float64Array(this.count);
-    for (let at = 0; groups && at < sites.length; at++) sums[groups.ofSite[sites[at]]] += weights[sites[at]];
-    this.sums.set(weights, sums);
-    return sums;
+    if (!this.groups) return weights;
+    return cached(this.sums, weights, () => {
+      const sums = new Float64Array(this.count);
+      addUp(sums, this.rowOfListed, weights);
+      return sums;
+    });
   }
 
   rowOf(site: number): number {
@@ -84,24 +81,35 @@ export class SiteRows {
   }
 
   sitesOf(row: number): Int32Array {
-    const { groups, sites } = this;
+    const { groups, rowOfListed } = this;
     if (!groups) return Int32Array.of(row);
-    return indicesWhere(sites.length, (at) => groups.ofSite[sites[at]] === row).map((at) => sites[at]);
+    const sites = new Int32Array(this.stacks[row]);
+    for (let site = 0, found = 0; found < sites.length; site++) if (rowOfListed[site] === row) sites[found++] = site;
+    return sites;
   }
 
   /** The site that stands for a row: its heaviest. */
   leader(row: number, weights: Float64Array): number {
-    const { groups, sites } = this;
-    if (!groups) return row;
-    let leaders = this.leaders.get(weights);
-    if (!leaders) {
-      leaders = new Int32Array(this.count).fill(-1);
-      for (let at = 0; at < sites.length; at++) {
-        const group = groups.ofSite[sites[at]];
-        if (leaders[group] < 0 || weights[sites[at]] > weights[leaders[group]]) leaders[group] = sites[at];
-      }
-      this.leaders.set(weights, leaders);
-    }
-    return leaders[row] < 0 ? groups.example[row] : leaders[row];
+    if (!this.groups) return row;
+    const leaders = cached(this.leaders, weights, () => heaviestByKey(this.rowOfListed, this.count, weights));
+    return leaders[row] < 0 ? this.groups.example[row] : leaders[row];
   }
+}
+
+function listedGroups({ ofSite }: Groups, presence: Float64Array): Int32Array {
+  const groups = new Int32Array(ofSite.length);
+  for (let site = 0; site < groups.length; site++) groups[site] = presence[site] > 0 ? ofSite[site] : -1;
+  return groups;
+}
+
+/** For each key, the first index that has its highest weight, or -1. */
+function heaviestByKey(keys: Int32Array, keyCount: number, weights: Float64Array): Int32Array {
+  const indices = new Int32Array(keyCount).fill(-1);
+  const highest = new Float64Array(keyCount).fill(-1);
+  for (let at = 0; at < keys.length; at++) {
+    if (keys[at] < 0 || weights[at] <= highest[keys[at]]) continue;
+    highest[keys[at]] = weights[at];
+    indices[keys[at]] = at;
+  }
+  return indices;
 }

@@ -1,5 +1,5 @@
 import type { HeapSample, Process } from "../profile/schema";
-import { indicesWhere, type Scope, sum } from "./scope";
+import { countByKey, heaviest, positiveIndices, type Scope, sum } from "./scope";
 
 /** What a site held. A sample lists only the largest sites, so `most` can be above `least`. */
 export interface Held {
@@ -8,7 +8,6 @@ export interface Held {
 }
 
 export interface Growth {
-  site: number;
   before: Held;
   after: Held;
   change: Held;
@@ -55,8 +54,7 @@ export class History {
 
   constructor(scope: Scope, process: Process) {
     const siteOfRow = scope.sitesOfRows(process);
-    this.rowsOfSite = new Int32Array(scope.model.sites.heap_sites.count);
-    scope.eachRow("heap_sites", process, (site) => this.rowsOfSite[site]++);
+    this.rowsOfSite = countByKey(siteOfRow, scope.model.sites.heap_sites.count);
     const samples = [...process.heap_samples, peakSample(process)].sort((a, b) => a.time_ns - b.time_ns);
     this.moments = samples.map((sample) => momentOf(sample, process, siteOfRow));
     // A process starts with nothing, which gives the first sample something to be compared with.
@@ -69,12 +67,13 @@ export class History {
 
   /** The sites that were highest at any moment. */
   largest(limit: number, include: (site: number) => boolean): number[] {
-    const highest = new Map<number, number>();
+    const highest = new Float64Array(this.rowsOfSite.length);
     for (const { listed } of this.moments) {
-      for (const [site, { bytes }] of listed) highest.set(site, Math.max(bytes, highest.get(site) ?? 0));
+      listed.forEach(({ bytes }, site) => {
+        if (bytes > highest[site] && include(site)) highest[site] = bytes;
+      });
     }
-    const ranked = [...highest].filter(([site, bytes]) => bytes > 0 && include(site)).sort((a, b) => b[1] - a[1]);
-    return ranked.slice(0, limit).map(([site]) => site);
+    return heaviest(highest, limit);
   }
 
   nearest(seconds: number): number {
@@ -127,13 +126,23 @@ export class History {
     return isAtEnd ? { from, to: spike.moment as number, spike: null } : { from, to, spike };
   }
 
-  /** Every site that either moment lists. */
-  growth(from: number, to: number): Growth[] {
-    const [first, last] = [this.moments[from], this.moments[to]];
-    return [...new Set([...first.listed.keys(), ...last.listed.keys()])].map((site) => {
-      const [before, after] = [this.held(first, site), this.held(last, site)];
-      return { site, before, after, change: { least: after.least - before.most, most: after.most - before.least } };
+  /** The sites that the two moments list with different amounts. */
+  changed(from: number, to: number): number[] {
+    const [first, last] = [this.moments[from].listed, this.moments[to].listed];
+    const sites: number[] = [];
+    first.forEach(({ bytes }, site) => {
+      if (bytes !== (last.get(site)?.bytes ?? 0)) sites.push(site);
     });
+    last.forEach(({ bytes }, site) => {
+      if (bytes > 0 && !first.has(site)) sites.push(site);
+    });
+    return sites;
+  }
+
+  growth(from: number, to: number, site: number): Growth {
+    const before = this.held(this.moments[from], site);
+    const after = this.held(this.moments[to], site);
+    return { before, after, change: { least: after.least - before.most, most: after.most - before.least } };
   }
 
   held(moment: Moment, site: number): Held {
@@ -144,8 +153,9 @@ export class History {
 
 /** The samples may miss the peak, at which the profile knows what every site held. */
 function peakSample({ heap_sites, peak_ns, totals }: Process): HeapSample {
-  const sites = indicesWhere(heap_sites.rows, (row) => heap_sites.peak_bytes[row] > 0);
-  const bytes = Float64Array.from(sites, (row) => heap_sites.peak_bytes[row]);
+  const sites = positiveIndices(heap_sites.peak_bytes);
+  const bytes = new Float64Array(sites.length);
+  for (let at = 0; at < sites.length; at++) bytes[at] = heap_sites.peak_bytes[sites[at]];
   return { time_ns: peak_ns, heap_bytes: totals.peak_bytes, rows: sites.length, sites, bytes };
 }
 
@@ -163,8 +173,8 @@ function momentOf(sample: HeapSample, process: Process, siteOfRow: Int32Array): 
     }
     const site = siteOfRow[sample.sites[at]];
     if (site < 0) continue;
-    const known = listed.get(site) ?? { bytes: 0, rows: 0 };
-    listed.set(site, { bytes: known.bytes + bytes, rows: known.rows + 1 });
+    const known = listed.get(site);
+    listed.set(site, { bytes: (known?.bytes ?? 0) + bytes, rows: (known?.rows ?? 0) + 1 });
   }
   const smallest = [...sums.values()].reduce((least, bytes) => Math.min(least, bytes), sample.heap_bytes);
   return { seconds: secondsIn(process, sample.time_ns), heap: sample.heap_bytes, listed, unlisted, smallest };

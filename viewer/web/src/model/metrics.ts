@@ -10,22 +10,25 @@ export interface Metric {
   /** What the figure means, as a phrase that follows an amount. */
   meaning: string;
   unit: Unit;
-  /** The figure for each row of the process's table. */
+  /** The figure for each row of the process's table. Empty if it is zero in all. */
   column: (process: Process) => Column;
   /** Merged rows add up, unless this is set. */
   maximum?: boolean;
 }
 
+const ZEROS = new Float64Array(0);
+
 function leaked(process: Process, figure: "bytes" | "blocks"): Float64Array {
-  const column = new Float64Array(process.heap_sites.rows);
   const { leaks } = process;
-  for (let row = 0; leaks && row < leaks.rows; row++) column[leaks.site[row]] += leaks[figure][row];
+  if (!leaks?.rows) return ZEROS;
+  const column = new Float64Array(process.heap_sites.rows);
+  for (let row = 0; row < leaks.rows; row++) column[leaks.site[row]] += leaks[figure][row];
   return column;
 }
 
 function direct(process: Process): Column {
   const { held_leaks: held } = process;
-  if (!held) return new Float64Array(process.heap_sites.rows);
+  if (!held) return ZEROS;
   const column = leaked(process, "bytes");
   for (let row = 0; row < held.rows; row++) {
     column[held.site[row]] = Math.max(0, column[held.site[row]] - held.bytes[row]);
@@ -34,7 +37,7 @@ function direct(process: Process): Column {
 }
 
 function leakedByRuntime(process: Process): Column {
-  if (!process.owners) return new Float64Array(process.heap_sites.rows);
+  if (!process.owners) return ZEROS;
   const runtime = OWNERS.indexOf("runtime");
   return leaked(process, "bytes").map((bytes, row) => (process.owners?.[row] === runtime ? bytes : 0));
 }
@@ -73,7 +76,7 @@ export const METRICS = {
   leaked_blocks: heap("Leaked blocks", "count", "unreachable blocks", (process) => leaked(process, "blocks")),
   leaked_by_runtime: heap("Runtime's leaks", "bytes", "leaked by the runtime itself", leakedByRuntime),
   unscanned: heap("Not scanned", "bytes", "unfreed where no leak scan was made", (process) =>
-    process.leaks ? new Float64Array(process.heap_sites.rows) : process.heap_sites.unfreed_bytes,
+    process.leaks ? ZEROS : process.heap_sites.unfreed_bytes,
   ),
 
   calls: call("Calls", "count", "calls", "count"),

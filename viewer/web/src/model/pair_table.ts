@@ -1,13 +1,8 @@
 /** A hash map from two small non-negative integers to a third. Map is ten times slower at millions of keys. */
 export class PairTable {
   // Slots of three: the first key plus one (zero marks a free slot), the second key, and the value.
-  private slots: Int32Array;
+  private slots = new Int32Array(3 * 1024);
   private used = 0;
-
-  /** Room for the `expected` pairs spares hashing them again as the table grows. */
-  constructor(expected = 0) {
-    this.slots = new Int32Array(3 * 2 ** Math.ceil(Math.log2(Math.max(1024, 2 * expected))));
-  }
 
   /** The value, or -1. */
   get(first: number, second: number): number {

@@ -1,10 +1,12 @@
 import type { Process, Thread } from "../profile/schema";
+import { cached } from "./cached";
 import { METRICS, type Metric, type MetricId } from "./metrics";
 import type { Kind, Model } from "./model";
 
 /** The part of a profile that the views show: some processes, or one thread of one. */
 export class Scope {
   private readonly cache = new Map<MetricId, { weights: Float64Array; total: number }>();
+  private readonly threadSites = new Map<Int32Array, Int32Array>();
   /** The process with the highest peak. It stands for the scope where processes cannot be added up. */
   readonly largest: Process | undefined;
 
@@ -62,27 +64,47 @@ export class Scope {
     const table = process[kind];
     const sites = this.model.sites[kind].ofRow.get(process) as Int32Array;
     if (this.thread === null || !("thread" in table)) return sites;
-    return sites.map((site, row) => (table.thread[row] === this.thread ? site : -1));
+    return cached(this.threadSites, sites, () =>
+      sites.map((site, row) => (table.thread[row] === this.thread ? site : -1)),
+    );
   }
 
   private measure(id: MetricId) {
-    let result = this.cache.get(id);
-    if (result) return result;
-    const metric: Metric = METRICS[id];
-    const weights = new Float64Array(this.model.sites[metric.kind].count);
-    for (const process of this.processes) {
-      const column = metric.column(process);
-      const sites = this.sitesOfRows(process, metric.kind);
-      for (let row = 0; row < sites.length; row++) {
-        const site = sites[row];
-        if (site < 0 || column[row] === 0) continue;
-        weights[site] = metric.maximum ? Math.max(weights[site], column[row]) : weights[site] + column[row];
+    return cached(this.cache, id, () => {
+      const metric: Metric = METRICS[id];
+      const weights = new Float64Array(this.model.sites[metric.kind].count);
+      let total = 0;
+      for (const process of this.processes) {
+        const merge = metric.maximum ? keepLargest : addUp;
+        total += merge(weights, this.sitesOfRows(process, metric.kind), metric.column(process));
       }
-    }
-    result = { weights, total: sum(weights) };
-    this.cache.set(id, result);
-    return result;
+      return { weights, total };
+    });
   }
+}
+
+/** Adds each value to the sum that `keys` gives it, or to none for -1. Returns all that it has added. */
+export function addUp(sums: Float64Array, keys: Int32Array, values: ArrayLike<number>): number {
+  let total = 0;
+  for (let at = 0; at < values.length; at++) {
+    const value = values[at];
+    if (value === 0 || keys[at] < 0) continue;
+    sums[keys[at]] += value;
+    total += value;
+  }
+  return total;
+}
+
+/** As `addUp`, but each key keeps only its largest value. */
+function keepLargest(largest: Float64Array, keys: Int32Array, values: ArrayLike<number>): number {
+  let total = 0;
+  for (let at = 0; at < values.length; at++) {
+    const rise = keys[at] < 0 ? 0 : values[at] - largest[keys[at]];
+    if (rise <= 0) continue;
+    largest[keys[at]] += rise;
+    total += rise;
+  }
+  return total;
 }
 
 export function sum(values: ArrayLike<number>): number {
@@ -91,10 +113,24 @@ export function sum(values: ArrayLike<number>): number {
   return total;
 }
 
+/** How often each key occurs. -1 is none. */
+export function countByKey(keys: Int32Array, keyCount: number): Int32Array {
+  const counts = new Int32Array(keyCount);
+  for (let at = 0; at < keys.length; at++) if (keys[at] >= 0) counts[keys[at]]++;
+  return counts;
+}
+
 export function countNonzero(values: Float64Array): number {
   let count = 0;
   for (let at = 0; at < values.length; at++) if (values[at] !== 0) count++;
   return count;
+}
+
+export function positiveIndices(values: ArrayLike<number>): Int32Array {
+  const indices = new Int32Array(values.length);
+  let found = 0;
+  for (let index = 0; index < values.length; index++) if (values[index] > 0) indices[found++] = index;
+  return indices.subarray(0, found);
 }
 
 /** The indices below `count` that pass the test. */
@@ -119,6 +155,5 @@ export function firstRows(rows: ArrayLike<number>, limit: number, compare: (a: n
 }
 
 export function heaviest(weights: Float64Array, limit: number): number[] {
-  const rows = indicesWhere(weights.length, (row) => weights[row] > 0);
-  return firstRows(rows, limit, (a, b) => weights[b] - weights[a]);
+  return firstRows(positiveIndices(weights), limit, (a, b) => weights[b] - weights[a]);
 }

@@ -1,39 +1,21 @@
-import { Errand } from "./errand";
+import { cached } from "./cached";
 import type { Kind, Model } from "./model";
-import { foldRecursion, relocate, type Tree } from "./tree";
+import type { Stacks, Tree } from "./tree";
 
 /** The stacks of one kind of site, as a view draws them. */
-export interface Shape {
-  tree: Tree;
+export interface Shape<Nodes extends Stacks = Tree> {
+  tree: Nodes;
   /** The node at which each site ends. */
   node: Int32Array;
 }
 
-const foldings = new WeakMap<Model, Errand<{ tree: Tree; place: Int32Array }>>();
-const shapes = new WeakMap<Model, Map<string, Shape>>();
+const endsWithoutWrappers = new WeakMap<Model, Int32Array>();
 
-/** Folding a large tree takes too long to wait for, so it can be started before it is needed. */
-export function startFolding(model: Model) {
-  const folding = foldings.get(model) ?? new Errand(foldRecursion(model.tree, model.functionOf));
-  foldings.set(model, folding);
-  return folding;
-}
-
-export function shapeOf(model: Model, kind: Kind, showWrappers: boolean, fold: boolean): Shape {
-  const known = shapes.get(model) ?? new Map<string, Shape>();
-  const key = `${kind} ${showWrappers} ${fold}`;
-  const shape = known.get(key) ?? makeShape(model, kind, showWrappers, fold);
-  shapes.set(model, known.set(key, shape));
-  return shape;
-}
-
-function makeShape(model: Model, kind: Kind, showWrappers: boolean, fold: boolean): Shape {
-  if (fold) {
-    const { tree, place } = startFolding(model).result();
-    return { tree, node: relocate(shapeOf(model, kind, showWrappers, false).node, place) };
-  }
+export function shapeOf(model: Model, kind: Kind, showWrappers: boolean): Shape {
+  const { tree } = model;
   const whole = model.sites[kind].node;
-  return { tree: model.tree, node: kind === "heap_sites" && !showWrappers ? withoutWrappers(model, whole) : whole };
+  if (kind !== "heap_sites" || showWrappers) return { tree, node: whole };
+  return { tree, node: cached(endsWithoutWrappers, model, () => withoutWrappers(model, whole)) };
 }
 
 function withoutWrappers({ code, tree }: Model, nodes: Int32Array): Int32Array {
@@ -46,42 +28,63 @@ function withoutWrappers({ code, tree }: Model, nodes: Int32Array): Int32Array {
 }
 
 /** For each node, the weight of the sites at it or below it. */
-export function subtreeTotals({ tree, node }: Shape, weights: Float64Array): Float64Array {
-  const totals = new Float64Array(tree.parent.length);
+export function subtreeTotals({ tree: { parent }, node }: Shape<Stacks>, weights: Float64Array): Float64Array {
+  // Filling takes one page fault for each page, where reading it first would take two.
+  const totals = new Float64Array(parent.length).fill(0);
   for (let site = 0; site < node.length; site++) totals[node[site]] += weights[site];
-  for (let at = totals.length - 1; at > 0; at--) if (totals[at] !== 0) totals[tree.parent[at]] += totals[at];
+  for (let at = totals.length - 1; at > 0; at--) totals[parent[at]] += totals[at];
   return totals;
 }
 
-/**
- * For each group, the weight of the stacks that pass through it. A stack counts once, however often it does.
- * `groupOf` gives a node's group, or -1.
- */
-export function inclusiveTotals(
-  tree: Tree,
-  totals: Float64Array,
-  groups: number,
-  groupOf: (node: number) => number,
-): Float64Array {
+/** Weights by key, to which a stack adds once. Nodes must be added in preorder. */
+class OncePerStack {
+  readonly weights: Float64Array;
+  private readonly countedUntil: Int32Array;
+
+  constructor(keys: number) {
+    this.weights = new Float64Array(keys);
+    this.countedUntil = new Int32Array(keys);
+  }
+
+  add(key: number, node: number, span: number, total: number): void {
+    if (node < this.countedUntil[key]) return;
+    this.weights[key] += total;
+    this.countedUntil[key] = node + span;
+  }
+}
+
+/** For each group of frames, the weight of the stacks that pass through it. A frame in no group has -1. */
+export function inclusiveTotals(tree: Tree, totals: Float64Array, groups: number, ofFrame: Int32Array): Float64Array {
+  const { frame, span } = tree;
+  const result = new OncePerStack(groups);
+  for (let node = 1; node < totals.length; node += totals[node] === 0 ? span[node] : 1) {
+    const group = ofFrame[frame[node]];
+    if (group >= 0) result.add(group, node, span[node], totals[node]);
+  }
+  return result.weights;
+}
+
+/** For each group, the weight of the stacks that end in it. */
+export function selfTotals({ tree, node }: Shape, weights: Float64Array, groups: number, ofFrame: Int32Array) {
   const result = new Float64Array(groups);
-  const countedUntil = new Int32Array(groups);
-  for (let node = 1; node < totals.length; node += totals[node] === 0 ? tree.span[node] : 1) {
-    const group = groupOf(node);
-    if (group < 0 || node < countedUntil[group]) continue;
-    result[group] += totals[node];
-    countedUntil[group] = node + tree.span[node];
+  for (let site = 0; site < node.length; site++) {
+    if (weights[site] !== 0) result[ofFrame[tree.frame[node[site]]]] += weights[site];
   }
   return result;
 }
 
-/** For each group, the weight of the stacks that end in it. */
-export function selfTotals(
-  { node }: Shape,
-  weights: Float64Array,
-  groups: number,
-  groupOf: (node: number) => number,
-): Float64Array {
-  const result = new Float64Array(groups);
-  for (let site = 0; site < node.length; site++) if (weights[site] !== 0) result[groupOf(node[site])] += weights[site];
-  return result;
+/** The weight of the stacks through a function: in all, by the frame that calls it, by its callee, and by its own frame. */
+export function neighbourTotals({ tree, code, functionOf }: Model, totals: Float64Array, func: number) {
+  const { parent, frame, span } = tree;
+  const [whole, callees] = [new OncePerStack(1), new OncePerStack(code.funcs.length)];
+  const [callers, lines] = [new OncePerStack(code.frames.length), new OncePerStack(code.frames.length)];
+  for (let node = 1; node < totals.length; node += totals[node] === 0 ? span[node] : 1) {
+    if (functionOf[frame[node]] === func) {
+      whole.add(0, node, span[node], totals[node]);
+      lines.add(frame[node], node, span[node], totals[node]);
+      if (parent[node] !== 0) callers.add(frame[parent[node]], node, span[node], totals[node]);
+    }
+    if (functionOf[frame[parent[node]]] === func) callees.add(functionOf[frame[node]], node, span[node], totals[node]);
+  }
+  return { total: whole.weights[0], callers: callers.weights, callees: callees.weights, lines: lines.weights };
 }

@@ -1,3 +1,4 @@
+import { cached } from "./cached";
 import type { Model } from "./model";
 import type { Tree } from "./tree";
 
@@ -37,9 +38,7 @@ const leadsByModel = new WeakMap<Model, Int32Array>();
 
 /** For each node, the frame that `leadOf` picks from its stack. */
 export function leadFrames(model: Model): Int32Array {
-  const leads = leadsByModel.get(model) ?? findLeads(model);
-  leadsByModel.set(model, leads);
-  return leads;
+  return cached(leadsByModel, model, () => findLeads(model));
 }
 
 function findLeads({ code, tree }: Model): Int32Array {

@@ -1,112 +1,131 @@
 import { PairTable } from "./pair_table";
 
-/**
- * Stacks as a tree of frames, with node 0 as its root. Nodes are in preorder: the subtree of a node is the
- * `span` nodes that start at it, so that every query is a linear pass.
- */
-export interface Tree {
+/** Stacks as a tree of frames, with node 0 as its root and each node after its parent. */
+export interface Stacks {
   parent: Int32Array;
   frame: Int32Array;
+}
+
+/** Stacks in preorder: the subtree of a node is the `span` nodes that start at it, so that every query is a linear pass. */
+export interface Tree extends Stacks {
   span: Int32Array;
+}
+
+/** Most nodes have only a few children, which are found sooner in a list than in a hash table. */
+const LISTED_CHILDREN = 12;
+
+function resized(values: Int32Array, length: number): Int32Array {
+  const grown = new Int32Array(length);
+  grown.set(values);
+  return grown;
 }
 
 /** Builds a tree in which no node has two children with the same frame. */
 export class TreeBuilder {
-  private static readonly PARENT = 0;
-  private static readonly FRAME = 1;
-  private static readonly FIRST_CHILD = 2;
-
-  private nodes: Int32Array;
+  private parent: Int32Array;
+  private frame: Int32Array;
+  private firstChild: Int32Array;
+  private nextSibling: Int32Array;
   private size = 1;
-  // Most nodes have one child, which then costs no hashing.
-  private readonly laterChildren: PairTable;
+  private readonly laterChildren = new PairTable();
 
-  constructor(expectedNodes = 0) {
-    this.nodes = new Int32Array(3 * (1024 + expectedNodes));
-    this.laterChildren = new PairTable(expectedNodes / 4);
-  }
-
-  parentOf(node: number): number {
-    return this.nodes[3 * node + TreeBuilder.PARENT];
+  constructor(expectedNodes: number) {
+    // Room that is never written to costs no memory.
+    const room = 1024 + 2 * expectedNodes;
+    this.parent = new Int32Array(room);
+    this.frame = new Int32Array(room);
+    this.firstChild = new Int32Array(room);
+    this.nextSibling = new Int32Array(room);
   }
 
   frameOf(node: number): number {
-    return this.nodes[3 * node + TreeBuilder.FRAME];
+    return this.frame[node];
   }
 
   child(parent: number, frame: number): number {
-    const first = this.nodes[3 * parent + TreeBuilder.FIRST_CHILD];
-    if (first === 0) {
-      this.nodes[3 * parent + TreeBuilder.FIRST_CHILD] = this.size;
+    let listed = 0;
+    for (let child = this.firstChild[parent]; child !== 0; child = this.nextSibling[child]) {
+      if (this.frame[child] === frame) return child;
+      listed++;
+    }
+    if (this.size === this.parent.length) this.grow();
+    const node = this.size;
+    if (listed < LISTED_CHILDREN) {
+      this.nextSibling[node] = this.firstChild[parent];
+      this.firstChild[parent] = node;
     } else {
-      const known = this.frameOf(first) === frame ? first : this.laterChildren.get(parent, frame);
+      const known = this.laterChildren.get(parent, frame);
       if (known >= 0) return known;
-      this.laterChildren.add(parent, frame, this.size);
+      this.laterChildren.add(parent, frame, node);
     }
-    if (3 * this.size === this.nodes.length) {
-      const grown = new Int32Array(2 * this.nodes.length);
-      grown.set(this.nodes);
-      this.nodes = grown;
-    }
-    this.nodes[3 * this.size + TreeBuilder.PARENT] = parent;
-    this.nodes[3 * this.size + TreeBuilder.FRAME] = frame;
+    this.parent[node] = parent;
+    this.frame[node] = frame;
     return this.size++;
   }
 
-  /** The tree, and where each of the builder's nodes is in it. */
+  private grow(): void {
+    const room = 2 * this.size;
+    this.parent = resized(this.parent, room);
+    this.frame = resized(this.frame, room);
+    this.firstChild = resized(this.firstChild, room);
+    this.nextSibling = resized(this.nextSibling, room);
+  }
+
+  /** The tree, and where each of the builder's nodes is in it. The builder is used up. */
   finish(): { tree: Tree; place: Int32Array } {
-    const { size } = this;
-    const spans = new Int32Array(size).fill(1);
-    for (let node = size - 1; node > 0; node--) spans[this.parentOf(node)] += spans[node];
+    const { size, parent, frame } = this;
+    // First the span of each node, and once it is placed, the place of its next child.
+    const next = this.firstChild.fill(1, 0, size);
+    for (let node = size - 1; node > 0; node--) next[parent[node]] += next[node];
 
     const tree = { parent: new Int32Array(size), frame: new Int32Array(size), span: new Int32Array(size) };
-    const place = new Int32Array(size);
-    tree.span.fill(1);
+    const place = this.nextSibling.subarray(0, size);
+    tree.span[0] = size;
+    next[0] = 1;
     for (let node = 1; node < size; node++) {
-      const parent = place[this.parentOf(node)];
-      const at = parent + tree.span[parent];
-      tree.span[parent] += spans[node];
-      tree.parent[at] = parent;
-      tree.frame[at] = this.frameOf(node);
+      const at = next[parent[node]];
+      next[parent[node]] += next[node];
+      tree.parent[at] = place[parent[node]];
+      tree.frame[at] = frame[node];
+      tree.span[at] = next[node];
+      next[node] = at + 1;
       place[node] = at;
     }
     return { tree, place };
   }
 }
 
-/** Replaces each entry of `nodes` by its entry in `place`. */
-export function relocate(nodes: Int32Array, place: Int32Array): Int32Array {
-  const moved = new Int32Array(nodes.length);
-  for (let at = 0; at < nodes.length; at++) moved[at] = place[nodes[at]];
-  return moved;
-}
-
-const NODES_IN_SLICE = 16384;
-
 /**
- * The same stacks without their cycles: a call to a function that is already on the stack goes back to it, so
- * a, b, c, b, d becomes a, b, d. Every remaining pair of caller and callee is real. It pauses after each few milliseconds of work.
+ * The same nodes without their cycles: a call to a function that is already on the stack goes back to it, so
+ * a, b, c, b, d becomes a, b, d. Every remaining pair of caller and callee is real. Only the parents change, so
+ * siblings may have the same frame.
  */
-export function* foldRecursion(tree: Tree, functionOf: Int32Array): Generator<void, { tree: Tree; place: Int32Array }> {
-  const builder = new TreeBuilder();
-  const steps = new PairTable();
-  const folded = new Int32Array(tree.parent.length);
-  const fold = (node: number) => {
-    const from = folded[tree.parent[node]];
-    const frame = tree.frame[node];
-    let to = steps.get(from, frame);
-    if (to < 0) {
-      let same = from;
-      while (same !== 0 && functionOf[builder.frameOf(same)] !== functionOf[frame]) same = builder.parentOf(same);
-      to = builder.child(same === 0 ? from : builder.parentOf(same), frame);
-      steps.add(from, frame, to);
+export function foldRecursion({ parent, frame }: Tree, functionOf: Int32Array, functions: number): Stacks {
+  const folded = new Int32Array(parent.length);
+  // The folded stack of the current node, by level, and the level at which each function was last put on it.
+  const nodeAt = new Int32Array(functions + 1);
+  const levelOf = new Int32Array(functions);
+  // For each node of the real stack, four numbers: itself, its level, and the two entries that it has overwritten.
+  let path: Int32Array = new Int32Array(1024);
+  let top = 0;
+  for (let node = 1; node < parent.length; node++) {
+    for (; path[top] !== parent[node]; top -= 4) {
+      nodeAt[path[top + 1]] = path[top + 2];
+      levelOf[functionOf[frame[path[top]]]] = path[top + 3];
     }
-    folded[node] = to;
-  };
-  for (let node = 1; node < folded.length; node++) {
-    fold(node);
-    if (node % NODES_IN_SLICE === 0) yield;
+    const func = functionOf[frame[node]];
+    const earlier = levelOf[func];
+    const recurs = earlier > 0 && earlier <= path[top + 1] && functionOf[frame[nodeAt[earlier]]] === func;
+    const level = recurs ? earlier : path[top + 1] + 1;
+    top += 4;
+    if (top === path.length) path = resized(path, 2 * top);
+    path[top] = node;
+    path[top + 1] = level;
+    path[top + 2] = nodeAt[level];
+    path[top + 3] = earlier;
+    nodeAt[level] = node;
+    levelOf[func] = level;
+    folded[node] = nodeAt[level - 1];
   }
-  const result = builder.finish();
-  return { tree: result.tree, place: relocate(folded, result.place) };
+  return { parent: folded, frame };
 }

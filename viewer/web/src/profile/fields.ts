@@ -1,3 +1,4 @@
+import type { TakenColumn } from "./columns";
 import { type Column, type Domain, LATER_COLUMNS, TABLES, type TableName, type TableOf } from "./schema";
 
 /** A file that cannot be shown. The message names the cause and the fix. */
@@ -16,7 +17,7 @@ export class Fields {
   constructor(
     value: unknown,
     readonly path: string,
-    private readonly columns: Float64Array[],
+    private readonly columns: TakenColumn[],
   ) {
     if (typeof value !== "object" || value === null || Array.isArray(value)) damaged(path, "is not an object");
     this.object = value as Record<string, unknown>;
@@ -61,15 +62,10 @@ export class Fields {
   }
 
   column(name: string, limit = Number.POSITIVE_INFINITY): Column {
-    const taken = (this.object[name] as { column?: unknown } | undefined)?.column;
-    const values = (typeof taken === "number" && this.columns[taken]) || this.list(name);
-    if (values instanceof Float64Array) {
-      // It was read from digits alone, so it holds only counts.
-      for (let row = 0; limit < Number.POSITIVE_INFINITY && row < values.length; row++) {
-        if (values[row] >= limit) damaged(`${this.pathTo(name)}[${row}]`, "is out of range");
-      }
-      return values;
-    }
+    const taken = this.taken(name);
+    // It was read from digits alone, so it holds only counts.
+    if (taken && taken.largest < limit) return taken.values;
+    const values = this.list(name);
     const column = new Float64Array(values.length);
     for (let row = 0; row < values.length; row++) {
       const value = values[row] as number;
@@ -111,8 +107,15 @@ export class Fields {
     return this.child(name).asTable(name, limits);
   }
 
+  private taken(name: string): TakenColumn | undefined {
+    const index = (this.object[name] as { column?: unknown } | undefined)?.column;
+    return typeof index === "number" ? this.columns[index] : undefined;
+  }
+
   private list(name: string): unknown[] {
     const value = this.object[name] ?? [];
+    const taken = this.taken(name);
+    if (taken) return Array.from(taken.values);
     return Array.isArray(value) ? value : damaged(this.pathTo(name), "is not a list");
   }
 

@@ -130,6 +130,7 @@ function readProcess(fields: Fields, index: number, shared: Limits): Process {
       .child("marks")
       .textColumn("label", marks.rows)
       .map((label, row) => ({ label, time_ns: marks.time_ns[row], heap_bytes: marks.heap_bytes[row] })),
+    snapshots_ns: fields.column("snapshots_ns"),
     spreads: fields.table("spreads", limits),
     resizes: fields.table("resizes", limits),
     holders: readHolders(fields, "holders", limits),

@@ -164,6 +164,7 @@ export interface Process {
   timeline: TableOf<"timeline">;
   heap_samples: HeapSample[];
   marks: { time_ns: number; heap_bytes: number; label: string }[];
+  snapshots_ns: Column;
   spreads: TableOf<"spreads">;
   resizes: TableOf<"resizes">;
   holders: Holders;

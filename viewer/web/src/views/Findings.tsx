@@ -107,7 +107,7 @@ function incidents(scope: Scope): Finding[] {
   note(killed.length, "Killed", deaths, { view: "processes" });
   const untraced = scope.processes.filter((process) => process.untraced);
   if (untraced.length > 0) {
-    const others = untraced.length > 1 ? ` Nor were ${plural(untraced.length - 1, "other")}.` : "";
+    const others = untraced.length > 1 ? ` ${plural(untraced.length - 1, "other was", "others were")} not either.` : "";
     const sentence = `${processName(untraced[0])} was not traced: ${untraced[0].untraced}.${others}`;
     note(1, "Unseen", sentence, { view: "processes" });
   }

@@ -1,4 +1,4 @@
-import { useCallback, useEffect, useMemo } from "preact/hooks";
+import { useCallback, useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { decodePath, encodePath } from "../app/state";
 import { FlameCanvas } from "../flame/FlameCanvas";
@@ -7,7 +7,7 @@ import { makeLook, type Sides } from "../flame/look";
 import { Tooltip } from "../flame/Tooltip";
 import { METRICS } from "../model/metrics";
 import { sum } from "../model/scope";
-import { shapeOf, startFolding } from "../model/shape";
+import { shapeOf } from "../model/shape";
 import { Amount, FuncName, Link, Swatch } from "../widgets/basics";
 import { Choice, MetricChoice, Toggle, WrapperToggle } from "../widgets/controls";
 import { format, formatShare } from "../widgets/format";
@@ -16,12 +16,11 @@ import { Nothing } from "./Nothing";
 export function Flame() {
   const { model, scope, baseline, by, search, state, theme, go } = useSession();
   const { kind, unit } = METRICS[by];
-  useEffect(() => void startFolding(model), [model]);
   const filter = state.only ? search : null;
-  const shape = useMemo(
-    () => shapeOf(model, kind, !!state.wrappers, !!state.fold),
-    [model, kind, state.wrappers, state.fold],
-  );
+  const shape = useMemo(() => {
+    const whole = shapeOf(model, kind, !!state.wrappers);
+    return state.fold ? { ...whole, tree: model.folded } : whole;
+  }, [model, kind, state.wrappers, state.fold]);
   const { graph, sides, widths } = useMemo(() => {
     const keep = (weights: Float64Array) => filter?.keep(kind, weights) ?? weights;
     const after = scope.weights(by);

@@ -6,7 +6,7 @@ import { baseName } from "../model/code";
 import { METRICS } from "../model/metrics";
 import { escapePattern } from "../model/pattern";
 import { countNonzero, heaviest } from "../model/scope";
-import { inclusiveTotals } from "../model/shape";
+import { neighbourTotals } from "../model/shape";
 import { Amount, ExactAmount, FuncName, Link, Share } from "../widgets/basics";
 import { formatPlace, plural } from "../widgets/format";
 import { Detail } from "../widgets/site";
@@ -57,18 +57,8 @@ function FunctionDetail({ func, weighed }: { func: number; weighed: WeighedTree 
   const { code, functionOf } = model;
   const [limit, setLimit] = useState(MOST_RELATED);
   const { callers, callees, lines, total } = useMemo(() => {
-    const { tree } = weighed.shape;
-    const own = (node: number) => functionOf[tree.frame[node]];
-    const outer = (node: number) => own(tree.parent[node]);
-    const totals = (groups: number, of: (node: number) => number) => inclusiveTotals(tree, weighed.totals, groups, of);
-    return {
-      callers: totals(code.frames.length, (node) => (own(node) === func ? tree.frame[tree.parent[node]] || -1 : -1)),
-      callees: totals(code.funcs.length, (node) => (outer(node) === func ? own(node) : -1)),
-      lines: totals(code.frames.length, (node) =>
-        own(node) === func && code.frames[tree.frame[node]].file ? tree.frame[node] : -1,
-      ),
-      total: totals(1, (node) => (own(node) === func ? 0 : -1))[0],
-    };
+    const found = neighbourTotals(model, weighed.totals, func);
+    return { ...found, lines: found.lines.map((weight, frame) => (code.frames[frame].file ? weight : 0)) };
   }, [func, weighed]);
 
   const { unit, meaning } = METRICS[by];

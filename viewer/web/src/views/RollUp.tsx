@@ -18,7 +18,7 @@ export interface WeighedTree {
 export function useWeighedTree(): WeighedTree {
   const { model, scope, by, state } = useSession();
   return useMemo(() => {
-    const shape = shapeOf(model, METRICS[by].kind, !!state.wrappers, false);
+    const shape = shapeOf(model, METRICS[by].kind, !!state.wrappers);
     const weights = scope.weights(by);
     return { shape, weights, totals: subtreeTotals(shape, weights) };
   }, [scope, by, state.wrappers]);
@@ -45,9 +45,8 @@ export function RollUp({ weighed, grouping, matches, selectable, children }: Pro
   const { scope, by } = useSession();
   const { total, columns } = useMemo(() => {
     const { shape, weights, totals } = weighed;
-    const groupOf = (node: number) => grouping.ofFrame[shape.tree.frame[node]];
-    const self = selfTotals(shape, weights, grouping.count, groupOf);
-    const total = inclusiveTotals(shape.tree, totals, grouping.count, groupOf);
+    const self = selfTotals(shape, weights, grouping.count, grouping.ofFrame);
+    const total = inclusiveTotals(shape.tree, totals, grouping.count, grouping.ofFrame);
     const pair = (id: string, title: string, hint: string, values: Float64Array): Column[] => [
       { ...figureColumn(id, title, METRICS[by].unit, values), hint },
       {

@@ -76,15 +76,18 @@ function notesOf(scope: Scope, kind: Kind): Map<number, string[]> {
 /** Those that have some of the figure, or with none given, all that have one of the sites. */
 function threadsOf(scope: Scope, kind: Kind, sites: Int32Array, by?: MetricId): string[] {
   const isWanted = new Uint8Array(scope.model.sites[kind].count);
-  for (const site of sites) isWanted[site] = 1;
+  for (let at = 0; at < sites.length; at++) isWanted[sites[at]] = 1;
   const names: string[] = [];
   for (const process of scope.processes) {
     const table = process[kind];
     const amounts = by && METRICS[by].column(process);
     const threads = new Set<number>();
-    scope.eachRow(kind, process, (site, row) => {
-      if (isWanted[site] && amounts?.[row] !== 0) threads.add("thread" in table ? table.thread[row] : -1);
-    });
+    const siteOf = scope.sitesOfRows(process, kind);
+    const threadOf = "thread" in table ? table.thread : undefined;
+    for (let row = 0; row < siteOf.length; row++) {
+      if (siteOf[row] < 0 || !isWanted[siteOf[row]]) continue;
+      if (!amounts || amounts[row] > 0) threads.add(threadOf?.[row] ?? -1);
+    }
     const byThread = scope.processes.length === 1 && "thread" in table;
     if (byThread) for (const thread of threads) names.push(threadName(process.threads[thread]));
     else if (threads.size > 0) names.push(processName(process));
@@ -160,8 +163,10 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
       });
     }
     const called = (site: number) => model.code.funcOf(model.sites[kind].label[site]).name;
-    const first = kind === "call_sites" ? [{ id: "function", title: "Function", width: 140, value: called }] : [];
-    const siteOf = (row: number) => list.leader(row, scope.weights(ranking));
+    const first =
+      kind === "call_sites" ? [{ id: "function", title: "Function", width: 140, minor: true, value: called }] : [];
+    const weights = scope.weights(ranking);
+    const siteOf = (row: number) => list.leader(row, weights);
     return [...first, siteColumn(model, kind, siteOf, list), ...columns];
   }, [list, ranking]);
 
@@ -172,6 +177,10 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
   const sorted = figures.find((id) => id === order && has(id));
   const drawnBy = [...drawable.filter((id) => id === order), ...drawable].find(has);
   const shownBy = has(ranking) ? ranking : (drawnBy ?? ranking);
+  const threads = useMemo(
+    () => pick !== null && listed(threadsOf(scope, kind, list.sitesOf(pick), sorted)),
+    [list, pick, sorted],
+  );
   return (
     <div class="panes">
       <div class="pane">
@@ -196,8 +205,7 @@ export function SiteTable({ kind, children }: { kind: Kind; children?: Component
             </p>
           )}
           <p class="muted">
-            {sorted ? `${METRICS[sorted].label} in` : "In"}{" "}
-            {listed(threadsOf(scope, kind, list.sitesOf(pick), sorted)) || "another process or thread"}
+            {sorted ? `${METRICS[sorted].label} in` : "In"} {threads || "another process or thread"}
           </p>
         </GroupDetail>
       )}

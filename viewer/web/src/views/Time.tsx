@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { useSession } from "../app/session";
 import { indexIn } from "../app/state";
-import { type Growth, type Held, History, type Spike } from "../model/history";
+import { type Held, History, type Spike } from "../model/history";
 import { heaviest, Scope } from "../model/scope";
 import type { Process } from "../profile/schema";
 import { Amount, Empty, ExactAmount, Figures, Link } from "../widgets/basics";
@@ -54,12 +54,10 @@ function HeapOverTime({ process }: { process: Process }) {
   const { from, to, spike } = asked ? history.compared(...asked) : { from: 0, to: highest, spike: null };
   const range: Range = [moments[from].seconds, moments[to].seconds];
   const select = (range: Range) => go({ range: encodeRange(range), pick: "" });
-  const { growth, rows, columns } = useMemo(() => {
-    const changed = history.growth(from, to).filter((row) => include(row.site) && row.after.least !== row.before.least);
-    const growth = new Map(changed.map((row) => [row.site, row]));
+  const { rows, columns } = useMemo(() => {
     const figure = ([id, title]: (typeof FIGURES)[number]): Column => {
       const change = id === "change";
-      const held = (site: number) => (growth.get(site) as Growth)[id];
+      const held = (site: number) => history.growth(from, to, site)[id];
       const cell = (site: number) => <Bounds held={held(site)} change={change} />;
       return {
         id,
@@ -73,7 +71,7 @@ function HeapOverTime({ process }: { process: Process }) {
       };
     };
     const columns = [layerColumn(sites), siteColumn(model, "heap_sites")];
-    return { growth, rows: [...growth.keys()], columns: columns.concat(FIGURES.map(figure)) };
+    return { rows: history.changed(from, to).filter(include), columns: columns.concat(FIGURES.map(figure)) };
   }, [history, from, to, sites]);
 
   const endpoint = (label: string, end: 0 | 1) => (
@@ -87,7 +85,7 @@ function HeapOverTime({ process }: { process: Process }) {
     />
   );
   const pick = indexIn(state.pick, model.sites.heap_sites.count);
-  const picked = growth.get(pick ?? -1);
+  const picked = pick !== null && rows.includes(pick) && history.growth(from, to, pick);
   const unlisted = Math.max(moments[from].unlisted, moments[to].unlisted);
   return (
     <div class="panes">

@@ -13,16 +13,20 @@ function formatHeld({ least, most }: Held): string {
  */
 export function stackedPlot(history: History, sites: number[], titles: string[], wholeTitle: string): Plot {
   const { moments, levels } = history;
-  const points = [...levels, ...moments].sort((a, b) => a.seconds - b.seconds);
+  const points = [...moments, ...levels].sort((a, b) => a.seconds - b.seconds);
+  // For each point, the moments on either side of it, or twice the one that it is.
+  let next = 0;
   const around = points.map((point) => {
-    const after = moments.findIndex((moment) => moment === point || moment.seconds > point.seconds);
-    if (after < 0) return moments.slice(-1);
-    return moments.slice(moments[after] === point ? after : Math.max(0, after - 1), after + 1);
+    const isMoment = moments[next] === point;
+    if (isMoment) next++;
+    const before = Math.max(0, next - 1);
+    return [before, isMoment ? before : Math.min(next, moments.length - 1)];
   });
   let values = points.map(() => 0);
   const layers = sites.map((site, layer): Series => {
+    const least = moments.map((moment) => history.held(moment, site).least);
     values = values.map((below, at) => {
-      const bytes = Math.min(...around[at].map((moment) => history.held(moment, site).least));
+      const bytes = Math.min(least[around[at][0]], least[around[at][1]]);
       return Math.min(below + bytes, points[at].heap);
     });
     const reading = (at: number) => {

@@ -15,7 +15,7 @@ function lineTotals(scope: Scope, by: MetricId, file: string, first: number, cou
     frame.line >= first && frame.line < first + count && frame.file === file ? frame.line - first : -1,
   );
   const totals = subtreeTotals({ tree, node: sites[METRICS[by].kind].node }, scope.weights(by));
-  return inclusiveTotals(tree, totals, count, (node) => lineOf[tree.frame[node]]);
+  return inclusiveTotals(tree, totals, count, lineOf);
 }
 
 /** The source around a line, with a figure beside each line that has some. */

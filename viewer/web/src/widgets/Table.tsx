@@ -70,6 +70,27 @@ function fit(columns: Column[], width: number, sorted?: Column): Column[] {
   return kept;
 }
 
+/** The first rows in the order of a column. Most rows are dropped after one look at their value. */
+function firstByKey(
+  rows: ArrayLike<number>,
+  limit: number,
+  column: Column,
+  descending: boolean,
+  weights?: Float64Array,
+) {
+  const value = column.value as NonNullable<Column["value"]>;
+  const key = column.change ? (row: number) => Math.abs(value(row) as number) : value;
+  // `firstRows` compares row after row with the same one.
+  let [rival, rivalKey]: [number, number | string] = [-1, 0];
+  return firstRows(rows, limit, (a, b) => {
+    if (b !== rival) rivalKey = key(b);
+    rival = b;
+    const own = key(a);
+    if (own === rivalKey) return (weights && weights[b] - weights[a]) || a - b;
+    return own < rivalKey === descending ? 1 : -1;
+  });
+}
+
 export function Table({ rows, columns, sort, weights, selectable, onSideKey }: Props) {
   const { state, go } = useSession();
   // Rows that keep their order are listed at least as far as the picked one.
@@ -80,15 +101,7 @@ export function Table({ rows, columns, sort, weights, selectable, onSideKey }: P
   const reversed = !!chosen && state.sort.startsWith("-");
   const descending = !!sorted?.unit !== reversed;
   const shown = useMemo(() => {
-    if (!sorted?.value) return Array.from(rows).slice(0, limit);
-    const { value, change } = sorted;
-    const key = change ? (row: number) => Math.abs(value(row) as number) : value;
-    return firstRows(rows, limit, (a, b) => {
-      const first = key(a);
-      const second = key(b);
-      if (first === second) return (weights && weights[b] - weights[a]) || a - b;
-      return first < second === descending ? 1 : -1;
-    });
+    return sorted?.value ? firstByKey(rows, limit, sorted, descending, weights) : Array.from(rows).slice(0, limit);
   }, [rows, sorted, descending, limit]);
 
   const body = useRef<HTMLTableSectionElement>(null);
@@ -107,7 +120,8 @@ export function Table({ rows, columns, sort, weights, selectable, onSideKey }: P
   };
 
   const frame = useRef<HTMLDivElement>(null);
-  const visible = fit(columns, useSize(frame).width, sorted);
+  // The guess for the first render mostly spares a second layout.
+  const visible = fit(columns, useSize(frame).width || innerWidth, sorted);
   // A table that cannot fit scrolls sideways, so that no column is squeezed out.
   const narrowest = neededWidth(visible, NARROWEST_NAME);
   const classOf = (column: Column) => column.unit && "figure";
@@ -164,7 +178,7 @@ export function Table({ rows, columns, sort, weights, selectable, onSideKey }: P
       {rows.length > limit && (
         <p class="more">
           {format(limit, "count")} of {format(rows.length, "count")} rows
-          <button type="button" onClick={() => go({ rows: `${limit * 3}` })}>
+          <button type="button" onClick={() => go({ rows: `${limit + PAGE_ROWS}` })}>
             Show more
           </button>
         </p>

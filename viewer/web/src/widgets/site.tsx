@@ -1,10 +1,12 @@
 import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
 import { closeDetails } from "../app/keys";
 import { useSession } from "../app/session";
 import { type Change, encodePath } from "../app/state";
 import type { SiteRows } from "../model/groups";
 import type { MetricId } from "../model/metrics";
 import type { Kind, Model } from "../model/model";
+import type { Search } from "../model/search";
 import { shapeOf } from "../model/shape";
 import { framesOf, leadFrames, leadOf, startUpFrames } from "../model/stacks";
 import { FuncName, Link } from "./basics";
@@ -23,6 +25,8 @@ function describe(model: Model, { kind, site }: SiteProps) {
   return { frames, lead: leadOf(model, frames), label: model.code.funcOf(model.sites[kind].label[site]).name };
 }
 
+type Described = ReturnType<typeof describe>;
+
 /** A short label for each site. Those that would share one also name a frame in which their stacks differ. */
 export function siteTitles(model: Model, kind: Kind, sites: number[]): string[] {
   const { code } = model;
@@ -36,13 +40,25 @@ export function siteTitles(model: Model, kind: Kind, sites: number[]): string[] 
       if (same.length < alike.length) parts.push(spell(frames[lead + step]));
       alike = same;
     }
-    return parts.join(" ← ") + (alike.length > 0 ? ` → ${lead > 0 ? spell(frames[lead - 1]) : label}` : "");
+    // Then inwards, down to the traced function.
+    const inner = (stack: Described, step: number) => stack.frames[stack.lead - step] ?? stack.label;
+    const way = [parts.join(" ← ")];
+    for (let step = 1; step <= lead + 1; step++) {
+      const same = alike.filter((other) => inner(other, step) === inner(stacks[index], step));
+      if (same.length < alike.length) way.push(step > lead ? label : spell(frames[lead - step]));
+      alike = same;
+    }
+    return way.join(" → ");
   });
 }
 
 /** Two lines: the user's own frame, then its way to libc and its callers. The site may be the largest of some `stacks`. */
-export function SiteName({ tag, stacks = 1, ...props }: SiteProps & { tag?: string; stacks?: number }) {
+export function SiteName({ kind, site, tag, stacks = 1 }: SiteProps & { tag?: string; stacks?: number }) {
   const { model, search } = useSession();
+  return useMemo(() => spellSite(model, search, { kind, site }, stacks, tag), [model, search, kind, site, stacks, tag]);
+}
+
+function spellSite(model: Model, search: Search | null, props: SiteProps, stacks: number, tag?: string) {
   const { code, functionOf } = model;
   const { frames, lead, label } = describe(model, props);
   const chain = (part: number[], arrow: string, withLines = false) =>
@@ -95,21 +111,23 @@ export function layerColumn(drawn: number[]): Column {
 /** Where the rows are those of a `list`, `siteOf` gives the site that stands for each. */
 export function siteColumn(model: Model, kind: Kind, siteOf = (row: number) => row, list?: SiteRows): Column {
   // Ranks stand in for the names, as there may be a million sites to sort.
-  let ranks: Int32Array | undefined;
+  let rankOfFrame: Int32Array | undefined;
+  let leads: Int32Array | undefined;
+  const { node } = model.sites[kind];
   const rank = () => {
     const { funcs } = model.code;
     const ranks = new Int32Array(funcs.length);
     const order = [...funcs.keys()].sort((a, b) => (funcs[a].name < funcs[b].name ? -1 : 1));
     for (const [place, func] of order.entries()) ranks[func] = place;
-    const leads = leadFrames(model);
-    return model.sites[kind].node.map((node) => ranks[model.functionOf[leads[node]]]);
+    return model.functionOf.map((func) => ranks[func]);
   };
   return {
     id: "site",
     title: "Site",
     value: (row) => {
-      ranks ??= rank();
-      return ranks[siteOf(row)];
+      rankOfFrame ??= rank();
+      leads ??= leadFrames(model);
+      return rankOfFrame[leads[node[siteOf(row)]]];
     },
     cell: (row) => <SiteName kind={kind} site={siteOf(row)} stacks={list?.stacksIn(row)} />,
   };
@@ -165,7 +183,7 @@ export function SiteDetail({ by, isLargest, children, after, ...props }: DetailP
   const startUp = chain ? startUpFrames(model, frames) : 0;
 
   const inFlame = (): Change => {
-    const shape = shapeOf(model, props.kind, !!state.wrappers, false);
+    const shape = shapeOf(model, props.kind, !!state.wrappers);
     const path = framesOf(shape.tree, shape.node[props.site]).map((frame) => model.functionOf[frame]);
     return { view: "flame", by, up: "", fold: "", only: "", zoom: encodePath(path.reverse()) };
   };
