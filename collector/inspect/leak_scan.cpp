@@ -22,8 +22,8 @@ class Scan {
                : layout.allocator_is_glibcs            ? Slack::glibc
                                                        : Slack::size_classes),
         python_(memory, layout, written_, state.advice.python),
-        graph_(layout.blocks,
-               {most_pointers, written_.bytes() / kWord, slack_, log, python_.header_bytes(), test_for_elements()}),
+        graph_(layout.blocks, {most_pointers, written_.bytes() / kWord, slack_, log, python_.header_bytes(),
+                               test_for_elements(), python_.test_for_numbers()}),
         log_(log) {}
 
   // Those that the program has excused, and those whose allocation was not recorded, which nothing is known of.

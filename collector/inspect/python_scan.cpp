@@ -9,6 +9,8 @@ namespace {
 // links. Each takes two words.
 constexpr size_t kMostWordsBeforeObject = 8;
 constexpr size_t kHeadWords = kMostWordsBeforeObject + 4;
+// An extension may keep just the address of a string's or a buffer's contents, which start within this.
+constexpr uint64_t kLongestObjectHeader = 128;
 
 }  // namespace
 
@@ -64,6 +66,12 @@ void PythonScan::find_headers() {
   };
   std::deque<Links> all;
   const auto note = [&](uint32_t number, Words head) {
+    const Span block = layout_.blocks[number];
+    if (block.start >> 32 == 0 && block.bytes() > kLongestObjectHeader && head.size() >= 2) {
+      const std::optional<Object> first = object_with_links(head.first(2), false);
+      is_plain_object_.resize(number + 1);
+      is_plain_object_[number] = first && type_at(head[1]) == Type::plain;
+    }
     const std::optional<Object> object = object_with_links(head, true);
     if (!object) return;
     const size_t at = object->offset / kWord - 2;
@@ -84,6 +92,13 @@ void PythonScan::find_headers() {
     header_bytes_[links->block] = links->address + 2 * kWord - layout_.blocks.start(links->block);
     if (links->block % 1024 == 0) memory_.let_others_work();
   }
+}
+
+std::function<bool(uint32_t, uint64_t)> PythonScan::test_for_numbers() const {
+  if (is_plain_object_.empty()) return nullptr;
+  return [this](uint32_t block, uint64_t offset) {
+    return offset >= kLongestObjectHeader && block < is_plain_object_.size() && is_plain_object_[block];
+  };
 }
 
 uint64_t PythonScan::load(uint64_t address) {

@@ -22,6 +22,10 @@ class PythonScan {
 
   // For Reachability::Options.
   const std::vector<uint8_t>& header_bytes() const { return header_bytes_; }
+  // An executable at a fixed address, as Debian's python3 is, has its heap where any number of 32 bits may point, and
+  // so may the last letters of a string. A reference leads to an object's start, so those that lead deep into one that
+  // is no container do not count.
+  std::function<bool(uint32_t block, uint64_t offset)> test_for_numbers() const;
 
   // After all other roots: reaches garbage, and the objects that Python has made immortal.
   void reach_what_is_not_lost(Reachability& graph);
@@ -54,6 +58,7 @@ class PythonScan {
   const SpanSet written_;
   const std::optional<decode::PythonHeap> python_;
   std::vector<uint8_t> header_bytes_;
+  std::vector<bool> is_plain_object_;  // Of the blocks below 4 GiB, which come first.
   tsl::robin_map<uint64_t, Type, AddressHash> types_;
 };
 

@@ -65,6 +65,9 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
     return BlockIndex::kNone;
   }
   if (!options_.header_bytes.empty() && address - block.start < options_.header_bytes[target]) return BlockIndex::kNone;
+  if (address >> 32 == 0 && options_.is_mere_number && options_.is_mere_number(target, address - block.start)) {
+    return BlockIndex::kNone;
+  }
   if (address != words[position] && address - block.start >= trusted_tagged_offset_ &&
       is_amid_random_data(words, position)) {
     return BlockIndex::kNone;

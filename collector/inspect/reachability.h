@@ -36,6 +36,8 @@ class Reachability {
     std::span<const uint8_t> header_bytes;  // If not empty: for each block, the first bytes that no reference leads to.
     // Set where blocks may touch: whether this one could hold the elements of a std::vector.
     std::function<bool(uint32_t block)> may_hold_elements;
+    // If set: whether a number of 32 bits that leads this far into a block is only a number.
+    std::function<bool(uint32_t block, uint64_t offset)> is_mere_number;
   };
   struct Edge {
     uint32_t source;  // Or kRoot.

@@ -90,13 +90,13 @@ def test_the_top_lines_of_numpy_and_pandas_agree_with_memray(tmp_path):
         if frame := next((frame for frame in stack if frame[1] == str(script)), None):
             expected[frame[2] if frame[0] == "build" else None] += size
     del expected[None]
-    traced = trace(tmp_path, "memray", [script], "--check")
+    # memray sets a profile function, which makes Python allocate a table for each function that runs. So this does too.
+    runner = "import runpy, sys; sys.setprofile(lambda *_: None); runpy.run_path(sys.argv[1])"
+    traced = trace(tmp_path, "memray", ["-c", runner, script], "--check")
     (process,) = processes(traced, "^build$")
     found = by_line(process, script, "peak_bytes")
     assert [line for line, _ in found.most_common() if line in expected] == [line for line, _ in expected.most_common()]
-    # memray's profile function makes Python allocate a table for each function that runs, which shows in small lines.
-    top = dict(expected.most_common(5))
-    assert len(top) == 5 and {line: found[line] for line in top} == pytest.approx(top, rel=0.02)
+    assert len(expected) == 6 and {line: found[line] for line in expected} == pytest.approx(dict(expected), rel=0.02)
 
 
 @ENDINGS
@@ -120,6 +120,22 @@ def test_lost_references_are_found_under_their_python_callers(tmp_path, version,
     assert heap(process, "make_garbage").count >= 2000
     assert leaked_blocks(process, "make_garbage") == 0
     assert tracelens("check", traced.profile).returncode == 1
+
+
+def test_a_small_number_does_not_hide_a_lost_reference(tmp_path):
+    """Debian's Python has its heap below 4 GiB. With the numbers taken for pointers, none of these would be found."""
+    script = """if True:
+        import array, lossy, os
+        numbers = array.array("Q")
+        def lose():
+            text = b"x" * (1000 + len(numbers))
+            lossy.lose_argument(text)
+            numbers.append(id(text) + 500)
+        for _ in range(1000): lose()
+        assert max(numbers) < 2**32
+        os._exit(0)"""
+    (process,) = processes(trace(tmp_path, "debian", ["-c", script]), "^lose$")
+    assert 970 <= leaked_blocks(process, "lose") <= 1000
 
 
 @pytest.mark.parametrize("allocator", ["malloc", "debug", "malloc_debug"])
