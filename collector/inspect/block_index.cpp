@@ -7,6 +7,7 @@ namespace tracelens::inspect {
 BlockIndex::BlockIndex(const BlockList& blocks) : blocks_(blocks) {
   constexpr uint64_t kLongestStep = uint64_t{16} << 20;
   if (blocks.size() == 0) return;
+  buckets_.reserve(blocks.size() / 2 + 2);
   for (uint32_t first = 0, next = 1; next <= blocks.size(); ++next) {
     if (next < blocks.size() && blocks.start(next) - blocks.start(next - 1) <= kLongestStep) continue;
     add_cluster(first, next - 1);

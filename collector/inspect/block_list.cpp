@@ -5,6 +5,7 @@
 namespace tracelens::inspect {
 
 BlockList::BlockList(const track::BlockTable& table) {
+  entries_.reserve(table.count());
   table.for_each_in_order([&](uint64_t address, track::Block block) {
     add({address, address + block.size}, (block.site & track::HeapTracker::kRootBit) != 0);
   });

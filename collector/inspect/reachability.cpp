@@ -23,7 +23,9 @@ Reachability::Reachability(const BlockList& blocks, const Options& options)
       index_(blocks),
       has_chunks_(!blocks.chunks.all.empty()),
       is_reached_(blocks.size_with_chunks()),
-      unreached_(blocks.size_with_chunks()) {}
+      unreached_(blocks.size_with_chunks()) {
+  if (options.log == nullptr) links_.reserve(blocks.size_with_chunks());
+}
 
 bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t position) const {
   constexpr size_t kEachSide = 64;
@@ -55,7 +57,7 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
     if (const uint32_t chunk = chunk_target_of(words, position); chunk != BlockIndex::kNone) return chunk;
   }
   const uint32_t target = index_.last_starting_by(address);
-  if (target == BlockIndex::kNone || (is_reached_[target] && options_.log == nullptr)) return BlockIndex::kNone;
+  if (target == BlockIndex::kNone || (options_.log == nullptr && is_reached_[target])) return BlockIndex::kNone;
   const Span block = blocks_[target];
   if (!BlockIndex::is_within(block, address)) {
     // A vector's pointer to its end follows one to its start.
@@ -116,7 +118,7 @@ void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
     }
     if (block.end > end) break;
   }
-  constexpr size_t kAhead = 12;
+  constexpr size_t kAhead = 32;
   const auto address_at = [&](size_t number) { return without_tag(words[candidates_[number].position]); };
   for (size_t at = 0; at < candidates_.size(); ++at) {
     if (at + 2 * kAhead < candidates_.size()) index_.prefetch_bucket(address_at(at + 2 * kAhead));
@@ -218,7 +220,7 @@ void Reachability::reach(uint32_t block) {
 
 // Breadth first, so that the links of the next blocks can be on their way from memory.
 void Reachability::follow_marked() {
-  constexpr size_t kAhead = 8;
+  constexpr size_t kAhead = 16;
   constexpr size_t kMostDone = 4096;
   for (size_t done = 0; done < to_follow_.size(); ++done) {
     // A long list would otherwise leave every block of it in the queue.

@@ -36,15 +36,20 @@ class FlatArray {
     return size_++;
   }
 
- private:
-  void grow() {
-    if (capacity_ >= 1U << 31) throw std::bad_alloc();
-    const uint32_t capacity = capacity_ == 0 ? 16 : 2 * capacity_;
+  // An array that is read at random should get its room at once, since remapping breaks up its huge pages.
+  void reserve(uint32_t capacity) {
+    if (capacity <= capacity_) return;
     void* items = std::realloc(static_cast<void*>(items_), capacity * sizeof(T));
     if (items == nullptr) throw std::bad_alloc();
     prefer_huge_pages(items, capacity * sizeof(T));
     items_ = static_cast<T*>(items);
     capacity_ = capacity;
+  }
+
+ private:
+  void grow() {
+    if (capacity_ >= 1U << 31) throw std::bad_alloc();
+    reserve(capacity_ == 0 ? 16 : 2 * capacity_);
   }
 
   T* items_ = nullptr;
