@@ -48,7 +48,31 @@ const std::string& StackMatcher::file_of(const Frame& frame) const {
   return frame.module_index ? profile_.modules[*frame.module_index].path : profile_[frame.module];
 }
 
+std::optional<size_t> StackMatcher::first_pattern_in(const Frame& frame) {
+  std::optional<size_t> first = first_pattern_in(file_of(frame));
+  for (const profile::StringId text : {frame.function, frame.file, frame.module}) {
+    first = earlier(first, first_pattern_in(profile_[text]));
+  }
+  return first;
+}
+
+// The callers that stacks share are searched once.
+std::optional<size_t> StackMatcher::first_pattern_in(StackId stack) {
+  std::vector<StackId> unknown;
+  for (; !stack_patterns_.contains(stack); stack = profile_[stack].parent) unknown.push_back(stack);
+  std::optional<size_t> first = stack_patterns_[stack];
+  for (; !unknown.empty(); unknown.pop_back()) {
+    for (auto id = profile_[unknown.back()].frame; id != profile::FrameId::none; id = profile_[id].inlined_into) {
+      first = earlier(first, first_pattern_in(profile_[id]));
+    }
+    stack_patterns_[unknown.back()] = first;
+  }
+  return first;
+}
+
 std::optional<size_t> StackMatcher::first_pattern_in(const profile::SiteKey& key, bool is_hosted) {
+  std::optional<size_t> first = first_pattern_in(profile_[key.function]);
+  if (!is_hosted) return earlier(first, first_pattern_in(key.stack));
   const std::vector<profile::FrameId> frames = frames_of(profile_, key.stack);
   const auto is_native_runtime = [&](profile::FrameId id) {
     return profile_[id].origin == profile::Origin::runtime && !profile_[id].managed;
@@ -57,16 +81,11 @@ std::optional<size_t> StackMatcher::first_pattern_in(const profile::SiteKey& key
   // there is only the program that hosts the machine.
   const auto hosted = std::ranges::find_if_not(frames, is_native_runtime);
   const auto last_managed = std::find_if(frames.rbegin(), frames.rend(), [&](auto id) { return profile_[id].managed; });
-  const auto end = is_hosted && last_managed != frames.rend() ? last_managed.base() : frames.end();
+  const auto end = last_managed != frames.rend() ? last_managed.base() : frames.end();
 
-  std::optional<size_t> first = first_pattern_in(profile_[key.function]);
   for (auto id = frames.begin(); id != end; ++id) {
-    if (is_hosted && id > hosted && is_native_runtime(*id)) continue;
-    const Frame& frame = profile_[*id];
-    for (const profile::StringId text : {frame.function, frame.file, frame.module}) {
-      first = earlier(first, first_pattern_in(profile_[text]));
-    }
-    first = earlier(first, first_pattern_in(file_of(frame)));
+    if (id > hosted && is_native_runtime(*id)) continue;
+    first = earlier(first, first_pattern_in(profile_[*id]));
   }
   return first;
 }

@@ -34,6 +34,8 @@ class StackMatcher {
 
   std::optional<size_t> first_pattern_in(const std::string& text);  // Of the profile's.
   const std::string& file_of(const Frame& frame) const;
+  std::optional<size_t> first_pattern_in(const Frame& frame);
+  std::optional<size_t> first_pattern_in(StackId stack);
   std::optional<size_t> first_pattern_in(const profile::SiteKey& key, bool is_hosted);
   std::vector<Step> valgrind_stack(const profile::SiteKey& key) const;
   const std::string& real_path(profile::StringId module);
@@ -43,6 +45,7 @@ class StackMatcher {
   const Profile& profile_;
   const std::vector<Suppression>& rules_;
   std::unordered_map<const std::string*, std::optional<size_t>> first_patterns_;
+  std::unordered_map<StackId, std::optional<size_t>> stack_patterns_{{StackId::empty, std::nullopt}};
   std::unordered_map<const FramePattern*, FunctionPattern> functions_;
   std::unordered_map<profile::StringId, std::string> real_paths_;
 };
