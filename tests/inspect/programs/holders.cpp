@@ -1,8 +1,8 @@
 // Keeps known numbers of pages in each kind of holder. Each line of input adds 300 to g_server's metrics.
 #include <unistd.h>
 
+#include <atomic>
 #include <deque>
-#include <future>
 #include <list>
 #include <map>
 #include <memory>
@@ -133,12 +133,13 @@ thread_local std::vector<std::unique_ptr<Page>> t_scratch;
   lose();
 }
 
-[[gnu::noinline]] void walk(std::map<int, Page>* mains, std::promise<void>* ready) {
+[[gnu::noinline]] void walk(std::map<int, Page>* mains, std::atomic<bool>* is_ready) {
   auto in_global = g_walked.find(100);
   auto in_local = mains->find(100);
   escape(&in_global);
   escape(&in_local);
-  ready->set_value();
+  // Its frames are the same from here on, so two snapshots find the same holders in them.
+  *is_ready = true;
   for (;;) pause();
 }
 
@@ -154,9 +155,9 @@ int main() {
   wipe_stack();
   std::map<int, Page> table;
   for (int i = 0; i < 210; ++i) table[i];
-  std::promise<void> ready;
-  std::thread(walk, &table, &ready).detach();
-  ready.get_future().wait();
+  std::atomic<bool> is_ready{false};
+  std::thread(walk, &table, &is_ready).detach();
+  while (!is_ready) std::this_thread::yield();
   for (char line = 0; write(1, "ready\n", 6) == 6 && read(0, &line, 1) == 1;) {
     for (int i = 0; i < 300; ++i) g_server->handle();
   }

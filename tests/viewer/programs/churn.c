@@ -52,17 +52,19 @@ APART static void scratch(void) {
 
 APART static void hold_a_while(void) {
   void* block = malloc(4242);  // slow
-  usleep(250000);
+  usleep(50000);
   free(block);
 }
 
 int main(void) {
+  // A thread's first events all have their own times. Later ones get theirs from the collector, which may be late.
+  hold_a_while();
   descend(10);
   on_request();
   on_timer();
   two_lines();
   use_wrappers();
-  hold_a_while();
+  usleep(50000);  // The blocks that are kept get older.
   grow_by_realloc();
   scratch();
   return 0;
