@@ -82,6 +82,7 @@ std::shared_ptr<HeapGraph> begin_graph(Memory& memory, const Layout& layout, con
   constexpr uint64_t kBytesPerBlock = 16;  // In the graph's columns.
   auto graph = std::make_shared<HeapGraph>();
   graph->room = room - std::min(room, kBytesPerBlock * layout.blocks.size());
+  graph->reserve(layout.blocks.size_with_chunks());
   for (const Region& region : layout.regions) {
     if (region.is_accessible && !region.is_writable && region.name.starts_with('/'))
       graph->constants.append(region.span);

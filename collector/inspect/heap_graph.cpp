@@ -2,6 +2,15 @@
 
 namespace tracelens::inspect {
 
+void HeapGraph::reserve(uint32_t block_count) {
+  constexpr uint64_t kUsualPointers = 2;  // In a block.
+  pointers.reserve(std::min({kUsualPointers * block_count, room / sizeof(Pointer), uint64_t{INT32_MAX}}));
+  first_pointer.reserve(block_count + 1);
+  vtable_of.reserve(block_count);
+  sizes.reserve(block_count);
+  sites.reserve(block_count);
+}
+
 void HeapGraph::add_first_words(const BlockList& list, uint64_t address, std::span<const uint64_t> words) {
   const uint64_t end = address + words.size_bytes();
   // Most first words point into the heap, and so into the same gap between constants as the one before.

@@ -52,6 +52,8 @@ struct HeapGraph {
     return uint64_t{1} << 63 | stack << 16 | number << 3;
   }
 
+  // Room that is never written takes no memory.
+  void reserve(uint32_t block_count);
   // Sources come in rising order.
   void add_pointer(uint32_t source, uint64_t word, uint32_t target, uint64_t offset) {
     if (!take_room(sizeof(Pointer))) return;

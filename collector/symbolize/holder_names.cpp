@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "collector/inspect/holders/origins.h"
 #include "collector/profile/holder_kinds.h"
 
 namespace tracelens::symbolize {
@@ -14,10 +13,6 @@ namespace {
 namespace kind = profile::holder_kind;
 using profile::Holder;
 using profile::StackId;
-
-std::string site_name(const profile::Profile& profile, StackId stack) {
-  return inspect::name_of_line(profile, inspect::allocating_frame(profile, stack));
-}
 
 // "a", "a and b", or "a, b and others".
 std::string list_names(const std::vector<std::string>& names, std::string_view joint, bool has_more = false) {
@@ -30,15 +25,26 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
   if (std::ranges::find(names, name) == names.end()) names.push_back(name);
 }
 
-// The name of a shared step lists those of its sharers.
-void replace_sharer(std::string& text, const std::string& old_name, const std::string& new_name) {
-  for (size_t at = 0; (at = text.find(' ' + old_name, at)) != std::string::npos; ++at) {
-    const std::string_view rest = std::string_view(text).substr(at + 1 + old_name.size());
-    if (rest.empty() || rest.starts_with(',') || rest.starts_with(" and ")) {
-      text.replace(at + 1, old_name.size(), new_name);
-      return;
+using NewNames = std::map<std::string, std::vector<std::string>>;  // By old name.
+
+// The name of a shared step lists those of its sharers. Each follows a space, and may have commas of its own.
+std::string rename_sharers(const std::string& text, const NewNames& new_names) {
+  std::vector<size_t> ends{text.size()};
+  for (size_t at = text.size(); at-- > 0;) {
+    if (text[at] == ',' || std::string_view(text).substr(at).starts_with(" and ")) ends.push_back(at);
+  }
+  std::string renamed;
+  for (size_t at = 0; at < text.size();) {
+    renamed += text[at++];
+    if (renamed.back() != ' ') continue;
+    for (const size_t end : ends) {
+      const auto found = end > at ? new_names.find(text.substr(at, end - at)) : new_names.end();
+      if (found == new_names.end()) continue;
+      renamed += list_names(found->second, "or");
+      at = end;
     }
   }
+  return renamed;
 }
 
 // Moves each step that has offsets from under its module's unnamed roots to the variable or function that holds it.
@@ -134,42 +140,45 @@ class RootMover {
 }  // namespace
 
 HolderRenaming::HolderRenaming(profile::Profile& profile) : profile_(profile) {
+  inspect::AllocatingFrames frames(profile);
   for (const profile::Process& process : profile.processes) {
     auto& names = old_names_.emplace_back();
     const profile::HeapSites& sites = process.heap_sites;
     for (size_t site = 0; site < sites.size() && !process.holders.empty(); ++site) {
-      if (sites.unfreed_blocks[site] != 0) names[sites.stack[site]] = site_name(profile, sites.stack[site]);
+      if (sites.unfreed_blocks[site] != 0)
+        names[sites.stack[site]] = inspect::name_of_line(profile, frames[sites.stack[site]]);
     }
   }
 }
 
 // One unnamed instruction, as in a container's code, can turn out to serve several lines of the program.
-void HolderRenaming::rename_sites(profile::Process& process, const std::map<StackId, std::string>& old_names) const {
+void HolderRenaming::rename_sites(profile::Process& process, const std::map<StackId, std::string>& old_names,
+                                  inspect::AllocatingFrames& frames) const {
   constexpr size_t kEnoughNames = 3;
-  std::map<std::string, std::vector<std::string>> new_names;
+  const auto site_name = [&](StackId stack) { return inspect::name_of_line(profile_, frames[stack]); };
+  NewNames new_names;
   for (const auto& [stack, name] : old_names) {
-    if (new_names[name].size() < kEnoughNames) add_once(new_names[name], site_name(profile_, stack));
+    if (new_names[name].size() < kEnoughNames) add_once(new_names[name], site_name(stack));
   }
   for (Holder& step : process.holders) {
-    if (step.stack != StackId::empty) step.frame = inspect::allocating_frame(profile_, step.stack);
-    if (step.kind == kind::kShared) {
-      for (const auto& [name, lines] : new_names) replace_sharer(step.name, name, list_names(lines, "or"));
-    }
+    if (step.stack != StackId::empty) step.frame = frames[step.stack];
+    if (step.kind == kind::kShared) step.name = rename_sharers(step.name, new_names);
     const auto lines = new_names.find(step.name);
     const bool is_by_site = step.kind == kind::kSite || step.kind == kind::kLost || step.kind == kind::kCycle;
     if (!is_by_site || lines == new_names.end()) continue;
     // The line of the step's own stack is the one that it surely has.
     std::vector<std::string> names;
-    if (step.stack != StackId::empty) names.push_back(site_name(profile_, step.stack));
+    if (step.stack != StackId::empty) names.push_back(site_name(step.stack));
     for (const std::string& line : lines->second) add_once(names, line);
     step.name = list_names(names, "or");
   }
 }
 
 void HolderRenaming::apply(const std::map<uint32_t, RootNamer>& roots) {
+  inspect::AllocatingFrames frames(profile_);
   for (size_t number = 0; number < profile_.processes.size(); ++number) {
     profile::Process& process = profile_.processes[number];
-    rename_sites(process, old_names_[number]);
+    rename_sites(process, old_names_[number], frames);
     process.holders = RootMover(process.holders, roots).move();
   }
 }

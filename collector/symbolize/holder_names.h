@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "collector/inspect/holders/origins.h"
 #include "collector/symbolize/root_names.h"
 
 namespace tracelens::symbolize {
@@ -17,7 +18,8 @@ class HolderRenaming {
   void apply(const std::map<uint32_t, RootNamer>& roots);
 
  private:
-  void rename_sites(profile::Process& process, const std::map<profile::StackId, std::string>& old_names) const;
+  void rename_sites(profile::Process& process, const std::map<profile::StackId, std::string>& old_names,
+                    inspect::AllocatingFrames& frames) const;
 
   profile::Profile& profile_;
   // For each process, what the blocks of each stack that has any were called.

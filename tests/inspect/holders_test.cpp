@@ -23,7 +23,7 @@ struct RandomHeap {
     }
     constexpr uint32_t kSites = 5;
     for (uint32_t block = 0; block < blocks; ++block) graph.add_block(1 + random() % 1000, random() % kSites);
-    for (uint32_t root = random() % 7; root > 0; --root) {
+    for (uint32_t root = random() % 10; root > 0; --root) {
       roots.push_back({profile::holder_kind::kGlobal, std::to_string(root), "", random() % 2, true});
       for (uint32_t word = random() % 3; word > 0; --word)
         roots.back().entries.push_back(links.entry(random() % blocks, random() % 4 == 0 ? 8 : 0, nullptr));
@@ -80,6 +80,22 @@ std::vector<std::set<std::string>> hold_slowly(const RandomHeap& heap) {
   return holders;
 }
 
+// The bytes of the blocks that all the roots reach whose digits are in `name`.
+uint64_t bytes_in_reach_of_all(const RandomHeap& heap, const std::string& name) {
+  std::vector<bool> is_missed(heap.graph.size());
+  for (const Group& root : heap.roots) {
+    if (name.find(root.name) == std::string::npos) continue;
+    const BlockSet reached = search_slowly(heap.graph, root, {}, {}, true);
+    for (uint32_t block = 0; block < heap.graph.size(); ++block) {
+      if (!reached.contains(block)) is_missed[block] = true;
+    }
+  }
+  uint64_t bytes = 0;
+  for (uint32_t block = 0; block < heap.graph.size(); ++block)
+    bytes += is_missed[block] ? 0 : heap.graph.bytes_of(block);
+  return bytes;
+}
+
 TEST(Holders, RetainedSizesMatchTheSlowTwin) {
   std::set<std::string> kinds_seen;
   for (uint32_t seed = 0; seed < 1500; ++seed) {
@@ -106,6 +122,7 @@ TEST(Holders, RetainedSizesMatchTheSlowTwin) {
         // Lost structures can share blocks too. They are named by their sites, and the roots by digits.
         const bool is_held = row.kind == profile::holder_kind::kShared && row.name.find(':') == std::string::npos;
         found[is_held ? "shared" : "lost"] += row.bytes;
+        ASSERT_LE(is_held ? row.bytes : 0, bytes_in_reach_of_all(heap, is_held ? row.name : "")) << row.name;
       }
     }
     ASSERT_EQ(found, expected);

@@ -1,6 +1,7 @@
 """snapshot --holders, on programs that keep known numbers of 10,000-byte pages."""
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -124,6 +125,16 @@ def test_the_text_leads_with_the_member(snapshots):
     assert "secret" not in snapshots[0].read_text()
 
 
+def test_the_text_lists_ten_holders_and_sums_up_the_rest(snapshots, tmp_path):
+    assert re.search(r"% +recent ", text("report", snapshots[0], "--by", "holders")), "the smallest of seven members"
+    halved = json.loads(snapshots[0].read_text())
+    halved["processes"][0]["holders"]["bytes"] = [size // 2 for size in halved["processes"][0]["holders"]["bytes"]]
+    (tmp_path / "halved.json").write_text(json.dumps(halved))
+    # Half of the 980 pages that g_server holds outside its largest member.
+    output = text("diff", tmp_path / "halved.json", snapshots[0], "--top", "1")
+    assert re.search(r"and 6 more holders with \+4\.6\d MiB", output), output
+
+
 def test_diff_names_the_holder_that_grew(snapshots):
     before, after, leaks = snapshots
     assert "g_server → metrics.last_by_key" in text("diff", before, after)
@@ -156,6 +167,12 @@ def test_c_lists(tmp_path, compiler, stop):
     expected = {("queue", "pending", "payload"): pages(300), ("queue", "either"): pages(50), ("main",): pages(100)}
     assert sizes(holders, expected) == expected
     assert holders["queue", "pending", "payload"]["allocated_at"]["function"] == "make_jobs"
+
+
+def test_what_many_share_is_named_after_the_nearest_of_its_own_sharers(tmp_path):
+    holders = holders_of(tmp_path, compile_program(PROGRAMS / "holders.c", "-DWITH_CLIENTS", defaults=FLAGS))
+    assert holders["shared by server and others", "database", "jobs"]["retained_bytes"] == pages(400)
+    assert [holder["retained_bytes"] for path, holder in holders.items() if "_name" in path[-1]] == [100]
 
 
 def test_a_stripped_program_gets_its_tree_by_site(tmp_path):

@@ -16,6 +16,10 @@ bool has_changed(const HolderStep& step) {
   return step.change() != 0 || std::ranges::any_of(step.children, has_changed);
 }
 
+std::string change_text(uint64_t before, uint64_t now) {
+  return now >= before ? "+" + format_size(now - before) : "-" + format_size(before - now);
+}
+
 // A root below the top is the nearest of those that share its parent.
 bool is_sharer(const HolderStep& parent, const HolderStep& child) {
   const auto roots = {holder_kind::kGlobal, holder_kind::kThreadLocal, holder_kind::kStack, holder_kind::kOther};
@@ -32,7 +36,8 @@ class HolderPrinter {
   void print_children(const HolderStep& parent, size_t depth) {
     size_t shown = 0;
     size_t left = 0;
-    uint64_t left_bytes = 0;
+    uint64_t left_before = 0;
+    uint64_t left_now = 0;
     for (const HolderStep& child : parent.children) {
       if (is_diff_ && !has_changed(child)) continue;
       if (limit_ == 0 || (shown < limit_ && is_worth_a_line(child))) {
@@ -41,13 +46,14 @@ class HolderPrinter {
         ++shown;
       } else {
         ++left;
-        left_bytes += child.change();
+        left_before += child.before.bytes;
+        left_now += child.now.bytes;
       }
     }
     if (left == 0 || (depth > 0 && shown == 0)) return;
     if (depth == 0) out_.line();
-    const std::string size = is_diff_ ? "" : " with " + format_size(left_bytes);
-    note(depth, fmt::format("and {}{}", format_count(left, "more holder"), size));
+    const std::string size = is_diff_ ? change_text(left_before, left_now) : format_size(left_now);
+    note(depth, fmt::format("and {} with {}", format_count(left, "more holder"), size));
   }
 
  private:
@@ -84,7 +90,7 @@ class HolderPrinter {
               Style::strong};
     }
     const bool grew = step.now.bytes > step.before.bytes;
-    const std::string text = step.change() == 0 ? "same" : (grew ? "+" : "-") + format_size(step.change());
+    const std::string text = step.change() == 0 ? "same" : change_text(step.before.bytes, step.now.bytes);
     return {fmt::format("{:>16}  ", text), grew ? Style::bad : Style::good};
   }
 

@@ -18,7 +18,7 @@ struct Listing {
   bool source = false;
   std::vector<std::string> source_folders;
 
-  size_t text_limit() const { return top.value_or(by || by_managed ? 10 : 5); }
+  size_t text_limit() const { return top.value_or(by || by_holders || by_managed ? 10 : 5); }
   size_t json_limit() const { return top.value_or(20); }
 };
 

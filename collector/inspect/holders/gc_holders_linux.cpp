@@ -202,13 +202,13 @@ class GcTreeBuilder {
 
   // The samples do not tell which objects live. But where the other lines have allocated too few objects of this type
   // and size to account for half of the step, most of it must be from the one that leads.
-  void find_allocating_line(GcStep& step) const {
+  void find_allocating_line(GcStep& step) {
     const auto* stacks = graph_.origins.find(step.shape.key);
     if (stacks == nullptr) return;
     std::map<profile::FrameId, std::pair<uint64_t, profile::StackId>> lines;
     uint64_t total = 0;
     for (const auto& [stack, bytes] : *stacks) {
-      auto& line = lines[allocating_frame(profile_, stack)];
+      auto& line = lines[allocating_[stack]];
       line = {line.first + bytes, stack};
       total += bytes;
     }
@@ -226,6 +226,7 @@ class GcTreeBuilder {
   const HeapGraph& objects_;
   const std::optional<NativeHeap> native_;
   profile::Profile& profile_;
+  AllocatingFrames allocating_{profile_};
   std::vector<profile::GcType> live_;  // By type.
   std::vector<TypeRole> roles_;        // Likewise.
   std::optional<NativeOwners> owners_;

@@ -62,7 +62,7 @@ class Opening {
   }
 
  private:
-  static constexpr size_t kAhead = 8;
+  static constexpr size_t kAhead = 16;
 
   // An object, or an array of them, in a block.
   struct View {
@@ -211,6 +211,13 @@ class TreeBuilder {
   };
 
   void add_steps(std::vector<Part> parts, size_t limit, const Place& place) {
+    for (Part& part : std::exchange(parts, {})) {
+      if (part.is_mixed) {
+        std::ranges::move(splitter_.split_mixed(std::move(part)), std::back_inserter(parts));
+      } else {
+        parts.push_back(std::move(part));
+      }
+    }
     std::ranges::stable_sort(parts, std::greater(), &Part::bytes);
     profile::Holder rest{place.parent, profile::holder_kind::kRest, "smaller holders"};
     std::map<uint32_t, uint32_t> row_of_label;

@@ -17,12 +17,13 @@ class Modules {
 
   explicit Modules(std::vector<HeapGraph::Module> loaded) {
     for (HeapGraph::Module& each : loaded) modules_.push_back({std::move(each)});
+    std::ranges::sort(modules_, {}, start_of);
   }
 
   // Null outside any.
   Module* at(uint64_t address) {
-    const auto found = std::ranges::find_if(modules_, [&](auto& each) { return each.loaded.span.contains(address); });
-    return found != modules_.end() ? &opened(*found) : nullptr;
+    const auto after = std::ranges::upper_bound(modules_, address, {}, start_of);
+    return after != modules_.begin() && after[-1].loaded.span.contains(address) ? &opened(after[-1]) : nullptr;
   }
   Module* executable() {
     const auto found = std::ranges::find_if(modules_, [](auto& each) { return each.loaded.is_executable; });
@@ -30,6 +31,8 @@ class Modules {
   }
 
  private:
+  static uint64_t start_of(const Module& module) { return module.loaded.span.start; }
+
   static Module& opened(Module& module) {
     if (std::optional<symbols::ElfFile> elf = symbols::ElfFile::open_module(std::exchange(module.loaded.file, {}))) {
       module.data = std::make_unique<symbols::ModuleData>(std::move(*elf), module.loaded.path,

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "collector/profile/function_names.h"
-#include "collector/profile/lead.h"
 #include "collector/symbols/native/origin.h"
 
 namespace tracelens::inspect {
@@ -20,21 +19,30 @@ bool only_allocates(const profile::Profile& profile, FrameId frame) {
 
 }  // namespace
 
-// Past any function that is named for allocating, as it would make many containers' blocks alike.
-FrameId allocating_frame(const profile::Profile& profile, profile::StackId stack) {
-  std::vector<FrameId> frames;
-  for (; stack != profile::StackId::empty; stack = profile[stack].parent) {
-    for (FrameId frame = profile[stack].frame; frame != FrameId::none; frame = profile[frame].inlined_into)
-      frames.push_back(frame);
+// Leads past any function that is named for allocating, as it would make many containers' blocks alike.
+void AllocatingFrames::add_callee(FrameId frame, Search& search) {
+  std::optional<profile::FrameRole>& role = roles_[index(frame)];
+  if (!role) role = profile::frame_role(profile_, profile_[frame]);
+  if (!search.leads.add(*role)) return;
+  if (!search.has_own_lead || !only_allocates(profile_, frame)) search.frame = frame;
+  search.has_own_lead = !role->is_plumbing;
+}
+
+FrameId AllocatingFrames::operator[](profile::StackId stack) {
+  std::vector<profile::StackId> unknown;
+  for (; stack != profile::StackId::empty && searches_[index(stack)].frame == FrameId::none;
+       stack = profile_[stack].parent) {
+    unknown.push_back(stack);
   }
-  if (frames.empty()) return FrameId::none;
-  size_t lead = profile::lead_frame(profile, frames);
-  while (lead + 1 < frames.size() && only_allocates(profile, frames[lead])) {
-    const size_t next = lead + 1 + profile::lead_frame(profile, std::span(frames).subspan(lead + 1));
-    if (profile::is_plumbing(profile, profile[frames[next]])) break;
-    lead = next;
+  std::vector<FrameId> inlined;
+  Search search = searches_[index(stack)];
+  for (; !unknown.empty(); unknown.pop_back()) {
+    for (FrameId id = profile_[unknown.back()].frame; id != FrameId::none; id = profile_[id].inlined_into)
+      inlined.push_back(id);
+    for (; !inlined.empty(); inlined.pop_back()) add_callee(inlined.back(), search);
+    searches_[index(unknown.back())] = search;
   }
-  return frames[lead];
+  return search.frame;
 }
 
 std::string name_of_line(const profile::Profile& profile, FrameId frame) {
@@ -49,10 +57,11 @@ Origins::Origins(const HeapGraph& graph, const profile::Profile& profile, std::v
     : graph_(graph), profile_(profile), types_(std::move(types)) {
   const profile::HeapSites& sites = profile.processes.front().heap_sites;
   std::map<std::tuple<profile::StringId, profile::StringId, uint32_t>, FrameId> by_line;
+  AllocatingFrames allocating(profile);
   frames_.resize(sites.size());
   for (size_t site = 0; site < sites.size(); ++site) {
     if (sites.unfreed_blocks[site] == 0) continue;
-    const FrameId id = allocating_frame(profile, sites.stack[site]);
+    const FrameId id = allocating[sites.stack[site]];
     frames_[site] = by_line.try_emplace({profile[id].function, profile[id].file, profile[id].line}, id).first->second;
   }
 }

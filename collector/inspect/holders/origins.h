@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/inspect/heap_graph.h"
-#include "collector/profile/profile.h"
+#include "collector/profile/lead.h"
 #include "collector/symbols/native/data_type.h"
 
 namespace tracelens::inspect {
@@ -15,8 +15,29 @@ struct DynamicType {
   bool is_reference_count = false;  // Of a shared_ptr whose object has a block of its own.
 };
 
-// The frame by which a stack's blocks are known, and its name: "render svc.cpp:16".
-profile::FrameId allocating_frame(const profile::Profile& profile, profile::StackId stack);
+// The frame by which each stack's blocks are known. The callers that stacks share are worked through once.
+class AllocatingFrames {
+ public:
+  explicit AllocatingFrames(const profile::Profile& profile)
+      : profile_(profile), roles_(profile.frames.size()), searches_(profile.nodes.size()) {}
+
+  profile::FrameId operator[](profile::StackId stack);
+
+ private:
+  struct Search {
+    profile::FrameId frame = profile::FrameId::none;
+    profile::LeadSearch leads;
+    bool has_own_lead = false;  // The lead so far is no plumbing, so it can stand in for an allocator that it calls.
+  };
+
+  void add_callee(profile::FrameId frame, Search& search);
+
+  const profile::Profile& profile_;
+  std::vector<std::optional<profile::FrameRole>> roles_;  // By frame.
+  std::vector<Search> searches_;                          // By node.
+};
+
+// As in "render svc.cpp:16".
 std::string name_of_line(const profile::Profile& profile, profile::FrameId frame);
 
 class Origins {

@@ -6,8 +6,14 @@
 
 namespace tracelens::inspect {
 
-std::vector<Part> Splitter::split(uint32_t label, std::vector<Group> groups) {
+Splitter::Splitter(const HeapGraph& graph) : graph_(graph), is_open_(graph.size()) {
+  track::reserve_in_huge_pages(labels_, graph.size());
+  labels_.resize(graph.size());
+}
+
+std::vector<Part> Splitter::split(uint32_t label, std::vector<Group> groups, Rule rule) {
   std::ranges::stable_sort(groups, {}, &Group::rank);
+  rule_ = rule;
   source_label_ = label;
   first_label_ = next_label_;
   group_count_ = groups.size();
@@ -25,10 +31,17 @@ std::vector<Part> Splitter::split(uint32_t label, std::vector<Group> groups) {
 std::vector<Part> Splitter::split_shared(Part part) {
   std::vector<Group> groups = std::move(part.nearest);
   groups.push_back({part.kind, "shared through other blocks", "", UINT64_MAX, false, std::move(part.entries)});
-  is_by_nearest_ = true;
-  std::vector<Part> parts = split(part.label, std::move(groups));
-  is_by_nearest_ = false;
-  return parts;
+  return split(part.label, std::move(groups), Rule::share_between);
+}
+
+std::vector<Part> Splitter::split_mixed(Part part) {
+  std::vector<Part> pieces = split(part.label, std::move(part.nearest), Rule::first_come);
+  for (Part& piece : pieces) {
+    piece.kind = part.kind;
+    piece.name = fmt::format("shared by {} and others", piece.name);
+    piece.type.clear();
+  }
+  return pieces;
 }
 
 void Splitter::split_rank(uint32_t first, uint32_t end) {
@@ -41,21 +54,16 @@ void Splitter::split_rank(uint32_t first, uint32_t end) {
         if ((entry.is_interior != 0) == with_interior) offer(entry.block, first_label_ + part);
       }
     }
-    if (is_by_nearest_ && !with_interior) {
-      for (const uint32_t block : claimed_) is_open_[block] = false;
-    }
+    if (rule_ == Rule::share_between && !with_interior) close_claimed();
     for (const uint32_t block : std::exchange(with_interior_pointers_, {})) {
       for (const HeapGraph::Pointer pointer : graph_.pointers_of(block)) offer(pointer.target, labels_[block]);
     }
     flood(with_interior);
-    for (const uint32_t block : claimed_) is_open_[block] = false;
+    close_claimed();
   }
-  for (const uint32_t block : claimed_) {
-    part_of(block).bytes += graph_.bytes_of(block);
-    part_of(block).blocks += graph_.sites[block] != HeapGraph::kUnrecorded ? 1 : 0;
-  }
-  if (parts_.size() > first_shared) find_shared_entries(first, end);
+  count_claimed(first, end, first_shared);
   for (uint32_t part = first_shared; part < parts_.size(); ++part) name_shared(part);
+  if (parts_.size() > first_shared) find_shared_entries(first, end);
   claimed_ = {};
   followed_ = 0;
   crowd_ = kNoPart;
@@ -63,11 +71,34 @@ void Splitter::split_rank(uint32_t first, uint32_t end) {
   sharers_.clear();
 }
 
+void Splitter::close_claimed() {
+  if (has_claimed_much()) return is_open_.assign(is_open_.size(), false);
+  for (const uint32_t block : claimed_) is_open_[block] = false;
+}
+
+void Splitter::count_claimed(uint32_t first, uint32_t end, uint32_t first_shared) {
+  const auto count = [&](uint32_t block) {
+    part_of(block).bytes += graph_.bytes_of(block);
+    part_of(block).blocks += graph_.sites[block] != HeapGraph::kUnrecorded ? 1 : 0;
+  };
+  if (!has_claimed_much()) {
+    std::ranges::for_each(claimed_, count);
+    return;
+  }
+  // A pass over all blocks in order is quicker than so many jumps.
+  for (uint32_t block = 0; block < graph_.size(); ++block) {
+    const uint32_t part = labels_[block] - first_label_;
+    if ((part >= first && part < end) || (part >= first_shared && part < parts_.size())) count(block);
+  }
+}
+
 inline void Splitter::offer(uint32_t block, uint32_t label) {
+  constexpr uint32_t kFewClaimed = 1 << 16;
   const uint32_t present = labels_[block];
   if (present == source_label_) {
     labels_[block] = label;
-    is_open_[block] = true;
+    is_open_[block] = rule_ != Rule::first_come;
+    if (claimed_.size() == kFewClaimed) claimed_.reserve(graph_.size());
     claimed_.add(block);
   } else if (present != label && is_open_[block]) {
     labels_[block] = first_label_ + join(present - first_label_, label - first_label_);
@@ -77,10 +108,13 @@ inline void Splitter::offer(uint32_t block, uint32_t label) {
 
 // A label changes at most twice, to that of a pair and then to the crowd's, so this takes linear time.
 void Splitter::flood(bool with_interior) {
-  constexpr uint32_t kAhead = 8;
+  constexpr uint32_t kAhead = 16;
   const auto follow = [&](uint32_t block) {
     bool has_put_off = false;
-    for (const HeapGraph::Pointer pointer : graph_.pointers_of(block)) {
+    const auto pointers = graph_.pointers_of(block);
+    for (size_t at = 0; at < pointers.size(); ++at) {
+      if (at + kAhead < pointers.size()) prefetch(pointers[at + kAhead].target);
+      const HeapGraph::Pointer pointer = pointers[at];
       if (with_interior || pointer.offset == 0) {
         offer(pointer.target, labels_[block]);
       } else {
@@ -90,9 +124,14 @@ void Splitter::flood(bool with_interior) {
     return has_put_off;
   };
   for (; followed_ < claimed_.size(); ++followed_) {
-    if (followed_ + 2 * kAhead < claimed_.size()) {
-      track::prefetch(&graph_.first_pointer[claimed_[followed_ + 2 * kAhead]]);
-      track::prefetch(graph_.pointers_of(claimed_[followed_ + kAhead]).data());
+    if (followed_ + 3 * kAhead < claimed_.size()) {
+      track::prefetch(&graph_.first_pointer[claimed_[followed_ + 3 * kAhead]]);
+      track::prefetch(graph_.pointers_of(claimed_[followed_ + 2 * kAhead]).data());
+      const uint32_t next = claimed_[followed_ + kAhead];
+      prefetch(next);
+      const auto pointers = graph_.pointers_of(next);
+      for (const HeapGraph::Pointer pointer : pointers.first(std::min<size_t>(pointers.size(), kAhead)))
+        prefetch(pointer.target);
     }
     if (follow(claimed_[followed_])) with_interior_pointers_.push_back(claimed_[followed_]);
   }
@@ -137,28 +176,34 @@ void Splitter::find_shared_entries(uint32_t first, uint32_t end) {
     return label != kRemoved && label >= first_label_ + group_count_ && sharers_.contains(label - first_label_);
   };
   const auto add = [&](Entry entry) {
-    if (!is_open_[entry.block]) part_of(entry.block).entries.push_back(entry);
+    const bool is_new = !is_open_[entry.block];
+    if (is_new) part_of(entry.block).entries.push_back(entry);
     is_open_[entry.block] = true;
+    return is_new;
   };
+  std::map<std::pair<uint32_t, uint32_t>, std::vector<Entry>> nearest;  // By shared part's label, and group.
   for (uint32_t part = first; part < end; ++part) {
-    const Group& group = parts_[part];
-    std::map<uint32_t, std::vector<Entry>> by_label;
-    for (const Entry entry : group.entries) {
+    for (const Entry entry : parts_[part].entries) {
       if (!is_shared(entry.block)) continue;
       add(entry);
-      if (!is_by_nearest_) by_label[labels_[entry.block]].push_back(entry);
-    }
-    for (auto& [label, entries] : by_label) {
-      parts_[label - first_label_].nearest.push_back(
-          {group.kind, group.name, group.type, group.rank, group.is_variable, std::move(entries)});
+      if (rule_ == Rule::share) nearest[{labels_[entry.block], part}].push_back(entry);
     }
   }
   for (const uint32_t block : claimed_) {
     for (const HeapGraph::Pointer pointer : graph_.pointers_of(block)) {
-      if (labels_[pointer.target] != labels_[block] && is_shared(pointer.target)) add({pointer.target, 0, 0});
+      const Entry entry{pointer.target, 0, pointer.offset != 0 ? 1U : 0U};
+      if (labels_[entry.block] == labels_[block] || !is_shared(entry.block)) continue;
+      if (!add(entry) || !part_of(entry.block).is_mixed) continue;
+      const uint32_t source = labels_[block] - first_label_;
+      nearest[{labels_[entry.block], source < group_count_ ? source : sharers_[source].front()}].push_back(entry);
     }
   }
-  for (const uint32_t block : claimed_) is_open_[block] = false;
+  close_claimed();
+  for (auto& [key, entries] : nearest) {
+    const Group& group = parts_[key.second];
+    parts_[key.first - first_label_].nearest.push_back(
+        {group.kind, group.name, group.type, group.rank, group.is_variable, std::move(entries)});
+  }
 }
 
 void Splitter::name_shared(uint32_t part) {
@@ -167,14 +212,17 @@ void Splitter::name_shared(uint32_t part) {
   std::vector<uint32_t>& sharers = sharers_[part];
   std::ranges::sort(sharers);
   sharers.erase(std::unique(sharers.begin(), sharers.end()), sharers.end());
+  // Each block of a crowd has three sharers or more, so only if there are just three does every block have them all.
+  parts_[part].is_mixed = sharers.size() > kMostNamed;
+  if (parts_[part].is_mixed) return;
   std::vector<std::string_view> names;
   names.reserve(sharers.size());
   for (const uint32_t sharer : sharers) names.push_back(parts_[sharer].name);
   std::ranges::sort(names);
   std::string text = "shared by ";
-  for (size_t at = 0; at < std::min(names.size(), kMostNamed); ++at)
+  for (size_t at = 0; at < names.size(); ++at)
     text += fmt::format("{}{}", at == 0 ? "" : at + 1 == names.size() ? " and " : ", ", names[at]);
-  parts_[part].name = names.size() > kMostNamed ? text + " and others" : text;
+  parts_[part].name = text;
 }
 
 }  // namespace tracelens::inspect

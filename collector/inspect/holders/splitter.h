@@ -32,29 +32,43 @@ struct Part : Group {
   uint32_t label = 0;
   uint64_t bytes = 0;
   uint64_t blocks = 0;
-  bool is_crowd = false;       // It gathers all that more than two groups share, whichever those are.
-  std::vector<Group> nearest;  // Of a shared part: the groups that point straight into it, with only those pointers.
+  bool is_crowd = false;  // It gathers all that more than two groups share, whichever those are.
+  bool is_mixed = false;  // A crowd whose blocks need not all have the same sharers. It has no name.
+  // Of a shared part: the groups that point straight into it, with only those pointers. A mixed one also has the
+  // pointers from the groups' other blocks.
+  std::vector<Group> nearest;
 };
 
 class Splitter {
  public:
   static constexpr uint32_t kWholeHeap = 0;  // The label that every block starts with.
 
-  explicit Splitter(const HeapGraph& graph) : graph_(graph), labels_(graph.size()), is_open_(graph.size()) {}
+  explicit Splitter(const HeapGraph& graph);
 
   bool has(uint32_t label, uint32_t block) const { return labels_[block] == label; }
   uint32_t label_of(uint32_t block) const { return labels_[block]; }
   void prefetch(uint32_t block) const { track::prefetch(&labels_[block]); }
   void remove(uint32_t block) { labels_[block] = kRemoved; }
   // Moves what the groups reach out of the set with this label, through that set alone. No part is empty.
-  std::vector<Part> split(uint32_t label, std::vector<Group> groups);
+  std::vector<Part> split(uint32_t label, std::vector<Group> groups) {
+    return split(label, std::move(groups), Rule::share);
+  }
   // Likewise for a shared part, among its `nearest`. No path may then lead through a block that a group points to.
   std::vector<Part> split_shared(Part part);
+  // Gives each block of a mixed part to the sharer that is nearest to it, which surely holds it.
+  std::vector<Part> split_mixed(Part part);
 
  private:
   static constexpr uint32_t kRemoved = UINT32_MAX;
   static constexpr uint32_t kNoPart = UINT32_MAX;
 
+  enum class Rule : uint8_t {
+    share,          // What several groups reach is shared.
+    share_between,  // Likewise, but no path leads through a block that a group points to.
+    first_come,
+  };
+
+  std::vector<Part> split(uint32_t label, std::vector<Group> groups, Rule rule);
   void split_rank(uint32_t first, uint32_t end);
   void offer(uint32_t block, uint32_t label);
   void flood(bool with_interior);
@@ -62,6 +76,9 @@ class Splitter {
   uint32_t add_shared_part();
   void find_shared_entries(uint32_t first, uint32_t end);
   void name_shared(uint32_t part);
+  void close_claimed();
+  void count_claimed(uint32_t first, uint32_t end, uint32_t first_shared);
+  bool has_claimed_much() const { return claimed_.size() > graph_.size() / 16; }
   Part& part_of(uint32_t block) { return parts_[labels_[block] - first_label_]; }
 
   const HeapGraph& graph_;
@@ -73,7 +90,7 @@ class Splitter {
   uint32_t source_label_ = 0;
   uint32_t first_label_ = 0;
   uint32_t group_count_ = 0;
-  bool is_by_nearest_ = false;
+  Rule rule_ = Rule::share;
   std::vector<Part> parts_;
   std::map<uint32_t, std::vector<uint32_t>> sharers_;  // Of each shared part.
   std::map<std::pair<uint32_t, uint32_t>, uint32_t> joins_;

@@ -16,6 +16,21 @@ struct {
   } either;
 } queue;
 
+#ifdef WITH_CLIENTS
+// As in redis-server, clients point back to the server's data. Other variables share something small.
+struct database {
+  struct job* jobs;
+};
+struct client {
+  struct database* selected;
+};
+struct {
+  struct database* database;
+} server;
+struct client *scripts, *replica;
+char *a_name, *b_name, *c_name;
+#endif
+
 __attribute__((noinline)) static void* xmalloc(size_t bytes) { return calloc(1, bytes); }
 
 __attribute__((noinline)) static struct job* make_jobs(int count) {
@@ -32,6 +47,14 @@ __attribute__((noinline)) static struct job* make_jobs(int count) {
 int main(void) {
   queue.pending = make_jobs(300);
   queue.either.job = make_jobs(50);
+#ifdef WITH_CLIENTS
+  server.database = xmalloc(sizeof *server.database);
+  server.database->jobs = make_jobs(400);
+  scripts = xmalloc(sizeof *scripts);
+  replica = xmalloc(sizeof *replica);
+  scripts->selected = replica->selected = server.database;
+  a_name = b_name = c_name = xmalloc(100);
+#endif
   // It stays in a register, and has no place in the frame.
   struct job* mine = make_jobs(100);
   char line;
