@@ -81,7 +81,7 @@ template <class Call>
 // `call` takes the block as its argument, as it does below, so that it need not keep a copy of the address.
 template <class Call>
 [[gnu::always_inline]] inline void deallocate(Function function, void* given, Call call, Heap heap = Heap::libc) {
-  if (is_bootstrap_block(given)) return;
+  if (is_bootstrap_block(given)) return free_bootstrap_block();
   if (given != nullptr && this_thread().in_allocator == 0) {
     const HeldBlock block(given);
     if (is_called_by_loader()) [[unlikely]] {

@@ -9,6 +9,7 @@
 #include "interpose/link/dormancy.h"
 #include "interpose/runtimes/python/code_table.h"
 #include "interpose/runtimes/python/interpreter.h"
+#include "interpose/runtimes/python/python.h"
 
 namespace tracelens {
 namespace {
@@ -247,6 +248,19 @@ void free_raw_block_of_malloc(void* context, void* block) {
   wrapped(Domain::raw).free(context, block);
 }
 
+[[gnu::noinline]] void* allocate_after_wait(void* context, size_t size) {
+  python::stop_waiting();
+  return wrapped(Domain::objects).malloc(context, size);
+}
+
+// The only hook while the library waits. No Python code runs for long without making an object.
+[[gnu::aligned(32)]] void* allocate_while_waiting(void* context, size_t size) {
+  if (!is_dormant()) [[unlikely]] {
+    return allocate_after_wait(context, size);
+  }
+  return wrapped(Domain::objects).malloc(context, size);
+}
+
 void* allocate_arena(void* context, size_t size) {
   // The rest is for Python's frames, whose variables the leak scan must take as roots.
   constexpr size_t kKibibyte = 1024;
@@ -269,8 +283,9 @@ class AllocatorApi {
       wrapped(domain) = allocator;
       std::atomic_thread_fence(std::memory_order_release);
       if (hooks.free != nullptr) allocator.free = hooks.free;
-      if (hooks.malloc == nullptr) return;
-      allocator = {allocator.context, hooks.malloc, hooks.calloc, hooks.realloc, allocator.free};
+      if (hooks.realloc != nullptr) allocator.realloc = hooks.realloc;
+      if (hooks.calloc != nullptr) allocator.calloc = hooks.calloc;
+      if (hooks.malloc != nullptr) allocator.malloc = hooks.malloc;
     });
   }
 
@@ -326,15 +341,20 @@ constexpr PythonAllocator kHooksOf{nullptr, Hooks::malloc, Hooks::calloc, Hooks:
 
 }  // namespace
 
-bool hook_python_allocator() {
-  watch_reuse_of_python_objects();
+bool hook_python_allocator(bool waits) {
+  static bool has_waited = false;
+  if (std::exchange(has_waited, false)) AllocatorApi().unhook(Domain::objects);
+  if (!waits) watch_reuse_of_python_objects();
   if (interpreter.allocator_name() == nullptr) return false;
   const AllocatorApi api;
   if (!api.is_whole()) return false;
   const std::string_view name = interpreter.allocator_name();
   debug_header_bytes = name.ends_with("_debug") ? 2 * sizeof(size_t) : 0;
   CodeTable::set_header_bytes(debug_header_bytes);
-  if (name.starts_with("pymalloc")) {
+  if (waits) {
+    api.hook(Domain::objects, {.malloc = allocate_while_waiting});
+    has_waited = true;
+  } else if (name.starts_with("pymalloc")) {
     const PythonAllocator for_samples{nullptr, RareSamples::malloc, RareSamples::calloc, RareSamples::realloc, nullptr};
     const PythonAllocator& hooks = RareSamples::suit() ? for_samples : kHooksOf<Pymalloc>;
     api.hook(Domain::objects, hooks);

@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kHeaderBytes = 16;
 size_t bootstrap_used = 0;
+std::atomic<size_t> bootstrap_blocks = 0;
 
 void* bootstrap_malloc(size_t size) {
   if (size > kBootstrapBytes || bootstrap_used + size + 2 * kHeaderBytes > kBootstrapBytes) return nullptr;
@@ -22,6 +23,7 @@ void* bootstrap_malloc(size_t size) {
   memcpy(block - kHeaderBytes, &size, sizeof size);
   bootstrap_used += kHeaderBytes + (size + kHeaderBytes - 1) / kHeaderBytes * kHeaderBytes;
   FreeFilter::add(block);
+  ++bootstrap_blocks;
   return block;
 }
 
@@ -79,6 +81,9 @@ void use_real_heap() {
   for (const Function function : {Function::malloc, Function::calloc, Function::realloc, Function::free})
     look_up(function);
 }
+
+bool has_bootstrap_blocks() { return bootstrap_blocks != 0; }
+void free_bootstrap_block() { --bootstrap_blocks; }
 
 void* move_bootstrap_block(const void* block, void* to, size_t size) {
   size_t held = 0;

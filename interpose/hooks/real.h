@@ -36,6 +36,9 @@ using protocol::kBootstrapBytes;
 inline bool is_bootstrap_block(const void* block) {
   return reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(bootstrap_heap) < kBootstrapBytes;
 }
+// Only the hook of `free` can tell such a block from the allocator's.
+bool has_bootstrap_blocks();
+[[gnu::cold]] void free_bootstrap_block();
 // Copies as much of a bootstrap block as fits. Returns `to`, which may be null.
 void* move_bootstrap_block(const void* block, void* to, size_t size);
 

@@ -6,6 +6,7 @@
 #include "interpose/hooks/call.h"
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/raw_calls_linux.h"
+#include "interpose/link/bypass.h"
 #include "interpose/link/environment.h"
 #include "interpose/platform/seccomp_linux.h"
 #include "interpose/record/stop.h"
@@ -82,6 +83,7 @@ void map_ahead(std::span<const platform::BpfInstruction> program) {
 platform::Filter* prepare_for_filter(std::span<const platform::BpfInstruction> program, bool is_for_all_threads) {
   const platform::ErrnoKeeper keeper;
   if (this_thread().muted == 0 && ensure_joined()) {
+    end_bypass();
     map_ahead(program);
     // The system's clock needs a call where the kernel does not trust the CPU's counter.
     const bool has_clock = platform::allows(program, describe_call(SYS_clock_gettime, CLOCK_MONOTONIC));

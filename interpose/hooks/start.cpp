@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstring>
 #include <utility>
 
 #include "interpose/hooks/attach.h"
@@ -10,6 +11,7 @@
 #include "interpose/hooks/needless_hooks.h"
 #include "interpose/hooks/python_heap.h"
 #include "interpose/hooks/real.h"
+#include "interpose/link/bypass.h"
 #include "interpose/link/dormancy.h"
 #include "interpose/link/environment.h"
 #include "interpose/link/log.h"
@@ -80,7 +82,11 @@ void introduce_process() {
   }
   wiped_on_fork.status = Status::not_joined;
   inherited.may_join = true;
-  if (!ensure_joined()) return;
+  if (!ensure_joined()) {
+    // An `attach` has just ended, and is about to remove this copy. The loader would complain of it in each child.
+    if (session_name()[0] != '\0' && strstr(own_library(), session_name()) != nullptr) stop_following_children();
+    return;
+  }
   if (inherited.settings.is_attached) inherited.leave_session = leave_attached_session;
   watch_crashes();
   announce_loaded_modules();
@@ -147,6 +153,9 @@ void start_once(Moment moment) {
   keeps_early_mappings = false;
   if (inherited.heap_is_hidden) stay_dormant();
   if (wiped_on_fork.status == Status::tracing) hook_direct_bindings();
+  if (is_waiting() && !has_bootstrap_blocks()) {
+    bypass_heap_hooks(real<void>(Function::malloc), real<void>(Function::free));
+  }
   python::start(hook_python_allocator);
 }
 

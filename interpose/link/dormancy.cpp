@@ -1,5 +1,7 @@
 #include "interpose/link/dormancy.h"
 
+#include "interpose/link/bypass.h"
+#include "interpose/link/link.h"
 #include "interpose/link/state.h"
 
 namespace tracelens {
@@ -11,6 +13,8 @@ constinit const DormancyWord kAlways = 1;
 }  // namespace
 
 constinit std::atomic<const DormancyWord*> dormancy_word = &kNever;
+
+bool is_waiting() { return dormancy_word != &kAlways && is_dormant(); }
 
 void stay_dormant_while(const DormancyWord& word) {
   dormancy_word = &word;
@@ -24,6 +28,11 @@ void stay_dormant() { stay_dormant_while(kAlways); }
 void end_dormancy() {
   // A sanitizer's heap is never recorded.
   if (inherited.heap_is_hidden) return stay_dormant();
+  if (!end_bypass()) {
+    // A block whose free is missed would look leaked.
+    stop_tracing(protocol::Abandoned::no_memory);
+    return stay_dormant();
+  }
   const bool is_sampled = inherited.settings.sample_bytes != 0;
   // First, so that no thread misses the free of a block that another has recorded.
   is_sampled ? FreeFilter::open() : FreeFilter::close();

@@ -15,6 +15,9 @@ using DormancyWord = std::atomic<uint32_t>;
   return dormancy_word.load(std::memory_order_relaxed)->load(std::memory_order_relaxed) != 0;
 }
 
+// Dormant until the collector says otherwise.
+bool is_waiting();
+
 // For as long as this word is not 0. The collector may write it.
 void stay_dormant_while(const DormancyWord& word);
 void stay_dormant();

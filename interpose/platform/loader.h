@@ -37,6 +37,10 @@ void for_each_import(const Module& module, bool only_weak, void (*visit)(const c
 // Binds one module's references to a symbol anew.
 void rebind_import(const Module& module, const char* name, const void* to);
 
+// The word that a module's calls of an imported function jump through. Null if there is none, or if those calls' stub
+// stands for the function's address, as it can in an executable that is not position-independent.
+uintptr_t* call_slot(const Module& module, const char* name);
+
 // Makes lookups that find `name` in `module` yield `hook` (if not null). Returns what they yielded before, or null.
 void* redirect_definition(const Module& module, const char* name, const void* hook);
 
@@ -46,6 +50,8 @@ struct Definition {
   uintptr_t bytes = 0;
 };
 Definition find_symbol(const Module& module, const char* name);
+// False for a module that has only the older kind of hash table, in which none of these functions finds anything.
+bool can_find_symbols(const Module& module);
 
 struct Redirection {
   const void* from;

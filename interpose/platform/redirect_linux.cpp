@@ -155,6 +155,8 @@ Definition find_symbol(const Module& module, const char* name) {
   return symbol != nullptr ? Definition{module.bias + symbol->st_value, symbol->st_size} : Definition{};
 }
 
+bool can_find_symbols(const Module& module) { return DynamicSection(module).value(DT_GNU_HASH) != 0; }
+
 void* redirect_definition(const Module& module, const char* name, const void* hook) {
   ElfW(Sym)* symbol = find_definition(module, name, is_current_function);
   if (symbol == nullptr || !is_plain_function(*symbol, 0)) symbol = find_definition(module, name, is_plain_function);
@@ -205,6 +207,20 @@ void for_each_import(const Module& module, bool only_weak, void (*visit)(const c
       visit(names + symbol.st_name);
     }
   }
+}
+
+uintptr_t* call_slot(const Module& module, const char* name) {
+  const DynamicSection dynamic(module);
+  const auto* symbols = dynamic.table<const ElfW(Sym)>(DT_SYMTAB);
+  const auto* names = dynamic.table<const char>(DT_STRTAB);
+  const size_t count = dynamic.value(DT_PLTRELSZ) / sizeof(ElfW(Rela));
+  for (const auto& entry : std::span(dynamic.table<const ElfW(Rela)>(DT_JMPREL), count)) {
+    const ElfW(Sym)& symbol = symbols[ELF64_R_SYM(entry.r_info)];
+    if (symbol.st_value == 0 && strcmp(names + symbol.st_name, name) == 0) {
+      return reinterpret_cast<uintptr_t*>(module.bias + entry.r_offset);
+    }
+  }
+  return nullptr;
 }
 
 void rebind_import(const Module& module, const char* name, const void* to) {

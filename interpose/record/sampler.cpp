@@ -33,7 +33,8 @@ void draw_gap(ThreadState& thread) {
 
 bool draw_sample(size_t size) {
   if (inherited.has_been_dormant) {
-    if (is_dormant()) return false;
+    // A muted thread may hold the lock that waking needs.
+    if (is_dormant() || this_thread().muted != 0) return false;
     end_dormancy();
   }
   if (inherited.settings.sample_bytes == 0) return true;

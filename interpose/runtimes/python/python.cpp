@@ -1,5 +1,6 @@
 #include "interpose/runtimes/python/python.h"
 
+#include "interpose/link/dormancy.h"
 #include "interpose/link/link.h"
 #include "interpose/link/own_memory.h"
 #include "interpose/link/spare_stack.h"
@@ -14,7 +15,7 @@ using protocol::PythonMessage;
 using protocol::Word;
 
 // A module that dlopen has `mapped` may not be relocated yet, so it is left alone until it calls a hook.
-enum class Phase : uint8_t { absent, mapped, studying, traced, refused };
+enum class Phase : uint8_t { absent, mapped, studying, waiting, traced, refused };
 
 constinit std::atomic<Phase> phase{Phase::absent};
 constinit platform::Module executable;
@@ -51,15 +52,16 @@ void begin_tracing() {
     if (const char* reason = study_interpreter(executable)) return refuse(reason);
     if (!may_ask_for_allocator()) return phase.store(Phase::mapped);
     if (!open_other_heap()) return refuse("there is no memory for tracing it");
-    if (!hook_allocator()) return refuse("it does not use one of Python's own allocators");
+    const bool waits = is_waiting();
+    if (!hook_allocator(waits)) return refuse("it does not use one of Python's own allocators");
     introduced_generation = 0;
-    phase = Phase::traced;
+    phase = waits ? Phase::waiting : Phase::traced;
   });
 }
 
 // PYTHONMALLOC, -X dev and a second Py_Initialize each set the allocator anew, before the first object is made.
 void hook_allocator_again() {
-  if (interpreter.is_initialized() == 0 && may_change_allocator()) hook_allocator();
+  if (interpreter.is_initialized() == 0 && may_change_allocator()) hook_allocator(false);
 }
 
 // To each entry of the collector: a forked child has its own.
@@ -110,6 +112,7 @@ bool find_stack(Lane& lane, const unwind::Cursor& caller, SentStack& stack) {
   if (!inherited.settings.traces_python) return false;
   if (const Phase now = phase.load(std::memory_order_acquire); now != Phase::traced) [[unlikely]] {
     if (now == Phase::mapped && is_called_by_interpreter()) begin_tracing();
+    if (now == Phase::waiting) stop_waiting();
     if (phase != Phase::traced) return false;
   }
   if (lane.runtime_frames == nullptr || lane.walker.depth() == 0) [[unlikely]] {
@@ -121,10 +124,17 @@ bool find_stack(Lane& lane, const unwind::Cursor& caller, SentStack& stack) {
   return true;
 }
 
+void stop_waiting() {
+  if (phase != Phase::waiting || is_waiting() || !is_still_loaded() || !may_change_allocator()) return;
+  Phase expected = Phase::waiting;
+  if (phase.compare_exchange_strong(expected, Phase::mapped)) begin_tracing();
+}
+
 void start(HookAllocator hook) {
   hook_allocator = hook;
   // The hooks of an earlier session are still there, and the map of their blocks must suit this one.
   if (phase == Phase::traced) open_other_heap();
+  stop_waiting();
   begin_tracing();
 }
 

@@ -6,7 +6,9 @@
 namespace tracelens::python {
 
 // Puts the hooks in Python's allocator. False if that is not one of Python's own, or has them already.
-using HookAllocator = bool (*)();
+// While the library `waits`, there is only one, which calls stop_waiting() in time.
+using HookAllocator = bool (*)(bool waits);
+void stop_waiting();
 
 // For RuntimeObserver.
 void module_loaded(const platform::Module& module);
