@@ -83,13 +83,13 @@ int attach_to_traced(const AttachArguments& arguments, const launch::TracedProce
   }
   const char* output = std::getenv("TRACELENS_OUTPUT");
   SnapshotFile file(output != nullptr ? output : "", process.pid);
-  launch::set_paused(process, false);
+  std::optional<launch::Resumption> resumption(process);
   record(process.pid, duration_ns, interruptions, -1,
          [&] { return !launch::is_known_to_collector(process) || launch::is_paused(process); });
   if (!launch::is_known_to_collector(process)) {
     throw UserError(fmt::format("process {} has ended. What was recorded is in the profile of its run.", process.pid));
   }
-  launch::set_paused(process, true);
+  resumption.reset();
   file.write(launch::take_snapshot(process, arguments.last_look()));
   return 0;
 }
@@ -97,10 +97,12 @@ int attach_to_traced(const AttachArguments& arguments, const launch::TracedProce
 // Nothing if the process is not being traced. The session of a killed `attach` gets a moment to end.
 std::optional<launch::TracedProcess> find_paused_session(int64_t pid, std::string& dead_session) {
   using namespace std::chrono_literals;
-  for (const Clock::time_point deadline = Clock::now() + 1s; Clock::now() < deadline;
-       std::this_thread::sleep_for(10ms)) {
+  const Clock::time_point limit = Clock::now() + 30s;
+  for (Clock::time_point deadline = Clock::now() + 1s; Clock::now() < deadline; std::this_thread::sleep_for(10ms)) {
     std::optional<launch::TracedProcess> traced = launch::find_live_session(pid, dead_session);
     if (!traced || launch::is_paused(*traced)) return traced;
+    // Its last leak scan can take long.
+    if (Clock::now() < limit && launch::is_ending(*traced)) deadline = Clock::now() + 1s;
   }
   throw UserError(fmt::format(
       "cannot attach to process {}: it is being traced already. Use `tracelens snapshot` or `tracelens top`.", pid));
@@ -112,11 +114,10 @@ int attach(const AttachArguments& arguments) {
   if (!arguments.duration.empty()) duration_ns = parse_duration(arguments.duration, "--for");
   arguments.recording.put_in_environment();
   unsetenv("TRACELENS_WAIT");
-  const Interruptions interruptions;
   std::string dead_session;
-  if (const std::optional<launch::TracedProcess> traced = find_paused_session(pid, dead_session)) {
-    return attach_to_traced(arguments, *traced, duration_ns, interruptions);
-  }
+  const std::optional<launch::TracedProcess> traced = find_paused_session(pid, dead_session);
+  const Interruptions interruptions;
+  if (traced) return attach_to_traced(arguments, *traced, duration_ns, interruptions);
   launch::Attachment attachment(pid, arguments.last_look(), viewer::run_summary, dead_session);
   record(pid, duration_ns, interruptions, attachment.descriptor(), [] { return false; });
   const launch::Outcome outcome = attachment.detach([] { say("writing the profile..."); });

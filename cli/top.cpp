@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <sys/ioctl.h>
 
+#include <atomic>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -52,11 +53,17 @@ viewer::LiveSource source_for(const launch::TracedProcess& process, std::string 
   const auto has_ended = [handle = std::make_shared<platform::ProcessHandle>(process.pid)] {
     return handle->has_ended();
   };
-  const auto ask = [process, has_ended](const profile::LiveQuery& query) -> std::optional<profile::LiveView> {
+  const auto ask = [process, has_ended, has_answered = std::make_shared<std::atomic<bool>>()](
+                       const profile::LiveQuery& query) -> std::optional<profile::LiveView> {
     try {
-      return launch::take_live_view(process, query);
+      profile::LiveView view = launch::take_live_view(process, query);
+      *has_answered = true;
+      return view;
+    } catch (const launch::CollectorGone&) {
+      // A collector ends with its last process, or at `detach`, and that is no error.
+      if (*has_answered || has_ended()) return std::nullopt;
+      throw;
     } catch (const UserError&) {
-      // A collector ends with its last process, and that is no error.
       if (has_ended()) return std::nullopt;
       throw;
     }
@@ -78,8 +85,8 @@ size_t output_columns() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0 ? size.ws_col : kColumnsOfFile;
 }
 
-// Returns whether there were figures to show.
-bool watch(const TopArguments& arguments, const viewer::LiveSource& source, const profile::LiveQuery& query) {
+viewer::TopEnding watch(const TopArguments& arguments, const viewer::LiveSource& source,
+                        const profile::LiveQuery& query) {
   viewer::TopEnding ending = arguments.is_live() ? watch_live(source, query) : watch_once(source, query);
   // The screen is gone, and the last figures of a program that has died are the ones that matter.
   if (ending.last_view && (!arguments.is_live() || ending.has_program_ended)) {
@@ -91,8 +98,10 @@ bool watch(const TopArguments& arguments, const viewer::LiveSource& source, cons
     std::fflush(stdout);
   }
   for (const std::string& message : ending.messages) say(message);
-  if (ending.has_program_ended && arguments.command.empty()) say("the process has ended");
-  return ending.last_view.has_value();
+  if (ending.has_program_ended && arguments.command.empty()) {
+    say(source.has_ended() ? "the process has ended" : "the recording has ended");
+  }
+  return ending;
 }
 
 void report_outcome(const launch::Outcome& outcome) {
@@ -112,9 +121,9 @@ int watch_running(const TopArguments& arguments) {
     throw UserError("-o is for a program that top starts or attaches to. Leave it out.");
   }
   const char* quit_label = attachment ? "Detach and quit. The program goes on" : "Quit. The program goes on";
-  const bool has_figures = watch(arguments, source_for(launch::find_traced_process(pid), quit_label), query);
+  const viewer::TopEnding ending = watch(arguments, source_for(launch::find_traced_process(pid), quit_label), query);
   if (attachment) report_outcome(attachment->detach());
-  return has_figures || arguments.is_live() ? 0 : 2;
+  return ending.last_view || arguments.is_live() ? 0 : 2;
 }
 
 int watch_started(const TopArguments& arguments) {
@@ -122,8 +131,12 @@ int watch_started(const TopArguments& arguments) {
   if (!arguments.output.empty()) setenv("TRACELENS_OUTPUT", arguments.output.c_str(), 1);
   launch::BackgroundRun run(arguments.command, viewer::run_summary, report_outcome, arguments.is_live());
   query.pid = run.program().pid;
-  watch(arguments, source_for(run.program(), "Quit, and end the program with SIGTERM"), query);
-  return run.finish([&] { say(fmt::format("waiting for process {} to end, and for its profile...", query.pid)); });
+  const viewer::TopEnding ending =
+      watch(arguments, source_for(run.program(), "Quit, and end the program with SIGTERM"), query);
+  if (ending.has_program_ended) run.note_exit();
+  const int status =
+      run.finish([&] { say(fmt::format("waiting for process {} to end, and for its profile...", query.pid)); });
+  return ending.has_not_joined ? 2 : status;
 }
 
 int run_top(const TopArguments& arguments) {

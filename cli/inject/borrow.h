@@ -8,15 +8,20 @@
 
 #include "cli/inject/sandbox.h"
 #include "cli/inject/stub.h"
-#include "interpose/protocol/attach.h"
 
 namespace tracelens::inject {
 
-using Deadline = std::chrono::steady_clock::time_point;
+struct Deadline {
+  explicit Deadline(std::chrono::milliseconds patience)
+      : usual(std::chrono::steady_clock::now() + patience), for_starved_thread(usual + 5 * patience) {}
 
-// `errand` is the frame as far as it does not depend on the thread. Returns the call that the thread will go on with,
-// or nothing if the target has become another program. Throws a refusal, also if no thread is suitable in time.
-std::optional<protocol::InterruptedCall> borrow_thread(const Target& target, Sandbox& sandbox, StubFrame errand,
-                                                       Deadline deadline);
+  std::chrono::steady_clock::time_point usual;
+  // On a busy machine, a thread that wants to run may have come no further between two looks at it.
+  std::chrono::steady_clock::time_point for_starved_thread;
+};
+
+// `errand` is the frame as far as it does not depend on the thread. False if the target has become another program.
+// Throws a refusal, also if no thread is suitable in time.
+bool borrow_thread(const Target& target, Sandbox& sandbox, StubFrame errand, Deadline deadline);
 
 }  // namespace tracelens::inject

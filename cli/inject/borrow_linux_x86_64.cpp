@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <random>
 #include <thread>
 
@@ -14,6 +14,7 @@
 #include "collector/inspect/cut_transfer.h"
 #include "collector/inspect/proc_files.h"
 #include "collector/inspect/thread_list.h"
+#include "interpose/protocol/stop.h"
 
 namespace tracelens::inject {
 namespace {
@@ -29,6 +30,8 @@ struct Candidate {
   pid_t tid;
   int64_t own_tid;
 };
+
+uint64_t signal_bit(int signal) { return uint64_t{1} << (signal - 1); }
 
 // Before Linux 5.1, ptrace tells the call's mask and not the thread's own.
 bool kernel_tells_own_mask() {
@@ -99,38 +102,39 @@ class StoppedThread {
   bool is_ours() const { return is_stopped_ && is_plain_stop_ && target_.is_same_image(); }
   const user_regs_struct& registers() const { return registers_; }
 
-  // Nothing if its stack has no room for the frame.
-  std::optional<protocol::InterruptedCall> send_into_stub(StubFrame frame) {
+  // False if its stack has no room for the frame.
+  bool send_into_stub(StubFrame frame) {
     const SystemCall call = SystemCall::of(registers_);
-    if (swaps_signal_mask(call) && !kernel_tells_own_mask()) return std::nullopt;
-    if (ptrace(PTRACE_GETSIGMASK, tid_, sizeof frame.own_signals, &frame.own_signals) != 0) return std::nullopt;
+    if (swaps_signal_mask(call) && !kernel_tells_own_mask()) return false;
+    if (ptrace(PTRACE_GETSIGMASK, tid_, sizeof frame.own_signals, &frame.own_signals) != 0) return false;
     // libc's own signal makes every thread answer a setuid, while the sender holds a lock that dlopen needs.
     const int signal_of_libc = target_.is_musl ? 34 : 33;
     // Only those with a handler: an ignored signal that is blocked here would interrupt another thread.
     const uint64_t handled = inspect::number_of(target_.view.read("status"), "SigCgt", 16);
-    frame.blocked_signals = (handled & ~(uint64_t{1} << (signal_of_libc - 1))) | frame.own_signals;
-    frame.rest_call = call.number;
-    frame.rest_start = call.arguments[1] + registers_.rax;
-    frame.rest_bytes = inspect::bytes_cut_short(target_.view, registers_);
+    frame.blocked_signals = (handled & ~signal_bit(signal_of_libc)) | frame.own_signals;
 
+    const uint64_t code = write_code();
     user_regs_struct next = registers_;
-    const auto fails = set_up_restart(next, sandbox_.allows_restart());
+    if (inspect::prepare_rest_of_transfer(target_.view, tid_, next)) next.rip = code + offset_of_transfer_routine();
+    const Fails fails = set_up_restart(next, sandbox_.allows_restart());
+    if (fails != Fails::never && sandbox_.allows_look_at_signals()) {
+      frame.interrupting_signals = frame.blocked_signals & ~frame.own_signals & ~signal_bit(protocol::kStopSignal);
+      frame.restart_flag = fails == Fails::unless_handler_restarts ? SA_RESTART : 0;
+    }
     const uint64_t saved[] = {next.r15, next.r14, next.r13, next.r12,    next.rbp, next.rbx,
                               next.r11, next.r10, next.r9,  next.r8,     next.rax, next.rcx,
                               next.rdx, next.rsi, next.rdi, next.eflags, next.rip};
     std::memcpy(reinterpret_cast<char*>(&frame) + offsetof(StubFrame, r15), saved, sizeof saved);
 
-    next.rsp = registers_.rsp - kRedZone - sizeof frame;
-    next.rip = find_room_for_code(target_, stub_code().size() + sizeof(long));
+    next.rsp -= kRedZone + sizeof frame;
+    next.rip = code;
     next.orig_rax = -1;  // Or the kernel would start the call again now.
-    if (!write_frame(next.rsp, frame)) return std::nullopt;
-    write_code(next.rip);
-    if (ptrace(PTRACE_SETREGS, tid_, nullptr, &next) != 0) return std::nullopt;
+    if (!write_frame(next.rsp, frame)) return false;
+    if (ptrace(PTRACE_SETREGS, tid_, nullptr, &next) != 0) return false;
     is_sent_ = true;
     // The stub does so too, but a signal that came during the stop would be handled before that.
     ptrace(PTRACE_SETSIGMASK, tid_, sizeof frame.blocked_signals, &frame.blocked_signals);
-    return protocol::InterruptedCall{fails, frame.own_signals, next.rsp + offsetof(StubFrame, rax),
-                                     next.rsp + offsetof(StubFrame, pc)};
+    return true;
   }
 
  private:
@@ -148,11 +152,12 @@ class StoppedThread {
   }
 
   void await_stop(Deadline deadline) {
+    const Clock::time_point limit = std::max(Clock::now(), deadline.usual) + 2s;
     int status = 0;
     // A thread that is waiting for a disk stops only afterwards. Our end lets it go.
     for (pid_t changed = 0; (changed = waitpid(tid_, &status, __WALL | WNOHANG)) != tid_;) {
       if (changed < 0) return;
-      if (Clock::now() > deadline + 1s) throw refusal(target_.pid, "one of its threads does not stop. Try again later");
+      if (Clock::now() > limit) throw refusal(target_.pid, "one of its threads does not stop. Try again later");
       std::this_thread::sleep_for(20us);
     }
     is_stopped_ = WIFSTOPPED(status) && ptrace(PTRACE_GETREGS, tid_, nullptr, &registers_) == 0;
@@ -163,32 +168,34 @@ class StoppedThread {
   }
 
   void put_back() {
-    try {
-      if (is_ours() && inspect::bytes_cut_short(target_.view, registers_) != 0 && send_into_stub({})) return;
-    } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): the call then returns early, as after a signal
-    }
     user_regs_struct next = registers_;
+    try {
+      if (is_ours() && inspect::prepare_rest_of_transfer(target_.view, tid_, next)) {
+        next.rip = write_code() + offset_of_transfer_routine();
+      }
+    } catch (const UserError&) {
+      // The call then returns early, as after a signal.
+      return;
+    }
     leave_restart_to_kernel(next, sandbox_.allows_restart());
-    if (next.rax != registers_.rax) ptrace(PTRACE_SETREGS, tid_, nullptr, &next);
+    if (next.rax != registers_.rax || next.rip != registers_.rip) ptrace(PTRACE_SETREGS, tid_, nullptr, &next);
   }
 
-  // Unlike ptrace, this does not write through a guard page.
   bool write_frame(uint64_t address, const StubFrame& frame) const {
-    // The stub's first call goes below the frame. Peeking there makes a main thread's stack grow.
-    struct {
+    // The stub's first call goes below the frame.
+    const struct {
       uint64_t return_address;
       StubFrame frame;
     } all{0, frame};
-    const iovec from{&all, sizeof all};
-    const iovec to{reinterpret_cast<void*>(address - sizeof all.return_address), sizeof all};
-    ptrace(PTRACE_PEEKDATA, tid_, to.iov_base, nullptr);
-    return process_vm_writev(tid_, &from, 1, &to, 1, 0) == sizeof all;
+    return inspect::write_to_stack(tid_, address - sizeof all.return_address, &all, sizeof all);
   }
 
-  void write_code(uint64_t address) const {
+  // Returns its address.
+  uint64_t write_code() const {
     const std::string_view code = stub_code();
+    const uint64_t address = find_room_for_code(target_, code.size() + sizeof(long));
     std::string present(code.size(), '\0');
-    if (target_.memory.read(address, present.data(), present.size()) && present == code) return;
+    if (target_.memory.read(address, present.data(), present.size()) && present == code) return address;
     for (size_t offset = 0; offset < code.size(); offset += sizeof(long)) {
       long word = 0;
       code.copy(reinterpret_cast<char*>(&word), sizeof word, offset);
@@ -196,6 +203,7 @@ class StoppedThread {
         throw refusal(target_.pid, fmt::format("its code may not be written to. Next time, {}", kStartItWaiting));
       }
     }
+    return address;
   }
 
   const Target& target_;
@@ -216,12 +224,13 @@ timespec deadline_for_lock() {
 
 }  // namespace
 
-std::optional<protocol::InterruptedCall> borrow_thread(const Target& target, Sandbox& sandbox, StubFrame errand,
-                                                       Deadline deadline) {
+bool borrow_thread(const Target& target, Sandbox& sandbox, StubFrame errand, Deadline deadline) {
   const uint64_t fixed_bytes = errand.order_bytes;
   // Each stop costs a waiting thread its timeout or a part of its transfer, so others get the first few tries.
   constexpr int kRoundsPerRank = 4;
-  for (int round = 0; Clock::now() < deadline; ++round) {
+  constexpr int kEnoughRounds = 2000;
+  bool may_be_starved = true;
+  for (int round = 0; Clock::now() < (may_be_starved ? deadline.for_starved_thread : deadline.usual); ++round) {
     const std::vector<Candidate> candidates = list_candidates(target, sandbox);
     for (const Candidate& candidate : candidates) {
       if (static_cast<int>(candidate.rank) > static_cast<int>(candidates.front().rank) + round / kRoundsPerRank) break;
@@ -233,11 +242,12 @@ std::optional<protocol::InterruptedCall> borrow_thread(const Target& target, San
       errand.order_bytes = fixed_bytes + sandbox.describe().size();
       errand.wants_memory_file &= sandbox.allows_memory_file() ? 1 : 0;
       errand.lock_deadline = deadline_for_lock();
-      if (const auto call = thread.send_into_stub(errand)) return call;
+      if (thread.send_into_stub(errand)) return true;
     }
-    if (!target.is_same_image()) return std::nullopt;
+    if (!target.is_same_image()) return false;
     // A thread that waits at an unsafe point is not to be woken all the time.
     const bool is_running = !candidates.empty() && candidates.front().rank == Rank::running;
+    may_be_starved = round < kEnoughRounds && std::ranges::count(candidates, Rank::running, &Candidate::rank) != 0;
     std::this_thread::sleep_for(is_running ? 100us : std::min<std::chrono::microseconds>(200us * (round + 1), 20ms));
   }
   throw refusal(target.pid, fmt::format("none of its threads came to a point where it is safe to load a library: each "

@@ -14,6 +14,7 @@
 #include "cli/inject/borrow.h"
 #include "cli/inject/library_file.h"
 #include "collector/platform/namespaces.h"
+#include "interpose/protocol/attach.h"
 #include "interpose/protocol/handshake.h"
 #include "interpose/protocol/socket.h"
 
@@ -58,9 +59,7 @@ class Errand {
 
   // Nothing if the target has become another program.
   std::optional<AttachOutcome> run(Sandbox& sandbox, Deadline deadline) {
-    const std::optional<protocol::InterruptedCall> call = borrow_thread(target_, sandbox, frame_, deadline);
-    if (!call) return std::nullopt;
-    order_.call = *call;
+    if (!borrow_thread(target_, sandbox, frame_, deadline)) return std::nullopt;
     const Descriptor stub = accept_stub();
     const std::optional<uint64_t> memory_file = stub ? receive_word(stub) : std::nullopt;
     if (memory_file && frame_.wants_memory_file != 0) {
@@ -188,7 +187,7 @@ class Beginning {
   }
 
   void run() {
-    const Deadline deadline = std::chrono::steady_clock::now() + 5s;
+    const Deadline deadline(5s);
     while (!try_image(deadline)) library_->remove_copy();
   }
 
@@ -210,8 +209,6 @@ class Beginning {
     copy_text(session_as_seen_by(target, session_), order_.session);
     copy_text(library.offer(name_in_session(session_)), order_.child_path);
     copy_text(order_.child_path, order_.load_path);
-    constexpr int kMostTriesWhileTraced = 20;
-    int tries_while_traced = 0;
     for (std::string complaint;;) {
       Errand errand(target, &library, order_);
       const std::optional<AttachOutcome> outcome = errand.run(sandbox, deadline);
@@ -219,9 +216,9 @@ class Beginning {
       if (complaint.empty()) complaint = errand.complaint();
       if (*outcome == AttachOutcome::not_loaded && order_.load_path[0] != '\0') {
         order_.load_path[0] = order_.child_path[0] = '\0';
-      } else if (*outcome == AttachOutcome::already_traced && ++tries_while_traced < kMostTriesWhileTraced) {
-        // The session of a killed `attach` ends in a moment.
-        std::this_thread::sleep_for(50ms);
+      } else if (*outcome == AttachOutcome::already_traced && std::chrono::steady_clock::now() < deadline.usual) {
+        // The helper of a killed `attach` has come first, and its session ends in a moment.
+        std::this_thread::sleep_for(100ms);
       } else if (*outcome != AttachOutcome::loader_is_busy) {
         throw refusal(pid_, explain(*outcome, complaint));
       }
@@ -272,7 +269,7 @@ void Injector::end(int64_t pid, const std::string& session_name) {
   const auto work = [&] {
     const Target target(pid);
     Sandbox sandbox(target);
-    const Deadline deadline = std::chrono::steady_clock::now() + 200ms;
+    const Deadline deadline(200ms);
     if (target.library_entry == 0) return;
     while (Errand(target, nullptr, order).run(sandbox, deadline) == AttachOutcome::loader_is_busy) {
     }

@@ -23,6 +23,7 @@ class Sandbox {
   void require_calls(bool loads_library, bool is_musl) const;
 
   bool allows_restart() const;
+  bool allows_look_at_signals() const;
   bool allows_memory_file() const;
   // As in TRACELENS_SECCOMP. Empty if there are none.
   std::string describe() const;

@@ -133,6 +133,8 @@ void Sandbox::require_calls(bool loads_library, bool is_musl) const {
 
 bool Sandbox::allows_restart() const { return allows(SYS_restart_syscall); }
 
+bool Sandbox::allows_look_at_signals() const { return allows(SYS_rt_sigpending) && allows(SYS_rt_sigaction); }
+
 bool Sandbox::allows_memory_file() const { return allows(SYS_memfd_create, {1, MFD_CLOEXEC}); }
 
 std::string Sandbox::describe() const {

@@ -20,7 +20,7 @@ inline constexpr uint64_t kStubScratchBytes = 512 << 10;  // The order at its st
 struct StubFrame {
   uint64_t blocked_signals;  // While the thread works for us.
   uint64_t own_signals;
-  uint64_t order_bytes;  // 0 if there is nothing to do but go back.
+  uint64_t order_bytes;
   uint64_t secret;
   uint64_t errno_location;  // These are functions of the process's libc.
   uint64_t lock;            // pthread_mutex_timedlock, or 0 if the loader's lock is not to be taken.
@@ -32,12 +32,11 @@ struct StubFrame {
   timespec lock_deadline;
   uint64_t wants_memory_file;
   char memory_file_name[16];
-  char socket_address[32];
+  char socket_address[32];  // Afterwards, room for what the kernel tells of signals.
 
-  // A stop cuts a blocking transfer short. The stub moves the rest, and adds that to the call's result.
-  uint64_t rest_call;
-  uint64_t rest_start;
-  uint64_t rest_bytes;
+  // If one of these has come meanwhile, the call that the thread would start again fails with EINTR, as it would have.
+  uint64_t interrupting_signals;
+  uint64_t restart_flag;  // Unless its handler has this flag, which is SA_RESTART or 0.
 
   // In the order in which they are popped.
   uint64_t r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi, flags, pc;
@@ -46,5 +45,7 @@ struct StubFrame {
 // The thread starts at its first byte, with the stack pointer at the frame. Over the socket it sends the number of its
 // memory file, reads the order, and sends an AttachOutcome or the address of dlerror's text, each as one word.
 std::string_view stub_code();
+// Where in it the routine of interpose/protocol/cut_transfer_linux.h starts.
+uint64_t offset_of_transfer_routine();
 
 }  // namespace tracelens::inject

@@ -1,11 +1,12 @@
 #include "cli/inject/stub.h"
 
 #include "interpose/protocol/attach.h"
+#include "interpose/protocol/cut_transfer_linux.h"
 
 namespace tracelens::inject {
 
 static_assert(offsetof(StubFrame, lock_deadline) == 88 && offsetof(StubFrame, socket_address) == 128);
-static_assert(offsetof(StubFrame, r15) == 184 && offsetof(StubFrame, rax) == 264 && sizeof(StubFrame) == 320);
+static_assert(offsetof(StubFrame, r15) == 176 && offsetof(StubFrame, rax) == 256 && sizeof(StubFrame) == 312);
 static_assert(static_cast<int>(protocol::AttachOutcome::loader_is_busy) == 1);
 static_assert(static_cast<int>(protocol::AttachOutcome::not_loaded) == 2);
 
@@ -28,13 +29,11 @@ asm(R"(
   .set .Lwants_memory_file, 104
   .set .Lmemory_file_name, 112
   .set .Lsocket_address, 128
-  .set .Lrest_call, 160
-  .set .Lrest_start, 168
-  .set .Lrest_bytes, 176
-  .set .Lsaved_registers, 184
-  .set .Lsaved_r10, 240
-  .set .Lsaved_rax, 264
-  .set .Lsaved_rdi, 296
+  .set .Linterrupting_signals, 160
+  .set .Lrestart_flag, 168
+  .set .Lsaved_registers, 176
+  .set .Lsaved_rax, 256
+  .set .Lsaved_pc, 304
   .set .Lload_path, 40
   .set .Lscratch_bytes, 0x80000
   .set .Lvector_state, 0x800ff            # All that compilers use: x87, SSE, AVX, AVX-512 and APX.
@@ -48,8 +47,6 @@ tracelens_stub_start:
   mov %rsp, %rbx
   lea .Lblocked_signals(%rbx), %rsi
   call .Lset_signal_mask
-  cmpl $0, .Lorder_bytes(%rbx)
-  je .Lgo_back
 
   xor %edi, %edi
   mov $.Lscratch_bytes, %esi
@@ -154,22 +151,32 @@ tracelens_stub_start:
   mov $.Lscratch_bytes, %esi
   tracelens_system_call 11                # munmap
 
-.Lgo_back:
+.Lgo_back:                                # Last of all, since a signal that comes after this look ends no wait.
+  mov .Linterrupting_signals(%rbx), %rbp
+  test %rbp, %rbp
+  jz .Lunblock_signals
+  lea .Lsocket_address(%rbx), %rdi
+  mov %rdi, %rdx
+  mov $8, %esi
+  mov %esi, %r10d
+  tracelens_system_call 127               # rt_sigpending
+  and (%rdx), %rbp
+.Lnext_signal:
+  bsf %rbp, %rdi
+  jz .Lunblock_signals
+  btr %rdi, %rbp
+  inc %edi
+  xor %esi, %esi
+  tracelens_system_call 13                # rt_sigaction
+  mov .Lrestart_flag(%rbx), %eax
+  test %eax, 8(%rdx)
+  jnz .Lnext_signal
+  movq $-4, .Lsaved_rax(%rbx)             # EINTR
+  addq $2, .Lsaved_pc(%rbx)
+
+.Lunblock_signals:
   lea .Lown_signals(%rbx), %rsi
   call .Lset_signal_mask
-  mov .Lrest_bytes(%rbx), %rdx
-  test %rdx, %rdx
-  jz 4f
-  mov .Lsaved_rdi(%rbx), %edi
-  mov .Lrest_start(%rbx), %rsi
-  mov .Lsaved_r10(%rbx), %r10
-  xor %r8d, %r8d
-  mov .Lrest_call(%rbx), %eax
-  syscall
-  test %rax, %rax
-  js 4f
-  add %rax, .Lsaved_rax(%rbx)
-4:
   add $.Lsaved_registers, %rsp
   .irp register, r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi
     pop %\register
@@ -194,13 +201,22 @@ tracelens_stub_start:
   xor %r9d, %r9d
   tracelens_system_call 44                # sendto
   ret
+
+tracelens_stub_transfer:
+)" TRACELENS_MOVE_REST_X86_64(".Ltransfer_has_returned") R"(
+  jmp *%rcx
 tracelens_stub_end:
   .purgem tracelens_system_call
   .popsection
 )");
 
 extern "C" [[gnu::visibility("hidden")]] const char tracelens_stub_start[];
+extern "C" [[gnu::visibility("hidden")]] const char tracelens_stub_transfer[];
 extern "C" [[gnu::visibility("hidden")]] const char tracelens_stub_end[];
+
+uint64_t offset_of_transfer_routine() {
+  return reinterpret_cast<uintptr_t>(tracelens_stub_transfer) - reinterpret_cast<uintptr_t>(tracelens_stub_start);
+}
 
 std::string_view stub_code() {
   const auto bytes =

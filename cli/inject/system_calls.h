@@ -7,7 +7,6 @@
 #include <cstdint>
 
 #include "cli/inject/target.h"
-#include "interpose/protocol/attach.h"
 
 namespace tracelens::inject {
 
@@ -36,9 +35,12 @@ bool manages_memory(const SystemCall& call);
 // Whether the stop has made the call return before its time.
 bool was_interrupted(const user_regs_struct& registers);
 
+// When a signal makes a call fail with EINTR.
+enum class Fails : uint8_t { never, for_any_handler, unless_handler_restarts };
+
 // Changes a stopped thread's registers to those with which it starts an interrupted call again. With `keeps_deadline`,
 // a timed wait goes on through restart_syscall, as it does after any stop.
-protocol::InterruptedCall::Fails set_up_restart(user_regs_struct& registers, bool keeps_deadline);
+Fails set_up_restart(user_regs_struct& registers, bool keeps_deadline);
 // For a thread that is let go where it is: has the kernel do the same, unless a signal handler then runs.
 void leave_restart_to_kernel(user_regs_struct& registers, bool keeps_deadline);
 

@@ -6,8 +6,6 @@
 namespace tracelens::inject {
 namespace {
 
-using Fails = protocol::InterruptedCall::Fails;
-
 // What the kernel leaves as the result of a call that it means to start again.
 constexpr int64_t kRestartIfHandlerAgrees = -512;  // ERESTARTSYS
 constexpr int64_t kRestartAlways = -513;           // ERESTARTNOINTR
@@ -48,11 +46,16 @@ Wait kind_of_wait(const Target& target, const SystemCall& call) {
       return static_cast<int>(arguments[3]) < 0 ? Wait::goes_on : Wait::starts_over;
     case SYS_recvfrom:
       if ((arguments[3] & MSG_WAITALL) == 0) return Wait::goes_on;
-      return arguments[4] == 0 && (arguments[3] & MSG_PEEK) == 0 ? Wait::transfer : Wait::unsuitable;
-    case SYS_recvmsg:
-      return (arguments[2] & MSG_WAITALL) == 0 ? Wait::goes_on : Wait::unsuitable;
+      return (arguments[3] & MSG_PEEK) == 0 ? Wait::transfer : Wait::unsuitable;
+    case SYS_recvmsg: {
+      if ((arguments[2] & MSG_WAITALL) == 0) return Wait::goes_on;
+      const bool takes_descriptors = target.memory.read<msghdr>(arguments[1]).msg_control != nullptr;
+      return (arguments[2] & MSG_PEEK) == 0 && !takes_descriptors ? Wait::transfer : Wait::unsuitable;
+    }
     case SYS_write:
+    case SYS_writev:
     case SYS_sendto:
+    case SYS_sendmsg:
       return Wait::transfer;
     default:
       break;

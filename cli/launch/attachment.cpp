@@ -1,6 +1,9 @@
 #include "cli/launch/attachment.h"
 
+#include <sys/wait.h>
+
 #include "collector/platform/namespaces.h"
+#include "collector/platform/platform.h"
 
 namespace tracelens::launch {
 
@@ -27,6 +30,26 @@ Outcome Attachment::detach(const std::function<void()>& on_wait) {
   inject::Injector::end(pid_, inject::name_in_session(collector_->session()));
   collector_.reset();
   return outcome;
+}
+
+Resumption::Resumption(const TracedProcess& process) {
+  helper_ = fork_helper(channel_.far);
+  if (helper_ < 0) platform::fail("start a helper process");
+  if (helper_ == 0) {
+    setsid();
+    receive(channel_.far);
+    try {
+      set_paused(process, true);
+    } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): the process has ended
+    }
+    _exit(0);
+  }
+  set_paused(process, false);
+}
+
+Resumption::~Resumption() {
+  channel_.near = Descriptor();
+  retry([&] { return waitpid(helper_, nullptr, 0); });
 }
 
 }  // namespace tracelens::launch

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/inject/inject.h"
+#include "cli/launch/channel.h"
 #include "cli/launch/collector_link.h"
 #include "cli/launch/control.h"
 
@@ -28,6 +29,18 @@ class Attachment {
   const int64_t pid_;
   inject::Injector injector_;
   std::optional<CollectorLink> collector_;
+};
+
+// A paused run records for as long as this lives. A helper process pauses it again, also if this one is killed.
+class Resumption {
+ public:
+  explicit Resumption(const TracedProcess& process);  // Throws UserError.
+  Resumption(const Resumption&) = delete;
+  ~Resumption();  // Waits until the run is paused.
+
+ private:
+  Channel channel_;
+  pid_t helper_ = 0;
 };
 
 }  // namespace tracelens::launch

@@ -84,7 +84,7 @@ int BackgroundRun::finish(const std::function<void()>& on_wait) {
   constexpr int kLookIntervalMs = 10;
   constexpr int kSilentLooks = 200;
   // The program, and not `run`, is asked: if it has ended by itself, its status must stand.
-  const bool is_running = !platform::ProcessHandle(program_.pid).has_ended();
+  const bool is_running = !is_exiting_ && !platform::ProcessHandle(program_.pid).has_ended();
   int status = 0;
   bool has_ended = waitpid(pid_, &status, WNOHANG) != 0;
   const bool is_ended_by_us = !has_ended && is_running && kill(pid_, SIGTERM) == 0;

@@ -19,6 +19,9 @@ class BackgroundRun {
   // It may not have joined its collector yet.
   const TracedProcess& program() const { return program_; }
 
+  // The program has begun to exit. That takes as long as its leak scan, and finish() is not to cut it short.
+  void note_exit() { is_exiting_ = true; }
+
   // Sends the program SIGTERM if it still runs, waits for the profile, and passes on the output that has waited.
   // Returns the status as `run` would, but 0 for a program that this call ended.
   // If that takes long, it ends the program's input and calls `on_wait`.
@@ -32,6 +35,7 @@ class BackgroundRun {
   Descriptor spool_;
   Descriptor silent_input_;
   off_t passed_on_ = 0;
+  bool is_exiting_ = false;
 };
 
 }  // namespace tracelens::launch

@@ -23,7 +23,7 @@ std::string exchange(const TracedProcess& process, protocol::Verb verb, int pati
   const protocol::ControlRequest request{verb, 0, process.own_pid, process.rings_inode, process.start_ticks};
   const Descriptor socket = platform::connect_to_collector(process.session_name);
   if (!socket) {
-    throw UserError(
+    throw CollectorGone(
         fmt::format("cannot reach the collector of process {}: it has ended, or is in another network namespace. Run "
                     "this in the process's container.",
                     process.pid));
@@ -54,7 +54,7 @@ server::Reply ask(const TracedProcess& process, protocol::Verb verb, std::string
                   std::string_view detail = {}) {
   std::string bytes = exchange(process, verb, patience_s, detail);
   if (bytes.empty()) {
-    throw UserError(fmt::format(
+    throw CollectorGone(fmt::format(
         "the collector of process {} hung up: it has just ended, or is another user's. Run this as that user.",
         process.pid));
   }
@@ -114,6 +114,15 @@ bool is_paused(const TracedProcess& process) {
     return ask(process, protocol::Verb::is_paused, "attach to", kPatienceS).count != 0;
   } catch (const UserError&) {
     return false;
+  }
+}
+
+bool is_ending(const TracedProcess& process) {
+  constexpr int kPatienceS = 30;
+  try {
+    return ask(process, protocol::Verb::is_ending, "attach to", kPatienceS).count != 0;
+  } catch (const UserError&) {
+    return true;
   }
 }
 

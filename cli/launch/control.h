@@ -27,6 +27,12 @@ class NotTraced : public UserError {
   using UserError::UserError;
 };
 
+// The collector cannot be reached, or has hung up without an answer.
+class CollectorGone : public UserError {
+ public:
+  using UserError::UserError;
+};
+
 // Throws NotTraced for a process that exists, and that no collector is known to trace.
 TracedProcess find_traced_process(int64_t pid);
 // Nothing if `attach` would have to begin a session. `dead_session` then names one whose collector has gone, if any.
@@ -44,6 +50,7 @@ profile::LiveView take_live_view(const TracedProcess& process, const profile::Li
 // For all the processes that share its profile. Returns how many there are.
 uint64_t set_paused(const TracedProcess& process, bool paused);
 bool is_paused(const TracedProcess& process);  // False also if its collector does not answer.
+bool is_ending(const TracedProcess& process);  // True also if it does not answer.
 // Returns the profile's path, or nothing if the session is not one of `attach`. It is then paused.
 std::string detach(const TracedProcess& process);
 

@@ -1,5 +1,4 @@
-// A stop makes a blocking write, send or full receive return with only some of its bytes moved. Few programs expect
-// that.
+// Finishing a transfer that a stop with ptrace has cut short. See interpose/protocol/cut_transfer_linux.h.
 #pragma once
 
 #include <sys/types.h>
@@ -9,11 +8,11 @@
 
 namespace tracelens::inspect {
 
-// How many bytes a stopped thread's call has left for that reason.
-uint64_t bytes_cut_short(const platform::ProcessView& view, const user_regs_struct& registers);
+// Puts the routine's frame on a stopped thread's stack, and points `registers` at it. The caller then gives the thread
+// those, with the routine's address. False, and nothing is changed, if the stop has cut nothing short.
+bool prepare_rest_of_transfer(const platform::ProcessView& view, pid_t tid, user_regs_struct& registers);
 
-// Sends a thread that we have stopped through the library's `routine`, which moves those bytes and then goes on as if
-// the call had moved them all.
-void finish_cut_transfer(const platform::ProcessView& view, pid_t tid, user_regs_struct registers, uint64_t routine);
+// Unlike ptrace, this does not write through a guard page.
+bool write_to_stack(pid_t tid, uint64_t address, const void* from, size_t bytes);
 
 }  // namespace tracelens::inspect

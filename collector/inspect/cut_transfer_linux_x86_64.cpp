@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
 #include "collector/inspect/proc_files.h"
+#include "interpose/protocol/cut_transfer_linux.h"
 
 namespace tracelens::inspect {
 
@@ -23,36 +22,35 @@ bool is_stream_socket(const platform::ProcessView& view, int descriptor) {
 
 }  // namespace
 
-uint64_t bytes_cut_short(const platform::ProcessView& view, const user_regs_struct& registers) {
-  const uint64_t flags = registers.r10;
-  const bool is_transfer =
-      registers.orig_rax == SYS_write || (registers.orig_rax == SYS_sendto && (flags & MSG_DONTWAIT) == 0) ||
-      (registers.orig_rax == SYS_recvfrom && (flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK)) == MSG_WAITALL);
-  const auto moved = static_cast<int64_t>(registers.rax);
-  if (!is_transfer || moved <= 0 || registers.rax >= registers.rdx) return 0;
-  const auto descriptor = static_cast<int>(registers.rdi);
-  const std::string about = view.read(fmt::format("fdinfo/{}", descriptor));
-  if (about.empty() || (number_of(about, "flags", 8) & O_NONBLOCK) != 0) return 0;
-  // A datagram is short by nature, and a second receive would take the next one.
-  if (registers.orig_rax == SYS_recvfrom && !is_stream_socket(view, descriptor)) return 0;
-  return registers.rdx - registers.rax;
+bool write_to_stack(pid_t tid, uint64_t address, const void* from, size_t bytes) {
+  const iovec ours{const_cast<void*>(from), bytes};
+  const iovec theirs{reinterpret_cast<void*>(address), bytes};
+  // This makes a main thread's stack grow.
+  ptrace(PTRACE_PEEKDATA, tid, theirs.iov_base, nullptr);
+  return process_vm_writev(tid, &ours, 1, &theirs, 1, 0) == static_cast<ssize_t>(bytes);
 }
 
-void finish_cut_transfer(const platform::ProcessView& view, pid_t tid, user_regs_struct registers, uint64_t routine) {
-  constexpr uint64_t kRedZoneBytes = 128;
-  const uint64_t rest = routine != 0 ? bytes_cut_short(view, registers) : 0;
-  if (rest == 0) return;
-  // As interpose/platform/finish_transfer_linux_x86_64.cpp pops them.
-  uint64_t frame[] = {registers.rax, registers.rsi, registers.rdx, registers.rip};
-  registers.rsp -= kRedZoneBytes + sizeof frame;
-  const iovec from{frame, sizeof frame};
-  const iovec to{reinterpret_cast<void*>(registers.rsp), sizeof frame};
-  if (process_vm_writev(tid, &from, 1, &to, 1, 0) != sizeof frame) return;
-  registers.rsi += registers.rax;
-  registers.rdx = rest;
-  registers.rax = std::exchange(registers.orig_rax, -1);
-  registers.rip = routine;
-  ptrace(PTRACE_SETREGS, tid, nullptr, &registers);
+bool prepare_rest_of_transfer(const platform::ProcessView& view, pid_t tid, user_regs_struct& registers) {
+  const protocol::EndedCall call{static_cast<long>(registers.orig_rax),
+                                 {registers.rdi, registers.rsi, registers.rdx, registers.r10, registers.r8, registers.r9},
+                                 static_cast<int64_t>(registers.rax),
+                                 registers.rsp,
+                                 registers.rip};
+  const std::optional<protocol::RestOfTransfer> rest = plan_rest(call, [tid](uint64_t address, auto& value) {
+    const iovec ours{&value, sizeof value};
+    const iovec theirs{reinterpret_cast<void*>(address), sizeof value};
+    return process_vm_readv(tid, &ours, 1, &theirs, 1, 0) == sizeof value;
+  });
+  if (!rest) return false;
+  const auto descriptor = static_cast<int>(registers.rdi);
+  const std::string about = view.read(fmt::format("fdinfo/{}", descriptor));
+  if (about.empty() || (number_of(about, "flags", 8) & O_NONBLOCK) != 0) return false;
+  if (protocol::is_receive(call.number) && !is_stream_socket(view, descriptor)) return false;
+  const uint64_t frame = protocol::RestOfTransfer::address_below(registers.rsp);
+  if (!write_to_stack(tid, frame, &*rest, sizeof *rest)) return false;
+  registers.rsp = frame;
+  registers.orig_rax = -1;
+  return true;
 }
 
 }  // namespace tracelens::inspect

@@ -55,7 +55,11 @@ std::vector<uint64_t> in_dwarf_order(const user_regs_struct& all) {
 void restart_failed_call(pid_t tid, Registers registers, const ThreadList& list, const protocol::StopBoard& board) {
   constexpr int64_t kRestartUnlessHandled = -514;  // ERESTARTNOHAND
   user_regs_struct& all = registers.all;
-  finish_cut_transfer(list.view(), tid, all, board.finish_transfer);
+  if (board.finish_transfer != 0 && prepare_rest_of_transfer(list.view(), tid, all)) {
+    all.rip = board.finish_transfer;
+    ptrace(PTRACE_SETREGS, tid, nullptr, &all);
+    return;
+  }
   if (!registers.is_in_system_call || static_cast<int64_t>(all.rax) != -EINTR || all.orig_rax == SYS_close) return;
   all.rax = kRestartUnlessHandled;
   ptrace(PTRACE_SETREGS, tid, nullptr, &all);

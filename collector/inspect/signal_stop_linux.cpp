@@ -9,6 +9,7 @@
 
 #include "collector/inspect/memory.h"
 #include "collector/inspect/proc_files.h"
+#include "interpose/protocol/cut_transfer_linux.h"
 #include "interpose/protocol/sleep.h"
 
 namespace tracelens::inspect {
@@ -26,6 +27,14 @@ protocol::StopOrder order_for(std::string_view call) {
   return {.call = number,
           .first_argument = next(),
           .call_digest = protocol::digest({next(), next(), next(), next(), next(), next(), next()})};
+}
+
+bool is_in_transfer(std::string_view call) {
+  if (call.empty() || call[0] < '0' || call[0] > '9') return false;
+  const auto number = static_cast<long>(take_number(call));
+  std::array<uint64_t, 6> arguments{};
+  for (uint64_t& argument : arguments) argument = take_number(call, 16);
+  return protocol::moves_all_bytes(number, arguments);
 }
 
 class SignalStop {
@@ -89,8 +98,15 @@ class SignalStop {
   }
 
   void signal(const ThreadList::Entry& thread) {
+    const std::string call = list_.read(thread, "syscall");
+    // On this CPU, the handler could not finish it.
+    if (board_.finish_transfer == 0 && board_.is_for_good == 0 && is_in_transfer(call)) {
+      if (protocol::monotonic_ns() - began_ns_ < 1'000'000'000) return;
+      throw Undetermined{
+          fmt::format("thread {} waits in a transfer that a stop would cut short. Try again later", thread.own_tid)};
+    }
     siginfo_t info{};
-    const protocol::StopOrder order = order_for(list_.read(thread, "syscall"));
+    const protocol::StopOrder order = order_for(call);
     std::memcpy(&info, &order, sizeof order);
     if (syscall(SYS_rt_tgsigqueueinfo, list_.pid(), thread.tid, protocol::kStopSignal, &info) == 0) {
       signalled_.insert(thread.tid);
@@ -139,6 +155,7 @@ class SignalStop {
   std::map<int64_t, uint64_t> blocked_since_ns_;
   uint32_t arrivals_seen_ = board_.arrivals;
   uint64_t latest_seen_ = 0;
+  const uint64_t began_ns_ = protocol::monotonic_ns();
 };
 
 }  // namespace

@@ -84,6 +84,7 @@ class Acceptor {
   void listen_beside(int64_t pid);
   // Those that join from now on are told at once that the session is over. Any earlier one is among the events.
   void dismiss_newcomers();
+  bool dismisses_newcomers() const { return dismisses_; }
   bool admits_paused() const { return paused_; }
 
   std::vector<AcceptorEvent> take_events();

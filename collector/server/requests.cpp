@@ -60,6 +60,8 @@ void Requests::serve(Request request) {
     take_snapshot(*process, order_for(request));
   } else if (verb == Verb::is_paused) {
     request.reply({.count = recording_.acceptor().admits_paused() ? 1U : 0U});
+  } else if (verb == Verb::is_ending) {
+    request.reply({.count = recording_.acceptor().dismisses_newcomers() ? 1U : 0U});
   } else {
     // A process that was started with the library cannot be rid of it.
     if (verb == Verb::pause || verb == Verb::resume || verb == Verb::detach)

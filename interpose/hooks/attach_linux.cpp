@@ -16,7 +16,6 @@
 #include "interpose/link/log.h"
 #include "interpose/link/modules.h"
 #include "interpose/link/spare_stack.h"
-#include "interpose/platform/interrupted_call_linux.h"
 #include "interpose/platform/seccomp_linux.h"
 #include "interpose/protocol/attach.h"
 #include "interpose/protocol/sleep.h"
@@ -146,17 +145,6 @@ AttachOutcome carry_out(const AttachOrder& order) {
   return AttachOutcome::done;
 }
 
-void fail_call_if_signalled(const protocol::InterruptedCall& call) {
-  using Fails = protocol::InterruptedCall::Fails;
-  using platform::Interruption;
-  const Interruption interruption =
-      call.fails != Fails::never ? platform::pending_interruption(call.blocked_signals) : Interruption::none;
-  if (interruption == Interruption::none) return;
-  if (interruption == Interruption::restarting && call.fails == Fails::unless_handler_restarts) return;
-  *reinterpret_cast<int64_t*>(call.result_address) = -EINTR;
-  *reinterpret_cast<uint64_t*>(call.pc_address) += platform::SignalContext::kCallBytes;
-}
-
 }  // namespace
 
 void leave_attached_session() {
@@ -186,7 +174,5 @@ TRACELENS_EXPORT tracelens::protocol::AttachOutcome tracelens_attach(const trace
   using namespace tracelens;
   if (!is_fully_loaded) return protocol::AttachOutcome::not_loaded;
   if (strcmp(order->version, protocol::kVersion) != 0) return protocol::AttachOutcome::other_version;
-  const protocol::AttachOutcome outcome = carry_out(*order);
-  fail_call_if_signalled(order->call);
-  return outcome;
+  return carry_out(*order);
 }

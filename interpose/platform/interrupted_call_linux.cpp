@@ -20,7 +20,8 @@ bool was_seen_in_this_call(const SignalContext& context, uintptr_t after_call, c
                                                 context.argument(4), context.argument(5), context.sp(), after_call});
 }
 
-}  // namespace
+// What the program's own signals, which had to wait for us, will do to a system call.
+enum class Interruption : uint8_t { none, restarting, failing };
 
 Interruption pending_interruption(uint64_t blocked_signals) {
   uint64_t pending = 0;
@@ -35,8 +36,6 @@ Interruption pending_interruption(uint64_t blocked_signals) {
   }
   return worst;
 }
-
-namespace {
 
 // Whether the call counts its time from its start, and the kernel has kept the deadline.
 bool has_kept_deadline(long call, const SignalContext& context) {
@@ -69,9 +68,10 @@ void resume(const SignalContext& context, const protocol::StopOrder& order, jmp_
     }
     return;
   }
-  if (!context.is_after_call() || context.result() != -EINTR || interruption != Interruption::none) return;
+  if (!context.is_after_call() || interruption != Interruption::none) return;
   const long call =
       context.evident_call().value_or(was_seen_in_this_call(context, context.pc(), order) ? order.call : -1);
+  if (context.result() != -EINTR) return finish_cut_transfer(context, call);
   if (call < 0 || call == SYS_close) return;
   // The program's handlers would find a signal stack half full.
   const bool may_sleep_here = !context.is_on_signal_stack(reinterpret_cast<uintptr_t>(&call));

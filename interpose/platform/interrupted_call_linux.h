@@ -34,9 +34,8 @@ KernelAction action_with_signals_blocked(uintptr_t handler);
 // Returns the action that was in place. A null `action` changes nothing.
 KernelAction exchange_action(int signal, const KernelAction* action);
 
-// What the program's own signals, which had to wait for us, will do to a system call.
-enum class Interruption : uint8_t { none, restarting, failing };
-Interruption pending_interruption(uint64_t blocked_signals);
+// Has the thread move the rest, once the handler has returned, if `call` was a transfer that the signal has cut short.
+void finish_cut_transfer(const SignalContext& context, long call);
 
 // The body of such a handler. It may go on with the program's sleep before it returns, and runs `work` again if the
 // same signal interrupts that.

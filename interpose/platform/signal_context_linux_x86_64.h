@@ -65,6 +65,11 @@ class SignalRegisters {
 
   void set_result(long result) const { value_[REG_RAX] = result; }
   void move_pc(long bytes) const { value_[REG_RIP] += bytes; }
+  void go_on_at(uintptr_t pc, uintptr_t sp, uint64_t second_argument) const {
+    value_[REG_RIP] = static_cast<greg_t>(pc);
+    value_[REG_RSP] = static_cast<greg_t>(sp);
+    value_[REG_RSI] = static_cast<greg_t>(second_argument);
+  }
   void prepare_call(long number, uint64_t /*first_argument*/) const { value_[REG_RAX] = number; }
 
  protected:

@@ -18,17 +18,6 @@ enum class AttachOutcome : uint64_t {
   cannot_join,
 };
 
-// The system call that the borrowed thread will start again. Signals wait while the thread works for us, and one that
-// has a handler must make that call fail with EINTR, as it would have.
-struct InterruptedCall {
-  enum class Fails : uint64_t { never, for_any_handler, unless_handler_restarts };
-
-  Fails fails;
-  uint64_t blocked_signals;  // The thread's own mask.
-  uint64_t result_address;   // Of the saved registers that the thread will go on with.
-  uint64_t pc_address;
-};
-
 // Followed by the process's seccomp filters, as in TRACELENS_SECCOMP, and a NUL.
 struct AttachOrder {
   enum class Task : uint64_t { begin, end };
@@ -41,7 +30,6 @@ struct AttachOrder {
   char dead_session[32];  // The name of an earlier session whose collector does not answer.
   Task task;
   uint64_t loader_lock;  // glibc's, which dlopen holds throughout. 0 under musl.
-  InterruptedCall call;
 };
 
 static_assert(offsetof(AttachOrder, secret) == 0 && offsetof(AttachOrder, load_path) == 40);

@@ -33,6 +33,7 @@ enum class Verb : uint32_t {
   top,      // The request is followed by a profile::LiveQuery, and the reply's text is a LiveView.
   detach,
   is_paused,  // The answer is the reply's count.
+  is_ending,  // Likewise. Whether a session of `attach` is taking its last look.
 };
 
 struct ControlRequest {

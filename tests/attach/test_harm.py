@@ -1,6 +1,7 @@
 """The program goes on as if untraced, wherever `attach` finds it and whenever `attach` dies."""
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -9,10 +10,10 @@ from pathlib import Path
 import pytest
 
 from support.attaching import PROGRAMS, attached, attaching, footprint, plugin, serving
-from support.compiler import compile_program
+from support.compiler import compile_library, compile_program
 from support.figures import eventually
-from support.processes import started, state
-from support.product import TRACELENS, execute, report, tracelens
+from support.processes import children, started, state
+from support.product import LIBRARY, TRACELENS, execute, report, tracelens
 
 
 def awkward(*arguments):
@@ -21,6 +22,10 @@ def awkward(*arguments):
 
 def attach_briefly(pid, folder, *options):
     return tracelens("attach", pid, "--for", "5ms", "-o", folder / "profile.json", *options)
+
+
+def await_same_wait(program, before):
+    eventually(lambda: footprint(program.pid) == before and state(program.pid) == "S", "the wait to go on")
 
 
 def kilobytes(pid, field):
@@ -77,20 +82,25 @@ def test_a_thread_that_may_hold_a_lock_is_left_alone(tmp_path, where):
         program.output.expect("^ended\n")
 
 
+@pytest.mark.parametrize("call", ["sigprocmask", "pselect"])
+def test_a_handler_that_has_interrupted_only_a_wait_is_a_safe_point(tmp_path, call):
+    with awkward(call, "idle handler") as program:
+        assert attach_briefly(program.pid, tmp_path, "--leaks").returncode == 0
+        program.stdin.close()
+        program.output.expect("^ended\nreturned\n")
+
+
 def test_a_sleep_keeps_its_deadline(tmp_path):
     with awkward("sleep") as program:
-        time.sleep(0.5)
+        eventually(lambda: state(program.pid) == "S", "the sleep")
+        before, start = footprint(program.pid), time.monotonic()
         assert attach_briefly(program.pid, tmp_path).returncode == 0
-        result, seconds = program.output.expect(r"(\S+) (\S+)\n").groups()
-    assert result == "0" and float(seconds) >= 2
-
-
-@pytest.mark.parametrize("options", [[], ["--leaks"]])
-def test_a_blocked_write_is_completed(tmp_path, options):
-    with awkward("write") as program:
-        eventually(lambda: state(program.pid) == "S", "the pipe to fill")
-        assert attach_briefly(program.pid, tmp_path, *options).returncode == 0
-        assert program.output.unread + program.stdout.read().decode() == "." * (1 << 20) + "whole\n"
+        await_same_wait(program, before)
+        passed = time.monotonic() - start
+        program.send_signal(signal.SIGUSR1)
+        signals, slept = program.output.expect(r"(\S+) (\S+)\n").groups()
+    # The kernel's timer has some slack, and the figure is rounded.
+    assert signals == "1" and float(slept) >= passed - 0.002
 
 
 def test_a_small_stack_is_enough(tmp_path):
@@ -100,32 +110,42 @@ def test_a_small_stack_is_enough(tmp_path):
         program.output.expect("^ended\nintact\n")
 
 
-@pytest.mark.parametrize("call", ["sigsuspend", "epoll_wait", "poll", "read"])
-def test_a_signal_during_the_work_still_ends_the_wait(tmp_path, call):
-    def is_borrowed():
-        return footprint(program.pid)["SigBlk"] != before["SigBlk"]
-
+@pytest.mark.parametrize("call, number, answer", [
+    *((call, signal.SIGUSR1, "woken") for call in ["sigsuspend", "epoll_wait", "poll", "read"]),
+    ("read", signal.SIGUSR2, "handled")])
+@pytest.mark.parametrize("injector", [signal.SIGCONT, signal.SIGKILL])
+def test_a_signal_during_the_work_does_to_the_wait_what_it_would_have(tmp_path, call, number, answer, injector):
     with awkward(call, "signals") as program:
         eventually(lambda: state(program.pid) == "S", "the wait")
         before = footprint(program.pid)
-        with started([TRACELENS, "attach", program.pid, "-o", tmp_path / "profile.json"], stderr=subprocess.DEVNULL):
-            deadline = time.monotonic() + 2
-            while not is_borrowed() and time.monotonic() < deadline:
-                pass
-            program.send_signal(signal.SIGUSR1)
-            program.output.expect("^woken\n")
-        with attached(program.pid, tmp_path / "second.json"):
-            pass
-        eventually(lambda: footprint(program.pid) == before and state(program.pid) == "S", "the wait to go on")
+        with started([TRACELENS, "attach", program.pid, "--for", "1ms", "-o", tmp_path / "profile.json"],
+                     env={"LD_PRELOAD": str(compile_library(PROGRAMS / "stop_before_accept.c"))},
+                     cwd=tmp_path, stderr=subprocess.DEVNULL) as attach:
+            helper = eventually(lambda: next((child for child in children(attach.pid) if state(child) == "T"), None),
+                                "the helper to stop")
+            program.send_signal(number)
+            os.kill(helper, injector)
+            program.output.expect(f"^{answer}\n")
+            assert attach.wait(60) == (0 if injector == signal.SIGCONT else 2)
+        await_same_wait(program, before)
         program.send_signal(signal.SIGUSR1)
         program.output.expect("^woken\n")
+        assert program.output.unread == ""
+
+
+def test_a_child_that_comes_too_late_does_not_hand_on_the_copy_of_the_library(tmp_path):
+    name = "0123456789abcdef"
+    copy = shutil.copy(LIBRARY, tmp_path / f"libtrace-{name}.so")
+    result = execute(["env", f"LD_PRELOAD={copy}", f"TRACELENS_SESSION=0:{os.geteuid()}:{name}:{name}{name}",
+                      "sh", "-c", "env; true"])
+    assert "TRACELENS_SESSION" in result.stdout and "libtrace" not in result.stdout
 
 
 def test_the_program_outlives_its_collector_and_can_be_attached_to_again(tmp_path):
     with awkward("read", "signals") as program:
         with attaching(program.pid, tmp_path / "profile.json") as attach:
-            for child in Path(f"/proc/{attach.pid}/task/{attach.pid}/children").read_text().split():
-                os.kill(int(child), signal.SIGKILL)
+            for child in children(attach.pid):
+                os.kill(child, signal.SIGKILL)
             attach.messages.expect("the collector was killed")
         assert not footprint(program.pid)["rings"]
         assert attach_briefly(program.pid, tmp_path).returncode == 0

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from support.attaching import attached, attaching, footprint, leaked, plugin, service
-from support.figures import blocks, eventually, heap, process_with
-from support.processes import children, started
-from support.product import LIBRARY, TRACELENS, report, tracelens
+from support.figures import blocks, eventually, heap
+from support.processes import in_terminal, started
+from support.product import TRACELENS, report, tracelens
 
 BUILDS = {"lazy": ["-Wl,-z,lazy"], "relro": ["-Wl,-z,relro,-z,now", "-fno-plt"], "fixed": ["-fno-pie", "-no-pie"]}
 
@@ -133,26 +133,6 @@ def test_a_killed_attach_is_followed_by_a_detach_and_a_profile(tmp_path):
     assert leaked(report(tmp_path / "profile.json")["processes"][0]) == {"leak_requests": 100 * 48}
 
 
-@pytest.mark.parametrize("way", ["run", "preload"])
-def test_a_library_that_waits(tmp_path, way):
-    whole = tmp_path / "whole.json"
-    prefix = {"run": [TRACELENS, "run", "--wait", "-o", whole, "--"],
-              "preload": ["env", f"LD_PRELOAD={LIBRARY}", "TRACELENS_WAIT=1", f"TRACELENS_OUTPUT={whole}"]}[way]
-    with service(prefix=prefix) as program:
-        pid = program.pid if way == "preload" else next(
-            child for child in children(program.pid) if "service" in open(f"/proc/{child}/comm").read())
-        program.tell("leak")
-        program.tell("children")
-        with attached(pid, tmp_path / "profile.json", "--leaks") as attach:
-            for line in ("leak", "cache", "churn"):
-                program.tell(line)
-        program.stdin.close()
-        assert program.wait() == 3
-    for figures in (attach.figures, report(whole)):
-        process = process_with(figures, "leak_requests")
-        assert leaked(process) == {"leak_requests": 100 * 48} and process["totals"]["unmatched_frees"] == 0
-
-
 def test_top_attaches_to_an_untraced_process(tmp_path):
     with service() as program:
         before = footprint(program.pid)
@@ -160,3 +140,13 @@ def test_top_attaches_to_an_untraced_process(tmp_path):
             eventually(lambda: program.tell("leak") == "" and top.poll() is not None, "top to end")
             assert top.returncode == 0 and "service.c" in top.stdout.read().decode()
         assert footprint(program.pid) == before
+
+
+def test_detach_ends_a_top_that_has_attached(tmp_path):
+    with service() as program:
+        with in_terminal([TRACELENS, "top", program.pid, "-o", tmp_path / "profile.json"],
+                         env={"TERM": "screen"}) as (top, terminal):
+            terminal.expect("GROWTH")
+            assert tracelens("detach", program.pid).returncode == 0
+            terminal.expect(r"(?s)the recording has ended.*wrote")
+            assert top.wait(30) == 0

@@ -7,6 +7,7 @@ import re
 import select
 import signal
 import struct
+import subprocess
 import termios
 import time
 from pathlib import Path
@@ -226,6 +227,13 @@ def test_top_ends_as_its_program_does(tmp_path, command, status, text):
     with top(tmp_path, "--", *command) as view:
         assert view.wait() == status
         assert text in view.after_view()
+
+
+@pytest.mark.slow
+def test_once_does_not_wait_for_a_program_that_cannot_be_traced(tmp_path):
+    with started([TRACELENS, "top", "--once", "--", compile_program(ROOT / "tests/top/grower.c", "-static")],
+                 cwd=tmp_path, stderr=subprocess.PIPE) as once:
+        assert once.wait(60) == 2 and "is not being traced" in once.stderr.read().decode()
 
 
 def test_an_unknown_terminal_is_taken_for_xterm(tmp_path):

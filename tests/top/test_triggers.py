@@ -1,11 +1,14 @@
 """--snapshot-every and --snapshot-at. A container is a folder of files that stands in for /sys/fs/cgroup."""
+import contextlib
 import os
 import re
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
+from support.figures import final_report
 from support.grower import eventually, grower, growing
 from support.processes import children, started, state
 from support.product import LIBRARY, report, tracelens
@@ -29,20 +32,25 @@ def largest_holder(figures):
 
 
 def test_periodic_snapshots_are_bounded_and_keep_the_first(tmp_path):
+    def newest_with_child():
+        # A copy, since the run is about to remove it.
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy(tmp_path / f"app.snapshot.{numbers(tmp_path)[-1]}.json", tmp_path / "newest.json")
+            return len((figures := report(tmp_path / "newest.json"))["processes"]) == 2 and figures
+
     with growing(tmp_path, "--snapshot-every", "50ms", "--snapshot-keep", "3") as run:
         snapshot(tmp_path, 1)
         run.step("cache 5000")
         run.step("child")
         latest = numbers(tmp_path)[-1]
         eventually(lambda: numbers(tmp_path)[-1] > latest + 5)
+        figures = eventually(newest_with_child)
         os.kill(children(run.pid)[0], signal.SIGKILL)
     first, before_last, last = numbers(tmp_path)
     assert (first, before_last) == (1, last - 1)
-    figures = snapshot(tmp_path, before_last)
-    assert figures["complete"] and len(figures["processes"]) == 2
+    assert figures["complete"]
     assert figures["processes"][0]["totals"]["unfreed_bytes"] >= 2 * MIB + 5000 * 1000
-    paths = [tmp_path / f"app.snapshot.{number}.json" for number in (first, before_last)]
-    assert "add_to_cache" in tracelens("diff", *paths).stdout
+    assert "add_to_cache" in tracelens("diff", tmp_path / "app.snapshot.1.json", tmp_path / "newest.json").stdout
 
 
 def test_a_threshold_fires_once_and_no_periodic_snapshot_displaces_it(tmp_path):
@@ -62,6 +70,8 @@ def test_a_restarted_service_keeps_the_snapshot_of_its_death(tmp_path):
         with started([grower()], env=env, cwd=tmp_path) as service:
             service.stdin.write(b"fill 30\n")
             assert snapshot(tmp_path, number)["processes"][0]["pid"] == service.pid
+        # A second run gives the first only a moment to finish with the name.
+        final_report(tmp_path / "app.json")
     assert largest_holder(snapshot(tmp_path, 1))["name"] == "g_buffers"
 
 

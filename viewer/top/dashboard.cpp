@@ -22,6 +22,7 @@ profile::LiveQuery Dashboard::next_query(bool is_sample_due) {
 
 void Dashboard::show(profile::LiveView answer) {
   using State = profile::LiveView::State;
+  is_frozen_ = is_paused_;
   processes_ = std::move(answer.processes);
   sort_as_tree(processes_);
   if (answer.state == State::ended && !std::exchange(has_ended_, true)) {

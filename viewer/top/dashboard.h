@@ -77,6 +77,7 @@ class Dashboard {
   std::optional<Span> message_;
   bool is_stale_ = false;
   bool is_paused_ = false;
+  bool is_frozen_ = false;  // It is paused, and no sample that was asked for earlier can still come.
   bool is_typing_ = false;
   bool has_ended_ = false;
   bool charts_recent_ = false;

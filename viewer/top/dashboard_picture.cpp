@@ -65,7 +65,7 @@ void Dashboard::draw_heading(ScreenSize size, Picture& picture) const {
   constexpr size_t kTallestChart = 4;
   if (!view_) return picture.lines.push_back({{has_ended_ ? "" : "Waiting for the first figures", Style::faint}});
   const profile::LiveSummary& summary = view_->summary;
-  picture.lines.push_back(title_line(*view_, has_ended_ ? "ENDED  " : is_paused_ ? "PAUSED  " : "", size.columns));
+  picture.lines.push_back(title_line(*view_, has_ended_ ? "ENDED  " : is_frozen_ ? "PAUSED  " : "", size.columns));
   if (page_ == Page::help) return;
   std::vector<Line> charts;
   if (const size_t height = std::min(size.rows / kRowsPerChartRow, kTallestChart); height > 0 && page_ == Page::lines) {

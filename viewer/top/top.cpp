@@ -17,6 +17,19 @@ using Answer = std::optional<profile::LiveView>;
 using ProcessStage = profile::LiveView::State;
 
 constexpr auto kStartingGap = 20ms;
+constexpr char kHasNotJoined[] = "the program is not being traced. It may be statically linked, or setuid";
+
+// A program that cannot load the library seems to be starting for ever.
+class StartTimer {
+ public:
+  bool is_overdue(const profile::LiveView& view) {
+    if (view.state != ProcessStage::starting) since_ = TopClock::now();
+    return TopClock::now() - since_ > 10s;
+  }
+
+ private:
+  TopClock::time_point since_ = TopClock::now();
+};
 
 template <class Result>
 bool is_ready(const std::future<Result>& future) {
@@ -70,6 +83,10 @@ class LiveLoop {
     if (ending_.has_program_ended) return false;
     const bool is_first = view->state == ProcessStage::running && view->summary.interval_ns == 0;
     if (is_timed_ || is_first) next_sample_ = TopClock::now() + gap_after(*view, is_first);
+    if (start_timer_.is_overdue(*view)) {
+      next_sample_ = TopClock::now() + 1s;
+      dashboard_.say(kHasNotJoined, Style::notice);
+    }
     if (dashboard_.is_stale()) return true;
     dashboard_.show(std::move(*view));
     must_draw_ = true;
@@ -117,6 +134,7 @@ class LiveLoop {
   const LiveSource& source_;
   Dashboard dashboard_;
   TopEnding ending_;
+  StartTimer start_timer_;
   std::future<Answer> answer_;
   std::future<std::string> snapshot_;
   TopClock::time_point next_sample_ = TopClock::now();
@@ -135,10 +153,16 @@ TopEnding watch_once(const LiveSource& source, profile::LiveQuery query) {
   // Enough for a program that reaches its real self through a few execs, each of which starts the figures anew.
   constexpr int kMostSamples = 4;
   TopEnding ending{.order = query.order};
+  StartTimer start_timer;
   for (int samples = 0; samples < kMostSamples;) {
     Answer view = source.ask(query);
     ending.has_program_ended = !view || view->state == ProcessStage::ended;
     if (ending.has_program_ended) break;
+    if (start_timer.is_overdue(*view)) {
+      ending.has_not_joined = true;
+      ending.messages.emplace_back(kHasNotJoined);
+      break;
+    }
     if (view->state == ProcessStage::starting) {
       std::this_thread::sleep_for(kStartingGap);
       continue;

@@ -10,7 +10,7 @@ namespace tracelens::viewer {
 
 // The first two functions are called on other threads, and `ask` may still be running when the view has closed.
 struct LiveSource {
-  // Nothing once the collector has ended with its processes. Throws UserError.
+  // Nothing once the collector has ended. Throws UserError.
   std::function<std::optional<profile::LiveView>(const profile::LiveQuery&)> ask;
   // Returns the file's path. Throws UserError.
   std::function<std::string(const profile::LiveProcessRow&, bool with_holders)> write_snapshot;
@@ -20,7 +20,8 @@ struct LiveSource {
 };
 
 struct TopEnding {
-  bool has_program_ended = false;
+  bool has_program_ended = false;              // Or is exiting, or is no longer recorded.
+  bool has_not_joined = false;                 // watch_once() has given up waiting for that.
   std::optional<profile::LiveView> last_view;  // Of the lines, unless there was none.
   profile::LiveOrder order{};
   std::vector<std::string> messages;  // What became of each snapshot.

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/select.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -23,22 +24,33 @@ static void await_input(void) {
 }
 
 static void count_signal(int signal) { signals += signal != 0; }
+static void say_handled(int signal) { (void)signal, say("handled\n"); }
 static void wait_in_handler(int signal) { (void)signal, await_input(); }
+
+// As a worker of PostgreSQL does for all its life.
+static void wait_in_handler_of_idle_thread(const char* call) {
+  sigset_t usr1, none;
+  sigemptyset(&none);
+  sigemptyset(&usr1);
+  sigaddset(&usr1, SIGUSR1);
+  sigprocmask(SIG_BLOCK, &usr1, NULL);
+  signal(SIGUSR1, wait_in_handler);
+  raise(SIGUSR1);
+  if (strcmp(call, "sigprocmask") == 0) sigprocmask(SIG_SETMASK, &none, NULL);
+  if (strcmp(call, "pselect") == 0) pselect(0, NULL, NULL, NULL, NULL, &none);
+  say("returned\n");
+}
+
 static int wait_in_loader(struct dl_phdr_info* info, size_t size, void* data) {
   (void)info, (void)size, (void)data;
   await_input();
   return 1;
 }
 
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec + time.tv_nsec * 1e-9;
-}
-
 // Each signal must end one wait, and nothing else may.
 static void answer_signals(const char* call) {
   sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal}, NULL);
+  sigaction(SIGUSR2, &(struct sigaction){.sa_handler = say_handled, .sa_flags = SA_RESTART}, NULL);
   sigset_t usr1, none;
   sigemptyset(&none);
   sigemptyset(&usr1);
@@ -72,13 +84,6 @@ static void copy_for_ever(void) {
   for (;;) memcpy(to, from, sizeof to);
 }
 
-static void write_much(void) {
-  static char bytes[1 << 20];
-  say("ready\n");
-  memset(bytes, '.', sizeof bytes);
-  say(write(STDOUT_FILENO, bytes, sizeof bytes) == sizeof bytes ? "whole\n" : "short\n");
-}
-
 static void wait_on_small_stack(void) {
   static ucontext_t fiber, back;
   static struct { char below[4096], stack[1536]; } area;
@@ -99,16 +104,17 @@ static void wait_on_small_stack(void) {
 int main(int count, char** arguments) {
   const char* where = arguments[count - 1];
   if (strcmp(where, "handler") == 0) signal(SIGUSR1, wait_in_handler), raise(SIGUSR1);
+  if (strcmp(where, "idle handler") == 0) wait_in_handler_of_idle_thread(arguments[1]);
   if (strcmp(where, "loader") == 0) dl_iterate_phdr(wait_in_loader, NULL);
   if (strcmp(where, "signals") == 0) answer_signals(arguments[1]);
   if (strcmp(where, "malloc") == 0) allocate_for_ever();
   if (strcmp(where, "memcpy") == 0) copy_for_ever();
-  if (strcmp(where, "write") == 0) write_much();
   if (strcmp(where, "fiber") == 0) wait_on_small_stack();
   if (strcmp(where, "sleep") == 0) {
+    struct timespec left = {1000, 0};
+    signal(SIGUSR1, count_signal);
     say("ready\n");
-    const double start = now();
-    const int result = nanosleep(&(struct timespec){2, 0}, NULL);
-    printf("%d %.3f\n", result, now() - start);
+    nanosleep(&(struct timespec){1000, 0}, &left);
+    printf("%d %.3f\n", signals, 1000 - left.tv_sec - left.tv_nsec * 1e-9);
   }
 }

@@ -1,0 +1,127 @@
+// A stop makes a blocking write, send or full receive return with only some of its bytes moved, which few programs
+// expect. So whoever has stopped the thread sends it through a routine that moves the rest, one buffer at a time and
+// with the same system call, and then goes on as if the first call had moved it all.
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace tracelens::protocol {
+
+inline bool is_receive(long call) { return call == SYS_recvfrom || call == SYS_recvmsg; }
+
+// Whether a call with these arguments waits until all its bytes are moved, on a descriptor that blocks.
+inline bool moves_all_bytes(long call, const std::array<uint64_t, 6>& arguments) {
+  if (call == SYS_write || call == SYS_writev) return true;
+  const uint64_t flags = arguments[call == SYS_sendmsg || call == SYS_recvmsg ? 2 : 3];
+  if (is_receive(call)) return (flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK)) == MSG_WAITALL;
+  return (call == SYS_sendto || call == SYS_sendmsg) && (flags & MSG_DONTWAIT) == 0;
+}
+
+// The routine's frame, which ends just below the thread's red zone.
+struct RestOfTransfer {
+  struct Buffer {
+    uint64_t start;
+    uint64_t bytes;
+  };
+  // The kernel's msghdr.
+  struct Message {
+    uint64_t name, name_bytes, buffers, buffer_count, control, control_bytes, flags;
+  };
+
+  static uint64_t address_below(uint64_t stack_pointer) { return stack_pointer - 128 - sizeof(RestOfTransfer); }
+
+  uint64_t call;
+  uint64_t moved;
+  uint64_t arguments[3];  // Those after the descriptor.
+  Buffer buffer;
+  uint64_t next_buffer;  // In the program's array.
+  uint64_t buffers_left;
+  Message message;
+  uint64_t own_arguments[4];  // The thread goes on with these registers,
+  uint64_t pc;                // from here.
+};
+
+// A system call as it has returned.
+struct EndedCall {
+  long number;
+  std::array<uint64_t, 6> arguments;
+  int64_t result;
+  uint64_t stack_pointer;
+  uint64_t pc;
+};
+
+// Nothing if the call is whole, or no such transfer. `read(address, value)` reads the thread's memory, and returns
+// whether it could. The caller must know that a receive is from a stream: a datagram is short by nature.
+template <class Read>
+std::optional<RestOfTransfer> plan_rest(const EndedCall& call, Read read) {
+  // These concern the start of a transfer, or count the calls.
+  constexpr uint64_t kOnlyOnce = 0x20000000 | 0x4000000;  // MSG_FASTOPEN and MSG_ZEROCOPY
+  if (call.result <= 0 || !moves_all_bytes(call.number, call.arguments)) return std::nullopt;
+  const auto [descriptor, second, third, fourth, fifth, sixth] = call.arguments;
+  RestOfTransfer rest{.call = static_cast<uint64_t>(call.number),
+                      .moved = static_cast<uint64_t>(call.result),
+                      .own_arguments = {second, third, fourth, fifth},
+                      .pc = call.pc};
+  const bool has_message = call.number == SYS_sendmsg || call.number == SYS_recvmsg;
+  if (has_message) {
+    RestOfTransfer::Message own{};
+    // The kernel has overwritten the size of the room for descriptors, and a receive without that room would drop them.
+    if (!read(second, own) || (call.number == SYS_recvmsg && own.control != 0)) return std::nullopt;
+    rest.next_buffer = own.buffers;
+    rest.buffers_left = own.buffer_count;
+  } else if (call.number == SYS_writev) {
+    rest.next_buffer = second;
+    rest.buffers_left = static_cast<uint32_t>(third);
+  } else {
+    rest.buffer = {second, third};
+  }
+  uint64_t skipped = rest.moved;
+  for (; skipped >= rest.buffer.bytes; --rest.buffers_left, rest.next_buffer += sizeof rest.buffer) {
+    skipped -= rest.buffer.bytes;
+    if (rest.buffers_left == 0 || !read(rest.next_buffer, rest.buffer)) return std::nullopt;
+  }
+  rest.buffer = {rest.buffer.start + skipped, rest.buffer.bytes - skipped};
+
+  const uint64_t frame = RestOfTransfer::address_below(call.stack_pointer);
+  rest.message = {.buffers = frame + offsetof(RestOfTransfer, buffer), .buffer_count = 1};
+  if (has_message) {
+    rest.arguments[0] = frame + offsetof(RestOfTransfer, message);
+    rest.arguments[1] = third & ~kOnlyOnce;
+  } else if (call.number == SYS_writev) {
+    rest.arguments[0] = rest.message.buffers;
+    rest.arguments[1] = 1;
+  } else {
+    rest.arguments[0] = rest.buffer.start;
+    rest.arguments[1] = rest.buffer.bytes;
+    rest.arguments[2] = fourth & ~kOnlyOnce;
+  }
+  return rest;
+}
+
+// The routine for x86-64, of which the library and the stub of `attach` each have a copy. It starts with the stack
+// pointer at its frame. A system call leaves the address after itself in rcx, and may change the flags.
+static_assert(offsetof(RestOfTransfer, buffer) == 40 && offsetof(RestOfTransfer, own_arguments) == 128);
+static_assert(sizeof(RestOfTransfer) == 168);
+#define TRACELENS_MOVE_REST_X86_64(after_call)                                         \
+  "1: mov 16(%rsp), %rsi; mov 24(%rsp), %rdx; mov 32(%rsp), %r10; xor %r8d, %r8d\n"    \
+  "   mov (%rsp), %eax; syscall\n" after_call                                          \
+  ":  test %rax, %rax; js 3f\n"                                                        \
+  "   add %rax, 8(%rsp)\n"                                                             \
+  "   cmp %rax, 48(%rsp); jne 3f\n" /* The program's own signal has cut this short. */ \
+  "2: decq 64(%rsp); js 3f\n"                                                          \
+  "   mov 56(%rsp), %rsi; addq $16, 56(%rsp)\n"                                        \
+  "   lodsq; mov %rax, 40(%rsp); lodsq; mov %rax, 48(%rsp)\n"                          \
+  "   test %rax, %rax; jz 2b\n" /* An empty receive would wait. */                     \
+  "   jmp 1b\n"                                                                        \
+  "3: mov 8(%rsp), %rax; lea 128(%rsp), %rcx\n"                                        \
+  "   mov (%rcx), %rsi; mov 8(%rcx), %rdx; mov 16(%rcx), %r10; mov 24(%rcx), %r8\n"    \
+  "   mov 32(%rcx), %rcx; add $296, %rsp\n"
+
+}  // namespace tracelens::protocol
