@@ -48,7 +48,7 @@ async function timed({ click, select, search, row, point, key, scroll, range }) 
 // By allocations, since every site has some. No step waits for the page to prepare anything.
 const STEPS = [
   ["open the flame graph", { click: "Flame graph" }],
-  ["zoom in", { row: 3 }],
+  ["zoom in", { row: 2 }],
   ["zoom out", { click: "Reset zoom" }],
   ["scroll", { scroll: 80 }],
   ["search", { search: "alloc|parse" }],

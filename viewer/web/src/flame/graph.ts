@@ -6,8 +6,8 @@ import type { Stacks, Tree } from "../model/tree";
 import { type Bunch, FunctionSorter } from "./sorter";
 
 /**
- * One function at one place in a flame graph. Bottom-up, its children take its arrays over: its `keys` then change their
- * order, and its `nodes` are lost.
+ * One function at one place in a flame graph. Bottom-up, its children take its arrays over: its `keys` and `amounts` then change
+ * their order, and its `nodes` are lost.
  */
 export interface Box extends Bunch {
   parent: Box | null;
@@ -36,7 +36,9 @@ export class FlameGraph {
     this.weights = this.byKey(siteWeights);
     this.sorter = cached(sorters, model, () => new FunctionSorter(model));
     const keys = bottomUp ? positiveIndices(siteWeights) : new Int32Array(1);
-    this.root = { func: 0, parent: null, depth: 0, weight: sum(siteWeights), nodes: keys.slice(), keys };
+    const amounts = new Float64Array(keys.length);
+    gather(amounts, this.weights, keys);
+    this.root = { func: 0, parent: null, depth: 0, weight: sum(amounts), nodes: keys.slice(), keys, amounts };
   }
 
   /** Another figure of the sites, in the form that `total` takes. Keys are sites bottom-up, and nodes top-down. */
@@ -88,20 +90,21 @@ export class FlameGraph {
   }
 
   /** The box's frames, which differ in their line, heaviest first. */
-  lines({ keys, depth }: Box): [frame: number, weight: number][] {
+  lines({ keys, amounts, depth }: Box): [frame: number, weight: number][] {
     const nodes = keys.slice();
     for (let level = 0; this.bottomUp && level < depth; level++) this.stepUp(nodes, level, nodes);
     const weights = new Map<number, number>();
     for (let at = 0; at < nodes.length; at++) {
       const frame = this.shape.tree.frame[nodes[at]];
-      weights.set(frame, (weights.get(frame) ?? 0) + this.weights[keys[at]]);
+      weights.set(frame, (weights.get(frame) ?? 0) + amounts[at]);
     }
     return [...weights].sort((a, b) => b[1] - a[1] || a[0] - b[0]);
   }
 
   private findChildren(parent: Box): Box[] {
+    const depth = parent.depth + 1;
     return (this.bottomUp ? this.callers(parent) : this.callees(parent))
-      .map(({ func, weight, nodes, keys }): Box => ({ func, parent, depth: parent.depth + 1, weight, nodes, keys }))
+      .map(({ func, weight, nodes, keys, amounts }): Box => ({ func, parent, depth, weight, nodes, keys, amounts }))
       .sort((a, b) => b.weight - a.weight || a.func - b.func);
   }
 
@@ -109,7 +112,8 @@ export class FlameGraph {
     const { input } = this.sorter;
     this.stepUp(box.nodes, box.depth, input.nodes);
     input.keys.set(box.keys);
-    return this.sorter.sort(this.weights, box);
+    input.amounts.set(box.amounts);
+    return this.sorter.sort(box);
   }
 
   /** From one row of a bottom-up graph to the next. Row 0 has sites, not nodes. */
@@ -121,9 +125,11 @@ export class FlameGraph {
   private callees(box: Box): Bunch[] {
     const { input } = this.sorter;
     const count = this.listCallees(box, input.nodes);
-    input.keys.set(input.nodes.subarray(0, count));
+    const found = input.nodes.subarray(0, count);
+    input.keys.set(found);
+    gather(input.amounts, this.weights, found);
     const nodes = new Int32Array(count);
-    return this.sorter.sort(this.weights, { nodes, keys: nodes });
+    return this.sorter.sort({ nodes, keys: nodes, amounts: new Float64Array(count) });
   }
 
   /** Those that have some weight. Returns how many there are. */
@@ -147,6 +153,10 @@ export class FlameGraph {
     }
     return count;
   }
+}
+
+function gather(amounts: Float64Array, weights: Float64Array, keys: Int32Array): void {
+  for (let at = 0; at < keys.length; at++) amounts[at] = weights[keys[at]];
 }
 
 /** For a tree that is not in preorder: the children that have some weight, each node's from its entry in `starts`. */

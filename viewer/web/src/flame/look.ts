@@ -1,4 +1,5 @@
 import { styleColor } from "../app/session";
+import { cached } from "../model/cached";
 import type { Code } from "../model/code";
 import type { Unit } from "../model/metrics";
 import type { Search } from "../model/search";
@@ -39,6 +40,7 @@ export function makeLook(
     if (!changes.has(box)) changes.set(box, graph.total(box, after) - graph.total(box, before));
     return changes.get(box) as number;
   };
+  const shades = new Map<number, string>();
   const fill = (box: Box) => {
     if (search?.funcs[box.func]) return color.match;
     if (sides) {
@@ -47,7 +49,8 @@ export function makeLook(
     }
     if (!box.parent) return color.even;
     // A shade of its own lets the eye follow a function through the graph.
-    return mix(color[hueOf(code.funcs[box.func])], color.even, ((box.func * 0.618) % 1) * 0.45);
+    const shade = () => mix(color[hueOf(code.funcs[box.func])], color.even, ((box.func * 0.618) % 1) * 0.45);
+    return cached(shades, box.func, shade);
   };
   return {
     fill,

@@ -1,5 +1,6 @@
 import type { HeapSample, Process } from "../profile/schema";
-import { countByKey, heaviest, positiveIndices, type Scope, sum } from "./scope";
+import { Listing } from "./listing";
+import { countByKey, firstRows, indicesWhere, positiveIndices, type Scope, sum } from "./scope";
 
 /** What a site held. A sample lists only the largest sites, so `most` can be above `least`. */
 export interface Held {
@@ -37,7 +38,7 @@ export function secondsIn({ start_ns }: Process, time_ns: number): number {
 }
 
 interface Moment extends Level {
-  listed: Map<number, { bytes: number; rows: number }>;
+  listed: Listing;
   /** The bytes of all unlisted rows together, and the most that one of them can hold. */
   unlisted: number;
   smallest: number;
@@ -58,7 +59,7 @@ export class History {
     const samples = [...process.heap_samples, peakSample(process)].sort((a, b) => a.time_ns - b.time_ns);
     this.moments = samples.map((sample) => momentOf(sample, process, siteOfRow));
     // A process starts with nothing, which gives the first sample something to be compared with.
-    this.moments.unshift({ seconds: 0, heap: 0, listed: new Map(), unlisted: 0, smallest: 0 });
+    this.moments.unshift({ seconds: 0, heap: 0, listed: new Listing(new Int32Array(0), []), unlisted: 0, smallest: 0 });
     const { time_ns, heap_bytes } = process.timeline;
     this.levels = Array.from(time_ns, (time, at) => ({ seconds: secondsIn(process, time), heap: heap_bytes[at] }));
     this.visible = VISIBLE * process.totals.peak_bytes;
@@ -67,13 +68,17 @@ export class History {
 
   /** The sites that were highest at any moment. */
   largest(limit: number, include: (site: number) => boolean): number[] {
-    const highest = new Float64Array(this.rowsOfSite.length);
+    const highest = new Map<number, number>();
     for (const { listed } of this.moments) {
-      listed.forEach(({ bytes }, site) => {
-        if (bytes > highest[site] && include(site)) highest[site] = bytes;
-      });
+      const { sites, bytes } = listed;
+      // One that is not among a moment's largest cannot get among the largest of all by that moment.
+      const included = indicesWhere(sites.length, (at) => bytes[at] > 0 && include(sites[at]));
+      for (const at of firstRows(included, limit, (a, b) => bytes[b] - bytes[a])) {
+        highest.set(sites[at], Math.max(bytes[at], highest.get(sites[at]) ?? 0));
+      }
     }
-    return heaviest(highest, limit);
+    const ranked = [...highest].sort((a, b) => b[1] - a[1]);
+    return ranked.slice(0, limit).map(([site]) => site);
   }
 
   nearest(seconds: number): number {
@@ -130,12 +135,10 @@ export class History {
   changed(from: number, to: number): number[] {
     const [first, last] = [this.moments[from].listed, this.moments[to].listed];
     const sites: number[] = [];
-    first.forEach(({ bytes }, site) => {
-      if (bytes !== (last.get(site)?.bytes ?? 0)) sites.push(site);
-    });
-    last.forEach(({ bytes }, site) => {
-      if (bytes > 0 && !first.has(site)) sites.push(site);
-    });
+    for (const site of first.sites) if (first.bytesOf(site) !== last.bytesOf(site)) sites.push(site);
+    for (let at = 0; at < last.sites.length; at++) {
+      if (last.bytes[at] > 0 && first.find(last.sites[at]) < 0) sites.push(last.sites[at]);
+    }
     return sites;
   }
 
@@ -146,7 +149,9 @@ export class History {
   }
 
   held(moment: Moment, site: number): Held {
-    const { bytes, rows } = moment.listed.get(site) ?? { bytes: 0, rows: 0 };
+    const at = moment.listed.find(site);
+    const bytes = at < 0 ? 0 : moment.listed.bytes[at];
+    const rows = at < 0 ? 0 : moment.listed.rows[at];
     return { least: bytes, most: bytes + Math.min(moment.unlisted, moment.smallest * (this.rowsOfSite[site] - rows)) };
   }
 }
@@ -161,20 +166,15 @@ function peakSample({ heap_sites, peak_ns, totals }: Process): HeapSample {
 
 function momentOf(sample: HeapSample, process: Process, siteOfRow: Int32Array): Moment {
   const { heap_sites } = process;
-  const listed: Moment["listed"] = new Map();
+  const sites = new Int32Array(sample.rows);
+  for (let at = 0; at < sites.length; at++) sites[at] = siteOfRow[sample.sites[at]];
+  const listed = new Listing(sites, sample.bytes);
   const unlisted = Math.max(0, sample.heap_bytes - sum(sample.bytes));
   // A sample lists all the threads' rows of a function and stack together, so one listed row may be tiny.
   const sums = new Map<string, number>();
-  for (let at = 0; at < sample.rows; at++) {
-    const bytes = sample.bytes[at];
-    if (unlisted > 0) {
-      const key = `${heap_sites.function[sample.sites[at]]} ${heap_sites.stack[sample.sites[at]]}`;
-      sums.set(key, (sums.get(key) ?? 0) + bytes);
-    }
-    const site = siteOfRow[sample.sites[at]];
-    if (site < 0) continue;
-    const known = listed.get(site);
-    listed.set(site, { bytes: (known?.bytes ?? 0) + bytes, rows: (known?.rows ?? 0) + 1 });
+  for (let at = 0; unlisted > 0 && at < sample.rows; at++) {
+    const key = `${heap_sites.function[sample.sites[at]]} ${heap_sites.stack[sample.sites[at]]}`;
+    sums.set(key, (sums.get(key) ?? 0) + sample.bytes[at]);
   }
   const smallest = [...sums.values()].reduce((least, bytes) => Math.min(least, bytes), sample.heap_bytes);
   return { seconds: secondsIn(process, sample.time_ns), heap: sample.heap_bytes, listed, unlisted, smallest };

@@ -21,6 +21,8 @@ export interface Model {
   /** `code.frames[i].func`, as a column for the inner loops. */
   functionOf: Int32Array;
   tree: Tree;
+  /** The function of each node, in as few bytes as will do: a bottom-up graph reads millions at random. */
+  functionAt: Uint16Array | Int32Array;
   /** The same nodes with their recursion folded. On a large tree that takes too long to do at a click. */
   folded: Stacks;
   sites: Record<Kind, Sites>;
@@ -59,8 +61,10 @@ export function buildModel(profiles: Profile[], role: Model["role"]): Model {
   const firstAt = new Int32Array(place.length);
   const sites = Object.fromEntries(KINDS.map((kind, index) => [kind, numberSites(keys[index], place, firstAt)]));
   const functionOf = Int32Array.from(code.frames, (frame) => frame.func);
-  const folded = foldRecursion(tree, functionOf, code.funcs.length);
-  return { role, profiles, code, functionOf, tree, folded, sites: sites as Record<Kind, Sites> };
+  const functionAt = new (code.funcs.length <= 2 ** 16 ? Uint16Array : Int32Array)(tree.frame.length);
+  for (let node = 0; node < functionAt.length; node++) functionAt[node] = functionOf[tree.frame[node]];
+  const folded = foldRecursion(tree, functionAt, code.funcs.length);
+  return { role, profiles, code, functionOf, tree, functionAt, folded, sites: sites as Record<Kind, Sites> };
 }
 
 function addStacks({ nodes, frames }: Profile, frameIds: Int32Array, stacks: TreeBuilder): Int32Array {

@@ -74,17 +74,17 @@ export function selfTotals({ tree, node }: Shape, weights: Float64Array, groups:
 }
 
 /** The weight of the stacks through a function: in all, by the frame that calls it, by its callee, and by its own frame. */
-export function neighbourTotals({ tree, code, functionOf }: Model, totals: Float64Array, func: number) {
+export function neighbourTotals({ tree, code, functionAt }: Model, totals: Float64Array, func: number) {
   const { parent, frame, span } = tree;
   const [whole, callees] = [new OncePerStack(1), new OncePerStack(code.funcs.length)];
   const [callers, lines] = [new OncePerStack(code.frames.length), new OncePerStack(code.frames.length)];
   for (let node = 1; node < totals.length; node += totals[node] === 0 ? span[node] : 1) {
-    if (functionOf[frame[node]] === func) {
+    if (functionAt[node] === func) {
       whole.add(0, node, span[node], totals[node]);
       lines.add(frame[node], node, span[node], totals[node]);
       if (parent[node] !== 0) callers.add(frame[parent[node]], node, span[node], totals[node]);
     }
-    if (functionOf[frame[parent[node]]] === func) callees.add(functionOf[frame[node]], node, span[node], totals[node]);
+    if (functionAt[parent[node]] === func) callees.add(functionAt[node], node, span[node], totals[node]);
   }
   return { total: whole.weights[0], callers: callers.weights, callees: callees.weights, lines: lines.weights };
 }

@@ -100,7 +100,7 @@ export class TreeBuilder {
  * a, b, c, b, d becomes a, b, d. Every remaining pair of caller and callee is real. Only the parents change, so
  * siblings may have the same frame.
  */
-export function foldRecursion({ parent, frame }: Tree, functionOf: Int32Array, functions: number): Stacks {
+export function foldRecursion({ parent, frame }: Tree, functionAt: ArrayLike<number>, functions: number): Stacks {
   const folded = new Int32Array(parent.length);
   // The folded stack of the current node, by level, and the level at which each function was last put on it.
   const nodeAt = new Int32Array(functions + 1);
@@ -111,11 +111,11 @@ export function foldRecursion({ parent, frame }: Tree, functionOf: Int32Array, f
   for (let node = 1; node < parent.length; node++) {
     for (; path[top] !== parent[node]; top -= 4) {
       nodeAt[path[top + 1]] = path[top + 2];
-      levelOf[functionOf[frame[path[top]]]] = path[top + 3];
+      levelOf[functionAt[path[top]]] = path[top + 3];
     }
-    const func = functionOf[frame[node]];
+    const func = functionAt[node];
     const earlier = levelOf[func];
-    const recurs = earlier > 0 && earlier <= path[top + 1] && functionOf[frame[nodeAt[earlier]]] === func;
+    const recurs = earlier > 0 && earlier <= path[top + 1] && functionAt[nodeAt[earlier]] === func;
     const level = recurs ? earlier : path[top + 1] + 1;
     top += 4;
     if (top === path.length) path = resized(path, 2 * top);
