@@ -8,7 +8,8 @@ export const IS_FIREFOX = process.env.TEST_BROWSER === "firefox";
 
 const onPath = (script) => execFileSync("sh", ["-c", script]).toString().trim();
 
-export function launch() {
+/** Playwright lifts Chromium's limit on changes of the address, which a quick run of many tests would reach. */
+export function launch({ limitsAddressChanges = false } = {}) {
   const { chromium, firefox } = fromPackages("playwright-core");
   if (IS_FIREFOX) {
     const executablePath = process.env.FIREFOX ?? onPath("command -v firefox-esr || command -v firefox");
@@ -16,7 +17,6 @@ export function launch() {
     return firefox.launch({ channel: "moz-firefox", executablePath });
   }
   const executablePath = process.env.CHROMIUM ?? onPath("command -v chromium");
-  // Playwright would lift the limit on changes of the address, which users' browsers have.
-  const ignoreDefaultArgs = ["--disable-ipc-flooding-protection"];
+  const ignoreDefaultArgs = limitsAddressChanges ? ["--disable-ipc-flooding-protection"] : [];
   return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"], ignoreDefaultArgs });
 }

@@ -63,9 +63,9 @@ export function emptyPage() {
 const PATIENCE_MS = 120_000;
 
 /** Runs each of `cases` as a test, with a function that loads a page afresh. */
-export function pageTests(title, cases) {
+export function pageTests(title, cases, browserOptions) {
   test(title, async (suite) => {
-    const browser = await launch();
+    const browser = await launch(browserOptions);
     try {
       const page = await browser.newPage();
       page.setDefaultTimeout(PATIENCE_MS);

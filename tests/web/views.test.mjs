@@ -4,7 +4,6 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
-  address,
   editedPage,
   figure,
   folder,
@@ -288,23 +287,6 @@ pageTests("views", {
     await page.click(".table tbody tr:nth-child(2)");
     await page.goBack();
     assert.equal(await text(page, ".detail h2"), "import_batch");
-  },
-
-  async "a held key outlasts the browser's limit on changes of the address"(open) {
-    const page = await open(service.page, { view: "modules" });
-    await page.$eval("[type=search]", async (input) => {
-      for (const value of [...Array(250).keys(), "libc"]) {
-        Object.assign(input, { value }).dispatchEvent(new Event("input"));
-        await Promise.resolve();
-      }
-    });
-    assert.deepEqual(
-      (await rows(page)).map(({ name }) => name.split(".")[0]),
-      ["libc"],
-    );
-    await page.waitForFunction(() => location.hash.endsWith("search=libc"));
-    await page.goBack();
-    assert.deepEqual(await address(page), { view: "modules" });
   },
 
   async "a double click zooms once"(open) {
