@@ -20,6 +20,11 @@ target_compile_definitions(trace PRIVATE TRACELENS_COMMAND_FROM_LIBRARY="../bin/
 target_compile_options(trace PRIVATE -O2 -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics
   -fno-stack-protector -fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_FORTIFY_SOURCE)
 
+if(TRACELENS_CPU STREQUAL "x86_64")
+  # Without this, a prefetch for writing is one for reading. Every 64-bit CPU has the instruction or ignores it.
+  target_compile_options(trace PRIVATE -mprfchw)
+endif()
+
 # The usual way through each of these hooks then lies in one line of the cache.
 set_source_files_properties(hooks/heap.cpp PROPERTIES COMPILE_OPTIONS -falign-functions=64)
 

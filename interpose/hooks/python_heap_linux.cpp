@@ -120,7 +120,7 @@ struct Pymalloc {
   [[gnu::noinline]] static void traced_free(void* context, void* given) {
     {
       const HeldBlock block(given);
-      CodeTable::note_free(block);
+      CodeTable::note_free_of_intact(block);
       record_python_free(block);
       given = block;
     }
@@ -239,7 +239,7 @@ struct Mimalloc {
 
 // Where every object is from malloc, only the end of code objects is of interest.
 void free_object_of_malloc(void* context, void* block) {
-  if (FreeFilter::may_matter(block)) CodeTable::note_free(block);
+  if (FreeFilter::may_matter(block)) CodeTable::note_free_of_intact(block);
   wrapped(Domain::objects).free(context, block);
 }
 

@@ -13,6 +13,7 @@ namespace {
 using stale_words::clear_sparingly;
 
 constexpr uintptr_t kAddressLimit = uintptr_t{1} << 48;
+constexpr size_t kWordBytes = sizeof(stale_words::Word);
 constexpr size_t kSmallBlock = 256;
 constexpr size_t kAlwaysSearched = 1024;
 
@@ -20,6 +21,8 @@ constexpr size_t kAlwaysSearched = 1024;
 constinit std::atomic<uintptr_t> lowest_address = kAddressLimit;
 size_t (*usable_size)(void*);
 bool is_enabled = false;
+constinit std::atomic<uint32_t> searches = 0;
+constinit std::atomic<bool> uses_masks = false;  // For glibc's small blocks.
 // Before glibc 2.34, debugging aids and programs can take malloc over through this, and lay blocks out differently.
 constexpr void* kNoHook = nullptr;
 void* const* malloc_hook = &kNoHook;
@@ -66,8 +69,10 @@ bool clear_resident_pages(char* start, char* end, uintptr_t lowest) {
 bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   constexpr size_t kSmallestPage = 4096;
   if (bytes > kAlwaysSearched && !clearing_allowance::is_left()) return false;
-  if (bytes > kSmallestPage) return clear_resident_pages(start, start + bytes, lowest);
-  // Such a range has no page to itself.
+  // The pages at the ends are shared with other blocks or their headers.
+  const size_t before_page = -reinterpret_cast<uintptr_t>(start) % kSmallestPage;
+  if (bytes > kSmallestPage && bytes >= before_page + kSmallestPage)
+    return clear_resident_pages(start, start + bytes, lowest);
   if (bytes > kAlwaysSearched) clearing_allowance::take(bytes, bytes);
   clear_sparingly(start, start + bytes, lowest);
   return true;
@@ -97,8 +102,8 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   }
   if (heap == Heap::libc) to = size_with_slack(block, to);
   // Whole words alone, since the block may end where a guard starts.
-  from = (from + sizeof(stale_words::Word) - 1) / sizeof(stale_words::Word) * sizeof(stale_words::Word);
-  to = to / sizeof(stale_words::Word) * sizeof(stale_words::Word);
+  from = (from + kWordBytes - 1) / kWordBytes * kWordBytes;
+  to = to / kWordBytes * kWordBytes;
   if (to <= from) return;
   // Writing every word is faster than choosing, and glibc's headers have touched the pages of all small blocks anyway.
   const bool is_glibcs = heap == Heap::libc && !inherited.allocator_is_foreign;
@@ -107,17 +112,29 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
     return erase_frames_of_search();
   }
   char* const start = static_cast<char*>(block);
-  if (to - from == sizeof(stale_words::Word)) return clear_sparingly(start + from, start + to, lowest);
+  if (to - from == kWordBytes) return clear_sparingly(start + from, start + to, lowest);
   for (; to - from > stale_words::kMostAtOnce; from += stale_words::kLine) {
     stale_words::clear_at_once(start + from, stale_words::kLine, lowest);
   }
   stale_words::clear_at_once(start + from, to - from, lowest);
 }
 
+[[gnu::noinline]] void clear_any_range(void* block, size_t from, size_t to, Heap heap) {
+  clear_range(block, from, to, heap);
+  cpu::erase_scratch_registers();
+  // In a virtual machine, asking the CPU takes as long as thousands of searches, so a short program never does.
+  constexpr uint32_t kSearchesBeforeAsking = 4096;
+  if (searches.load(std::memory_order_relaxed) < kSearchesBeforeAsking && ++searches == kSearchesBeforeAsking) {
+    uses_masks = stale_words::find_wide_vectors() && !inherited.allocator_is_foreign && malloc_hook == &kNoHook;
+  }
+}
+
 }  // namespace
 
 void start_clearing_stale_addresses() {
   is_enabled = inherited.settings.sample_bytes == 0 && !inherited.heap_is_hidden && inherited.settings.scans_at_exit;
+  uses_masks = false;
+  searches = 0;
   // _Fork came with 2.34. A lookup that fails would leave a message for the program's dlerror.
   if (!inherited.allocator_is_foreign && platform::redirect_definition(inherited.libc, "_Fork", nullptr) == nullptr) {
     if (void* hook = platform::next_definition("__malloc_hook")) malloc_hook = static_cast<void* const*>(hook);
@@ -130,9 +147,17 @@ void start_clearing_stale_addresses() {
 }
 
 void clear_stale_addresses(void* block, size_t from, size_t to, Heap heap) {
-  if (!is_enabled) return;
-  clear_range(block, from, to, heap);
-  cpu::erase_scratch_registers();
+  const auto address = reinterpret_cast<uintptr_t>(block);
+  const uintptr_t lowest = lowest_address.load(std::memory_order_relaxed);
+  if (uses_masks.load(std::memory_order_relaxed) && heap == Heap::libc &&
+      address / 2 - lowest < kAddressLimit / 2 - lowest) [[likely]] {
+    const size_t first = (from + kWordBytes - 1) / kWordBytes;
+    const size_t words = static_cast<const stale_words::Word*>(block)[-1] / kWordBytes - 1;
+    if (words <= kAlwaysSearched / kWordBytes && first < words) [[likely]] {
+      return stale_words::clear_with_masks(static_cast<stale_words::Word*>(block) + first, words - first, lowest);
+    }
+  }
+  if (is_enabled) clear_any_range(block, from, to, heap);
 }
 
 size_t bytes_kept_by_realloc(void* block) { return usable_size != nullptr ? usable_size(block) : SIZE_MAX; }

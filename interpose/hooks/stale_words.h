@@ -47,4 +47,9 @@ void clear_sparingly(char* start, const char* end, uintptr_t lowest);
 // Clears whole lines with the widest vectors that this CPU has, and returns where it stopped. That may be at `start`.
 char* clear_lines_quickly(char* start, const char* end, uintptr_t lowest);
 
+// Until this is called, only pairs are used. Returns whether clear_with_masks() may be.
+bool find_wide_vectors();
+// For 1 to 240 aligned words. It leaves no address in a register or on the stack.
+void clear_with_masks(void* start, size_t words, uintptr_t lowest);
+
 }  // namespace tracelens::stale_words

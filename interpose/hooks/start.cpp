@@ -116,8 +116,8 @@ void study_process() {
   study_allocator();
   unwind::code_lookup = {find_code,        rule_without_table,   call_on_spare_stack, note_other_stack, map_own_memory,
                          unmap_own_memory, find_unindexed_entry, note_stack_start,    note_null_return};
-  inherited.runtime = {dotnet::module_seen, dotnet::thread_started, dotnet::rule_for_generated_code,
-                       python::module_loaded, python::find_stack};
+  inherited.runtime = {dotnet::module_seen,   dotnet::thread_started, dotnet::rule_for_generated_code,
+                       python::module_loaded, python::recall_stack,   python::find_stack};
   inherited.fork_detection = platform::detect_forks(&wiped_on_fork, sizeof wiped_on_fork);
 }
 

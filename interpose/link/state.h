@@ -72,7 +72,9 @@ struct RuntimeObserver {
   void (*thread_started)();
   unwind::Rule (*rule_for_generated_code)(uintptr_t call);
   void (*module_loaded)(const platform::Module& module);
-  // While `has_special_stacks`. False if the stack is to be the native one.
+  // While `has_special_stacks`: the slot of a stack that needs no sending, or else kNoSlot, and then the stack. False
+  // if that is to be the native one.
+  uint32_t (*recall_stack)(Lane& lane, const unwind::Cursor& caller);
   bool (*find_stack)(Lane& lane, const unwind::Cursor& caller, SentStack& stack);
 };
 

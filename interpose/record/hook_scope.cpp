@@ -35,6 +35,17 @@ bool describe_difference(unwind::StackWalker& walker, uint32_t count, char* text
 
 }  // namespace
 
+[[gnu::always_inline]] inline protocol::Ticks HookScope::write_stamp(Lane& lane) {
+  // Samples are too few to be worth it, and their bits in the live map must never be lost to a race.
+  const bool may_be_solo = !inherited.describes_events && !inherited.skips_unknown_frees && !this_thread().shared &&
+                           !compares_pids(inherited.fork_detection);
+  protocol::RingWriter& writer = reserve(lane, 1);
+  const protocol::Ticks stamp =
+      wiped_on_fork.solo.stamp(lane, may_be_solo, [] { return protocol::unique_stamp(inherited.settings); });
+  writer.put(protocol::stamp_word(stamp));
+  return stamp;
+}
+
 Lane* HookScope::enter_and_stamp(uintptr_t sp) {
   const ThreadState& thread = this_thread();
   if (thread.muted != 0) return nullptr;
@@ -81,17 +92,6 @@ constinit StandingAdvice standing_advice{};
 void HookScope::write_advice(Lane& lane, protocol::Advice advice, protocol::Word first, protocol::Word second) {
   const protocol::Word fields[] = {static_cast<protocol::Word>(advice), first, second};
   write_message(lane, protocol::MessageType::scan_advice, fields, {}, {});
-}
-
-protocol::Ticks HookScope::write_stamp(Lane& lane) {
-  // Samples are too few to be worth it, and their bits in the live map must never be lost to a race.
-  const bool may_be_solo = !inherited.describes_events && !inherited.skips_unknown_frees && !this_thread().shared &&
-                           !compares_pids(inherited.fork_detection);
-  protocol::RingWriter& writer = reserve(lane, 1);
-  const protocol::Ticks stamp =
-      wiped_on_fork.solo.stamp(lane, may_be_solo, [] { return protocol::unique_stamp(inherited.settings); });
-  writer.put(protocol::stamp_word(stamp));
-  return stamp;
 }
 
 protocol::Ticks HookScope::stamp() { return write_stamp(*lane_); }
@@ -143,7 +143,7 @@ void HookScope::record_call(protocol::MessageType type, const protocol::CallReco
     return {fit_in_record(lane, stack.delta), stack.new_slot};
   }
   const uint32_t slot = lane.walker.recall(caller);
-  if (slot != unwind::StackMemo::kNoSlot) return {{protocol::StackDelta::kRecalled, slot}};
+  if (slot != unwind::kNoSlot) return {{protocol::StackDelta::kRecalled, slot}};
   const protocol::StackDelta delta = lane.walker.walk(caller, wiped_on_fork.rules);
   return {fit_in_record(lane, delta), lane.walker.remember(caller)};
 }
@@ -170,13 +170,13 @@ void HookScope::record_call(protocol::MessageType type, const protocol::CallReco
   }
   __builtin_prefetch(&ring[head + 64], 1);
   lane.writer.skip(count);
-  if (stack.new_slot != unwind::StackMemo::kNoSlot) lane.writer.put(protocol::remember_word(stack.new_slot));
+  if (stack.new_slot != unwind::kNoSlot) lane.writer.put(protocol::remember_word(stack.new_slot));
   lane.writer.publish();
 }
 
-void HookScope::record_with_walk(Lane& lane, unwind::Cursor caller, protocol::Word first, size_t size) {
+void HookScope::record_with_walk(Lane& lane, const unwind::Cursor& caller, protocol::Word first, size_t size) {
   const SentStack stack = walk(lane, caller);
-  if (stack.new_slot != unwind::StackMemo::kNoSlot) clearing_allowance::grant_for_new_stack();
+  if (stack.new_slot != unwind::kNoSlot) clearing_allowance::grant_for_new_stack();
   protocol::RingWriter& writer = reserve(lane, 4 + stack.delta.frames());
   writer.put(first, (size < protocol::kSizeFollows ? size : protocol::kSizeFollows) << protocol::StackDelta::kBits |
                         stack.delta.pack());
@@ -184,12 +184,11 @@ void HookScope::record_with_walk(Lane& lane, unwind::Cursor caller, protocol::Wo
   finish_with_stack(lane, stack);
 }
 
-void HookScope::write_message_with_stack(Lane& lane, unwind::Cursor caller, protocol::MessageType type,
+void HookScope::write_message_with_stack(Lane& lane, const unwind::Cursor& caller, protocol::MessageType type,
                                          std::span<const protocol::Word> fields, std::string_view text) {
   const uint32_t slot = recall(lane, caller);
-  write_message(
-      lane, type, fields, text,
-      slot != unwind::StackMemo::kNoSlot ? SentStack{{protocol::StackDelta::kRecalled, slot}} : walk(lane, caller));
+  write_message(lane, type, fields, text,
+                slot != unwind::kNoSlot ? SentStack{{protocol::StackDelta::kRecalled, slot}} : walk(lane, caller));
 }
 
 void HookScope::write_message(Lane& lane, protocol::MessageType type, std::span<const protocol::Word> fields,
@@ -230,8 +229,8 @@ SentStack HookScope::walk_with_libunwind(Lane& lane, const unwind::Cursor& calle
   const SentStack stack{delta, walker.remember(caller)};
   ++inherited.shared.header().verified_stacks;
   char text[128] = "unwinders differ: the memo recalls another stack than the walk finds";
-  const bool memo_is_wrong = recalled != unwind::StackMemo::kNoSlot && stack.new_slot != unwind::StackMemo::kNoSlot &&
-                             recalled != stack.new_slot;
+  const bool memo_is_wrong =
+      recalled != unwind::kNoSlot && stack.new_slot != unwind::kNoSlot && recalled != stack.new_slot;
   if (memo_is_wrong ||
       describe_difference(walker, ask_libunwind(walker.addresses(), walker.capacity() + 1), text, sizeof text)) {
     write_message(lane, protocol::MessageType::warning, {}, text, {});

@@ -15,7 +15,7 @@ namespace tracelens {
 // A stack as a record carries it.
 struct SentStack {
   protocol::StackDelta delta = protocol::kNoStack;
-  uint32_t new_slot = unwind::StackMemo::kNoSlot;
+  uint32_t new_slot = unwind::kNoSlot;
 };
 
 // What holds for the rest of the process's life, and for its forked children. Each new thread repeats it.
@@ -57,7 +57,7 @@ class HookScope {
     }
     const uint32_t slot = recall(*lane_, caller_);
     const protocol::Word first = block.record(protocol::Kind::allocation, function);
-    if (slot == unwind::StackMemo::kNoSlot || size >= protocol::kSizeFollows)
+    if (slot == unwind::kNoSlot || size >= protocol::kSizeFollows)
       return record_with_walk(*lane_, caller_, first, size);
     protocol::RingWriter& writer = reserve(*lane_, 2);
     writer.put(first, size << protocol::StackDelta::kBits |
@@ -118,7 +118,7 @@ class HookScope {
       lane.walker.forget();
     }
     if (inherited.has_special_stacks) [[unlikely]] {
-      return unwind::StackMemo::kNoSlot;
+      return inherited.runtime.recall_stack(lane, caller);
     }
     return lane.walker.recall(caller);
   }
@@ -129,8 +129,8 @@ class HookScope {
   static void send_deep_stack(Lane& lane, protocol::StackDelta delta);
   static void finish_with_stack(Lane& lane, SentStack stack);
 
-  static void record_with_walk(Lane& lane, unwind::Cursor caller, protocol::Word first, size_t size);
-  static void write_message_with_stack(Lane& lane, unwind::Cursor caller, protocol::MessageType type,
+  static void record_with_walk(Lane& lane, const unwind::Cursor& caller, protocol::Word first, size_t size);
+  static void write_message_with_stack(Lane& lane, const unwind::Cursor& caller, protocol::MessageType type,
                                        std::span<const protocol::Word> fields, std::string_view text);
   static Lane* enter_and_stamp(uintptr_t sp);
   static protocol::Ticks write_stamp(Lane& lane);

@@ -145,10 +145,9 @@ bool was_left_by_longjmp(const Lane& lane, uintptr_t sp) {
 
 void prepare_lanes() { pthread_key_create(&ending_key, on_thread_end); }
 
-Lane* idle_lane(uintptr_t sp) {
+Lane* find_idle_lane(uintptr_t sp) {
   ThreadState& thread = this_thread();
   const bool has_lane = thread.lane != nullptr && thread.generation == inherited.generation;
-  if (has_lane && !thread.shared && thread.lane->busy == 0) return thread.lane;
   const platform::ErrnoKeeper keeper;
   const bool is_guest = thread.shared && is_vfork_child();
   if (!has_lane && !is_guest) give_thread_a_lane(thread);

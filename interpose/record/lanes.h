@@ -38,7 +38,12 @@ inline constexpr size_t kMostLaneBatches = 128;
 void prepare_lanes();
 
 // The calling thread's lane that no hook is using. Null if there is no more room.
-Lane* idle_lane(uintptr_t sp);
+Lane* find_idle_lane(uintptr_t sp);
+[[gnu::always_inline]] inline Lane* idle_lane(uintptr_t sp) {
+  const ThreadState& thread = this_thread();
+  const bool has_lane = thread.lane != nullptr && thread.generation == inherited.generation;
+  return has_lane && !thread.shared && thread.lane->busy == 0 ? thread.lane : find_idle_lane(sp);
+}
 
 // Sees to it that so many more threads can get a lane without a system call.
 void reserve_lanes(uint32_t count);

@@ -56,6 +56,11 @@ constexpr uintptr_t return_address_depth(uintptr_t frame_pointer_depth) { return
 #endif
 }
 
+// The two halves of the full product, XORed.
+[[gnu::always_inline]] inline uint64_t folded_product(uint64_t left, uint64_t right) {
+  return left * right ^ static_cast<uint64_t>(__uint128_t{left} * right >> 64);
+}
+
 // A signal handler on Linux returns to these instructions: mov x8, #139; svc #0.
 inline constexpr uint64_t kSignalReturnCode = 0xd4000001'd2801168;
 // How far above the stack pointer the kernel has then saved each register. kRegisterCount stands for the pc.

@@ -32,7 +32,7 @@ uint32_t StackMemo::remember(const Cursor& first) {
   for (uint32_t done = 0; done < layout.count; done += 4) {
     uint64_t four = 0;
     memcpy(&four, at + done, sizeof four);
-    identity = multiply(identity ^ four, kMixer);
+    identity = cpu::folded_product(identity ^ four, kMixer);
   }
   layout.identity = identity;
 
@@ -42,15 +42,13 @@ uint32_t StackMemo::remember(const Cursor& first) {
     used_ += (sizeof layout + layout.count * sizeof *at) / 8;
   }
   last_layout_ = guesses_[guess_] = known;
-  const uint64_t value = digest(layout, first);
-  digests_[value % protocol::kStackSlots] = value;
-  return value % protocol::kStackSlots;
+  return slots_.add(digest(layout, first));
 }
 
 void StackMemo::forget() {
   if (is_used_) {
     memset(guesses_, 0, sizeof guesses_), memset(by_identity_, 0, sizeof by_identity_);
-    memset(digests_, 0, sizeof digests_);
+    memset(&slots_, 0, sizeof slots_);
   }
   is_used_ = false;
   debt_ = 0;

@@ -8,16 +8,14 @@
 #include <cstring>
 #include <iterator>
 
-#include "interpose/protocol/records.h"
 #include "interpose/unwind/rule.h"
+#include "interpose/unwind/stack_slots.h"
 
 namespace tracelens::unwind {
 
 // Valid when all its bytes are zero.
 class StackMemo {
  public:
-  static constexpr uint32_t kNoSlot = UINT32_MAX;
-
   // The slot that remember() gave to this stack, or kNoSlot.
   [[gnu::always_inline]] uint32_t recall(const Cursor& first) {
     if (rest_ > 0) return --rest_, kNoSlot;
@@ -25,10 +23,9 @@ class StackMemo {
     const Layout& layout = layout_at(last_layout_ = guesses_[guess_]);
     // All of a layout lies in the thread's own stack, so it is safe to read whenever the stack pointer is the same.
     if (layout.sp != first.sp) return kNoSlot;
-    const uint64_t value = digest(layout, first);
-    if (digests_[value % protocol::kStackSlots] != value) return kNoSlot;
-    debt_ -= debt_ > 0 ? 1 : 0;
-    return value % protocol::kStackSlots;
+    const uint32_t slot = slots_.find(digest(layout, first));
+    if (slot != kNoSlot) debt_ -= debt_ > 0 ? 1 : 0;
+    return slot;
   }
 
   // After a failed recall() and a walk: whether to describe the stack with begin(), add() and remember().
@@ -66,22 +63,14 @@ class StackMemo {
   }
   Layout& layout_at(uint32_t unit) { return *reinterpret_cast<Layout*>(arena_ + size_t{unit} * 8); }
 
-  [[gnu::always_inline]] static uint64_t multiply(uint64_t left, uint64_t right) {
-    const __uint128_t product = __uint128_t{left} * right;
-    auto low = static_cast<uint64_t>(product);
-    auto high = static_cast<uint64_t>(product >> 64);
-    asm("" : "+r"(low), "+r"(high));  // Or GCC passes the halves through memory.
-    return low ^ high;
-  }
-
   // 64 bits, with a key for each position: two stacks of one thread are confused about once in 2^52 new ones.
   [[gnu::always_inline]] static uint64_t digest(const Layout& layout, const Cursor& first) {
     const uintptr_t* words = base(layout);
     uint64_t key = layout.identity;
-    uint64_t sum = multiply(first.pc ^ key, (layout.needs_fp != 0 ? first.fp : 0) ^ kMixer);
+    uint64_t sum = cpu::folded_product(first.pc ^ key, (layout.needs_fp != 0 ? first.fp : 0) ^ kMixer);
     for (const uint16_t *at = offsets(layout), *end = at + layout.count; at != end; at += 4) {
-      sum += multiply(words[at[0]] ^ (key += kMixer), words[at[1]] ^ kMixer);
-      sum += multiply(words[at[2]] ^ (key += kMixer), words[at[3]] ^ kMixer);
+      sum += cpu::folded_product(words[at[0]] ^ (key += kMixer), words[at[1]] ^ kMixer);
+      sum += cpu::folded_product(words[at[2]] ^ (key += kMixer), words[at[3]] ^ kMixer);
     }
     return sum;
   }
@@ -94,7 +83,7 @@ class StackMemo {
   bool is_used_;
   uint16_t guesses_[1 << kGuessBits];
   uint16_t by_identity_[1 << kGuessBits];
-  uint64_t digests_[protocol::kStackSlots];
+  StackSlots slots_;
   alignas(8) char arena_[kArenaUnits * 8];
 };
 

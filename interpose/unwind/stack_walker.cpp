@@ -274,15 +274,15 @@ StackDelta StackWalker::walk_innermost(const Cursor& first, RuleCache& rules) {
 }
 
 uint32_t StackWalker::describe_to_memo(const Cursor& first) {
-  if (depth_ == 0) return StackMemo::kNoSlot;
+  if (depth_ == 0) return kNoSlot;
   // The innermost return address is in `first`.
   if (!memo_.begin(first, depth_ - 1 + check_count_, buffers_.frames[1].sp,
                    buffers_.frames[depth_].needed_fp != kAnyFp))
-    return StackMemo::kNoSlot;
+    return kNoSlot;
   for (uint32_t number = 1; number < depth_; ++number) memo_.add(buffers_.frames[number].slot);
   for (uint32_t number = 0; number < check_count_; ++number) {
     // A wrong table can point anywhere.
-    if (reinterpret_cast<uintptr_t>(buffers_.checks[number].slot) < first.sp) return StackMemo::kNoSlot;
+    if (reinterpret_cast<uintptr_t>(buffers_.checks[number].slot) < first.sp) return kNoSlot;
     memo_.add(buffers_.checks[number].slot);
   }
   return memo_.remember(first);

@@ -26,10 +26,10 @@ class StackWalker {
     return walk_to_known_frame(first, rules);
   }
 
-  // The slot of a stack that needs no walk, or else of the one just walked, if it is worth one. Or StackMemo::kNoSlot.
+  // The slot of a stack that needs no walk, or else of the one just walked, if it is worth one. Or kNoSlot.
   [[gnu::always_inline]] uint32_t recall(const Cursor& first) { return memo_.recall(first); }
   uint32_t remember(const Cursor& first) {
-    return memo_.wants_stack() && previous_ == Previous::on_thread_stack ? describe_to_memo(first) : StackMemo::kNoSlot;
+    return memo_.wants_stack() && previous_ == Previous::on_thread_stack ? describe_to_memo(first) : kNoSlot;
   }
 
   void rouse_memo() { memo_.rouse(); }

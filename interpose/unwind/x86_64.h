@@ -50,6 +50,13 @@ constexpr uintptr_t code_address(uintptr_t return_address) { return return_addre
         "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "cc", "memory");
 }
 
+// The two halves of the full product, XORed. Given this in C++, GCC passes them through memory.
+[[gnu::always_inline]] inline uint64_t folded_product(uint64_t left, uint64_t right) {
+  uint64_t high = 0;
+  asm("mulq %2" : "+a"(left), "=d"(high) : "r"(right) : "cc");
+  return left ^ high;
+}
+
 // A signal handler on Linux returns to these instructions: mov $15, %rax; syscall.
 inline constexpr uint64_t kSignalReturnCode = 0x0f'0000000f'c0c748;
 // How far above the stack pointer the kernel has then saved each register. kRegisterCount stands for the pc.

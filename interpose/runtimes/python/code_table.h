@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "interpose/runtimes/python/interpreter.h"
+
 namespace tracelens::python {
 
 // For a code object that the calling thread is running, and which therefore stays alive.
@@ -29,6 +31,15 @@ class CodeTable {
         replace(entry, address, 0);
       }
     }
+  }
+
+  // The same, for an allocator that leaves a block's contents alone until it is freed. Its type is in the cache then.
+  [[gnu::always_inline]] static void note_free_of_intact(const void* block) {
+    const auto address = reinterpret_cast<uintptr_t>(block);
+    // The two words of an aligned object's header are in one page, however small the block.
+    const bool is_readable = address != 0 && address % (2 * sizeof address) == 0 && header_bytes_ == 0 &&
+                             interpreter.offsets.object_type == sizeof address;
+    if (!is_readable || read(address + sizeof address) == interpreter.code_type || !sees_frees()) note_free(block);
   }
 
   // How far a code object lies into its block, behind the header of Python's debugging allocator.

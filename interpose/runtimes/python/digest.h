@@ -6,11 +6,12 @@
 #include <cstring>
 #include <string_view>
 
+#include "interpose/unwind/cpu.h"
+
 namespace tracelens::python {
 
 [[gnu::always_inline]] inline uint64_t mix(uint64_t left, uint64_t right) {
-  const __uint128_t product = __uint128_t{left ^ 0x9e3779b97f4a7c15} * (right ^ 0xbf58476d1ce4e5b9);
-  return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
+  return cpu::folded_product(left ^ 0x9e3779b97f4a7c15, right ^ 0xbf58476d1ce4e5b9);
 }
 
 inline uint64_t mix_bytes(uint64_t digest, std::string_view bytes) {

@@ -8,8 +8,7 @@ namespace tracelens::python {
 namespace {
 
 using protocol::kInterpreterFrame;
-using protocol::kStackSlots;
-using unwind::StackMemo;
+using unwind::kNoSlot;
 using unwind::StackWalker;
 
 // A handler may have interrupted the interpreter while its frames were half linked.
@@ -68,7 +67,7 @@ void MixedStack::forget() {
   uint64_t summary = kept_[kept_count_].summary;
   if ((summary & kMayRunPython) == 0 && ends_early(walker)) summary |= kMayRunPython;
   if (may_be_in_signal_handler(walker)) summary &= ~kMayRunPython;
-  if (const uint32_t slot = may_remember ? walker.remember(caller) : StackMemo::kNoSlot; slot != StackMemo::kNoSlot) {
+  if (const uint32_t slot = may_remember ? walker.remember(caller) : kNoSlot; slot != kNoSlot) {
     summaries_[slot] = summary;
   }
   return summary;
@@ -121,25 +120,32 @@ protocol::StackDelta MixedStack::send(uint32_t count) {
   return {keep, count - keep};
 }
 
-SentStack MixedStack::find(Lane& lane, const unwind::Cursor& caller, bool& is_in_python) {
-  const bool has_memo = inherited.settings.unwinder == protocol::Unwinder::fast;
-  const uint32_t recalled = has_memo ? lane.walker.recall(caller) : StackMemo::kNoSlot;
-  const uint64_t summary = recalled != StackMemo::kNoSlot ? summaries_[recalled] : walk(lane, caller, has_memo);
-  const Frames frames =
-      (summary & kMayRunPython) != 0 && is_safe_moment(caller) ? Frames(lane.walker, caller.sp) : Frames();
-  is_in_python = !frames.empty();
+[[gnu::always_inline]] inline Frames MixedStack::frames_under(uint64_t summary, const Lane& lane,
+                                                              const unwind::Cursor& caller) {
+  return (summary & kMayRunPython) != 0 && is_safe_moment(caller) ? Frames(lane.walker, caller.sp) : Frames();
+}
 
-  const uint64_t digest = mix(frames.digest() + CodeTable::epoch(), summary + era_);
-  const uint32_t slot = digest % kStackSlots;
-  if (digests_[slot] == digest) [[likely]] {
-    return {{protocol::StackDelta::kRecalled, slot}};
-  }
-  if (recalled != StackMemo::kNoSlot) walk(lane, caller, false);
+[[gnu::always_inline]] inline uint64_t MixedStack::digest(uint64_t summary, const Frames& frames) const {
+  return mix(frames.digest() + CodeTable::epoch(), summary + era_);
+}
+
+uint32_t MixedStack::recall(Lane& lane, const unwind::Cursor& caller) {
+  const uint32_t recalled = lane.walker.recall(caller);
+  const uint64_t summary = recalled != kNoSlot ? summaries_[recalled] : walk(lane, caller, true);
+  const Frames frames = frames_under(summary, lane, caller);
+  is_in_python_ = !frames.empty();
+  return slots_.find(digest(summary, frames));
+}
+
+SentStack MixedStack::find(Lane& lane, const unwind::Cursor& caller) {
+  const uint64_t summary = walk(lane, caller, false);
+  const Frames frames = frames_under(summary, lane, caller);
+  is_in_python_ = !frames.empty();
+  // Listing the frames may change the epoch.
+  const uint64_t key = digest(summary, frames);
   const bool may_recall = frames.empty() || CodeTable::sees_frees();
   const protocol::StackDelta delta = send(interleave(lane.walker, frames));
-  if (!may_recall) return {delta};
-  digests_[slot] = digest;
-  return {delta, slot};
+  return {delta, may_recall ? slots_.add(key) : kNoSlot};
 }
 
 }  // namespace tracelens::python

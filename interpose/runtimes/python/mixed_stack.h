@@ -18,8 +18,11 @@ class MixedStack {
 
   // When the lane's walker has forgotten its stacks, and so must this.
   void forget();
-  // Sets `is_in_python` if any Python code is running.
-  SentStack find(Lane& lane, const unwind::Cursor& caller, bool& is_in_python);
+  // The slot of a stack that has been sent before, or kNoSlot. Only with the fast unwinder.
+  uint32_t recall(Lane& lane, const unwind::Cursor& caller);
+  SentStack find(Lane& lane, const unwind::Cursor& caller);
+  // Whether any Python code was running at the latest of those two.
+  bool is_in_python() const { return is_in_python_; }
 
  private:
   // A native frame that is not folded away, or kInterpreterFrame for a run of those that are.
@@ -32,6 +35,8 @@ class MixedStack {
   // A summary is a digest, with this bit set if Python's frames can be read under that native stack.
   static constexpr uint64_t kMayRunPython = 1;
 
+  static Frames frames_under(uint64_t summary, const Lane& lane, const unwind::Cursor& caller);
+  uint64_t digest(uint64_t summary, const Frames& frames) const;
   uint64_t walk(Lane& lane, const unwind::Cursor& caller, bool may_remember);
   void keep_frames(const unwind::StackWalker& walker, protocol::StackDelta delta);
   const Kept* after_start_up() const;
@@ -41,7 +46,8 @@ class MixedStack {
   uint64_t era_;
   uint32_t kept_count_;
   uint32_t sent_count_;
-  uint64_t digests_[protocol::kStackSlots];    // By slot of the ring.
+  bool is_in_python_;
+  unwind::StackSlots slots_;
   uint64_t summaries_[protocol::kStackSlots];  // By slot of the walker's memo, which the ring does not hear of.
   Kept kept_[protocol::kMaxFrames + 2];        // From 1, outermost first.
   Frame listed_[kMostFrames];

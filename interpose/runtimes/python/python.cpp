@@ -59,8 +59,11 @@ void begin_tracing() {
   });
 }
 
+bool is_interpreters(const unwind::Cursor& caller) { return interpreter.module.contains(cpu::code_address(caller.pc)); }
+
 // PYTHONMALLOC, -X dev and a second Py_Initialize each set the allocator anew, before the first object is made.
-void hook_allocator_again() {
+[[gnu::always_inline]] inline void keep_allocator_hooked(const MixedStack& stacks, const unwind::Cursor& caller) {
+  if (stacks.is_in_python() || !is_interpreters(caller)) return;
   if (interpreter.is_initialized() == 0 && may_change_allocator()) hook_allocator(false);
 }
 
@@ -94,6 +97,20 @@ void introduce_interpreter() {
   return true;
 }
 
+// Null if the stack is to be the native one.
+[[gnu::always_inline]] inline MixedStack* stacks_of(Lane& lane, const unwind::Cursor& caller) {
+  if (!inherited.settings.traces_python) return nullptr;
+  if (const Phase now = phase.load(std::memory_order_acquire); now != Phase::traced) [[unlikely]] {
+    if (now == Phase::mapped && is_interpreters(caller)) begin_tracing();
+    if (now == Phase::waiting) stop_waiting();
+    if (phase != Phase::traced) return nullptr;
+  }
+  if (lane.runtime_frames == nullptr || lane.walker.depth() == 0) [[unlikely]] {
+    if (!prepare_lane(lane)) return nullptr;
+  }
+  return static_cast<MixedStack*>(lane.runtime_state);
+}
+
 }  // namespace
 
 void module_loaded(const platform::Module& module) {
@@ -107,20 +124,19 @@ void module_loaded(const platform::Module& module) {
   phase = Phase::mapped;
 }
 
+uint32_t recall_stack(Lane& lane, const unwind::Cursor& caller) {
+  MixedStack* stacks = inherited.settings.unwinder == protocol::Unwinder::fast ? stacks_of(lane, caller) : nullptr;
+  if (stacks == nullptr) return unwind::kNoSlot;
+  const uint32_t slot = stacks->recall(lane, caller);
+  keep_allocator_hooked(*stacks, caller);
+  return slot;
+}
+
 bool find_stack(Lane& lane, const unwind::Cursor& caller, SentStack& stack) {
-  const auto is_called_by_interpreter = [&] { return interpreter.module.contains(cpu::code_address(caller.pc)); };
-  if (!inherited.settings.traces_python) return false;
-  if (const Phase now = phase.load(std::memory_order_acquire); now != Phase::traced) [[unlikely]] {
-    if (now == Phase::mapped && is_called_by_interpreter()) begin_tracing();
-    if (now == Phase::waiting) stop_waiting();
-    if (phase != Phase::traced) return false;
-  }
-  if (lane.runtime_frames == nullptr || lane.walker.depth() == 0) [[unlikely]] {
-    if (!prepare_lane(lane)) return false;
-  }
-  bool is_in_python = false;
-  stack = static_cast<MixedStack*>(lane.runtime_state)->find(lane, caller, is_in_python);
-  if (!is_in_python && is_called_by_interpreter()) hook_allocator_again();
+  MixedStack* stacks = stacks_of(lane, caller);
+  if (stacks == nullptr) return false;
+  stack = stacks->find(lane, caller);
+  keep_allocator_hooked(*stacks, caller);
   return true;
 }
 

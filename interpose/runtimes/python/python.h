@@ -12,6 +12,7 @@ void stop_waiting();
 
 // For RuntimeObserver.
 void module_loaded(const platform::Module& module);
+uint32_t recall_stack(Lane& lane, const unwind::Cursor& caller);
 bool find_stack(Lane& lane, const unwind::Cursor& caller, SentStack& stack);
 
 // When a session begins, once the modules that are loaded have been announced. The interpreter may be running.
