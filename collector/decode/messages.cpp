@@ -30,6 +30,7 @@ uint64_t RingStream::read_message(Word first) {
       body;  // NOLINT: filled as far as it is read
   const size_t body_words = header.fields + header.text_words();
   for (size_t number = 0; number < body_words; ++number) body[number] = reader_.peek(1 + number);
+  const auto lock = state_.lock_shared();
   const bool has_stack = header.stack.pack() != protocol::kNoStack.pack();
   const StackId stack = has_stack ? read_stack(header.stack, 1 + body_words) : StackId::empty;
   apply({header.type,

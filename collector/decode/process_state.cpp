@@ -24,6 +24,13 @@ ProcessState::ProcessState(SharedState& shared, Listener& listener, int64_t pid,
       timeline(start_ns),
       mappings(getpagesize()) {}
 
+void ProcessState::set_beside_others(bool is_so) {
+  if (is_so && !own_steps) own_steps.emplace();
+  // Its own cache has the steps that it needs, so it keeps to that one.
+  if (own_steps) steps = &*own_steps;
+  is_beside_others = is_so;
+}
+
 uint32_t ProcessState::add_thread(int64_t tid, std::string name) {
   if (threads.size() > kMaxThreads) {
     thread_of_tid.erase(tid);

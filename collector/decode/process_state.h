@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 
 #include "collector/decode/annotations.h"
 #include "collector/decode/clock.h"
@@ -27,12 +28,15 @@ struct SharedState {
   protocol::Settings settings;
   track::StackTree tree;
   StackDecoder stacks{tree};
+  StepCache steps;
   symbols::Locations locations;
   profile::StringTable strings;
   std::map<symbols::ModuleId, uint32_t> allocators_in_module;  // Of those that inspect/hidden_heaps has searched.
   std::map<std::pair<std::string, std::string>, std::string> links_to_programs;  // By executable and first argument.
   std::optional<EventLog> events;
   uint64_t max_memory = UINT64_MAX;
+  // For all of this and for the Listener, while several processes are drained at once.
+  std::recursive_mutex mutex;
 };
 
 // What a process says that concerns more than its own figures. Pids are in its own namespace.
@@ -72,12 +76,21 @@ struct ProcessState {
   void add_managed_sample(const jit::ManagedSample& sample);
   void describe(profile::Process& process);
 
+  // Whether other threads are draining other processes. This one then has a cache of its own, which needs no lock.
+  void set_beside_others(bool is_so);
+  std::unique_lock<std::recursive_mutex> lock_shared() {
+    return is_beside_others ? std::unique_lock(shared.mutex) : std::unique_lock<std::recursive_mutex>();
+  }
+
   SharedState& shared;
   Listener& listener;
   int64_t pid;
   bool inherits_blocks = false;   // Some live blocks were never recorded: a parent's, or libunwind's.
   bool has_older_blocks = false;  // From before an `attach`. Not even the library knows them.
+  bool is_beside_others = false;
   StackDecoder::Era era;
+  StepCache* steps = &shared.steps;
+  std::optional<StepCache> own_steps;
   symbols::AddressSpace space;
   track::HeapTracker heap;
   track::Timeline timeline;

@@ -50,6 +50,27 @@ track::SiteKey RingStream::key(Function function, StackId stack) const {
   return {function, stack, thread_};
 }
 
+[[gnu::always_inline]] inline StackId change_stack(RingStack& stack, protocol::StackDelta delta, protocol::Ring words,
+                                                   uint64_t position, ProcessState& state) {
+  const std::span missing = StackDecoder::apply(stack, delta, words, position, state.era, *state.steps);
+  if (!missing.empty()) [[unlikely]] {
+    const auto lock = state.lock_shared();
+    state.shared.stacks.descend_tree(missing, state.space, state.era, *state.steps);
+  }
+  return stack.levels[stack.depth].node;
+}
+
+[[gnu::noinline]] uint32_t site_beside_others(track::SiteKey key, ProcessState& state) {
+  uint32_t& guess = state.steps->site(key.stack());
+  if (state.heap.is_site(guess, key)) return guess;
+  const auto lock = state.lock_shared();
+  return guess = state.heap.site_for(key, state.shared.tree);
+}
+
+[[gnu::always_inline]] inline uint32_t site_for(track::SiteKey key, ProcessState& state) {
+  return state.is_beside_others ? site_beside_others(key, state) : state.heap.site_for(key, state.shared.tree);
+}
+
 // `offset` is where the frames start in the record.
 [[gnu::always_inline]] inline StackId decode_stack(RingStack& stack, protocol::StackDelta delta,
                                                    const protocol::RingReader& reader, uint64_t offset,
@@ -57,7 +78,7 @@ track::SiteKey RingStream::key(Function function, StackId stack) const {
   if (delta.keep == protocol::StackDelta::kAll) delta.keep = stack.depth;
   expect(delta.keep <= stack.depth && delta.keep + delta.add <= protocol::kMaxFrames &&
          offset + delta.add <= reader.available());
-  return state.shared.stacks.apply(stack, delta, reader.ring(), reader.position() + offset, state.space, state.era);
+  return change_stack(stack, delta, reader.ring(), reader.position() + offset, state);
 }
 
 [[gnu::always_inline]] inline RingStream::Filed& RingStream::filed(uint64_t slot) {
@@ -73,8 +94,7 @@ void RingStream::extend_stack(uint64_t keep, std::string_view frames) {
   const size_t add = frames.size() / sizeof(Word);
   expect(keep <= stack_.depth && keep + add <= protocol::kMaxFrames);
   const protocol::Ring words{nullptr, reinterpret_cast<Word*>(const_cast<char*>(frames.data())), UINT64_MAX};
-  state_.shared.stacks.apply(stack_, {static_cast<uint32_t>(keep), static_cast<uint32_t>(add)}, words, 0, state_.space,
-                             state_.era);
+  change_stack(stack_, {static_cast<uint32_t>(keep), static_cast<uint32_t>(add)}, words, 0, state_);
 }
 
 void RingStream::follow(track::Folding& folding, const std::vector<uint32_t>& merged_into) {
@@ -103,12 +123,11 @@ void RingStream::follow(track::Folding& folding, const std::vector<uint32_t>& me
     Filed& entry = filed(delta.add);
     site = entry.site;
     if (entry.function != protocol::index(function)) {
-      entry.site = site = state_.heap.site_for(key(function, entry.stack), state_.shared.tree);
+      entry.site = site = site_for(key(function, entry.stack), state_);
       entry.function = entry.site == site ? protocol::index(function) : kNoFunction;
     }
   } else {
-    site = state_.heap.site_for(key(function, decode_stack(stack_, delta, reader_, header_words, state_)),
-                                state_.shared.tree);
+    site = site_for(key(function, decode_stack(stack_, delta, reader_, header_words, state_)), state_);
     if (function == Function::posix_memalign || function == Function::memalign) [[unlikely]] {
       if (track::MemorySource* module = calling_module()) module->takes_aligned_blocks = true;
     }

@@ -29,8 +29,9 @@ void StackDecoder::replace_tree(track::StackTree tree) {
   pinned_ids_ = {};
 }
 
-StackId StackDecoder::descend_tree(StackId node, std::span<RingStack::Level> levels, symbols::AddressSpace& space,
-                                   Era era) {
+void StackDecoder::descend_tree(std::span<RingStack::Level> levels, symbols::AddressSpace& space, Era era,
+                                StepCache& cache) {
+  StackId node = levels.data()[-1].node;
   locations_.clear();
   for (const RingStack::Level& level : levels)
     locations_.push_back(space.locate(level.key - static_cast<uint64_t>(era)));
@@ -40,10 +41,9 @@ StackId StackDecoder::descend_tree(StackId node, std::span<RingStack::Level> lev
     const bool is_cut = node == StackId::empty && location != symbols::LocationId::none &&
                         space.lacks_callers(level.key - static_cast<uint64_t>(era));
     level.node = step_in(tree_, is_cut ? tree_.child(node, symbols::LocationId::cut) : node, location);
-    steps_[level.hash >> (64 - kStepBits)] = {level.key, node, level.node};
+    cache.step(level.hash) = {level.key, node, level.node};
     node = level.node;
   }
-  return node;
 }
 
 }  // namespace tracelens::decode

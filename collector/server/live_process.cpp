@@ -69,6 +69,7 @@ decode::RingMerger::Progress LiveProcess::drain(protocol::Ticks horizon) {
 void LiveProcess::give_up(const std::string& reason) {
   is_damaged_ = true;
   header().closed = 1;
+  const auto lock = state_.lock_shared();
   processes_.note_gap(profile::notice::kStoppedEarly,
                       fmt::format("tracing of process {} stopped early: {}", state_.pid, reason));
 }

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "collector/platform/kernel_features.h"
+#include "collector/server/drain.h"
 
 namespace tracelens::server {
 
@@ -34,15 +35,10 @@ Recording::Recording(const Options& options, const Launch& first, Starter starte
 }
 
 bool Recording::drain() {
-  const protocol::Ticks horizon = shared_.clock.calibrate();
-  bool is_behind = false;
-  for (const auto& process : live_) {
-    const decode::RingMerger::Progress progress = process->drain(horizon);
-    is_behind |= progress.is_behind;
-    has_changed_ |= progress.has_read;
-  }
+  const decode::RingMerger::Progress progress = drain_all(live_, shared_);
+  has_changed_ |= progress.has_read;
   if (shared_.events) shared_.events->flush();
-  return is_behind;
+  return progress.is_behind;
 }
 
 void Recording::take_events() {

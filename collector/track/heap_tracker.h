@@ -40,8 +40,9 @@ class HeapTracker {
   [[gnu::always_inline]] uint32_t site_for(SiteKey key, StackTree& tree) {
     uint32_t& first = tree.first_site(key.stack());
     if (first == IdIndex::kNone) return first = sites_.add({key});
-    return first < sites_.size() && sites_[first].key == key ? first : later_site_for(key);
+    return is_site(first, key) ? first : later_site_for(key);
   }
+  bool is_site(uint32_t number, SiteKey key) const { return number < sites_.size() && sites_[number].key == key; }
 
   [[gnu::always_inline]] void allocate(uint32_t number, uint64_t address, uint64_t size, uint32_t marks = 0) {
     put(address, {size, number, marks});

@@ -48,6 +48,19 @@ def test_the_profile_follows_the_stacks_and_not_the_length_of_the_run(tmp_path, 
     assert len(long["processes"][0]["heap_sites"]["count"]) == len(short["processes"][0]["heap_sites"]["count"])
 
 
+def test_processes_that_are_drained_side_by_side_get_the_figures_that_they_get_alone(tmp_path, scale):
+    def sites_of_each(script):
+        traced = run(tmp_path, ["sh", "-c", script, scale])
+        return [sorted(([frame.get("line") for frame in site["stack"]], site["count"], site["bytes"])
+                       for site in process["sites"] if "branch" in functions(site)[0])
+                for process in traced.report()["processes"] if process["command"][0] == str(scale)]
+
+    # Each stack differs from the last in all its frames, so the collector falls behind.
+    (alone,) = sites_of_each('"$0" 2 300000 11 0')
+    assert len(alone) >= 2048
+    assert sites_of_each('for copy in 1 2 3; do "$0" 2 300000 11 0 & done; wait') == [alone] * 3
+
+
 def collectors_peak(folder, command):
     """In bytes, and the profile. The collector is an orphan, so a process that adopts it learns its peak."""
     adopter = ("import ctypes, os, subprocess, sys; ctypes.CDLL(None).prctl(36, 1);"

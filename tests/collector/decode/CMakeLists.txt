@@ -1,1 +1,5 @@
 tracelens_unit_test(decode_test tracelens_collector)
+
+add_executable(rings_benchmark EXCLUDE_FROM_ALL rings_benchmark.cpp)
+tracelens_hosted(rings_benchmark)
+target_link_libraries(rings_benchmark PRIVATE tracelens_collector)
