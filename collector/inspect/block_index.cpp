@@ -21,6 +21,9 @@ void BlockIndex::add_cluster(uint32_t first, uint32_t last) {
   const Span span{blocks_.start(first), blocks_[last].end + 1};
   const auto shift = static_cast<unsigned>(std::bit_width(span.bytes() / (last - first + 1))) + 1;
   clusters_.push_back({span, shift, buckets_.size()});
+  const uint64_t first_zone = span.start >> kZoneBits;
+  for (uint64_t zone = first_zone; zone <= span.end >> kZoneBits && zone - first_zone < kZones; ++zone)
+    is_zone_used_[zone % kZones] = 1;
   // With one more at the end, to bound a search of the last.
   for (uint64_t bucket = 0; bucket <= (span.bytes() >> shift) + 1; ++bucket) {
     while (first < last && blocks_.start(first + 1) <= span.start + (bucket << shift)) ++first;
@@ -28,21 +31,10 @@ void BlockIndex::add_cluster(uint32_t first, uint32_t last) {
   }
 }
 
-const uint32_t* BlockIndex::bucket_of(uint64_t address) const {
-  const Cluster& cluster =
+bool BlockIndex::find_cluster(uint64_t address) const {
+  latest_cluster_ =
       *std::prev(std::ranges::upper_bound(clusters_, address, {}, [](const Cluster& each) { return each.span.start; }));
-  if (address >= cluster.span.end) return nullptr;
-  return &buckets_[cluster.first_bucket + ((address - cluster.span.start) >> cluster.shift)];
-}
-
-uint32_t BlockIndex::search(uint64_t address) const {
-  const uint32_t* bucket = bucket_of(address);
-  if (bucket == nullptr) return kNone;
-  uint32_t block = bucket[0];
-  for (uint32_t left = bucket[1] - bucket[0] + 1; left > 1; left -= left / 2) {
-    block += blocks_.start(block + left / 2) <= address ? left / 2 : 0;
-  }
-  return block;
+  return address < latest_cluster_.span.end;
 }
 
 }  // namespace tracelens::inspect

@@ -1,6 +1,8 @@
 // Finds the block that a word points into.
 #pragma once
 
+#include <array>
+
 #include "collector/inspect/block_list.h"
 
 namespace tracelens::inspect {
@@ -12,7 +14,10 @@ class BlockIndex {
   // `blocks` outlives this.
   explicit BlockIndex(const BlockList& blocks);
 
-  bool may_find(uint64_t address) const { return address - lowest_ < extent_; }
+  // Has no branch. Text looks like an address between the program's break and its mappings, so the range is not enough.
+  bool may_find(uint64_t address) const {
+    return (static_cast<int>(address - lowest_ < extent_) & is_zone_used_[(address >> kZoneBits) % kZones]) != 0;
+  }
   // Anywhere inside counts, and so does the start of an empty block.
   uint32_t find(uint64_t address) const {
     const uint32_t block = last_starting_by(address);
@@ -20,20 +25,34 @@ class BlockIndex {
   }
   static bool is_within(Span block, uint64_t address) { return address < block.end || address == block.start; }
   // The last block that starts no later than the address. It may be kNone if the address is past that block's end.
-  uint32_t last_starting_by(uint64_t address) const { return may_find(address) ? search(address) : kNone; }
-
-  // A search waits for memory twice. Calling these some way ahead, in this order, lets many such waits overlap.
-  void prefetch_bucket(uint64_t address) const {
-    if (may_find(address)) track::prefetch(bucket_of(address));
+  uint32_t last_starting_by(uint64_t address) const {
+    return may_find(address) ? search(bucket_of(address), address) : kNone;
   }
-  void prefetch_block(uint64_t address) const {
-    if (const uint32_t* bucket = may_find(address) ? bucket_of(address) : nullptr) {
-      blocks_.prefetch(bucket[0]);
-      blocks_.prefetch(bucket[1]);
-    }
+
+  // The same in steps, each of which waits for memory. Many searches can then overlap.
+  using Bucket = const uint32_t*;
+  // For an address that may_find() allows. Null if no block is near.
+  Bucket bucket_of(uint64_t address) const {
+    if (!latest_cluster_.span.contains(address) && !find_cluster(address)) return nullptr;
+    return &buckets_[latest_cluster_.first_bucket + ((address - latest_cluster_.span.start) >> latest_cluster_.shift)];
+  }
+  void prefetch_blocks(Bucket bucket) const { blocks_.prefetch(bucket[0]), blocks_.prefetch(bucket[1]); }
+  uint32_t search(Bucket bucket, uint64_t address) const {
+    if (bucket == nullptr) return kNone;
+    uint32_t block = bucket[0];
+    const auto halve = [&](uint32_t left) {
+      block += blocks_.start(block + left / 2) <= address ? left / 2 : 0;
+      return left - left / 2;
+    };
+    // Steps that may be needless cost less than a wrong guess at how many there are.
+    for (uint32_t left = halve(halve(halve(bucket[1] - bucket[0] + 1))); left > 1;) left = halve(left);
+    return block;
   }
 
  private:
+  static constexpr int kZoneBits = 35;
+  static constexpr size_t kZones = size_t{1} << (48 - kZoneBits);
+
   // Blocks that lie near each other, with a bucket for every two to four.
   struct Cluster {
     Span span;
@@ -42,14 +61,15 @@ class BlockIndex {
   };
 
   void add_cluster(uint32_t first, uint32_t last);
-  const uint32_t* bucket_of(uint64_t address) const;  // Null between clusters.
-  uint32_t search(uint64_t address) const;
+  bool find_cluster(uint64_t address) const;
 
   const BlockList& blocks_;
   std::vector<Cluster> clusters_;
   track::FlatArray<uint32_t> buckets_;  // The last block that starts no later than the bucket does.
   uint64_t lowest_ = 0;
   uint64_t extent_ = 0;
+  mutable Cluster latest_cluster_;
+  std::array<uint8_t, kZones> is_zone_used_{};
 };
 
 }  // namespace tracelens::inspect

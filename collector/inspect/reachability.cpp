@@ -51,12 +51,12 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
 }
 
 [[gnu::always_inline]] inline uint32_t Reachability::target_of(uint32_t source, std::span<const uint64_t> words,
-                                                               size_t position) {
+                                                               size_t position, BlockIndex::Bucket bucket) {
   const uint64_t address = without_tag(words[position]);
   if (has_chunks_) [[unlikely]] {
     if (const uint32_t chunk = chunk_target_of(words, position); chunk != BlockIndex::kNone) return chunk;
   }
-  const uint32_t target = index_.last_starting_by(address);
+  const uint32_t target = index_.search(bucket, address);
   if (target == BlockIndex::kNone || (options_.log == nullptr && is_reached_[target])) return BlockIndex::kNone;
   const Span block = blocks_[target];
   if (!BlockIndex::is_within(block, address)) {
@@ -84,6 +84,12 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
   return target;
 }
 
+[[gnu::always_inline]] inline uint32_t Reachability::target_of(uint32_t source, std::span<const uint64_t> words,
+                                                               size_t position) {
+  const uint64_t address = without_tag(words[position]);
+  return target_of(source, words, position, index_.may_find(address) ? index_.bucket_of(address) : nullptr);
+}
+
 void Reachability::add_roots(std::span<const uint64_t> words, uint64_t address) {
   for (size_t at = 0; at < words.size(); ++at) {
     const uint32_t block = target_of(kRoot, words, at);
@@ -105,26 +111,42 @@ uint64_t Reachability::end_with_slack(uint64_t address, std::span<const uint64_t
   return usable_.start == block.start ? std::clamp(usable_.end, block.end, most) : most;
 }
 
-void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
+// Of the words that lie in blocks. Which could be addresses is hard to predict, so that takes no branch.
+std::span<Reachability::Candidate> Reachability::find_candidates(uint64_t address, std::span<const uint64_t> words) {
   const uint64_t end = address + words.size_bytes();
-  candidates_.clear();
+  if (candidates_.size() <= words.size()) candidates_.resize(words.size() + 1);
+  Candidate* next = candidates_.data();
+  const int takes_all = has_chunks_ ? 1 : 0;
+  uint64_t at = 0;
   for (; next_ < blocks_.size() && blocks_.start(next_) < end; ++next_) {
     Span block = blocks_[next_];
     if (options_.slack != Slack::unused) block.end = end_with_slack(address, words);
+    const uint32_t source = next_;
     const uint64_t last = (std::clamp(block.end, address, end) - address) / kWord;
-    for (uint64_t at = (std::max(block.start, address) - address + kWord - 1) / kWord; at < last; ++at) {
-      if (index_.may_find(without_tag(words[at])) || has_chunks_)
-        candidates_.push_back({next_, static_cast<uint32_t>(at)});
+    for (at = std::max(at, (std::max(block.start, address) - address + kWord - 1) / kWord); at < last; ++at) {
+      next->source = source, next->position = static_cast<uint32_t>(at);
+      next += static_cast<int>(index_.may_find(without_tag(words[at]))) | takes_all;
     }
     if (block.end > end) break;
   }
+  return {candidates_.data(), next};
+}
+
+void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
   constexpr size_t kAhead = 32;
-  const auto address_at = [&](size_t number) { return without_tag(words[candidates_[number].position]); };
-  for (size_t at = 0; at < candidates_.size(); ++at) {
-    if (at + 2 * kAhead < candidates_.size()) index_.prefetch_bucket(address_at(at + 2 * kAhead));
-    if (at + kAhead < candidates_.size()) index_.prefetch_block(address_at(at + kAhead));
-    const auto [source, position] = candidates_[at];
-    const uint32_t target = target_of(source, words, position);
+  const std::span<Candidate> candidates = find_candidates(address, words);
+  const auto find_bucket = [&](Candidate& candidate) {
+    const uint64_t word = without_tag(words[candidate.position]);
+    candidate.bucket = !has_chunks_ || index_.may_find(word) ? index_.bucket_of(word) : nullptr;
+    track::prefetch(candidate.bucket);
+  };
+  std::ranges::for_each(candidates.first(std::min(2 * kAhead, candidates.size())), find_bucket);
+  for (size_t at = 0; at < candidates.size(); ++at) {
+    if (at + 2 * kAhead < candidates.size()) find_bucket(candidates[at + 2 * kAhead]);
+    if (at + kAhead < candidates.size() && candidates[at + kAhead].bucket != nullptr)
+      index_.prefetch_blocks(candidates[at + kAhead].bucket);
+    const auto [source, position, bucket] = candidates[at];
+    const uint32_t target = target_of(source, words, position, bucket);
     if (target == BlockIndex::kNone || target == source) continue;
     options_.log == nullptr ? add_pointer(source, target)
                             : log_pointer(source, address + position * kWord, target, words[position]);

@@ -89,11 +89,14 @@ class Reachability {
   struct Candidate {
     uint32_t source;
     uint32_t position;  // Among the words at hand.
+    BlockIndex::Bucket bucket;
   };
 
   // A block's link is its only target, or with this bit the place of its list, whose last entry has the bit too.
   static constexpr uint32_t kList = 1U << 31;
 
+  std::span<Candidate> find_candidates(uint64_t address, std::span<const uint64_t> words);
+  uint32_t target_of(uint32_t source, std::span<const uint64_t> words, size_t position, BlockIndex::Bucket bucket);
   uint32_t target_of(uint32_t source, std::span<const uint64_t> words, size_t position);
   uint32_t chunk_target_of(std::span<const uint64_t> words, size_t position) const;
   uint32_t chunk_around(uint32_t block) const;
