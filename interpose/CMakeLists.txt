@@ -20,6 +20,8 @@ target_compile_definitions(trace PRIVATE TRACELENS_COMMAND_FROM_LIBRARY="../bin/
 target_compile_options(trace PRIVATE -O2 -fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics
   -fno-stack-protector -fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -U_FORTIFY_SOURCE)
 
+# A vector load of two words that were just stored one by one waits until both have reached the cache.
+target_compile_options(trace PRIVATE -fno-tree-slp-vectorize)
 if(TRACELENS_CPU STREQUAL "x86_64")
   # Without this, a prefetch for writing is one for reading. Every 64-bit CPU has the instruction or ignores it.
   target_compile_options(trace PRIVATE -mprfchw)

@@ -32,7 +32,7 @@ def test_sizes_are_estimated_and_add_up(profile):
 def test_lifetimes_and_ages(profile):
     [lifespan] = group_of(profile, "scratch")["lifespans"]
     assert (lifespan["highest"], lifespan["blocks"]) == (0, 100_000)
-    # A loaded machine makes a life longer.
+    # A loaded machine makes a life longer, and can delay the collector's view of its start.
     [lifetime] = group_of(profile, "hold_a_while")["lifetimes"]
     assert lifetime["from_ns"] >= 20_000_000 and lifetime["blocks"] == 1
     leaf = group_of(profile, "leaf")

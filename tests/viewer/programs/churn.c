@@ -52,19 +52,17 @@ APART static void scratch(void) {
 
 APART static void hold_a_while(void) {
   void* block = malloc(4242);  // slow
-  usleep(50000);
+  usleep(250000);
   free(block);
 }
 
 int main(void) {
-  // A thread's first events all have their own times. Later ones get theirs from the collector, which may be late.
-  hold_a_while();
   descend(10);
   on_request();
   on_timer();
   two_lines();
   use_wrappers();
-  usleep(50000);  // The blocks that are kept get older.
+  hold_a_while();
   grow_by_realloc();
   scratch();
   return 0;
