@@ -81,7 +81,9 @@ def test_a_plugins_method_does_not_get_the_name_of_one_that_was_unloaded(version
         tracer.stdout.readline()
         assert tracelens("snapshot", pid, "-o", tmp_path / "before.json").returncode == 0
     assert "Shop.Dynamic.FirstPlugin" in json.loads((tmp_path / "before.json").read_text())["strings"]
-    (site,) = leak(report(tmp_path / "profile.json")["processes"][0], 70_016)
+    # The two leaks are one site if their whole stacks have had the same addresses.
+    (site,) = [site for site in report(tmp_path / "profile.json")["processes"][0]["sites"]
+               if site.get("unfreed_bytes") in (70_016, 70_015 + 70_016)]
     assert own_methods(site)[1].removesuffix(" or an earlier method at its address") == "Shop.Dynamic.OtherPlugin"
 
 
