@@ -58,6 +58,11 @@ size_t noise_length(std::string_view text) {
 
 std::string short_name(std::string_view function) {
   if (function.find_first_of("<([:") == kNowhere) return std::string(function);
+  // An F# name can have parentheses. Java's are dotted too, but end in their parameters, with no space before those.
+  const size_t bracket = function.find_first_of("<([:");
+  if (function.find('.') < bracket && function[bracket] == '(' &&
+      (function[bracket - 1] == ' ' || !function.ends_with(')')))
+    return std::string(function);
   std::string name;
   for (std::string_view rest = function; !rest.empty();) {
     size_t length = ends_with_operator(name) ? operator_length(rest) : 0;

@@ -86,7 +86,7 @@ def pretend_a_collection_never_ends(pid):
 
 
 def test_a_scan_in_the_middle_of_a_collection_passes_no_check(sdk, tmp_path):
-    command = [TRACELENS, "run", "-o", "profile.json", "--", *scenarios(10, "pid", "wait")]
+    command = [TRACELENS, "run", "-o", "profile.json", "--exit-wait", "10s", "--", *scenarios(10, "pid", "wait")]
     with running(command, cwd=tmp_path) as (_, pid):
         pretend_a_collection_never_ends(pid)
     (process,) = report(tmp_path / "profile.json")["processes"]

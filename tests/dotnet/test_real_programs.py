@@ -6,9 +6,9 @@ import pytest
 
 from support.dotnet import SOURCES, NoDotnet, build_command, environment, powershell, program, running
 from support.dotnet_reports import trace
-from support.dotnet_service import get_many
+from support.dotnet_service import get_many, step
 from support.dotnet_stacks import allocations_by_node, check_stacks
-from support.product import TRACELENS, execute
+from support.product import TRACELENS, execute, report, tracelens
 
 
 def test_a_web_server_under_load(sdk, tmp_path):
@@ -30,6 +30,27 @@ def test_a_web_server_under_load(sdk, tmp_path):
     source = (SOURCES / "Server/Program.cs").read_text().splitlines()
     assert any("WebApplication.CreateBuilder" in source[line - 1] for line in lines), "its PDB is embedded"
     assert compressions >= 300
+
+
+FSHARP_SCRIPT = """
+let cache = System.Collections.Generic.List<string>([ "small" ])
+let ``leaks (a lot)`` size = System.Runtime.InteropServices.Marshal.AllocHGlobal(size: int) |> ignore
+``leaks (a lot)`` 5_000_000
+printfn "%d" System.Environment.ProcessId
+stdin.ReadLine() |> ignore
+"""
+
+
+@pytest.mark.slow
+def test_an_fsharp_script_has_its_names_among_the_compilers_million_objects(sdk, tmp_path):
+    (tmp_path / "script.fsx").write_text(FSHARP_SCRIPT)
+    interpreter = max(sdk.parent.glob("sdk/*/FSharp/fsi.dll"))
+    command = [TRACELENS, "run", "-o", "profile.json", "--", sdk, interpreter, "--optimize-", "script.fsx"]
+    with running(command, cwd=tmp_path) as (_, pid):
+        assert tracelens("snapshot", pid, "--holders", "-o", tmp_path / "snapshot.json").returncode == 0
+    roots = report(tmp_path / "snapshot.json", "--match", "no site")["processes"][0]["gc_holders"]
+    assert 0 < step(roots, "FSI_0001.cache")["retained_bytes"] < 200
+    assert "FSI_0001.leaks (a lot)" in tracelens("report", tmp_path / "snapshot.json", "--by", "unfreed").stdout
 
 
 def test_dotnet_build(sdk, tmp_path):

@@ -8,6 +8,7 @@ namespace {
 TEST(Names, ShortensCpp) {
   EXPECT_EQ(short_name("std::vector<Item, std::allocator<Item> >::push_back(Item const&)"),
             "std::vector<…>::push_back");
+  EXPECT_EQ(short_name("java.util.List.add(java.lang.Object)"), "java.util.List.add");
   EXPECT_EQ(short_name("Pool<int>::size() const"), "Pool<int>::size");
   EXPECT_EQ(short_name("std::__cxx11::basic_string<char, std::char_traits<char> >::_M_create(unsigned long&)"),
             "std::basic_string<…>::_M_create");
@@ -26,8 +27,9 @@ TEST(Names, KeepsOperators) {
 }
 
 TEST(Names, LeavesOtherLanguagesAlone) {
-  for (const char* name : {"Program.<Main>$", "App.Program+<>c.<Run>b__0_0", "<Vec<u8> as Clone>::clone", "main.(*T).f",
-                           "libc.so.6+0x1234", "[stack cut]", "broken<(", "f(a>b"}) {
+  for (const char* name :
+       {"Program.<Main>$", "App.Program+<>c.<Run>b__0_0", "<Vec<u8> as Clone>::clone", "main.(*T).f",
+        "libc.so.6+0x1234", "[stack cut]", "broken<(", "f(a>b", "Shop.Cart.adds (at most) two", "Shop.grow (a lot)"}) {
     EXPECT_EQ(short_name(name), name);
   }
 }

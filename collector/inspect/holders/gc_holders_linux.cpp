@@ -115,6 +115,7 @@ class GcTreeBuilder {
     if (group.entries.empty()) return;
     const uint32_t type = group.is_variable ? GcStep::kNoType : objects_.sites[group.entries.front().block];
     const uint32_t root = steps_.child(GcStep::kTop, group.kind, group.name, group.type, type);
+    if (group.rank == static_cast<uint64_t>(GcRank::own_static)) steps_[root].is_own_field = true;
     for (const Entry entry : group.entries) {
       if (!is_taken_[entry.block])
         take(entry.block, group.is_variable ? step_by_type(root, objects_.sites[entry.block]) : root);
@@ -203,7 +204,9 @@ class GcTreeBuilder {
   // The samples do not tell which objects live. But where the other lines have allocated too few objects of this type
   // and size to account for half of the step, most of it must be from the one that leads.
   void find_allocating_line(GcStep& step) {
-    const auto* stacks = graph_.origins.find(step.shape.key);
+    // One sample stands for about this much, so less cannot be told from chance.
+    constexpr uint64_t kFewestBytes = 256 << 10;
+    const auto* stacks = step.row.bytes >= kFewestBytes ? graph_.origins.find(step.shape.key) : nullptr;
     if (stacks == nullptr) return;
     std::map<profile::FrameId, std::pair<uint64_t, profile::StackId>> lines;
     uint64_t total = 0;
@@ -214,9 +217,7 @@ class GcTreeBuilder {
     }
     const auto best = std::ranges::max_element(lines, {}, [](const auto& line) { return line.second.first; });
     const uint64_t by_others = total - best->second.first;
-    // One sample stands for about this much, so less cannot be told from chance.
-    constexpr uint64_t kFewestBytes = 256 << 10;
-    if (step.row.bytes < kFewestBytes || step.shape.lead < by_others + step.row.bytes / 2) return;
+    if (step.shape.lead < by_others + step.row.bytes / 2) return;
     if (best->second.first < step.row.bytes / 4) return;
     step.row.frame = best->first;
     step.row.stack = best->second.second;

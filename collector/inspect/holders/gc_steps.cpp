@@ -55,7 +55,7 @@ void GcSteps::write(Heaps heaps, std::vector<profile::Holder>& rows) const {
   for (size_t number = 1; number < steps_.size(); ++number) {
     profile::Holder row = row_for(heaps, steps_[number].row);
     const uint32_t parent = *row.parent;
-    if (size_of(steps_[number]) <= too_small) {
+    if (size_of(steps_[number]) <= (steps_[number].is_own_field ? 0 : too_small)) {
       if (parent == GcStep::kTop || row_of[parent]) add_figures(rests[parent], row);
       continue;
     }

@@ -35,6 +35,7 @@ struct GcStep {
   uint32_t depth = 0;
   uint32_t type = kNoType;  // Of the objects that lead into it.
   Majority<track::ManagedOrigins::Shape> shape;
+  bool is_own_field = false;  // It is written however small it is, so that a diff has its true size before it grew.
 };
 
 class GcSteps {

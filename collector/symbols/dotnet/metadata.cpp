@@ -60,7 +60,10 @@ std::vector<std::string> assembly_references(const MetadataTables& tables) {
 std::string field_name(const MetadataTables& tables, uint32_t type, uint32_t field) {
   if (last_row_up_to(tables, kFirstFieldOfType, field) != type) return {};
   const std::string_view name = tables.text(kFieldName, field);
-  // The compiler also writes a captured parameter as <name>P, and a local of an async method as <name>5__1.
+  // F# keeps a value or a record's field as name@, or as name@LINE.
+  if (const size_t mark = name.find_last_not_of("0123456789"); mark > 0 && mark < name.size() && name[mark] == '@')
+    return std::string(name.substr(0, mark));
+  // The C# compiler also writes a captured parameter as <name>P, and a local of an async method as <name>5__1.
   const size_t end = name.starts_with('<') ? name.find('>') : 0;
   return std::string(end > 1 && end != std::string_view::npos ? name.substr(1, end - 1) : name);
 }

@@ -1,5 +1,7 @@
-// The tests find each guilty line by its comment.
+// The tests find each guilty line by its comment. Where no field is to blame, the method must not be inlined, as it
+// could be once it is hot.
 using System.Reflection.Emit;
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Runtime.Loader;
 using System.Security.Cryptography;
@@ -51,6 +53,7 @@ static class Leaks
         if (name == "thread") Watch();
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     static void Serialize()
     {
         var overrides = new XmlAttributeOverrides();
@@ -79,6 +82,7 @@ static class Leaks
         Filters[calls].IsMatch($"order-{calls}:17"); // regex
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     static void LoadPlugin()
     {
         var context = new AssemblyLoadContext($"plugin {calls}", isCollectible: true); // context
@@ -95,9 +99,11 @@ static class Leaks
         await client.GetStringAsync(address); // client
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     static void Pin() => GCHandle.Alloc(new byte[20_000], GCHandleType.Pinned); // pinned
 
     static void Remember() => Orders.Add(new Order { Id = calls }); // list
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
     static void Watch() => new Thread(() => Thread.Sleep(Timeout.Infinite)) { IsBackground = true }.Start(); // thread
 }
