@@ -1,6 +1,7 @@
 #include "collector/track/timeline.h"
 
 #include <algorithm>
+#include <span>
 
 namespace tracelens::track {
 namespace {
@@ -34,6 +35,20 @@ uint64_t sample_price_ns(const HeapTracker& heap) {
   constexpr uint64_t kRankingNs = 1000;
   constexpr uint32_t kMostRanked = 8192;
   return kBaseNs + heap.site_count() * kReadingNs + std::min(heap.site_count(), kMostRanked) * kRankingNs;
+}
+
+// Whether the heap has lately crossed this level again and again, as that of a busy server does.
+bool is_jitter(std::span<const profile::HeapSample> samples, uint64_t bytes) {
+  constexpr size_t kLately = 12;
+  constexpr int kCrossings = 3;
+  samples = samples.last(std::min(kLately, samples.size()));
+  int crossings = 0;
+  for (size_t at = 1; at < samples.size(); ++at) {
+    const auto [low, high] = std::minmax(samples[at - 1].heap_bytes, samples[at].heap_bytes);
+    const uint64_t margin = (high - low) / 4;
+    if (bytes + margin >= low && bytes <= high + margin) ++crossings;
+  }
+  return crossings >= kCrossings;
 }
 
 }  // namespace
@@ -89,15 +104,17 @@ void Timeline::sample_sites(uint64_t time_ns, const HeapTracker& heap) {
   constexpr uint64_t kShortestRegularGapNs = 10'000'000;
   constexpr uint64_t kSmallestMoveBytes = 64 << 10;
   constexpr uint64_t kBurstSamples = 4;
+  constexpr uint64_t kPricesOfJitter = 16;
   if (time_ns < samples_paid_ns_) return;
   const uint64_t last_ns = samples_.empty() ? start_ns_ : samples_.back().time_ns;
   const uint64_t last_bytes = samples_.empty() ? 0 : samples_.back().heap_bytes;
   const bool is_due = time_ns >= last_ns + std::max(kShortestRegularGapNs, (time_ns - start_ns_) / kRegularSamples);
   const uint64_t move = std::max(last_bytes, heap.live_bytes()) - std::min(last_bytes, heap.live_bytes());
   if (!is_due && move < std::max(kSmallestMoveBytes, heap.peak_bytes() / kMovesInPeak)) return;
+  const uint64_t price_ns = sample_price_ns(heap);
+  if (!is_due && time_ns < last_ns + kPricesOfJitter * price_ns && is_jitter(samples_, heap.live_bytes())) return;
 
   // A quiet stretch saves up for a few samples in a row, so that those of a spike's climb leave one for its top.
-  const uint64_t price_ns = sample_price_ns(heap);
   samples_paid_ns_ = std::max(samples_paid_ns_, time_ns - std::min(time_ns, kBurstSamples * price_ns)) + price_ns;
   samples_.push_back(heap.largest_sites());
   samples_.back().time_ns = time_ns;

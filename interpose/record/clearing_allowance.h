@@ -26,9 +26,12 @@ inline bool is_left() {
 }
 
 // Blocks of middling size are mostly used in full, and are where a program keeps its pointers. They count for less.
+// A thread that overdraws has its blocks passed over anyway, so it is left with a smaller share of its time still.
 inline void take(size_t searched_bytes, size_t block_bytes) {
   constexpr size_t kMiddling = 32 << 10;
-  this_thread().bytes_cleared += block_bytes <= kMiddling ? searched_bytes / 4 : searched_bytes;
+  constexpr size_t kOverdraftFactor = 16;
+  uint64_t& cleared = this_thread().bytes_cleared;
+  cleared += block_bytes <= kMiddling ? searched_bytes / 4 : searched_bytes * (cleared < kBytes ? 1 : kOverdraftFactor);
 }
 
 inline void grant_for_new_stack() {
