@@ -86,8 +86,7 @@ def measure_costs(tracelens: Path, program: Path, folder: str, rounds: int) -> N
             return stack.enter_context(started([*prefix, program], folder))
 
         ways = {"untraced": start(), "untraced again": start(), "run": start(tracelens, "run", "--"),
-                "attached": start(),
-                "detached": start(), "run --wait": start(tracelens, "run", "--wait", "--")}
+                "attached": start(), "detached": start()}
         with attached([tracelens, "attach", ways["detached"].pid], "attached to", folder):
             ways["detached"].ask("malloc")
         stack.enter_context(attached([tracelens, "attach", ways["attached"].pid], "attached to", folder))

@@ -30,8 +30,8 @@ PARSE = ("import ast, gc, sys, textwrap\n"
          "gc.disable()\n"
          "source = open(textwrap.__file__).read()\n"
          "for line in sys.stdin: print(sum(len(ast.dump(ast.parse(source))) for _ in range(2)), flush=True)")
-ORDERS = ("CREATE TABLE orders AS SELECT value AS id, 'customer ' || (value % 977) AS name FROM generate_series(1, 5000); "
-          "CREATE INDEX by_name ON orders(name); "
+ORDERS = ("CREATE TABLE orders AS SELECT value AS id, 'customer ' || (value % 977) AS name "
+          "FROM generate_series(1, 5000); CREATE INDEX by_name ON orders(name); "
           "SELECT count(*) FROM (SELECT group_concat(id) FROM orders GROUP BY name); DROP TABLE orders;")
 GROUP = '[range(.) | {id: ., name: "item \\(. % 97)"}] | group_by(.name) | length'
 WORKLOADS = {

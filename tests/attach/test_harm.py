@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.attaching import PROGRAMS, attached, attaching, footprint, plugin, serving
+from support.attaching import PROGRAMS, attaching, footprint, plugin, serving
 from support.compiler import compile_library, compile_program
 from support.figures import eventually
 from support.processes import children, started, state
