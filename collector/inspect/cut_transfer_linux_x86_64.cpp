@@ -31,11 +31,12 @@ bool write_to_stack(pid_t tid, uint64_t address, const void* from, size_t bytes)
 }
 
 bool prepare_rest_of_transfer(const platform::ProcessView& view, pid_t tid, user_regs_struct& registers) {
-  const protocol::EndedCall call{static_cast<long>(registers.orig_rax),
-                                 {registers.rdi, registers.rsi, registers.rdx, registers.r10, registers.r8, registers.r9},
-                                 static_cast<int64_t>(registers.rax),
-                                 registers.rsp,
-                                 registers.rip};
+  const protocol::EndedCall call{
+      static_cast<long>(registers.orig_rax),
+      {registers.rdi, registers.rsi, registers.rdx, registers.r10, registers.r8, registers.r9},
+      static_cast<int64_t>(registers.rax),
+      registers.rsp,
+      registers.rip};
   const std::optional<protocol::RestOfTransfer> rest = plan_rest(call, [tid](uint64_t address, auto& value) {
     const iovec ours{&value, sizeof value};
     const iovec theirs{reinterpret_cast<void*>(address), sizeof value};

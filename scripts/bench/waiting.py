@@ -62,7 +62,7 @@ def measure(workload: Workload, prefixes: dict[str, list[str]], turns: int, fold
         for _ in range(turns):
             for way in random.sample(list(processes), len(processes)):
                 best[way] = min(best[way], time_turn(processes[way], workload.request))
-        return best
+    return best
 
 
 def main() -> None:
