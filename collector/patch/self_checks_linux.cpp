@@ -34,6 +34,7 @@ std::string name_of_end_marker(std::string_view name) {
 
 // Functions serve as markers too, as wolfCrypt_FIPS_first and FIPS_text_start do. Most pairs of functions are not.
 bool may_be_marker(const Elf64_Sym& symbol, std::string_view name) {
+  if (name.empty()) return false;
   // Those that start with a dot are annotations of the compiler's.
   if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) return !name.starts_with('.') && !is_section_of_tcmalloc(name);
   const auto is_in_name = [&](std::string_view word) { return name.find(word) != name.npos; };

@@ -90,9 +90,10 @@ def test_the_top_lines_of_numpy_and_pandas_agree_with_memray(tmp_path):
         if frame := next((frame for frame in stack if frame[1] == str(script)), None):
             expected[frame[2] if frame[0] == "build" else None] += size
     del expected[None]
+    trace(tmp_path, "memray", [script], "--check")
     # memray sets a profile function, which makes Python allocate a table for each function that runs. So this does too.
     runner = "import runpy, sys; sys.setprofile(lambda *_: None); runpy.run_path(sys.argv[1])"
-    traced = trace(tmp_path, "memray", ["-c", runner, script], "--check")
+    traced = trace(tmp_path, "memray", ["-c", runner, script])
     (process,) = processes(traced, "^build$")
     found = by_line(process, script, "peak_bytes")
     assert [line for line, _ in found.most_common() if line in expected] == [line for line, _ in expected.most_common()]
