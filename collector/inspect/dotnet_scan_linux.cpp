@@ -32,15 +32,14 @@ SpanSet spare_jit_memory(Memory& memory, const BlockList& blocks, const SpanSet&
   return SpanSet(std::move(spare));
 }
 
-// A thread that waits or exits is clearing nothing, whatever addresses it holds.
-std::vector<uint64_t> words_in_use(Memory& memory, const std::vector<Thread>& threads) {
-  constexpr uint64_t kInnermostWords = 64;
+// A thread that is about to clear space has its address in a general register. One that waits or exits clears nothing,
+// and the stack of one that collects is full of addresses that it is done with.
+std::vector<uint64_t> words_in_use(const std::vector<Thread>& threads) {
   std::vector<uint64_t> words;
   for (const Thread& thread : threads) {
     if (thread.is_in_libc_call || thread.is_exiting) continue;
-    const std::vector<uint64_t> frames = memory.words(thread.stack_pointer, kInnermostWords);
-    words.insert(words.end(), thread.registers.begin(), thread.registers.end());
-    words.insert(words.end(), frames.begin(), frames.end());
+    const std::vector<uint64_t>& registers = thread.frame_registers.empty() ? thread.registers : thread.frame_registers;
+    words.insert(words.end(), registers.begin(), registers.end());
   }
   return words;
 }
@@ -53,7 +52,7 @@ DotnetScan::DotnetScan(Memory& memory, const Layout& layout, const std::vector<T
       runtime_data_(globals_of_coreclr(layout.regions)),
       regions_(find_gc_heap(memory, runtime_data_).regions) {
   if (runtime_data_.empty()) return;
-  dead_memory_ = find_dead_gc_memory(memory, regions_, words_in_use(memory, threads)) |
+  dead_memory_ = find_dead_gc_memory(memory, regions_, words_in_use(threads)) |
                  spare_jit_memory(memory, layout.blocks, runtime_data_);
 }
 

@@ -8,7 +8,7 @@
 
 namespace tracelens::inspect {
 
-// `words_in_use` are the registers and innermost frames of the threads that were running.
+// `words_in_use` are the registers of the threads that were running.
 SpanSet find_dead_gc_memory(Memory& memory, const std::vector<GcRegion>& regions, std::vector<uint64_t> words_in_use);
 
 // Those of the sorted `values` that lie in `spans` at an address which is no multiple of 8.
