@@ -12,9 +12,21 @@ namespace tracelens {
 
 namespace {
 
+// Nothing is skipped before the library has started, so the real function needs no looking up.
+template <class Hook>
+[[gnu::always_inline]] inline Hook* found(Function function, Hook* /*of_this_type*/) {
+  return reinterpret_cast<Hook*>(real_functions[protocol::index(function)]);
+}
+
 // These stand apart so that an allocation that is not sampled, and its free, set up no frame.
 [[gnu::noinline]] void* traced_malloc(size_t size) {
   return allocate_unskipped(Function::malloc, size, {size}, [=] { return TRACELENS_REAL(malloc)(size); });
+}
+
+[[gnu::noinline]] void* plain_malloc(size_t size) {
+  return allocate_unskipped(
+      Function::malloc, size, {size}, [=] { return found(Function::malloc, malloc)(size); }, Content::stale, Heap::libc,
+      Tracing::plain);
 }
 
 [[gnu::noinline]] void traced_free(void* block) {
@@ -44,12 +56,6 @@ namespace {
 
 // Another allocator may build these two on malloc, where the block would get a second chance of being sampled.
 [[gnu::always_inline]] inline bool may_skip() { return !inherited.allocator_reaches_hooks; }
-
-// Nothing is skipped before the library has started, so the real function needs no looking up.
-template <class Hook>
-[[gnu::always_inline]] inline Hook* found(Function function, Hook* /*of_this_type*/) {
-  return reinterpret_cast<Hook*>(real_functions[protocol::index(function)]);
-}
 
 // libc builds some functions on realloc and free, and reaches the program's own where it has them. So must we.
 struct OwnFunctions {
@@ -107,12 +113,16 @@ void find_programs_own_heap_functions() {
 using namespace tracelens;
 
 TRACELENS_EXPORT void* malloc(size_t size) {
-  return skip_allocation(size) || is_dormant() ? found(Function::malloc, malloc)(size) : traced_malloc(size);
+  if (skip_allocation(size)) return found(Function::malloc, malloc)(size);
+  if (inherited.is_plain) return plain_malloc(size);
+  return is_dormant() ? found(Function::malloc, malloc)(size) : traced_malloc(size);
 }
 
 TRACELENS_EXPORT void free(void* block) {
   if (FreeFilter::may_matter(block)) [[unlikely]] {
-    return traced_free(block);
+    const bool may_be_usual = inherited.is_plain && this_thread().in_allocator == 0 && !is_called_by_loader();
+    if (!may_be_usual || (block != nullptr && !HookScope::record_usual_free(block, cpu::own_cfa())))
+      return traced_free(block);
   }
   found(Function::free, free)(block);
 }

@@ -54,14 +54,15 @@ enum class Content : bool { stale, defined };
 template <class Call>
 [[gnu::always_inline]] inline void* allocate_unskipped(Function function, size_t size, HeapArguments arguments,
                                                        Call call, Content content = Content::stale,
-                                                       Heap heap = Heap::libc) {
-  const HeldBlock block(call_allocator(call, heap));
-  if (!is_recorded(size) || this_thread().in_allocator != 0 || is_bootstrap_block(block)) return block;
+                                                       Heap heap = Heap::libc, Tracing tracing = Tracing::any) {
+  const bool is_plain = tracing == Tracing::plain;
+  const HeldBlock block(is_plain ? call() : call_allocator(call, heap));
+  if ((!is_plain && !is_recorded(size)) || this_thread().in_allocator != 0 || is_bootstrap_block(block)) return block;
   if (block != nullptr) {
-    if (HookScope scope{unwind::caller_frame()}) scope.record_allocation(function, block, size, heap);
+    if (HookScope scope{unwind::caller_frame()}) scope.record_allocation(function, block, size, heap, tracing);
     if (content == Content::stale) clear_stale_addresses(block, 0, size, heap);
   }
-  if (inherited.describes_events) [[unlikely]] {
+  if (!is_plain && inherited.describes_events) [[unlikely]] {
     describe_heap_event(unwind::caller_frame(), function, arguments, block);
   }
   return block;

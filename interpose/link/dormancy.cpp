@@ -17,6 +17,7 @@ constinit std::atomic<const DormancyWord*> dormancy_word = &kNever;
 bool is_waiting() { return dormancy_word != &kAlways && is_dormant(); }
 
 void stay_dormant_while(const DormancyWord& word) {
+  inherited.is_plain = false;
   dormancy_word = &word;
   inherited.has_been_dormant = true;
   inherited.skips_unknown_frees = true;
@@ -38,6 +39,7 @@ void end_dormancy() {
   is_sampled ? FreeFilter::open() : FreeFilter::close();
   std::atomic_thread_fence(std::memory_order_seq_cst);
   inherited.skips_unknown_frees = is_sampled;
+  inherited.is_plain = !is_sampled && !inherited.describes_events && !inherited.allocator_is_foreign;
   inherited.has_been_dormant = false;
   dormancy_word = &kNever;
 }

@@ -13,6 +13,10 @@
 
 namespace tracelens {
 
+// `plain` is the usual run: every block of glibc's allocator is recorded, and no event is described. Given as a
+// constant, it lets the compiler drop the tests for all else.
+enum class Tracing : bool { any, plain };
+
 class LiveMap {
  public:
   // False if there is no memory. A sparse map is one of samples, and no thread may claim to be alone with it.
@@ -33,25 +37,26 @@ class LiveMap {
 
   // A thread that is `alone` needs no atomic read-modify-write.
   template <class Pointer>
-  [[gnu::always_inline]] void add(const Pointer& block, size_t size, bool alone) {
-    Bit bit = locate(block);
+  [[gnu::always_inline]] void add(const Pointer& block, size_t size, bool alone, Tracing tracing = Tracing::any) {
+    Bit bit = locate(block, tracing);
     if (bit.word == nullptr) [[unlikely]] {
       if (!grow(leaf_of(block))) return;
-      bit = locate(block);
+      bit = locate(block, tracing);
     }
     uint64_t bits = bit.word->load(std::memory_order_relaxed);
-    if (alone) return bit.word->store(with_size(bits, size) | bit.mask, std::memory_order_relaxed);
-    while (!bit.word->compare_exchange_weak(bits, with_size(bits, size) | bit.mask, std::memory_order_relaxed)) {
+    if (alone) return bit.word->store(with_size(bits, size, tracing) | bit.mask, std::memory_order_relaxed);
+    while (
+        !bit.word->compare_exchange_weak(bits, with_size(bits, size, tracing) | bit.mask, std::memory_order_relaxed)) {
     }
-    if (is_sparse_ && (bits & bit.mask) == 0) FreeFilter::add(block);
+    if (tracing == Tracing::any && is_sparse_ && (bits & bit.mask) == 0) FreeFilter::add(block);
   }
 
   // Returns whether the block was there.
-  [[gnu::always_inline]] bool remove(const void* block, bool alone) {
-    const Bit bit = locate(block);
+  [[gnu::always_inline]] bool remove(const void* block, bool alone, Tracing tracing = Tracing::any) {
+    const Bit bit = locate(block, tracing);
     if (bit.word == nullptr) return false;
     const uint64_t bits = bit.word->load(std::memory_order_relaxed);
-    if ((bits & bit.mask) == 0 || reinterpret_cast<uintptr_t>(block) % (1U << format_.alignment_bits) != 0)
+    if ((bits & bit.mask) == 0 || reinterpret_cast<uintptr_t>(block) % (1U << format(tracing).alignment_bits) != 0)
       return false;
     if (alone) {
       bit.word->store(bits & ~bit.mask, std::memory_order_relaxed);
@@ -75,14 +80,17 @@ class LiveMap {
   std::atomic<Word*>& leaf_of(const void* block) const {
     return leaves_[(reinterpret_cast<uintptr_t>(block) >> kLeafBits) % kLeaves];
   }
-  [[gnu::always_inline]] Bit locate(const void* block) const {
-    Word* leaf = leaf_of(block).load(std::memory_order_relaxed);
-    const uintptr_t number = (reinterpret_cast<uintptr_t>(block) % (1U << kLeafBits)) >> format_.alignment_bits;
-    return {leaf == nullptr ? nullptr : leaf + (number >> format_.log_of_bits_in_word),
-            uint64_t{1} << (number & position_mask_) % 64};
+  [[gnu::always_inline]] protocol::LiveMapFormat format(Tracing tracing) const {
+    return tracing == Tracing::plain ? protocol::kGlibcLiveMap : format_;
   }
-  [[gnu::always_inline]] uint64_t with_size(uint64_t word, size_t size) const {
-    if (!format_.has_sizes()) return word;
+  [[gnu::always_inline]] Bit locate(const void* block, Tracing tracing = Tracing::any) const {
+    Word* leaf = leaf_of(block).load(std::memory_order_relaxed);
+    const uintptr_t number = (reinterpret_cast<uintptr_t>(block) % (1U << kLeafBits)) >> format(tracing).alignment_bits;
+    return {leaf == nullptr ? nullptr : leaf + (number >> format(tracing).log_of_bits_in_word),
+            uint64_t{1} << (tracing == Tracing::plain ? number : number & position_mask_) % 64};
+  }
+  [[gnu::always_inline]] uint64_t with_size(uint64_t word, size_t size, Tracing tracing) const {
+    if (!format(tracing).has_sizes()) return word;
     const uint64_t starts = static_cast<uint32_t>(word);
     const uint64_t units = size / protocol::kLiveMapSizeUnit + (size % protocol::kLiveMapSizeUnit != 0 ? 1 : 0);
     const uint64_t fresh = (units < UINT32_MAX ? units : UINT32_MAX) << 32 | starts;

@@ -88,6 +88,7 @@ struct InheritedState {
   bool describes_events;     // --log or --events.
   bool allocator_is_foreign;
   bool allocator_reaches_hooks;  // Its functions call one another through ours.
+  bool is_plain;                 // See Tracing::plain.
   bool heap_is_hidden;
   bool has_special_stacks;  // They are libunwind's, or may have an interpreter's frames.
   bool may_join;            // The library has started.

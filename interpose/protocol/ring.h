@@ -68,6 +68,13 @@ class RingWriter {
 
   // Pairs with the acquire load in RingReader::refresh().
   void publish() { ring_.control->head.store(head_, std::memory_order_release); }
+  // A record of one word.
+  void publish(Word word) {
+    const Ring ring = ring_;
+    const uint64_t head = head_;
+    ring[head] = word;
+    ring.control->head.store(head_ = head + 1, std::memory_order_release);
+  }
   // Forgets a record that was begun and never published.
   void rewind() { head_ = ring_.control->head.load(std::memory_order_relaxed); }
 

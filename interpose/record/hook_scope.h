@@ -28,18 +28,11 @@ struct StandingAdvice {
 class HookScope {
  public:
   [[gnu::always_inline]] explicit HookScope(const unwind::Cursor& caller) : caller_(caller), lane_(this_thread().lane) {
-    // The first test fails in a forked child, where the lane may no longer exist.
-    if (wiped_on_fork.solo.is(lane_) && lane_->busy == 0 && Solo::skips_stamp(*lane_)) [[likely]] {
-      lane_->busy = caller.sp;
-      std::atomic_signal_fence(std::memory_order_seq_cst);
-    } else {
-      lane_ = enter_and_stamp(caller.sp);
-    }
+    if (!enter_without_stamp(lane_, caller.sp)) lane_ = enter_and_stamp(caller.sp);
   }
   HookScope(const HookScope&) = delete;
   [[gnu::always_inline]] ~HookScope() {
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (lane_ != nullptr) lane_->busy = 0;
+    if (lane_ != nullptr) leave(*lane_);
   }
 
   explicit operator bool() const { return lane_ != nullptr; }
@@ -50,15 +43,15 @@ class HookScope {
 
   // After the real call.
   [[gnu::always_inline]] void record_allocation(protocol::Function function, const HeldBlock& block, size_t size,
-                                                Heap heap = Heap::libc) {
-    live_map(heap).add(block, size, lane_->is_alone);
+                                                Heap heap = Heap::libc, Tracing tracing = Tracing::any) {
+    live_map(heap).add(block, size, lane_->is_alone, tracing);
     if (is_paused()) [[unlikely]] {
       return record_without_stack(*lane_, block.record(protocol::Kind::unrecorded, function), size);
     }
     const uint32_t slot = recall(*lane_, caller_);
     const protocol::Word first = block.record(protocol::Kind::allocation, function);
     if (slot == unwind::kNoSlot || size >= protocol::kSizeFollows)
-      return record_with_walk(*lane_, caller_, first, size);
+      return record_with_walk(*lane_, copy_of(caller_), first, size);
     protocol::RingWriter& writer = reserve(*lane_, 2);
     writer.put(first, size << protocol::StackDelta::kBits |
                           protocol::StackDelta{protocol::StackDelta::kRecalled, slot}.pack());
@@ -73,10 +66,22 @@ class HookScope {
       send_with_stack(protocol::MessageType::doubtful_free, fields);
       return false;
     }
-    protocol::RingWriter& writer = reserve(*lane_, 1);
-    writer.put(block.record(kind, function));
-    writer.publish();
+    reserve(*lane_, 1).publish(block.record(kind, function));
     return true;
+  }
+
+  // The usual free of a plain run, with no call, so that its hook needs no frame. False if it has done nothing.
+  [[gnu::always_inline]] static bool record_usual_free(const void* block, uintptr_t sp) {
+    Lane* const lane = this_thread().lane;
+    if (!enter_without_stamp(lane, sp)) return false;
+    const bool is_usual =
+        lane->writer.has_claimed(1) && lane->is_alone && inherited.live.remove(block, true, Tracing::plain);
+    if (is_usual) [[likely]] {
+      lane->writer.publish(
+          protocol::block_word(protocol::Kind::free, protocol::Function::free, reinterpret_cast<uintptr_t>(block)));
+    }
+    leave(*lane);
+    return is_usual;
   }
 
   void advise(protocol::Advice advice, protocol::Word first = 0, protocol::Word second = 0) {
@@ -93,7 +98,7 @@ class HookScope {
 
   [[gnu::always_inline]] void send_with_stack(protocol::MessageType type, std::span<const protocol::Word> fields,
                                               std::string_view text = {}) {
-    write_message_with_stack(*lane_, caller_, type, fields, text);
+    write_message_with_stack(*lane_, copy_of(caller_), type, fields, text);
   }
 
   // The moment of this event, for a hook that times a call.
@@ -103,6 +108,23 @@ class HookScope {
   static SentStack walk_with_libunwind(Lane& lane, const unwind::Cursor& caller);
 
  private:
+  // For a function that is not inlined. Given the original, it would keep the whole scope out of registers.
+  [[gnu::always_inline]] static unwind::Cursor copy_of(const unwind::Cursor& caller) { return caller; }
+
+  // The first test fails in a forked child, where the lane may no longer exist.
+  [[gnu::always_inline]] static bool enter_without_stamp(Lane* lane, uintptr_t sp) {
+    if (!wiped_on_fork.solo.is(lane) || lane->busy != 0 || !Solo::skips_stamp(*lane)) [[unlikely]] {
+      return false;
+    }
+    lane->busy = sp;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return true;
+  }
+  [[gnu::always_inline]] static void leave(Lane& lane) {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    lane.busy = 0;
+  }
+
   [[gnu::always_inline]] static protocol::RingWriter& reserve(Lane& lane, size_t words) {
     if (!lane.writer.has_claimed(words)) [[unlikely]] {
       make_room(lane.writer, words);
@@ -118,7 +140,7 @@ class HookScope {
       lane.walker.forget();
     }
     if (inherited.has_special_stacks) [[unlikely]] {
-      return inherited.runtime.recall_stack(lane, caller);
+      return inherited.runtime.recall_stack(lane, copy_of(caller));
     }
     return lane.walker.recall(caller);
   }

@@ -63,16 +63,19 @@ class StackMemo {
   }
   Layout& layout_at(uint32_t unit) { return *reinterpret_cast<Layout*>(arena_ + size_t{unit} * 8); }
 
-  // 64 bits, with a key for each position: two stacks of one thread are confused about once in 2^52 new ones.
+  // Four polynomials, which do not wait for each other. Two stacks of one thread are confused about once in 2^50 new
+  // ones.
   [[gnu::always_inline]] static uint64_t digest(const Layout& layout, const Cursor& first) {
+    // The powers of a number that is 3 modulo 8 cancel least.
+    constexpr uint64_t kBase = 0xd1342543de82ef93;
     const uintptr_t* words = base(layout);
-    uint64_t key = layout.identity;
-    uint64_t sum = cpu::folded_product(first.pc ^ key, (layout.needs_fp != 0 ? first.fp : 0) ^ kMixer);
+    uint64_t sums[] = {layout.identity, first.pc * kBase, (layout.needs_fp != 0 ? first.fp : 0) * kBase, 0};
     for (const uint16_t *at = offsets(layout), *end = at + layout.count; at != end; at += 4) {
-      sum += cpu::folded_product(words[at[0]] ^ (key += kMixer), words[at[1]] ^ kMixer);
-      sum += cpu::folded_product(words[at[2]] ^ (key += kMixer), words[at[3]] ^ kMixer);
+#pragma GCC unroll 4
+      for (size_t number = 0; number < 4; ++number) sums[number] = (sums[number] + words[at[number]]) * kBase;
     }
-    return sum;
+    return cpu::folded_product(sums[0] ^ kMixer, sums[1] ^ kBase) +
+           cpu::folded_product(sums[2] ^ layout.identity, sums[3] ^ kMixer);
   }
 
   uint32_t rest_;  // Events to let pass, after too many stacks were new.
