@@ -179,6 +179,8 @@ void PythonScan::reach_what_is_not_lost(Reachability& graph) {
   for (const uint32_t number : immortal) graph.reach(number);
   if (containers.empty()) return;
 
+  using Reference = std::pair<uint32_t, uint32_t>;
+  std::vector<Reference> references;  // From blocks to containers, in rising order of the first.
   const auto whole_if_unreached = [&](uint32_t number) { return is_unreached(number) ? blocks[number] : Span{}; };
   memory_.for_each(spans_of(whole_if_unreached), [&](uint64_t address, Words words) {
     for (size_t at = 0; at < words.size(); ++at) {
@@ -187,7 +189,9 @@ void PythonScan::reach_what_is_not_lost(Reachability& graph) {
       const auto container = containers.find(graph.index().find(target));
       if (container == containers.end() || container->second.address != target) continue;
       const uint32_t source = graph.index().find(address + at * kWord);
-      if (source != BlockIndex::kNone && is_unreached(source)) --container.value().unexplained;
+      if (source == BlockIndex::kNone || !is_unreached(source)) continue;
+      --container.value().unexplained;
+      references.emplace_back(source, container->first);
     }
     return true;
   });
@@ -207,16 +211,29 @@ void PythonScan::reach_what_is_not_lost(Reachability& graph) {
   }
   // So does one that is kept in other memory, to which nothing points.
   std::vector<bool> is_held(blocks.size());
+  std::vector<bool> is_held_by_container(blocks.size());
   for (uint32_t number = 0; number < blocks.size(); ++number) {
-    if (is_unreached(number)) graph.for_each_target(number, [&](uint32_t target) { is_held[target] = true; });
+    if (!is_unreached(number)) continue;
+    const bool is_container = containers.contains(number);
+    graph.for_each_target(number, [&](uint32_t target) {
+      is_held[target] = true;
+      if (is_container) is_held_by_container[target] = true;
+    });
   }
   for (uint32_t number = 0; number < blocks.size(); ++number) {
     if (!is_held[number] && !containers.contains(number)) lose(number);
   }
+  // Small blocks are not cleared, and their old pointers must not make garbage look lost. So a container is lost only
+  // through a reference, and a part of one, such as a list's items, only through a container.
   while (!pending.empty()) {
     const uint32_t number = pending.back();
     pending.pop_back();
-    graph.for_each_target(number, lose);
+    for (const auto& [source, target] : std::ranges::equal_range(references, number, {}, &Reference::first))
+      lose(target);
+    const bool is_container = containers.contains(number);
+    graph.for_each_target(number, [&](uint32_t target) {
+      if (!containers.contains(target) && (is_container || !is_held_by_container[target])) lose(target);
+    });
   }
   for (const auto& [number, container] : containers) {
     if (!is_lost[number]) graph.reach(number);

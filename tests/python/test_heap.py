@@ -90,10 +90,9 @@ def test_the_top_lines_of_numpy_and_pandas_agree_with_memray(tmp_path):
         if frame := next((frame for frame in stack if frame[1] == str(script)), None):
             expected[frame[2] if frame[0] == "build" else None] += size
     del expected[None]
-    trace(tmp_path, "memray", [script], "--check")
     # memray sets a profile function, which makes Python allocate a table for each function that runs. So this does too.
     runner = "import runpy, sys; sys.setprofile(lambda *_: None); runpy.run_path(sys.argv[1])"
-    traced = trace(tmp_path, "memray", ["-c", runner, script])
+    traced = trace(tmp_path, "memray", ["-c", runner, script], "--check")
     (process,) = processes(traced, "^build$")
     found = by_line(process, script, "peak_bytes")
     assert [line for line, _ in found.most_common() if line in expected] == [line for line, _ in expected.most_common()]
@@ -121,6 +120,30 @@ def test_lost_references_are_found_under_their_python_callers(tmp_path, version,
     assert heap(process, "make_garbage").count >= 2000
     assert leaked_blocks(process, "make_garbage") == 0
     assert tracelens("check", traced.profile).returncode == 1
+
+
+def test_what_only_a_leak_of_python_itself_holds_does_not_fail_the_check(tmp_path):
+    (tmp_path / "sloppy.py").write_text("import lossy\nkept = set()\nlossy.lose_argument(kept)\n")
+    script = f"import sys; sys.path.append({str(tmp_path)!r}); import sloppy; sloppy.kept.add(bytes(99_999))"
+    traced = trace(tmp_path, "debian", ["-c", script])
+    assert traced.report()["processes"][0]["totals"]["leaked_bytes"] > 99_999
+    assert tracelens("check", traced.profile).returncode == 0
+
+
+def test_old_pointers_in_a_lost_object_do_not_make_garbage_a_leak(tmp_path):
+    script = """if True:
+        import ctypes, gc, lossy, os, struct
+        def make_garbage():
+            cycle = [bytes(300)]
+            cycle.append(cycle)
+            items = ctypes.c_size_t.from_address(id(cycle) + 24).value
+            return struct.pack("QQ", items, id(cycle) + 8)
+        gc.disable()
+        for _ in range(100): lossy.lose_argument(b"".join([bytes(8), make_garbage()]))
+        os._exit(0)"""
+    traced = trace(tmp_path, "debian", ["-c", script])
+    assert traced.report()["processes"][0]["totals"]["leaked_blocks"] >= 90
+    assert leaked_blocks(leaks_of(traced), "make_garbage") == 0
 
 
 def test_a_small_number_does_not_hide_a_lost_reference(tmp_path):

@@ -122,21 +122,32 @@ class LeakExcuser {
     cover_held_parts(parts);
     std::vector<LeakPart> kept;
     for (const LeakPart& part : parts) {
-      const auto owner = has_runtime ? static_cast<size_t>(owners_[process.heap_sites.stack[part.site]]) : 0;
       if (part.rule) {
         excused_.suppressions[set.uses[*part.rule]].leaks += part.amount;
-      } else if (has_runtime && !counted_[owner]) {
-        excused_.by_owner.at(owner) += part.amount;
       } else {
         kept.push_back(part);
       }
     }
+    if (has_runtime) excuse_other_owners(process, kept);
     keep_only(process, kept);
   }
 
   ExcusedLeaks take() { return std::move(excused_); }
 
  private:
+  // Here an owner that does not count takes the place of a rule, so what only its lost blocks hold goes with them.
+  void excuse_other_owners(const Process& process, std::vector<LeakPart>& parts) {
+    for (LeakPart& part : parts) {
+      const auto owner = static_cast<size_t>(owners_[process.heap_sites.stack[part.site]]);
+      if (!counted_[owner]) part.rule = owner;
+    }
+    cover_held_parts(parts);
+    for (const LeakPart& part : parts) {
+      if (part.rule) excused_.by_owner.at(*part.rule) += part.amount;
+    }
+    std::erase_if(parts, [](const LeakPart& part) { return part.rule.has_value(); });
+  }
+
   RuleSet& rules_for(const Process& process) {
     const auto [found, is_new] = sets_.try_emplace(process.suppressions, profile_, rules_);
     RuleSet& set = found->second;
