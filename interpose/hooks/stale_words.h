@@ -50,6 +50,7 @@ char* clear_lines_quickly(char* start, const char* end, uintptr_t lowest);
 // Until this is called, only pairs are used. Returns whether clear_with_masks() may be.
 bool find_wide_vectors();
 // For 1 to 240 aligned words. It leaves no address in a register or on the stack.
-void clear_with_masks(void* start, size_t words, uintptr_t lowest);
+[[gnu::visibility("hidden")]] void clear_with_masks(void* start, size_t words,
+                                                    uintptr_t lowest) asm("tracelens_clear_with_masks");
 
 }  // namespace tracelens::stale_words

@@ -47,50 +47,63 @@ constinit std::atomic<bool> has_avx2 = false;
   if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) == 0) return false;
   has_avx2 = (saved & kSavesAvx) == kSavesAvx && (ebx & bit_AVX2) != 0;
   // The CPUs from before VBMI2 lower their clock after any 512-bit instruction.
-  return (saved & kSavesAvx512) == kSavesAvx512 && (ebx & bit_AVX512F) != 0 && (ecx & bit_AVX512VBMI2) != 0;
+  return (saved & kSavesAvx512) == kSavesAvx512 && (ebx & bit_AVX512F) != 0 && (ebx & bit_BMI2) != 0 &&
+         (ecx & bit_AVX512VBMI2) != 0;
 }
 
 char* clear_lines_quickly(char* start, const char* end, uintptr_t lowest) {
   return has_avx2.load(std::memory_order_relaxed) ? clear_lines_with_avx2(start, end, lowest) : start;
 }
 
+}  // namespace tracelens::stale_words
+
 // Two lines of the cache at a time, under a mask with a bit for each word. The registers from zmm16 up need no
 // vzeroupper.
-[[gnu::target("avx512f,bmi2")]] void clear_with_masks(void* start, size_t words, uintptr_t lowest) {
-  asm volatile(R"(
-      vpbroadcastq %[lowest], %%zmm16
-      vpbroadcastq %[span], %%zmm17
-      vpxord %%xmm18, %%xmm18, %%xmm18
-      mov %k[start], %%eax
-      and $-64, %[start]
-      shr $3, %%eax
-      and $7, %%eax
-      add %%rax, %[words]
-      mov $-1, %%ecx
-      shlx %%eax, %%ecx, %%eax
-  1:  bzhi %k[words], %%eax, %%eax
-      kmovw %%eax, %%k1
-      kshiftrw $8, %%k1, %%k2
-      vmovdqa64 (%[start]), %%zmm19%{%%k1%}%{z%}
-      vmovdqa64 64(%[start]), %%zmm20%{%%k2%}%{z%}
-      vpsubq %%zmm16, %%zmm19, %%zmm19
-      vpsubq %%zmm16, %%zmm20, %%zmm20
-      vpcmpltuq %%zmm17, %%zmm19, %%k1%{%%k1%}
-      vpcmpltuq %%zmm17, %%zmm20, %%k2%{%%k2%}
-      vmovdqa64 %%zmm18, (%[start])%{%%k1%}
-      vmovdqa64 %%zmm18, 64(%[start])%{%%k2%}
-      mov %%ecx, %%eax
-      add $128, %[start]
-      sub $16, %[words]
-      jg 1b
-      xor %k[start], %k[start]
-      xor %k[lowest], %k[lowest]
-      vpxord %%xmm16, %%xmm16, %%xmm16
-      vpxord %%xmm19, %%xmm19, %%xmm19
-      vpxord %%xmm20, %%xmm20, %%xmm20)"
-               : [start] "+D"(start), [words] "+S"(words), [lowest] "+d"(lowest)
-               : [span] "r"(uintptr_t{1} << 48)
-               : "rax", "rcx", "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "k1", "k2", "cc", "memory");
-}
-
-}  // namespace tracelens::stale_words
+asm(R"(
+  .pushsection .text
+  .p2align 6
+  .globl tracelens_clear_with_masks
+  .hidden tracelens_clear_with_masks
+  .type tracelens_clear_with_masks, @function
+tracelens_clear_with_masks:
+  .cfi_startproc
+  movabs $0x1000000000000, %rax
+  vpbroadcastq %rdx, %zmm16
+  vpbroadcastq %rax, %zmm17
+  vpxord %xmm18, %xmm18, %xmm18
+  mov %edi, %eax
+  and $-64, %rdi
+  shr $3, %eax
+  and $7, %eax
+  add %rax, %rsi
+  mov $-1, %ecx
+  shlx %eax, %ecx, %eax
+1:
+  bzhi %esi, %eax, %eax
+  kmovw %eax, %k1
+  kshiftrw $8, %k1, %k2
+  vmovdqa64 (%rdi), %zmm19{%k1}{z}
+  vmovdqa64 64(%rdi), %zmm20{%k2}{z}
+  vpsubq %zmm16, %zmm19, %zmm19
+  vpsubq %zmm16, %zmm20, %zmm20
+  vpcmpltuq %zmm17, %zmm19, %k1{%k1}
+  vpcmpltuq %zmm17, %zmm20, %k2{%k2}
+  vmovdqa64 %zmm18, (%rdi){%k1}
+  vmovdqa64 %zmm18, 64(%rdi){%k2}
+  mov %ecx, %eax
+  add $128, %rdi
+  sub $16, %rsi
+  jg 1b
+  xor %edi, %edi
+  xor %edx, %edx
+  .irp n,8,9,10,11
+  xor %r\n\()d, %r\n\()d
+  .endr
+  vpxord %xmm16, %xmm16, %xmm16
+  vpxord %xmm19, %xmm19, %xmm19
+  vpxord %xmm20, %xmm20, %xmm20
+  ret
+  .cfi_endproc
+  .size tracelens_clear_with_masks, . - tracelens_clear_with_masks
+  .popsection
+)");

@@ -14,7 +14,7 @@ ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
 LOST = {
     "beside_random_data": 1 << 30, "tagged_in_large_heap": 1 << 30, "reused_small": 77777, "reused_medium": 77777,
     "reused_large": 77777, "reused_by_realloc": 77777, "shrunk_by_realloc": 100, "reused_with_its_text": 0,
-    "reused_after_busy_loop": 77777, "small_reused_in_busy_loop": 77777,
+    "reused_after_busy_loop": 77777, "small_reused_in_busy_loop": 77777, "every_word_of_small_blocks": 0,
     "in_slack": 0, "in_slack_through_realloc": 0, "beyond_slack": 77777, "in_locked_blocks": 70,
     "ended_threads": 3 * 1500, "ended_threads_without_guards": 3 * 1500, "ended_threads_beside_another": 3 * 1500,
     "result_not_yet_joined": 0, "result_of_detached_thread": 100, "main_ends_holding": 70, "main_on_own_fibers": 0,

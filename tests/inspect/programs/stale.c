@@ -49,6 +49,37 @@ static void reused_small(void) { reuse(48); }
 static void reused_medium(void) { reuse(2000); }
 static void reused_large(void) { reuse(60000); }
 
+// After many allocations the library uses the CPU's widest vectors. Every size and place in a line of the cache is
+// tried, with addresses and numbers in turn, and the blocks on either side must keep theirs.
+static void every_word_of_small_blocks(void) {
+  for (int round = 0; round < 5000; ++round) free(malloc(8));
+  for (size_t words = 1; words <= 130; ++words) {
+    uintptr_t* blocks[5];
+    for (int at = 0; at < 5; ++at) blocks[at] = malloc(words * sizeof(uintptr_t));
+    for (size_t turn = 0; turn < 8; ++turn) {
+      for (int at = 0; at < 5; ++at) {
+        for (size_t word = 0; word < words; ++word) blocks[at][word] = (word + turn) % 2 ? (uintptr_t)blocks : word;
+      }
+      const int reused = 1 + turn / 2;
+      USE(blocks[reused]);
+      const uintptr_t before = (uintptr_t)blocks[reused];
+      free(blocks[reused]);
+      blocks[reused] = malloc(words * sizeof(uintptr_t));
+      USE(blocks[reused]);
+      for (int at = 0; at < 5; ++at) {
+        // The allocator keeps its own links in the first words.
+        for (size_t word = at == reused ? 4 : 0; word + 1 < words + (at != reused); ++word) {
+          const uintptr_t address = at == reused ? 0 : (uintptr_t)blocks;
+          if (at != reused || (uintptr_t)blocks[at] == before)
+            CHECK(blocks[at][word] == ((word + turn) % 2 ? address : word));
+        }
+      }
+      CHECK(blocks[reused][words - 1] != (uintptr_t)blocks);
+    }
+    for (int at = 0; at < 5; ++at) free(blocks[at]);
+  }
+}
+
 // The loop allocates too fast for all its blocks to be cleared.
 static void reused_after_busy_loop(void) {
   for (int round = 0; round < 100000; ++round) free(malloc(50000));
@@ -256,4 +287,5 @@ MAIN(SCENARIO(beside_random_data), SCENARIO(tagged_in_large_heap), SCENARIO(reus
      SCENARIO(reused_with_its_text), SCENARIO(in_slack), SCENARIO(in_slack_through_realloc), SCENARIO(beyond_slack),
      SCENARIO(in_locked_blocks), SCENARIO(ended_threads), SCENARIO(ended_threads_without_guards),
      SCENARIO(ended_threads_beside_another), SCENARIO(result_not_yet_joined), SCENARIO(result_of_detached_thread),
-     SCENARIO(main_ends_holding), SCENARIO(main_on_own_fibers), SCENARIO(at_start_of_mapping), SCENARIO(drops_root))
+     SCENARIO(main_ends_holding), SCENARIO(main_on_own_fibers), SCENARIO(at_start_of_mapping),
+     SCENARIO(every_word_of_small_blocks), SCENARIO(drops_root))
