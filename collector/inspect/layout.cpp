@@ -97,9 +97,11 @@ Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
     if (region.name != "[heap]") previous_end = region.span.end;
   }
   tracer = SpanSet(std::move(tracers)) & mapped_at_all;
-  // The library's tables hold addresses too, such as the start of each mapping of the allocator.
+  // The library's tables hold addresses too, such as the start of each mapping of the allocator. They start out as
+  // zeros, and so are anonymous. In the pages from its file, musl's malloc uses the gaps around the segments.
   const uint64_t bootstrap_heap = subject.header.heap.bootstrap_heap;
-  data = data - tracer - (tracer_module - SpanSet({{bootstrap_heap, bootstrap_heap + protocol::kBootstrapBytes}}));
+  const SpanSet tables = tracer_module - SpanSet({{bootstrap_heap, bootstrap_heap + protocol::kBootstrapBytes}});
+  data = data - tracer - (tables & writable);
   pages = memory.pages((for_scan ? data : writable | shared_anonymous) | tracer | (tracer_module & mapped_at_all));
 
   const SpanSet touched = pages.anonymous | pages.swapped;

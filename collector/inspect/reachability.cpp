@@ -7,6 +7,8 @@ namespace tracelens::inspect {
 
 namespace {
 
+constexpr uint64_t kJemallocLeafBytes = uint64_t{1} << 30;
+
 // Without their top bits, doubles, hashes and compressed data are random addresses, and enough of them point into any
 // large block. Up to this offset into a block, that happens in less than one scan of a thousand.
 uint64_t offset_beyond_chance(uint64_t words_to_read) {
@@ -38,6 +40,13 @@ bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t p
     if (address != words[at] && is_wide && index_.find(address) == BlockIndex::kNone) ++strays;
   }
   return strays >= kEnough;
+}
+
+// Each thread of jemalloc caches the leaves of its map: the round address that one covers, and then the leaf.
+bool Reachability::is_key_of_jemalloc(std::span<const uint64_t> words, size_t position) const {
+  if (!options_.may_hold_elements || position + 1 == words.size()) return false;
+  const uint64_t leaf = words[position + 1];
+  return leaf >> 32 != 0 && leaf == without_tag(leaf) && leaf % kWord == 0 && index_.find(leaf) == BlockIndex::kNone;
 }
 
 // A vector is three words: the start of its block, the end of its elements, and the end of its block.
@@ -74,6 +83,8 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
       is_amid_random_data(words, position)) {
     return BlockIndex::kNone;
   }
+  if (address % kJemallocLeafBytes == 0 && address != block.start && is_key_of_jemalloc(words, position))
+    return BlockIndex::kNone;
   if (options_.may_hold_elements && address == block.start && target != 0 &&
       may_end_vector(target - 1, words, position)) {
     if (!is_reached_[target] && (vector_ends_.empty() || vector_ends_.back() != Edge{source, target}))

@@ -222,5 +222,18 @@ TEST(LostBlocks, AgreeWithTheClosureOfTheGraph) {
   }
 }
 
+TEST(Reachability, PassesOverTheKeysOfJemallocsCache) {
+  constexpr uint64_t kKey = 0x7f0040000000;
+  const BlockList blocks = list_of({{kKey - 4096, kKey + 4096}});
+  const auto is_reached_from = [&](const std::vector<uint64_t>& words) {
+    Reachability graph(blocks, {.may_hold_elements = [](uint32_t /*block*/) { return false; }});
+    graph.add_roots(words);
+    return graph.is_reached(0);
+  };
+  EXPECT_FALSE(is_reached_from({kKey, 0x7f0080001000}));
+  EXPECT_TRUE(is_reached_from({kKey, 4096}));
+  EXPECT_TRUE(is_reached_from({kKey + 8, 0x7f0080001000}));
+}
+
 }  // namespace
 }  // namespace tracelens::inspect

@@ -82,7 +82,7 @@ def test_a_leak_behind_a_vector_never_passes_the_check(tmp_path, allocator, used
 
 def test_a_leak_at_the_start_of_a_mapping(tmp_path, program):
     traced = run(tmp_path, [program, "at_start_of_mapping"], env={"LD_PRELOAD": "libjemalloc.so.2"})
-    assert leaked(traced) == {64 << 20}
+    assert leaked(traced) == {3 << 20}
 
 
 @needs_root

@@ -123,8 +123,9 @@ def test_lost_references_are_found_under_their_python_callers(tmp_path, version,
 
 
 def test_what_only_a_leak_of_python_itself_holds_does_not_fail_the_check(tmp_path):
-    (tmp_path / "sloppy.py").write_text("import lossy\nkept = set()\nlossy.lose_argument(kept)\n")
-    script = f"import sys; sys.path.append({str(tmp_path)!r}); import sloppy; sloppy.kept.add(bytes(99_999))"
+    (packages := tmp_path / "site-packages").mkdir()
+    (packages / "sloppy.py").write_text("import lossy\nkept = set()\nlossy.lose_argument(kept)\n")
+    script = f"import sys; sys.path.append({str(packages)!r}); import sloppy; sloppy.kept.add(bytes(99_999))"
     traced = trace(tmp_path, "debian", ["-c", script])
     assert traced.report()["processes"][0]["totals"]["leaked_bytes"] > 99_999
     assert tracelens("check", traced.profile).returncode == 0
@@ -136,10 +137,11 @@ def test_old_pointers_in_a_lost_object_do_not_make_garbage_a_leak(tmp_path):
         def make_garbage():
             cycle = [bytes(300)]
             cycle.append(cycle)
-            items = ctypes.c_size_t.from_address(id(cycle) + 24).value
-            return struct.pack("QQ", items, id(cycle) + 8)
+            return id(cycle)
         gc.disable()
-        for _ in range(100): lossy.lose_argument(b"".join([bytes(8), make_garbage()]))
+        for address in [make_garbage() for _ in range(100)]:
+            items = ctypes.c_size_t.from_address(address + 24).value
+            lossy.lose_argument(struct.pack("QQ600x", items, address + 8))
         os._exit(0)"""
     traced = trace(tmp_path, "debian", ["-c", script])
     assert traced.report()["processes"][0]["totals"]["leaked_blocks"] >= 90

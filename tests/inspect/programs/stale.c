@@ -271,7 +271,7 @@ static void main_on_own_fibers(void) {
 }
 
 // With this alignment, jemalloc does not shift the block.
-static void at_start_of_mapping(void) { USE(aligned_alloc(4096, 64 << 20)); }
+static void at_start_of_mapping(void) { USE(aligned_alloc(4096, 3 << 20)); }
 
 static void drops_root(void) {
   CHECK(setgid(65534) == 0 && setuid(65534) == 0);
