@@ -66,6 +66,7 @@ class Memory {
   void confirm(uint64_t address) const;
 
  private:
+  void read_into_buffer(std::span<const Span> pieces, uint64_t bytes);
   uint64_t field_of_stat(int field) const;
   void count_blank_pages(std::span<const uint64_t> words);
 

@@ -103,6 +103,7 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
 
 void Reachability::add_roots(std::span<const uint64_t> words, uint64_t address) {
   for (size_t at = 0; at < words.size(); ++at) {
+    if (!has_chunks_ && !index_.may_find(without_tag(words[at]))) continue;
     const uint32_t block = target_of(kRoot, words, at);
     if (block == BlockIndex::kNone) continue;
     reach(block);

@@ -55,7 +55,8 @@ std::vector<uint64_t> ThreadDescriptor::places_of_argument(const Layout& layout)
 std::vector<uint64_t> find_thread_descriptors(Memory& memory, const Layout& layout) {
   constexpr uint64_t kTopBytes = 8192;
   constexpr uint64_t kAlignment = 64;
-  const SpanSet unexplained = layout.pages.anonymous - layout.mapped - layout.allocator - layout.tracer;
+  const SpanSet unexplained =
+      layout.pages.anonymous - layout.mapped - layout.allocator - layout.tracer - layout.tracer_module;
   SpanSet tops;
   for (const Region& region : layout.regions) {
     if (!region.is_anonymous() || !region.is_writable) continue;

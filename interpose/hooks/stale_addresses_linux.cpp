@@ -22,7 +22,8 @@ constinit std::atomic<uintptr_t> lowest_address = kAddressLimit;
 size_t (*usable_size)(void*);
 bool is_enabled = false;
 constinit std::atomic<uint32_t> searches = 0;
-constinit std::atomic<bool> uses_masks = false;  // For glibc's small blocks.
+constinit std::atomic<bool> has_masks = false;
+constinit std::atomic<bool> uses_masks = false;  // With sizes from glibc's headers, and no other test.
 // Before glibc 2.34, debugging aids and programs can take malloc over through this, and lay blocks out differently.
 constexpr void* kNoHook = nullptr;
 void* const* malloc_hook = &kNoHook;
@@ -112,6 +113,9 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
     return erase_frames_of_search();
   }
   char* const start = static_cast<char*>(block);
+  if (has_masks.load(std::memory_order_relaxed) && reinterpret_cast<uintptr_t>(block) % kWordBytes == 0) {
+    return stale_words::clear_with_masks(start + from, (to - from) / kWordBytes, lowest);
+  }
   if (to - from == kWordBytes) return clear_sparingly(start + from, start + to, lowest);
   for (; to - from > stale_words::kMostAtOnce; from += stale_words::kLine) {
     stale_words::clear_at_once(start + from, stale_words::kLine, lowest);
@@ -125,7 +129,8 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   // In a virtual machine, asking the CPU takes as long as thousands of searches, so a short program never does.
   constexpr uint32_t kSearchesBeforeAsking = 4096;
   if (searches.load(std::memory_order_relaxed) < kSearchesBeforeAsking && ++searches == kSearchesBeforeAsking) {
-    uses_masks = stale_words::find_wide_vectors() && !inherited.allocator_is_foreign && malloc_hook == &kNoHook;
+    has_masks = stale_words::find_wide_vectors();
+    uses_masks = has_masks && !inherited.allocator_is_foreign && malloc_hook == &kNoHook;
   }
 }
 
