@@ -136,7 +136,8 @@ std::optional<PythonScan::Object> PythonScan::object_with_links(Words head, bool
     const bool is_linked = at >= 2 && head[at - 2] >= kMostReferences;
     if (references == 0 || (references >= kMostReferences && !is_immortal) || (only_tracked && !is_linked)) continue;
     const Type type = type_at(head[at + 1]);
-    const bool is_tracked = is_linked && type == Type::container;
+    // Old words in a list's spare room can look like a container, but no list of the garbage collector's has them.
+    const bool is_tracked = only_tracked && type == Type::container;
     if (only_tracked ? is_tracked : type != Type::none) return Object{at * kWord, references, is_tracked, is_immortal};
   }
   return std::nullopt;

@@ -142,6 +142,8 @@ def test_old_pointers_in_a_lost_object_do_not_make_garbage_a_leak(tmp_path):
         for address in [make_garbage() for _ in range(100)]:
             items = ctypes.c_size_t.from_address(address + 24).value
             lossy.lose_argument(struct.pack("QQ600x", items, address + 8))
+            # The spare room of the list gets what looks like links, a count of references and a type.
+            (ctypes.c_size_t * 8).from_address(items)[2:6] = [2**33, 2**33, 9, id(list)]
         os._exit(0)"""
     traced = trace(tmp_path, "debian", ["-c", script])
     assert traced.report()["processes"][0]["totals"]["leaked_blocks"] >= 90

@@ -17,9 +17,12 @@ using protocol::Word;
 // A module that dlopen has `mapped` may not be relocated yet, so it is left alone until it calls a hook.
 enum class Phase : uint8_t { absent, mapped, studying, waiting, traced, refused };
 
+constexpr char kForeignAllocator[] = "it does not use one of Python's own allocators";
+
 constinit std::atomic<Phase> phase{Phase::absent};
 constinit platform::Module executable;
 HookAllocator hook_allocator = nullptr;
+bool is_allocator_unseen = false;  // It could not yet be asked for when tracing began.
 uint32_t introduced_generation = 0;
 std::atomic<uint32_t> unloads_checked;
 
@@ -50,10 +53,11 @@ void begin_tracing() {
   const platform::ErrnoKeeper keeper;
   on_spare_stack([] {
     if (const char* reason = study_interpreter(executable)) return refuse(reason);
-    if (!may_ask_for_allocator()) return phase.store(Phase::mapped);
-    if (!open_other_heap()) return refuse("there is no memory for tracing it");
     const bool waits = is_waiting();
-    if (!hook_allocator(waits)) return refuse("it does not use one of Python's own allocators");
+    is_allocator_unseen = !may_ask_for_allocator();
+    if (is_allocator_unseen && waits) return phase.store(Phase::mapped);
+    if (!open_other_heap()) return refuse("there is no memory for tracing it");
+    if (!is_allocator_unseen && !hook_allocator(waits)) return refuse(kForeignAllocator);
     introduced_generation = 0;
     phase = waits ? Phase::waiting : Phase::traced;
   });
@@ -64,7 +68,9 @@ bool is_interpreters(const unwind::Cursor& caller) { return interpreter.module.c
 // PYTHONMALLOC, -X dev and a second Py_Initialize each set the allocator anew, before the first object is made.
 [[gnu::always_inline]] inline void keep_allocator_hooked(const MixedStack& stacks, const unwind::Cursor& caller) {
   if (stacks.is_in_python() || !is_interpreters(caller)) return;
-  if (interpreter.is_initialized() == 0 && may_change_allocator()) hook_allocator(false);
+  if (interpreter.is_initialized() != 0 || !may_change_allocator()) return;
+  const bool is_hooked = hook_allocator(false);
+  if (std::exchange(is_allocator_unseen, false) && !is_hooked) refuse(kForeignAllocator);
 }
 
 // To each entry of the collector: a forked child has its own.
