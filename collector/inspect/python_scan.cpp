@@ -229,8 +229,9 @@ void PythonScan::reach_what_is_not_lost(Reachability& graph) {
   while (!pending.empty()) {
     const uint32_t number = pending.back();
     pending.pop_back();
-    for (const auto& [source, target] : std::ranges::equal_range(references, number, {}, &Reference::first))
-      lose(target);
+    for (auto each = std::ranges::lower_bound(references, Reference(number, 0));
+         each != references.end() && each->first == number; ++each)
+      lose(each->second);
     const bool is_container = containers.contains(number);
     graph.for_each_target(number, [&](uint32_t target) {
       if (!containers.contains(target) && (is_container || !is_held_by_container[target])) lose(target);

@@ -39,7 +39,8 @@ def lost_to_valgrind(command):
 
 @pytest.mark.parametrize("scenario", [*AS_VALGRIND, *BEYOND_VALGRIND])
 def test_leaked_bytes(tmp_path, program, scenario):
-    traced = run(tmp_path, [program, scenario])
+    # On a loaded machine, stopping 1,500 threads can take longer than an exit is held by default.
+    traced = run(tmp_path, [program, scenario], *["--exit-wait", "0"] * (scenario == "many_threads"))
     assert traced.result.returncode == (10 if scenario == "on_signal_stack" else 0), traced.result.stderr
     process = traced.report()["processes"][-1]
     assert process["totals"].get("leaked_bytes") == {**AS_VALGRIND, **BEYOND_VALGRIND}[scenario], process
