@@ -9,6 +9,14 @@ namespace {
 
 constexpr uint64_t kJemallocLeafBytes = uint64_t{1} << 30;
 
+// A small number that is stored over the low half of any old pointer leaves an address just past a multiple of 4 GiB.
+// One in four blocks of 1 GiB has such addresses, and they lie deeper than any alignment would put a true pointer.
+bool is_half_overwritten(uint64_t address, Span block) {
+  constexpr uint32_t kSmallNumbers = 1 << 12;
+  constexpr uint64_t kDeep = 4 << 20;
+  return static_cast<uint32_t>(address) < kSmallNumbers && address - block.start > kDeep;
+}
+
 // Without their top bits, doubles, hashes and compressed data are random addresses, and enough of them point into any
 // large block. Up to this offset into a block, that happens in less than one scan of a thousand.
 uint64_t offset_beyond_chance(uint64_t words_to_read) {
@@ -83,6 +91,7 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
       is_amid_random_data(words, position)) {
     return BlockIndex::kNone;
   }
+  if (is_half_overwritten(address, block)) return BlockIndex::kNone;
   if (address % kJemallocLeafBytes == 0 && address != block.start && is_key_of_jemalloc(words, position))
     return BlockIndex::kNone;
   if (options_.may_hold_elements && address == block.start && target != 0 &&

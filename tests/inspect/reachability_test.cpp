@@ -222,6 +222,19 @@ TEST(LostBlocks, AgreeWithTheClosureOfTheGraph) {
   }
 }
 
+TEST(Reachability, PassesOverHalfOverwrittenPointersDeepIntoABlock) {
+  constexpr uint64_t kRound = 0x7f0100000000;
+  const auto is_reached = [](uint64_t start, uint64_t word) {
+    const BlockList blocks = list_of({{start, kRound + (1 << 20)}});
+    Reachability graph(blocks, {});
+    graph.add_roots({&word, 1});
+    return graph.is_reached(0);
+  };
+  EXPECT_FALSE(is_reached(kRound - (1 << 29), kRound + 1));
+  EXPECT_TRUE(is_reached(kRound - (1 << 29), kRound + 8192));
+  EXPECT_TRUE(is_reached(kRound - (1 << 21), kRound));
+}
+
 TEST(Reachability, PassesOverTheKeysOfJemallocsCache) {
   constexpr uint64_t kKey = 0x7f0040000000;
   const BlockList blocks = list_of({{kKey - 4096, kKey + 4096}});
