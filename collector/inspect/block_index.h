@@ -14,7 +14,8 @@ class BlockIndex {
   // `blocks` outlives this.
   explicit BlockIndex(const BlockList& blocks);
 
-  // Has no branch. Text looks like an address between the program's break and its mappings, so the range is not enough.
+  // Has no branch. Text and pointers into the program's own mappings lie between the blocks too, so the range is not
+  // enough.
   bool may_find(uint64_t address) const {
     return (static_cast<int>(address - lowest_ < extent_) & is_zone_used_[(address >> kZoneBits) % kZones]) != 0;
   }
@@ -50,8 +51,9 @@ class BlockIndex {
   }
 
  private:
-  static constexpr int kZoneBits = 35;
-  static constexpr size_t kZones = size_t{1} << (48 - kZoneBits);
+  // Zones that lie 32 GiB apart share a flag.
+  static constexpr int kZoneBits = 20;
+  static constexpr size_t kZones = size_t{1} << 15;
 
   // Blocks that lie near each other, with a bucket for every two to four.
   struct Cluster {
