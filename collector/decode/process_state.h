@@ -79,6 +79,7 @@ struct ProcessState {
   // Whether other threads are draining other processes. This one then has a cache of its own, which needs no lock.
   void set_beside_others(bool is_so);
   std::unique_lock<std::recursive_mutex> lock_shared() {
+    ++uses_of_shared;
     return is_beside_others ? std::unique_lock(shared.mutex) : std::unique_lock<std::recursive_mutex>();
   }
 
@@ -88,6 +89,7 @@ struct ProcessState {
   bool inherits_blocks = false;   // Some live blocks were never recorded: a parent's, or libunwind's.
   bool has_older_blocks = false;  // From before an `attach`. Not even the library knows them.
   bool is_beside_others = false;
+  uint64_t uses_of_shared = 0;  // By new stacks and by messages, whether or not they took the lock.
   StackDecoder::Era era;
   StepCache* steps = &shared.steps;
   std::optional<StepCache> own_steps;

@@ -12,6 +12,8 @@ namespace {
 // The collector's other work waits this long, which is many times what starting a thread takes.
 constexpr uint64_t kSpellNs = 4'000'000;
 constexpr size_t kMostDrainingThreads = 32;
+// In one round. Processes that need what they share more often would spend longer on its lock than a thread saves.
+constexpr uint64_t kFewUses = 128;
 
 // Takes every `stride`th process, until none of those is behind.
 void drain_share(std::span<LiveProcess* const> busy, size_t stride, const decode::Clock& clock, uint64_t end_ns) {
@@ -49,10 +51,11 @@ decode::RingMerger::Progress drain_all(const std::list<std::shared_ptr<LiveProce
   decode::RingMerger::Progress all;
   std::vector<LiveProcess*> busy;
   for (const auto& process : processes) {
+    const uint64_t uses_before = process->state().uses_of_shared;
     const decode::RingMerger::Progress progress = process->drain(horizon);
     all.has_read |= progress.has_read;
     all.is_behind |= progress.is_behind;
-    if (progress.is_behind) busy.push_back(process.get());
+    if (progress.is_behind && process->state().uses_of_shared - uses_before < kFewUses) busy.push_back(process.get());
   }
   // With --events, nearly every record would take the lock.
   if (busy.size() < 2 || shared.events) return all;
