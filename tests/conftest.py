@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+# A loaded machine can stall any scan past the default limit. The tests of the limit set their own.
+os.environ["TRACELENS_EXIT_WAIT"] = "60s"
+
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")

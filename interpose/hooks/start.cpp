@@ -58,6 +58,7 @@ void study_allocator() {
   platform::find_module(reinterpret_cast<uintptr_t>(platform::next_definition("malloc")), inherited.allocator);
   inherited.loader = platform::loader_module();
   inherited.libc = platform::libc_module();
+  if (inherited.loader.start != inherited.libc.start) inherited.loader.end = platform::end_before_gap(inherited.loader);
   // musl, whose loader is its libc, calls its own malloc through the same symbol as the program.
   inherited.allocator_is_foreign =
       inherited.allocator.start != inherited.libc.start || inherited.allocator.start == inherited.loader.start;

@@ -58,8 +58,8 @@ void send(const platform::Module& module, uint64_t id) {
   const auto role = module.start == inherited.tracer.start ? protocol::ModuleRole::tracer
                     : is_executable                        ? protocol::ModuleRole::executable
                                                            : protocol::ModuleRole::library;
-  const protocol::Word fields[] = {id,      module.bias, module.start, module.end, static_cast<protocol::Word>(role),
-                                   id_bytes};
+  const uintptr_t end = module.start == inherited.loader.start ? inherited.loader.end : module.end;
+  const protocol::Word fields[] = {id, module.bias, module.start, end, static_cast<protocol::Word>(role), id_bytes};
   send_ahead(protocol::MessageType::module_loaded, fields, {text, id_bytes + path_bytes});
 }
 

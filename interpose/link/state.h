@@ -101,7 +101,7 @@ struct InheritedState {
   bool has_small_stacks;
   bool has_no_clock;  // A sandbox forbids reading it.
   platform::ForkDetection fork_detection;
-  platform::Module loader;
+  platform::Module loader;  // glibc's ends with its code if a gap follows that, as other modules may lie there.
   platform::Module libc;
   platform::Module allocator;
   platform::Module tracer;

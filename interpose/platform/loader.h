@@ -22,6 +22,8 @@ struct Module {
 bool find_module(uintptr_t address, Module& module);
 void for_each_module(void (*visit)(const Module&));
 bool is_code(const Module& module, uintptr_t address);
+// Where the first gap after its code starts, or else its end.
+uintptr_t end_before_gap(const Module& module);
 std::string_view build_id(const Module& module);
 
 const char* executable_path();

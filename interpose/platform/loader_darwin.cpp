@@ -87,6 +87,8 @@ void for_each_module(void (*visit)(const Module&)) {
 
 bool is_code(const Module& /*module*/, uintptr_t /*address*/) { return true; }
 
+uintptr_t end_before_gap(const Module& module) { return module.end; }
+
 std::string_view build_id(const Module& module) {
   const auto* command = find_command<uuid_command>(module.handle, LC_UUID, [](const uuid_command&) { return true; });
   if (command == nullptr) return {};

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstring>
 
@@ -54,6 +55,14 @@ bool iterate(Visit visit) {
   return dl_iterate_phdr(call, &visit) != 0;
 }
 
+// The kernel leaves the gaps between the loader's own segments free, and may put other modules there.
+bool is_in_segment(const dl_phdr_info& info, uintptr_t address) {
+  return std::ranges::any_of(std::span(info.dlpi_phdr, info.dlpi_phnum), [&](const Segment& segment) {
+    const uintptr_t start = info.dlpi_addr + segment.p_vaddr;
+    return segment.p_type == PT_LOAD && address >= (start & -page_size()) && address < start + segment.p_memsz;
+  });
+}
+
 Module module_at(uintptr_t address) {
   Module module;
   return find_module(address, module) ? module : Module{};
@@ -73,7 +82,9 @@ std::span<const Segment> segments(const Module& module) {
 
 bool find_module(uintptr_t address, Module& module) {
   if (find_object == nullptr) {
-    return iterate([&](const dl_phdr_info& info) { return (module = describe(info)).contains(address); });
+    return iterate([&](const dl_phdr_info& info) {
+      return is_in_segment(info, address) && (module = describe(info)).contains(address);
+    });
   }
   FoundObject found{};
   if (find_object(address, &found) != 0) return false;
@@ -121,6 +132,18 @@ std::string_view build_id(const Module& module) {
     }
   }
   return {};
+}
+
+uintptr_t end_before_gap(const Module& module) {
+  uintptr_t end = 0;
+  bool has_code = false;
+  for (const Segment& segment : segments(module)) {
+    if (segment.p_type != PT_LOAD) continue;
+    if (has_code && module.bias + segment.p_vaddr - end >= 2 * page_size()) return end;
+    has_code |= (segment.p_flags & PF_X) != 0;
+    end = module.bias + segment.p_vaddr + segment.p_memsz;
+  }
+  return module.end;
 }
 
 const char* executable_path() {

@@ -44,6 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=30)
     parser.add_argument("--seconds", type=int, default=1, help="of each turn")
+    parser.add_argument("--paths", default="/orders/7,/report")
     parser.add_argument("options", nargs="*", help="for tracelens run, after --")
     arguments = parser.parse_args()
     server = [dotnet(), program("Server")]
@@ -51,7 +52,7 @@ def main() -> None:
         traced = [TRACELENS, "run", "-o", f"{folder}/profile.json", *arguments.options, "--", *server]
         with running(server) as (_, first), running(traced, stderr=subprocess.DEVNULL) as (_, second):
             print(f"{'path':10} {'untraced':>10} {'traced':>10} {'kept':>7}   95% interval")
-            for path in ("/orders/7", "/report"):
+            for path in arguments.paths.split(","):
                 print(f"{path:10} {compare([first + path, second + path], arguments.rounds, arguments.seconds)}",
                       flush=True)
 

@@ -39,8 +39,7 @@ def lost_to_valgrind(command):
 
 @pytest.mark.parametrize("scenario", [*AS_VALGRIND, *BEYOND_VALGRIND])
 def test_leaked_bytes(tmp_path, program, scenario):
-    # On a loaded machine, stopping 1,500 threads can take longer than an exit is held by default.
-    traced = run(tmp_path, [program, scenario], *["--exit-wait", "0"] * (scenario == "many_threads"))
+    traced = run(tmp_path, [program, scenario])
     assert traced.result.returncode == (10 if scenario == "on_signal_stack" else 0), traced.result.stderr
     process = traced.report()["processes"][-1]
     assert process["totals"].get("leaked_bytes") == {**AS_VALGRIND, **BEYOND_VALGRIND}[scenario], process

@@ -61,9 +61,12 @@ def test_an_allocation_before_libcs_constructor(tmp_path):
 def test_threads_from_a_plugin_that_brings_libpthread_along(tmp_path):
     old, source = {"compiler": compiler_for_glibc("2.17")}, PROGRAMS / "late_threads.c"
     app = compile_program(source, "-ldl", defaults=["-O2", "-g"], **old)
-    traced = unchanged(tmp_path, [app, compile_library(source, "-DPLUGIN", **old)])
-    assert traced.result.stdout == "worker\n" * 20
-    assert heap(sound(traced.report())["processes"][0], "in_thread") == blocks(20, 30)
+    plugin = compile_library(source, "-DPLUGIN", **old)
+    # In about one run of nine, the plug-in lies in the gap between the loader's code and its data.
+    for _ in range(40):
+        traced = unchanged(tmp_path, [app, plugin])
+        assert traced.result.stdout == "worker\n" * 20
+        assert heap(sound(traced.report())["processes"][0], "in_thread") == blocks(20, 30)
 
 
 def tolerant_compilers():
