@@ -17,9 +17,12 @@ class DotnetScan {
   // The remains of collected objects, and the JIT compiler's spare memory, which lies in heap blocks.
   // No word there counts as a pointer.
   const SpanSet& dead_memory() const { return dead_memory_; }
+  // The part of that which may hold new objects after all.
+  const SpanSet& doubtful_gaps() const { return doubtful_gaps_; }
+  SpanSet live_objects() const;
 
-  // The lost blocks that a managed object points to from an unaligned place, as a packed struct can. They are roots.
-  std::vector<uint64_t> unaligned_pointers(const IsLost& is_lost) const;
+  // The lost blocks that these objects point to from an unaligned place, as a packed struct can. They are roots.
+  std::vector<uint64_t> unaligned_pointers(const SpanSet& objects, const IsLost& is_lost) const;
 
   // The lost blocks that the runtime made only for our event session and perf map. They are no leaks of the program.
   // They are no roots either: they keep addresses that have been freed, and may have been handed out again.
@@ -31,6 +34,7 @@ class DotnetScan {
   SpanSet runtime_data_;
   std::vector<GcRegion> regions_;
   SpanSet dead_memory_;
+  SpanSet doubtful_gaps_;
 };
 
 }  // namespace tracelens::inspect

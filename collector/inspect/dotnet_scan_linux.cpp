@@ -32,12 +32,17 @@ SpanSet spare_jit_memory(Memory& memory, const BlockList& blocks, const SpanSet&
   return SpanSet(std::move(spare));
 }
 
-// A thread that is about to clear space has its address in a general register. One that waits or exits clears nothing,
-// and the stack of one that collects is full of addresses that it is done with.
-std::vector<uint64_t> words_in_use(const std::vector<Thread>& threads) {
+bool runs_managed_code(const Thread& thread, const Layout& layout) {
+  const Region* code = thread.frame_registers.empty() ? nullptr : layout.region_at(thread.frame_registers.back());
+  return code != nullptr && (code->is_anonymous() || is_runtimes_own_file(*code) || code->name.ends_with(".dll"));
+}
+
+// A thread that is about to clear space has its address in a general register. One that waits, exits or runs managed
+// code clears nothing, and the stack of one that collects is full of addresses that it is done with.
+std::vector<uint64_t> words_in_use(const std::vector<Thread>& threads, const Layout& layout) {
   std::vector<uint64_t> words;
   for (const Thread& thread : threads) {
-    if (thread.is_in_libc_call || thread.is_exiting) continue;
+    if (thread.is_in_libc_call || thread.is_exiting || runs_managed_code(thread, layout)) continue;
     const std::vector<uint64_t>& registers = thread.frame_registers.empty() ? thread.registers : thread.frame_registers;
     words.insert(words.end(), registers.begin(), registers.end());
   }
@@ -52,20 +57,24 @@ DotnetScan::DotnetScan(Memory& memory, const Layout& layout, const std::vector<T
       runtime_data_(globals_of_coreclr(layout.regions)),
       regions_(find_gc_heap(memory, runtime_data_).regions) {
   if (runtime_data_.empty()) return;
-  dead_memory_ = find_dead_gc_memory(memory, regions_, words_in_use(threads)) |
-                 spare_jit_memory(memory, layout.blocks, runtime_data_);
+  DeadGcMemory dead = find_dead_gc_memory(memory, regions_, words_in_use(threads, layout));
+  dead_memory_ = dead.certain | dead.doubtful | spare_jit_memory(memory, layout.blocks, runtime_data_);
+  doubtful_gaps_ = std::move(dead.doubtful);
 }
 
-std::vector<uint64_t> DotnetScan::unaligned_pointers(const IsLost& is_lost) const {
+SpanSet DotnetScan::live_objects() const {
+  SpanSet objects;
+  for (const GcRegion& region : regions_) objects.append(region.objects);
+  return objects - dead_memory_;
+}
+
+std::vector<uint64_t> DotnetScan::unaligned_pointers(const SpanSet& objects, const IsLost& is_lost) const {
   std::vector<uint64_t> lost;
-  for (uint32_t number = 0; !regions_.empty() && number < layout_.blocks.size(); ++number) {
+  for (uint32_t number = 0; !objects.empty() && number < layout_.blocks.size(); ++number) {
     if (is_lost(number)) lost.push_back(layout_.blocks.start(number));
   }
-  std::vector<Span> objects;
-  objects.reserve(regions_.size());
-  for (const GcRegion& region : regions_) objects.push_back(region.objects);
-  const SpanSet written = layout_.pages.anonymous | layout_.pages.swapped;
-  return find_unaligned_words(memory_, (SpanSet(std::move(objects)) & written) - dead_memory_, lost);
+  if (lost.empty()) return {};
+  return find_unaligned_words(memory_, objects & (layout_.pages.anonymous | layout_.pages.swapped), lost);
 }
 
 SpanSet DotnetScan::lost_for_tracing(const IsLost& is_lost) const {

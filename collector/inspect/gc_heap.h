@@ -8,8 +8,14 @@
 
 namespace tracelens::inspect {
 
-// `words_in_use` are the registers of the threads that were running.
-SpanSet find_dead_gc_memory(Memory& memory, const std::vector<GcRegion>& regions, std::vector<uint64_t> words_in_use);
+struct DeadGcMemory {
+  SpanSet certain;
+  SpanSet doubtful;  // Gaps, unless a thread has just been given their start for new objects.
+};
+
+// `words_in_use` are the registers of the threads that may be clearing space.
+DeadGcMemory find_dead_gc_memory(Memory& memory, const std::vector<GcRegion>& regions,
+                                 std::vector<uint64_t> words_in_use);
 
 // Those of the sorted `values` that lie in `spans` at an address which is no multiple of 8.
 std::vector<uint64_t> find_unaligned_words(Memory& memory, const SpanSet& spans, const std::vector<uint64_t>& values);

@@ -27,6 +27,12 @@ void Findings::describe(profile::Process& process) const {
                                     "its GC was in the middle of a collection, so dead objects can hide leaks. Take "
                                     "another snapshot, or for an exit raise --exit-wait"});
   }
+  if (leaks && leaks->doubtful_gap_bytes != 0) {
+    process.hidden_heaps.push_back({"collecting",
+                                    "a thread may have been clearing room on its GC heap, so objects that look dead "
+                                    "count as alive, and can hide leaks. Take another snapshot, or end busy threads "
+                                    "before the exit"});
+  }
   Leaks found = leaks.value_or(Leaks{});
   // Threads may go on after the scan, and one that keeps its pointers in disguise may have freed a block since.
   std::set<uint32_t> shrunk;

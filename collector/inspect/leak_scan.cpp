@@ -4,6 +4,7 @@
 #include "collector/inspect/dotnet_scan.h"
 #include "collector/inspect/lost_blocks.h"
 #include "collector/inspect/python_scan.h"
+#include "collector/inspect/round_addresses.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -23,7 +24,7 @@ class Scan {
                                                        : Slack::size_classes),
         python_(memory, layout, written_, state.advice.python),
         graph_(layout.blocks, {most_pointers, written_.bytes() / kWord, slack_, log, python_.header_bytes(),
-                               test_for_elements(), python_.test_for_numbers()}),
+                               test_for_elements(), python_.test_for_numbers(), test_for_round_addresses()}),
         log_(log) {}
 
   // Those that the program has excused, and those whose allocation was not recorded, which nothing is known of.
@@ -157,17 +158,24 @@ class Scan {
 
   // After all other roots. Returns the blocks that are lost, but not by the program.
   SpanSet add_dotnet(const DotnetScan& dotnet) {
-    const auto is_lost = [&](uint32_t number) { return !graph_.is_reached(number); };
-    graph_.add_roots(dotnet.unaligned_pointers(is_lost));
-    return dotnet.lost_for_tracing(is_lost);
+    graph_.add_roots(dotnet.unaligned_pointers(dotnet.live_objects(), is_lost()));
+    return dotnet.lost_for_tracing(is_lost());
   }
 
-  // Returns the bytes that only those hold.
+  // This and the next return the bytes that only those hold.
   uint64_t add_vector_ends() {
-    if (graph_.has_reached_all() || graph_.vector_ends().empty()) return 0;
-    const uint64_t before = unreached_bytes();
-    follow(graph_.vector_ends(), [](uint32_t /*target*/) { return true; });
-    return before - unreached_bytes();
+    if (graph_.vector_ends().empty()) return 0;
+    return bytes_reached_by({}, [&] { follow(graph_.vector_ends(), [](uint32_t /*target*/) { return true; }); });
+  }
+
+  uint64_t add_doubtful_gaps(const DotnetScan& dotnet, const SpanSet& excused) {
+    const SpanSet gaps = dotnet.doubtful_gaps() & (layout_.pages.anonymous | layout_.pages.swapped);
+    if (gaps.empty()) return 0;
+    return bytes_reached_by(excused, [&] {
+      written_ = written_ | gaps;
+      add_roots(gaps);
+      graph_.add_roots(dotnet.unaligned_pointers(gaps, is_lost()));
+    });
   }
 
   Leaks leaks(const SpanSet& excused) {
@@ -191,6 +199,10 @@ class Scan {
     return [this](uint32_t number) { return function_of(layout_.blocks[number]) == protocol::Function::operator_new; };
   }
 
+  std::function<bool(Span, Words)> test_for_round_addresses() {
+    return [this](Span block, Words words) { return is_round_by_chance(block, words, memory_, layout_); };
+  }
+
   template <class Test>
   void follow(const std::vector<Reachability::Edge>& edges, Test is_wanted) {
     for (bool has_grown = true; has_grown && !graph_.has_reached_all();) {
@@ -204,12 +216,22 @@ class Scan {
     }
   }
 
-  uint64_t unreached_bytes() const {
-    uint64_t bytes = 0;
-    for (uint32_t number = 0; number < layout_.blocks.size(); ++number) {
-      if (!graph_.is_reached(number)) bytes += layout_.blocks[number].bytes();
-    }
-    return bytes;
+  DotnetScan::IsLost is_lost() const {
+    return [this](uint32_t number) { return !graph_.is_reached(number); };
+  }
+
+  uint64_t bytes_reached_by(const SpanSet& excused, const std::function<void()>& add) {
+    const auto lost_bytes = [&] {
+      uint64_t bytes = 0;
+      for (uint32_t number = 0; !graph_.has_reached_all() && number < layout_.blocks.size(); ++number) {
+        if (!graph_.is_reached(number) && !excused.contains(layout_.blocks.start(number)))
+          bytes += layout_.blocks[number].bytes();
+      }
+      return bytes;
+    };
+    const uint64_t before = lost_bytes();
+    if (before != 0) add();
+    return before - lost_bytes();
   }
 
   // None if the block has been freed or excused since the list was made.
@@ -309,7 +331,9 @@ Leaks scan_without(const SpanSet& unread, const Subject& subject, Memory& memory
   scan.add_python_garbage();
   const SpanSet excused = scan.add_dotnet(dotnet);
   const uint64_t vector_end_bytes = scan.add_vector_ends();
+  const uint64_t doubtful_gap_bytes = scan.add_doubtful_gaps(dotnet, excused);
   Leaks leaks = scan.leaks(excused);
+  leaks.doubtful_gap_bytes = doubtful_gap_bytes;
   leaks.maybe_bytes = leaks.vector_end_bytes = vector_end_bytes;
   return leaks;
 }

@@ -12,6 +12,7 @@ struct Leaks {
   bool tells_direct = true;  // False if there was no room to work out the two above.
   uint64_t maybe_bytes = 0;  // As Process::maybe_leaked_bytes.
   uint64_t vector_end_bytes = 0;
+  uint64_t doubtful_gap_bytes = 0;  // In .NET: held only from what may be dead objects or new ones.
 };
 
 }  // namespace tracelens::inspect

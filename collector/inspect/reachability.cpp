@@ -3,19 +3,11 @@
 #include <stdexcept>
 #include <utility>
 
+#include "collector/inspect/round_addresses.h"
+
 namespace tracelens::inspect {
 
 namespace {
-
-constexpr uint64_t kJemallocLeafBytes = uint64_t{1} << 30;
-
-// A small number that is stored over the low half of any old pointer leaves an address just past a multiple of 4 GiB.
-// One in four blocks of 1 GiB has such addresses, and they lie deeper than any alignment would put a true pointer.
-bool is_half_overwritten(uint64_t address, Span block) {
-  constexpr uint32_t kSmallNumbers = 1 << 12;
-  constexpr uint64_t kDeep = 4 << 20;
-  return static_cast<uint32_t>(address) < kSmallNumbers && address - block.start > kDeep;
-}
 
 // Without their top bits, doubles, hashes and compressed data are random addresses, and enough of them point into any
 // large block. Up to this offset into a block, that happens in less than one scan of a thousand.
@@ -48,13 +40,6 @@ bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t p
     if (address != words[at] && is_wide && index_.find(address) == BlockIndex::kNone) ++strays;
   }
   return strays >= kEnough;
-}
-
-// Each thread of jemalloc caches the leaves of its map: the round address that one covers, and then the leaf.
-bool Reachability::is_key_of_jemalloc(std::span<const uint64_t> words, size_t position) const {
-  if (!options_.may_hold_elements || position + 1 == words.size()) return false;
-  const uint64_t leaf = words[position + 1];
-  return leaf >> 32 != 0 && leaf == without_tag(leaf) && leaf % kWord == 0 && index_.find(leaf) == BlockIndex::kNone;
 }
 
 // A vector is three words: the start of its block, the end of its elements, and the end of its block.
@@ -91,9 +76,10 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
       is_amid_random_data(words, position)) {
     return BlockIndex::kNone;
   }
-  if (is_half_overwritten(address, block)) return BlockIndex::kNone;
-  if (address % kJemallocLeafBytes == 0 && address != block.start && is_key_of_jemalloc(words, position))
+  if (is_round(address) && address != block.start && options_.is_round_by_chance &&
+      options_.is_round_by_chance(block, words.subspan(position))) {
     return BlockIndex::kNone;
+  }
   if (options_.may_hold_elements && address == block.start && target != 0 &&
       may_end_vector(target - 1, words, position)) {
     if (!is_reached_[target] && (vector_ends_.empty() || vector_ends_.back() != Edge{source, target}))
@@ -107,12 +93,12 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
 [[gnu::always_inline]] inline uint32_t Reachability::target_of(uint32_t source, std::span<const uint64_t> words,
                                                                size_t position) {
   const uint64_t address = without_tag(words[position]);
-  return target_of(source, words, position, index_.may_find(address) ? index_.bucket_of(address) : nullptr);
+  if (index_.may_find(address)) return target_of(source, words, position, index_.bucket_of(address));
+  return has_chunks_ ? chunk_target_of(words, position) : BlockIndex::kNone;
 }
 
 void Reachability::add_roots(std::span<const uint64_t> words, uint64_t address) {
   for (size_t at = 0; at < words.size(); ++at) {
-    if (!has_chunks_ && !index_.may_find(without_tag(words[at]))) continue;
     const uint32_t block = target_of(kRoot, words, at);
     if (block == BlockIndex::kNone) continue;
     reach(block);

@@ -39,6 +39,8 @@ class Reachability {
     std::function<bool(uint32_t block)> may_hold_elements;
     // If set: whether a number of 32 bits that leads this far into a block is only a number.
     std::function<bool(uint32_t block, uint64_t offset)> is_mere_number;
+    // If set: the function of this name in round_addresses.h.
+    std::function<bool(Span block, std::span<const uint64_t> words)> is_round_by_chance;
   };
   struct Edge {
     uint32_t source;  // Or kRoot.
@@ -104,7 +106,6 @@ class Reachability {
   void mark_chunk_around(uint32_t block);
   void log_pointer(uint32_t source, uint64_t place, uint32_t target, uint64_t word);
   bool is_amid_random_data(std::span<const uint64_t> words, size_t position) const;
-  bool is_key_of_jemalloc(std::span<const uint64_t> words, size_t position) const;
   bool may_end_vector(uint32_t block, std::span<const uint64_t> words, size_t position) const;
   uint64_t end_with_slack(uint64_t address, std::span<const uint64_t> words);
   void add_pointer(uint32_t source, uint32_t target);

@@ -47,6 +47,18 @@ def test_what_only_collected_objects_held_is_leaked(version, tmp_path, mode, col
     assert sum(site["leaked_bytes"] for site in sites) == 100 * sum(range(50_001, 50_006))
 
 
+def test_a_register_of_running_managed_code_hides_no_leak(sdk, tmp_path):
+    traced = trace(tmp_path, scenarios(10, "spin=managed", "drop=sweep"))
+    assert sum(site["leaked_blocks"] for site in leaks_outside_the_runtime(traced.profile)) == 500
+
+
+def test_a_register_of_running_native_code_hides_no_leak_in_silence(sdk, tmp_path):
+    (process,) = trace(tmp_path, scenarios(10, "spin=native", "drop=sweep")).report()["processes"]
+    assert [heap["code"] for heap in process["hidden_heaps"]] == ["collecting"]
+    leaks = [site for site in process["sites"] if site.get("leaked_blocks") and site["owner"] != "runtime"]
+    assert sum(site["leaked_blocks"] for site in leaks) == 400
+
+
 @pytest.mark.parametrize("mode, rounds", [("workstation", 1), ("server", 1), *(slow(mode, 20) for mode in GC_MODES)])
 def test_an_exit_in_the_middle_of_collections_shows_no_false_leak(version, tmp_path, mode, rounds):
     env = {**GC_MODES[mode], "DOTNET_GCgen0size": "100000"}

@@ -222,31 +222,5 @@ TEST(LostBlocks, AgreeWithTheClosureOfTheGraph) {
   }
 }
 
-TEST(Reachability, PassesOverHalfOverwrittenPointersDeepIntoABlock) {
-  constexpr uint64_t kRound = 0x7f0100000000;
-  const auto is_reached = [](uint64_t start, uint64_t word) {
-    const BlockList blocks = list_of({{start, kRound + (1 << 20)}});
-    Reachability graph(blocks, {});
-    graph.add_roots({&word, 1});
-    return graph.is_reached(0);
-  };
-  EXPECT_FALSE(is_reached(kRound - (1 << 29), kRound + 1));
-  EXPECT_TRUE(is_reached(kRound - (1 << 29), kRound + 8192));
-  EXPECT_TRUE(is_reached(kRound - (1 << 21), kRound));
-}
-
-TEST(Reachability, PassesOverTheKeysOfJemallocsCache) {
-  constexpr uint64_t kKey = 0x7f0040000000;
-  const BlockList blocks = list_of({{kKey - 4096, kKey + 4096}});
-  const auto is_reached_from = [&](const std::vector<uint64_t>& words) {
-    Reachability graph(blocks, {.may_hold_elements = [](uint32_t /*block*/) { return false; }});
-    graph.add_roots(words);
-    return graph.is_reached(0);
-  };
-  EXPECT_FALSE(is_reached_from({kKey, 0x7f0080001000}));
-  EXPECT_TRUE(is_reached_from({kKey, 4096}));
-  EXPECT_TRUE(is_reached_from({kKey + 8, 0x7f0080001000}));
-}
-
 }  // namespace
 }  // namespace tracelens::inspect

@@ -18,6 +18,8 @@ LOST = {
     "in_slack": 0, "in_slack_through_realloc": 0, "beyond_slack": 77777, "in_locked_blocks": 70,
     "ended_threads": 3 * 1500, "ended_threads_without_guards": 3 * 1500, "ended_threads_beside_another": 3 * 1500,
     "result_not_yet_joined": 0, "result_of_detached_thread": 100, "main_ends_holding": 70, "main_on_own_fibers": 0,
+    "half_overwritten": 1 << 30, "far_past_round_address": 0, "aligned_by_hand_with_header": 0,
+    "aligned_by_hand_and_used": 0,
 }
 DOCKER_CAPABILITIES = ("chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service net_raw "
                        "sys_chroot mknod audit_write setfcap").split()
@@ -83,6 +85,11 @@ def test_a_leak_behind_a_vector_never_passes_the_check(tmp_path, allocator, used
 def test_a_leak_at_the_start_of_a_mapping(tmp_path, program):
     traced = run(tmp_path, [program, "at_start_of_mapping"], env={"LD_PRELOAD": "libjemalloc.so.2"})
     assert leaked(traced) == {3 << 20}
+
+
+def test_a_leak_around_a_key_of_jemallocs_cache(tmp_path, program):
+    traced = run(tmp_path, [program, "across_round_address"], env={"LD_PRELOAD": "libjemalloc.so.2"})
+    assert leaked(traced) == {(2 << 30) - 4096}
 
 
 @needs_root

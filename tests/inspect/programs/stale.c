@@ -273,6 +273,45 @@ static void main_on_own_fibers(void) {
 // With this alignment, jemalloc does not shift the block.
 static void at_start_of_mapping(void) { USE(aligned_alloc(4096, 3 << 20)); }
 
+#define GIB ((uintptr_t)1 << 30)
+
+// Takes untouched blocks until one has such an address deep inside.
+APART char* round_address_in_new_block(uintptr_t multiple, void** start) {
+  for (;;) {
+    char* block = malloc(GIB);
+    CHECK(block != NULL);
+    char* round = (char*)(((uintptr_t)block + (16 << 20) + multiple - 1) & -multiple);
+    if (round + (16 << 20) < block + GIB) {
+      *start = block;
+      return round;
+    }
+    static void* others[64];
+    static int count;
+    CHECK(count < 64);
+    USE(others[count++] = block);
+    USE(others);
+  }
+}
+
+APART void keep_round_address(uintptr_t multiple, uintptr_t offset, int keeps_start, int is_used) {
+  void* start = NULL;
+  char* round = round_address_in_new_block(multiple, &start);
+  if (keeps_start) ((void**)round)[-1] = start;
+  if (is_used) round[4096] = 1;
+  kept[0] = round + offset;
+  kept[1] = (void*)(8 * GIB);
+}
+static void half_overwritten(void) { keep_round_address(4 * GIB, 1, 0, 0); }
+static void far_past_round_address(void) { keep_round_address(4 * GIB, 8192, 0, 0); }
+static void aligned_by_hand_with_header(void) { keep_round_address(4 * GIB, 0, 1, 0); }
+static void aligned_by_hand_and_used(void) { keep_round_address(4 * GIB, 0, 0, 1); }
+
+// jemalloc's cache of leaves has the round address, once it has looked up a block that lies above it.
+static void across_round_address(void) {
+  lose(2 * GIB - 4096);
+  free(malloc(1 << 20));
+}
+
 static void drops_root(void) {
   CHECK(setgid(65534) == 0 && setuid(65534) == 0);
   kept[0] = list(3, 32);
@@ -288,4 +327,6 @@ MAIN(SCENARIO(beside_random_data), SCENARIO(tagged_in_large_heap), SCENARIO(reus
      SCENARIO(in_locked_blocks), SCENARIO(ended_threads), SCENARIO(ended_threads_without_guards),
      SCENARIO(ended_threads_beside_another), SCENARIO(result_not_yet_joined), SCENARIO(result_of_detached_thread),
      SCENARIO(main_ends_holding), SCENARIO(main_on_own_fibers), SCENARIO(at_start_of_mapping),
-     SCENARIO(every_word_of_small_blocks), SCENARIO(drops_root))
+     SCENARIO(every_word_of_small_blocks), SCENARIO(drops_root), SCENARIO(half_overwritten),
+     SCENARIO(far_past_round_address), SCENARIO(aligned_by_hand_with_header), SCENARIO(aligned_by_hand_and_used),
+     SCENARIO(across_round_address))

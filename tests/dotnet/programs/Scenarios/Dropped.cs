@@ -56,6 +56,25 @@ static class Dropped
         new Thread(() => Hold(large, pinned)) { IsBackground = true }.Start();
     }
 
+    // Leaves a thread running with the address of an early large array in a register: in managed code, or in libc's.
+    public static void SpinOnEarlyArray(string where)
+    {
+        var large = new byte[8_000_000];
+        new Thread(() => Spin(large, where == "native")) { IsBackground = true }.Start();
+    }
+
+    [DllImport("libc", EntryPoint = "pthread_spin_lock")]
+    static extern int SpinOn(nint taken, nint unused);
+
+    [MethodImpl(MethodImplOptions.AggressiveOptimization)]
+    static void Spin(byte[] large, bool isNative)
+    {
+        nint taken = Marshal.AllocHGlobal(4);
+        Marshal.WriteInt32(taken, 0);
+        if (isNative) SpinOn(taken, Unsafe.As<byte[], nint>(ref large));
+        for (int i = 0; ; i++) Volatile.Write(ref large[i & 1023], 1);
+    }
+
     static void Hold(byte[] large, byte[] pinned)
     {
         Thread.Sleep(Timeout.Infinite);

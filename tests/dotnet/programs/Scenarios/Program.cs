@@ -30,6 +30,7 @@ static class Program
                 case "crowd": Garbage.OnThreads(int.Parse(words[1])); break;
                 case "threads": Garbage.OnShortThreads(int.Parse(words[1])); break;
                 case "drop": Dropped.AndCollect(words[1]); break;
+                case "spin": Dropped.SpinOnEarlyArray(words[1]); break;
                 case "nested": Garbage.MakeNested(); break;
                 case "churn": Dropped.Churn(); break;
                 case "collect": Dropped.CollectForever(); break;
