@@ -57,6 +57,7 @@ RingMerger::Progress RingMerger::merge_until(protocol::Ticks horizon) {
     protocol::Ticks limit = horizon;
     for (size_t child = 1; child < 3 && child < waiting_.size(); ++child) limit = std::min(limit, waiting_[child].time);
     state_.timeline.advance(clock.to_ns(first.time), state_.heap);
+    reading_ = first.stream;
     if (first.stream->run_until(limit) && (first.time = first.stream->time()) <= horizon) {
       sift_down();
       continue;

@@ -20,7 +20,10 @@ class RingMerger {
     bool is_behind = false;  // Some ring was filling up.
   };
 
-  explicit RingMerger(ProcessState& state) : state_(state) {}
+  explicit RingMerger(ProcessState& state) : state_(state) {
+    state.heap.churn().set_test_for_stamp([this] { return reading_ == nullptr || reading_->is_at_stamp(); });
+  }
+  RingMerger(const RingMerger&) = delete;
 
   // In the order of their numbers. Do it after reading the clock, and before merging.
   void add_ring(protocol::Ring ring) { streams_.emplace_back(ring, state_); }
@@ -42,6 +45,7 @@ class RingMerger {
   std::deque<RingStream> streams_;
   std::vector<Waiting> waiting_;  // A heap, earliest first.
   protocol::Ticks last_horizon_{};
+  const RingStream* reading_ = nullptr;
 };
 
 }  // namespace tracelens::decode

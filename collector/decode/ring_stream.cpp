@@ -189,7 +189,7 @@ bool RingStream::peek() {
   for (; reader_.available() > 0; reader_.advance(1)) {
     const Word first = reader_.peek();
     if (protocol::kind_of(first) != Kind::stamp) return true;
-    time_ = protocol::ticks_of(first);
+    time_ = protocol::ticks_of(first), stamped_at_ = reader_.position();
   }
   return false;
 }
@@ -207,7 +207,7 @@ bool RingStream::run_until(protocol::Ticks limit) {
     } else if (kind == Kind::stamp) {
       // A writer that waits for room can go on while the rest is read.
       if (reader_.position() - released_to_ > capacity() / 4) release();
-      time_ = protocol::ticks_of(first);
+      time_ = protocol::ticks_of(first), stamped_at_ = reader_.position();
       if (time_ > limit) {
         reader_.advance(1);
         return reader_.available() > 0;

@@ -25,6 +25,8 @@ class RingStream {
   // Whether there is a record, whose time is then known.
   bool peek();
   protocol::Ticks time() const { return time_; }
+  // Whether the record at hand is the first of those that share that time.
+  bool is_at_stamp() const { return reader_.position() == stamped_at_ + 1; }
 
   // Applies records until one is later than `limit`, and returns whether there is one.
   bool run_until(protocol::Ticks limit);
@@ -101,6 +103,7 @@ class RingStream {
   protocol::RingReader reader_;
   ProcessState& state_;
   protocol::Ticks time_{};
+  uint64_t stamped_at_ = 0;
   uint64_t released_to_ = 0;
   int64_t tid_ = 0;
   uint32_t thread_ = kNoThread;

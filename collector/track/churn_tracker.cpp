@@ -18,13 +18,20 @@ constexpr auto kTimeEdges =
                              100 * kNsPerSecond, 600 * kNsPerSecond, 3600 * kNsPerSecond, 24 * 3600 * kNsPerSecond});
 
 Spread bin_for(uint32_t site, SpreadOf of, uint64_t value) {
-  if (of == SpreadOf::size || of == SpreadOf::lifespan) {
-    // Two bits a bin are fine enough for lifespans, which range more widely.
-    const auto bits = static_cast<uint32_t>(std::bit_width(value));
-    return {site, of, of == SpreadOf::size ? bits : (bits + 1) / 2, value, value, 1};
-  }
-  const auto next = static_cast<uint32_t>(std::ranges::upper_bound(kTimeEdges, value) - kTimeEdges.begin());
-  return {site, of, next - 1, kTimeEdges.at(next - 1), next < kTimeEdges.size() ? kTimeEdges.at(next) : 0, 1};
+  // Two bits a bin are fine enough for lifespans, which range more widely.
+  const auto bits = static_cast<uint32_t>(std::bit_width(value));
+  return {site, of, of == SpreadOf::size ? bits : (bits + 1) / 2, value, value, 1};
+}
+
+// A time that is known only roughly gets a bin that spans several of the usual ones.
+Spread bin_for_time(uint32_t site, SpreadOf of, uint64_t least_ns, uint64_t most_ns) {
+  const auto edge_above = [](uint64_t ns) {
+    return static_cast<uint32_t>(std::ranges::upper_bound(kTimeEdges, ns) - kTimeEdges.begin());
+  };
+  const uint32_t first = edge_above(least_ns) - 1;
+  const uint32_t end = edge_above(most_ns);
+  const auto bin = static_cast<uint32_t>(first * kTimeEdges.size() + end);
+  return {site, of, bin, kTimeEdges.at(first), end < kTimeEdges.size() ? kTimeEdges.at(end) : 0, 1};
 }
 
 uint64_t key_of(const Spread& row) { return uint64_t{row.site} << 16 | profile::index(row.of) << 8 | row.bin; }
@@ -53,6 +60,11 @@ void ChurnTracker::Histograms::add(const Followed& block, SpreadOf of, uint64_t 
   add({bin_for(block.site, of, value), block.weight, block.weight * static_cast<double>(block.size)});
 }
 
+void ChurnTracker::Histograms::add_time(const Followed& block, SpreadOf of, uint64_t from_ns, uint64_t by_ns) {
+  add({bin_for_time(block.site, of, from_ns - std::min(from_ns, block.born_by_ns), by_ns - block.born_ns), block.weight,
+       block.weight * static_cast<double>(block.size)});
+}
+
 size_t ChurnTracker::Histograms::memory() const { return bars_.capacity() * sizeof(Bar) + index_.memory(); }
 
 void ChurnTracker::Histograms::describe(std::vector<Spread>& rows) const {
@@ -73,12 +85,32 @@ void ChurnTracker::pace(uint64_t allocations) {
   rate_ = static_cast<uint64_t>(share * kHighestRate);
 }
 
+// How late the unstamped events since now_ns_ may have been. It matters only if the collector was held up.
+uint64_t ChurnTracker::latest_for(uint64_t next_ns) const {
+  return next_ns - now_ns_ > kTimeEdges[1] ? next_ns : now_ns_;
+}
+
+void ChurnTracker::settle_unstamped(uint64_t next_ns) {
+  const uint64_t latest_ns = latest_for(next_ns);
+  for (const uint64_t address : unstamped_births_) {
+    const auto block = followed_.find(address);
+    if (block != followed_.end()) block.value().born_by_ns = std::min(block->second.born_by_ns, latest_ns);
+  }
+  for (const Followed& block : unstamped_deaths_) histograms_.add_time(block, SpreadOf::lifetime, now_ns_, latest_ns);
+  unstamped_births_.clear();
+  unstamped_deaths_.clear();
+  has_unstamped_ = false;
+}
+
 bool ChurnTracker::follow(uint64_t address, uint32_t site, Birth birth, double blocks, uint64_t allocations) {
   const double winning_tickets = std::ceil(static_cast<double>(stake(birth)) / static_cast<double>(birth.rank));
   const double weight = blocks * std::max(1.0, (1 << kTicketBits) / winning_tickets);
-  const Followed block{site, static_cast<float>(weight), birth.size, now_ns_, allocations};
+  const bool is_stamped = is_stamped_();
+  const Followed block{site,    static_cast<float>(weight),        birth.size,
+                       now_ns_, is_stamped ? now_ns_ : kUnsettled, allocations};
   // The address is taken while another thread's realloc, which has let go of it, has yet to return.
   if (!followed_.try_emplace(address, block).second) return false;
+  if (!is_stamped) unstamped_births_.push_back(address), has_unstamped_ = true;
   histograms_.add(block, SpreadOf::size, birth.size);
   ++followed_ever_;
   pace(allocations);
@@ -89,7 +121,11 @@ void ChurnTracker::note_free(uint64_t address, uint64_t allocations) {
   const auto found = followed_.find(address);
   if (found == followed_.end()) return;
   const Followed& block = found->second;
-  histograms_.add(block, SpreadOf::lifetime, now_ns_ - block.born_ns);
+  if (is_stamped_()) {
+    histograms_.add_time(block, SpreadOf::lifetime, now_ns_, now_ns_);
+  } else {
+    unstamped_deaths_.push_back(block), has_unstamped_ = true;
+  }
   histograms_.add(block, SpreadOf::lifespan, allocations - block.allocations_at_birth);
   followed_.erase(found);
 }
@@ -109,6 +145,7 @@ void ChurnTracker::renumber(const std::vector<uint32_t>& merged_into) {
   for (auto block = followed_.begin(); block != followed_.end(); ++block) {
     block.value().site = merged_into[block->second.site];
   }
+  for (Followed& block : unstamped_deaths_) block.site = merged_into[block.site];
   const Histograms old_histograms = std::exchange(histograms_, {});
   for (Histograms::Bar bar : old_histograms.bars()) {
     bar.row.site = merged_into[bar.row.site];
@@ -123,11 +160,15 @@ size_t ChurnTracker::site_memory() const {
 
 void ChurnTracker::describe(profile::Process& process) const {
   const uint64_t end_ns = std::max(now_ns_, process.end_ns);
-  Histograms ages;
-  for (const auto& [address, block] : followed_) ages.add(block, SpreadOf::age, end_ns - block.born_ns);
-  process.spreads.reserve(histograms_.bars().size() + ages.bars().size());
-  histograms_.describe(process.spreads);
-  ages.describe(process.spreads);
+  const uint64_t latest_ns = latest_for(end_ns);
+  Histograms all = histograms_;
+  for (const Followed& block : unstamped_deaths_) all.add_time(block, SpreadOf::lifetime, now_ns_, latest_ns);
+  for (auto [address, block] : followed_) {
+    block.born_by_ns = std::min(block.born_by_ns, latest_ns);
+    all.add_time(block, SpreadOf::age, end_ns, end_ns);
+  }
+  process.spreads.reserve(all.bars().size());
+  all.describe(process.spreads);
   for (const auto& [site, resizes] : resizes_) process.resizes.emplace_back(resizes).site = static_cast<uint32_t>(site);
 }
 

@@ -8,6 +8,7 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "base/address_hash.h"
@@ -26,7 +27,15 @@ class ChurnTracker {
   };
 
   // Events happen at this time from now on, or at a later one that was given before.
-  void set_time(uint64_t time_ns) { now_ns_ = std::max(now_ns_, time_ns); }
+  void set_time(uint64_t time_ns) {
+    if (time_ns <= now_ns_) return;
+    if (has_unstamped_) [[unlikely]] {
+      settle_unstamped(time_ns);
+    }
+    now_ns_ = time_ns;
+  }
+  // Whether the event at hand has that time from a stamp of its own. If not, it may be as late as the next time.
+  void set_test_for_stamp(std::function<bool()> test) { is_stamped_ = std::move(test); }
   // Adjusts the chances, so that the followed blocks stay a small share of the process's `allocations`.
   void pace(uint64_t allocations);
 
@@ -55,8 +64,10 @@ class ChurnTracker {
     float weight;
     uint64_t size;
     uint64_t born_ns;
+    uint64_t born_by_ns;  // kUnsettled until the time after born_ns is known.
     uint64_t allocations_at_birth;
   };
+  static constexpr uint64_t kUnsettled = UINT64_MAX;
 
   class Histograms {
    public:
@@ -68,6 +79,8 @@ class ChurnTracker {
 
     void add(const Bar& bar);
     void add(const Followed& block, profile::SpreadOf of, uint64_t value);
+    // The time from the block's birth to a moment between these two.
+    void add_time(const Followed& block, profile::SpreadOf of, uint64_t from_ns, uint64_t by_ns);
     const std::vector<Bar>& bars() const { return bars_; }
     size_t memory() const;
     void describe(std::vector<profile::Spread>& rows) const;
@@ -81,8 +94,16 @@ class ChurnTracker {
   static uint64_t ticket(Birth birth) { return birth.serial * 0x9e3779b97f4a7c15 >> (64 - kTicketBits); }
   uint64_t stake(Birth birth) const { return rate_ * (birth.size + kDoublingBytes); }
 
+  uint64_t latest_for(uint64_t next_ns) const;
+  void settle_unstamped(uint64_t next_ns);
+
   uint64_t rate_ = kHighestRate;
   uint64_t now_ns_ = 0;
+  bool has_unstamped_ = false;
+  std::function<bool()> is_stamped_ = [] { return true; };
+  // Since the time was last set: the addresses of blocks that were born, and the blocks that were freed.
+  std::vector<uint64_t> unstamped_births_;
+  std::vector<Followed> unstamped_deaths_;
   uint64_t followed_ever_ = 0;
   tsl::robin_map<uint64_t, Followed, AddressHash> followed_;  // By address.
   Histograms histograms_;

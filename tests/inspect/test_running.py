@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.compiler import compile_program
+from support.processes import collector_of
 from support.product import LIBRARY, TRACELENS, execute, functions, report, run, tracelens
 from support.running import until_hung_up
 from support.sandbox import without_ptrace
@@ -55,14 +56,6 @@ class Service(subprocess.Popen):
         process = self.snapshot("--leaks")
         assert "leaked_bytes" in process["totals"], process["leaks_unknown"]
         return process["totals"]["leaked_bytes"]
-
-    def collector_pid(self):
-        """It is the one that holds the process's rings."""
-        rings = next(line for line in Path(f"/proc/{self.pid}/maps").read_text().splitlines() if "-rings:" in line)
-        name = rings.split("-rings:")[1].split()[0]
-        for pid in execute(["pgrep", "-x", "tracelens"]).stdout.split():
-            if name in execute(["cat", f"/proc/{pid}/maps"]).stdout:
-                return int(pid)
 
     @contextmanager
     def being_scanned(self):
@@ -166,7 +159,7 @@ def test_a_signal_during_the_scan_still_interrupts(tmp_path, program, launcher):
 
 def test_the_program_goes_on_if_the_collector_dies_during_the_scan(tmp_path, program, launcher):
     with serving(tmp_path, [program, "signal_during_scan"], launcher=launcher) as service:
-        collector = service.collector_pid()
+        collector = collector_of(service.pid)
         with service.being_scanned():
             os.kill(collector, signal.SIGKILL)
         service.send_signal(signal.SIGUSR1)
@@ -231,7 +224,7 @@ def test_a_bad_pid_gets_one_line(tmp_path, command, pid, cause):
 
 def test_the_collectors_own_pid_and_a_bad_path_are_refused(tmp_path, program):
     with serving(tmp_path, [program, "steps"]) as service:
-        assert "not being traced" in tracelens("snapshot", service.collector_pid(), cwd=tmp_path).stderr
+        assert "not being traced" in tracelens("snapshot", collector_of(service.pid), cwd=tmp_path).stderr
         result = tracelens("snapshot", service.pid, "-o", tmp_path / "missing/s.json")
         assert (result.returncode, result.stderr.count("\n")) == (2, 1)
 

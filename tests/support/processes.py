@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from support.product import LIBRARY, TRACELENS
+from support.product import LIBRARY, TRACELENS, execute
 
 
 def prefix_for(way, profile, command=TRACELENS, library=LIBRARY):
@@ -98,3 +98,11 @@ def interactive_shell(folder, prefix=()):
     with in_terminal([*prefix, "bash", "--norc", "--noediting", "-i"], env=env, cwd=folder) as (_, terminal):
         terminal.expect(PROMPT)
         yield terminal
+
+
+def collector_of(pid):
+    """It is the one that holds the process's rings."""
+    rings = next(line for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if "-rings:" in line)
+    name = rings.split("-rings:")[1].split()[0]
+    others = execute(["pgrep", "-x", "tracelens"]).stdout.split()
+    return next(int(other) for other in others if name in execute(["cat", f"/proc/{other}/maps"]).stdout)

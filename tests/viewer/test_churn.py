@@ -1,11 +1,14 @@
 """What a report says of sizes, lifetimes and realloc, and the lines of source that it prints."""
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
 
+from support.attaching import serving
 from support.compiler import compile_program
+from support.processes import collector_of, prefix_for
 from support.product import report, run
 from viewer.profiles import Builder, frame, text
 
@@ -38,6 +41,21 @@ def test_lifetimes_and_ages(profile):
     leaf = group_of(profile, "leaf")
     assert leaf["lifetimes"] is None and sum(bar["blocks"] for bar in leaf["ages"]) == 1024
     assert leaf["ages"][0]["from_ns"] >= 20_000_000
+
+
+def test_a_life_that_the_collector_did_not_watch_is_not_called_short(tmp_path):
+    profile = tmp_path / "profile.json"
+    with serving([*prefix_for("preload", profile), compile_program(SOURCE, "-O0"), "unwatched"]) as program:
+        collector = collector_of(program.pid)
+        os.kill(collector, signal.SIGSTOP)
+        try:
+            program.tell("")
+        finally:
+            os.kill(collector, signal.SIGCONT)
+        program.stdin.close()
+        assert program.wait(30) == 0
+    [lifetime] = group_of(profile, "hold_a_while")["lifetimes"]
+    assert lifetime["below_ns"] > 250_000_000
 
 
 def test_chains_of_realloc(profile):

@@ -44,8 +44,11 @@ std::string describe_bars(const Histogram& histogram, std::string (*range)(const
   for (const Spread* bar : largest) parts.push_back(percent(bar->blocks, histogram.blocks) + " " + range(*bar));
   std::string text = fmt::format("{}", fmt::join(parts, ", "));
   if (largest.size() == histogram.bars.size()) return text;
-  return fmt::format("{}; in all {}", text,
-                     range({.lowest = histogram.bars.front().lowest, .highest = histogram.bars.back().highest}));
+  // A bar of times with no upper bound has 0 for it.
+  const uint64_t highest = std::ranges::max(histogram.bars, {}, [&](const Spread& bar) {
+                             return range == time_range && bar.highest == 0 ? UINT64_MAX : bar.highest;
+                           }).highest;
+  return fmt::format("{}; in all {}", text, range({.lowest = histogram.bars.front().lowest, .highest = highest}));
 }
 
 std::string describe_lifespan(const Histogram& lifespans) {

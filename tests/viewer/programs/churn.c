@@ -56,7 +56,18 @@ APART static void hold_a_while(void) {
   free(block);
 }
 
-int main(void) {
+// The test stops the collector from the first line of input until "done".
+APART static int hold_while_unwatched(void) {
+  // Too few to fill a ring, and enough for the thread to stop stamping each event.
+  for (int round = 0; round < 500; ++round) free(passing = malloc(1));
+  if (puts("ready") < 0 || fflush(stdout) != 0 || getchar() < 0) return 1;
+  hold_a_while();
+  return puts("done") < 0 || fflush(stdout) != 0 || getchar() != EOF;
+}
+
+int main(int count, char** words) {
+  (void)words;
+  if (count > 1) return hold_while_unwatched();
   descend(10);
   on_request();
   on_timer();
