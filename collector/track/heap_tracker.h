@@ -123,6 +123,7 @@ class HeapTracker {
   void count_pool_block(Block& block);
   void settle_pool_block(const Block& block);
   void change_live_bytes(uint32_t site, int64_t bytes);
+  bool is_sampled() const { return sample_bytes_ != 0; }
   Weight weigh(uint64_t size) const { return sample_bytes_ == 0 ? Weight{1, size} : weigh_sample(size); }
   size_t block_memory() const { return blocks_.memory() + (pools_ ? pools_->memory() : 0); }
 

@@ -31,7 +31,10 @@ void Pools::find_chunk(const Pool& pool, uint64_t address) {
   constexpr uint64_t kNearby = 256;
   // The search is slow, and would find nothing next to another block that is in no chunk.
   auto near = first_ending_after(outermost_, address - std::min(address, kNearby));
-  for (; near != outermost_.end() && near->first <= address + kNearby; ++near) {
+  // Unless that is left over from a chunk that was not sampled, and whose free was therefore not seen.
+  const auto here = heap_.is_sampled() ? first_ending_after(outermost_, address) : outermost_.end();
+  const bool is_left_over = here != outermost_.end() && here->first <= address && here->second.pool != nullptr;
+  for (; !is_left_over && near != outermost_.end() && near->first <= address + kNearby; ++near) {
     const Node& node = near->second;
     if (node.pool == nullptr ? node.start <= address && address < node.end() : node.pool == &pool) return;
   }
@@ -52,6 +55,11 @@ uint64_t Pools::counted_bytes(const Node& node) const {
   return whole == size
              ? own
              : std::llround(static_cast<double>(whole) * static_cast<double>(own) / static_cast<double>(size));
+}
+
+// When sampling, a chunk lends to all its blocks, sampled or not. An estimate of those could exceed the chunk.
+int64_t Pools::borrowed_bytes(const Node& node) const {
+  return is_recorded(node) || heap_.is_sampled() ? static_cast<int64_t>(node.block.size) : 0;
 }
 
 void Pools::lend(Node& node, int64_t bytes) {
@@ -98,9 +106,9 @@ Pools::Misuse Pools::allocate(uint64_t pool_address, uint64_t address, Block blo
   pool.first = &node;
   ++pool.live_blocks;
   ++node_count_;
-  if (parent != nullptr) lend(*parent, static_cast<int64_t>(counted_bytes(node)));
+  if (parent != nullptr) lend(*parent, borrowed_bytes(node));
   heap_.count_pool_block(node.block);
-  return overlaps ? Misuse::overlap : Misuse::none;
+  return overlaps && !heap_.is_sampled() ? Misuse::overlap : Misuse::none;
 }
 
 void Pools::settle_empty_blocks(uint64_t start, uint64_t end, const Pool* owner) {
@@ -125,7 +133,7 @@ void Pools::settle(Node& node) {
   node.is_freed = true;
   --node.pool->live_blocks;
   heap_.settle_pool_block(node.block);
-  if (node.parent != nullptr) lend(*node.parent, -static_cast<int64_t>(counted_bytes(node)));
+  if (node.parent != nullptr) lend(*node.parent, -borrowed_bytes(node));
 }
 
 Pools::Nodes::iterator Pools::erase(Nodes& nodes, Nodes::iterator position) {

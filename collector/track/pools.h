@@ -31,7 +31,7 @@ class Pools {
     Node* parent = nullptr;
     Node* next = nullptr;  // In its pool.
     Node* previous = nullptr;
-    uint64_t inner_bytes = 0;  // What the live blocks in it count for.
+    uint64_t inner_bytes = 0;  // Of the live blocks in it.
     std::unique_ptr<Nodes> inner;
 
     uint64_t end() const { return start + block.size; }
@@ -66,6 +66,7 @@ class Pools {
   Nodes& siblings_of(const Node* parent) { return parent != nullptr ? *parent->inner : outermost_; }
   void find_chunk(const Pool& pool, uint64_t address);
   uint64_t counted_bytes(const Node& node) const;
+  int64_t borrowed_bytes(const Node& node) const;
   void lend(Node& node, int64_t bytes);
   void settle(Node& node);
   // Frees the empty blocks in this range, but for those of the pool that the range is a block of.

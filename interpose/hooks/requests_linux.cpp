@@ -5,6 +5,7 @@
 #include "include/tracelens.h"
 #include "interpose/hooks/heap.h"
 #include "interpose/hooks/start.h"
+#include "interpose/link/dormancy.h"
 #include "interpose/link/link.h"
 #include "interpose/platform/own_snapshot.h"
 
@@ -37,17 +38,20 @@ using protocol::Word;
   // An allocator that is hooked may describe its blocks too.
   if (this_thread().in_allocator != 0) return;
   const bool allocates = action == PoolAction::allocate;
-  if (allocates && (skip_allocation(size) || !is_recorded(size))) return;
+  const bool is_skipped = allocates && (skip_allocation(size) || !is_recorded(size));
+  if (is_skipped && is_dormant()) return;
   if (HookScope scope{unwind::caller_frame()}) {
-    const bool is_paused = allocates && scope.is_paused();
-    const Word fields[] = {static_cast<Word>(is_paused ? PoolAction::allocate_unrecorded : action), pool, block, size};
-    if (allocates ? !is_paused : action == PoolAction::free && !inherited.skips_unknown_frees) {
+    // A block that is not sampled still takes its bytes from its chunk.
+    const bool is_unrecorded = is_skipped || (allocates && scope.is_paused());
+    const Word fields[] = {static_cast<Word>(is_unrecorded ? PoolAction::allocate_unrecorded : action), pool, block,
+                           size};
+    if (allocates ? !is_unrecorded : action == PoolAction::free && !inherited.skips_unknown_frees) {
       scope.send_with_stack(protocol::MessageType::pool, fields);
     } else {
       scope.send(protocol::MessageType::pool, fields);
     }
   }
-  if (inherited.describes_events) [[unlikely]] {
+  if (inherited.describes_events && !is_skipped) [[unlikely]] {
     describe_pool_event(unwind::caller_frame(), action, pool, block, size);
   }
 }

@@ -96,6 +96,12 @@ def test_sampling(tmp_path):
     assert process["totals"]["unfreed_bytes"] == pytest.approx(CHUNK, rel=0.01)
 
 
+def test_sampling_counts_a_byte_once_in_small_chunks(tmp_path):
+    process = only_process(run(tmp_path, pools("from_small_chunks"), "--sample", "32KiB", env={"TRACELENS_SEED": "1"}))
+    assert heap(process, "take").unfreed_bytes == pytest.approx(16 << 20, rel=0.15)
+    assert process["totals"]["unfreed_bytes"] == pytest.approx(32 << 20, rel=0.1)
+
+
 def test_misuse_does_no_harm_and_is_told(tmp_path):
     traced = unchanged(tmp_path, pools("is_misused"))
     figures = traced.report()

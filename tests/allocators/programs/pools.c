@@ -218,17 +218,25 @@ static void at_random(void) {
   kept[1] = chunks[1];
 }
 
+// Chunks far below the interval of sampling, half of each handed out.
+static void from_small_chunks(void) {
+  for (int chunk = 0; chunk < 8192; ++chunk) {
+    pool = (struct pool){malloc(4096), 0};
+    for (int i = 0; i < 8; ++i) take(&pool, 256);
+  }
+}
+
 int main(int count, char** words) {
 #define SCENARIO(name) \
   { #name, name }
   static const struct {
     const char* name;
     void (*run)(void);
-  } scenarios[] = {SCENARIO(from_malloc),         SCENARIO(from_mmap),       SCENARIO(from_array),
-                   SCENARIO(from_pool),           SCENARIO(in_child),        SCENARIO(with_holders),
-                   SCENARIO(is_released),         SCENARIO(chunk_is_freed),  SCENARIO(is_lost),
-                   SCENARIO(is_held_from_inside), SCENARIO(on_threads),      SCENARIO(is_misused),
-                   SCENARIO(at_random),           SCENARIO(has_empty_blocks)};
+  } scenarios[] = {SCENARIO(from_malloc),         SCENARIO(from_mmap),        SCENARIO(from_array),
+                   SCENARIO(from_pool),           SCENARIO(in_child),         SCENARIO(with_holders),
+                   SCENARIO(is_released),         SCENARIO(chunk_is_freed),   SCENARIO(is_lost),
+                   SCENARIO(is_held_from_inside), SCENARIO(on_threads),       SCENARIO(is_misused),
+                   SCENARIO(at_random),           SCENARIO(has_empty_blocks), SCENARIO(from_small_chunks)};
   for (size_t at = 0; count > 1 && at < sizeof scenarios / sizeof *scenarios; ++at) {
     if (!is(words[1], scenarios[at].name)) continue;
     scenarios[at].run();
