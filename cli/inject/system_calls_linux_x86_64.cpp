@@ -56,6 +56,8 @@ Wait kind_of_wait(const Target& target, const SystemCall& call) {
     case SYS_writev:
     case SYS_sendto:
     case SYS_sendmsg:
+    case SYS_sendfile:
+    case SYS_splice:
       return Wait::transfer;
     default:
       break;

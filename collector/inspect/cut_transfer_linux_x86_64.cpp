@@ -43,10 +43,10 @@ bool prepare_rest_of_transfer(const platform::ProcessView& view, pid_t tid, user
     return process_vm_readv(tid, &ours, 1, &theirs, 1, 0) == sizeof value;
   });
   if (!rest) return false;
-  const auto descriptor = static_cast<int>(registers.rdi);
+  const int descriptor = call.descriptor_that_blocks();
   const std::string about = view.read(fmt::format("fdinfo/{}", descriptor));
   if (about.empty() || (number_of(about, "flags", 8) & O_NONBLOCK) != 0) return false;
-  if (protocol::is_receive(call.number) && !is_stream_socket(view, descriptor)) return false;
+  if (call.needs_stream_socket() && !is_stream_socket(view, descriptor)) return false;
   const uint64_t frame = protocol::RestOfTransfer::address_below(registers.rsp);
   if (!write_to_stack(tid, frame, &*rest, sizeof *rest)) return false;
   registers.rsp = frame;

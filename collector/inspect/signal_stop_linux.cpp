@@ -34,7 +34,8 @@ bool is_in_transfer(std::string_view call) {
   const auto number = static_cast<long>(take_number(call));
   std::array<uint64_t, 6> arguments{};
   for (uint64_t& argument : arguments) argument = take_number(call, 16);
-  return protocol::moves_all_bytes(number, arguments);
+  // A splice that waits is nearly always waiting for its first byte.
+  return number != SYS_splice && protocol::moves_all_bytes(number, arguments);
 }
 
 class SignalStop {

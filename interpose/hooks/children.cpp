@@ -44,7 +44,9 @@ void join_as_child() {
 }
 
 // Handlers, and not only the hook, because libc forks by itself in daemon and forkpty.
-void watch_forks() { pthread_atfork(expect_fork, nullptr, join_as_child); }
+void watch_forks() {
+  if (has_fork_handlers()) pthread_atfork(expect_fork, nullptr, join_as_child);
+}
 
 void report_launch(const Call& call, pid_t pid, protocol::Ticks began, const char* path, Words arguments) {
   const platform::ErrnoKeeper keeper;

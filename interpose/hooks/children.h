@@ -16,6 +16,10 @@ void report_child_status(const unwind::Cursor& caller, pid_t child, int status);
 
 void join_as_child();
 
+// Not after `attach`. Before 2.36, glibc takes no new handler while another thread runs the program's, and those may be
+// waiting for a lock that the borrowed thread holds.
+inline bool has_fork_handlers() { return !inherited.is_loaded_late; }
+
 // Does what our fork handlers would have done.
 template <class Fork>
 [[gnu::always_inline]] inline auto fork_without_handlers(Fork fork) {

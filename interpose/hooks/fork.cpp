@@ -36,8 +36,8 @@ using namespace tracelens;
 
 TRACELENS_EXPORT pid_t fork() {
   Call call(Function::fork);
-  const pid_t child = TRACELENS_REAL(fork)();
-  if (child < 0) expect_children(-1);
+  const pid_t child = has_fork_handlers() ? TRACELENS_REAL(fork)() : fork_without_handlers(TRACELENS_REAL(fork));
+  if (child < 0 && has_fork_handlers()) expect_children(-1);
   return child == 0 ? 0 : call.returned(child);
 }
 

@@ -11,7 +11,7 @@ asm(R"(
   .hidden \name
   .endr
 tracelens_fetch_transfer:
-  mov $21, %ecx
+  mov $24, %ecx
 1:
   mov -8(%rsp,%rcx,8), %rax
   mov %rax, -8(%rsi,%rcx,8)
@@ -20,7 +20,7 @@ tracelens_fetch_transfer:
   .type tracelens_finish_transfer, @function
 tracelens_finish_transfer:
   .cfi_startproc
-  .cfi_def_cfa_offset 296
+  .cfi_def_cfa_offset 320
   .cfi_offset %rip, -136
 )" TRACELENS_MOVE_REST_X86_64("tracelens_transfer_has_returned") R"(
   .cfi_def_cfa_offset 0
@@ -51,8 +51,8 @@ void finish_cut_transfer(const SignalContext& context, long call) {
   if (!rest) return;
   int type = 0;
   socklen_t bytes = sizeof type;
-  if (protocol::is_receive(call)) {
-    system_call(SYS_getsockopt, ended.arguments[0], SOL_SOCKET, SO_TYPE, &type, &bytes);
+  if (ended.needs_stream_socket()) {
+    system_call(SYS_getsockopt, ended.descriptor_that_blocks(), SOL_SOCKET, SO_TYPE, &type, &bytes);
     if (type != SOCK_STREAM) return;
   }
   const uintptr_t frame = RestOfTransfer::address_below(context.sp());

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -16,9 +17,11 @@ namespace tracelens::protocol {
 
 inline bool is_receive(long call) { return call == SYS_recvfrom || call == SYS_recvmsg; }
 
+inline bool has_two_descriptors(long call) { return call == SYS_sendfile || call == SYS_splice; }
+
 // Whether a call with these arguments waits until all its bytes are moved, on a descriptor that blocks.
 inline bool moves_all_bytes(long call, const std::array<uint64_t, 6>& arguments) {
-  if (call == SYS_write || call == SYS_writev) return true;
+  if (call == SYS_write || call == SYS_writev || has_two_descriptors(call)) return true;
   const uint64_t flags = arguments[call == SYS_sendmsg || call == SYS_recvmsg ? 2 : 3];
   if (is_receive(call)) return (flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK)) == MSG_WAITALL;
   return (call == SYS_sendto || call == SYS_sendmsg) && (flags & MSG_DONTWAIT) == 0;
@@ -39,12 +42,12 @@ struct RestOfTransfer {
 
   uint64_t call;
   uint64_t moved;
-  uint64_t arguments[3];  // Those after the descriptor.
+  uint64_t arguments[5];  // Those after the descriptor.
   Buffer buffer;
   uint64_t next_buffer;  // In the program's array.
   uint64_t buffers_left;
   Message message;
-  uint64_t own_arguments[4];  // The thread goes on with these registers,
+  uint64_t own_arguments[5];  // The thread goes on with these registers,
   uint64_t pc;                // from here.
 };
 
@@ -55,10 +58,14 @@ struct EndedCall {
   int64_t result;
   uint64_t stack_pointer;
   uint64_t pc;
+
+  int descriptor_that_blocks() const { return static_cast<int>(arguments[number == SYS_splice ? 2 : 0]); }
+  // With any other descriptor, such as a pipe or a socket of datagrams, the call is short by nature.
+  bool needs_stream_socket() const { return is_receive(number) || has_two_descriptors(number); }
 };
 
 // Nothing if the call is whole, or no such transfer. `read(address, value)` reads the thread's memory, and returns
-// whether it could. The caller must know that a receive is from a stream: a datagram is short by nature.
+// whether it could. The caller must see to needs_stream_socket().
 template <class Read>
 std::optional<RestOfTransfer> plan_rest(const EndedCall& call, Read read) {
   // These concern the start of a transfer, or count the calls.
@@ -67,7 +74,7 @@ std::optional<RestOfTransfer> plan_rest(const EndedCall& call, Read read) {
   const auto [descriptor, second, third, fourth, fifth, sixth] = call.arguments;
   RestOfTransfer rest{.call = static_cast<uint64_t>(call.number),
                       .moved = static_cast<uint64_t>(call.result),
-                      .own_arguments = {second, third, fourth, fifth},
+                      .own_arguments = {second, third, fourth, fifth, sixth},
                       .pc = call.pc};
   const bool has_message = call.number == SYS_sendmsg || call.number == SYS_recvmsg;
   if (has_message) {
@@ -79,6 +86,8 @@ std::optional<RestOfTransfer> plan_rest(const EndedCall& call, Read read) {
   } else if (call.number == SYS_writev) {
     rest.next_buffer = second;
     rest.buffers_left = static_cast<uint32_t>(third);
+  } else if (has_two_descriptors(call.number)) {
+    rest.buffer.bytes = call.number == SYS_splice ? fifth : fourth;
   } else {
     rest.buffer = {second, third};
   }
@@ -97,6 +106,12 @@ std::optional<RestOfTransfer> plan_rest(const EndedCall& call, Read read) {
   } else if (call.number == SYS_writev) {
     rest.arguments[0] = rest.message.buffers;
     rest.arguments[1] = 1;
+  } else if (call.number == SYS_sendfile) {
+    std::ranges::copy(std::array{second, third, rest.buffer.bytes}, rest.arguments);
+  } else if (call.number == SYS_splice) {
+    // The first call would not have waited for more to come into its pipe either.
+    constexpr uint64_t kPipeDoesNotBlock = 2;  // SPLICE_F_NONBLOCK
+    std::ranges::copy(std::array{second, third, fourth, rest.buffer.bytes, sixth | kPipeDoesNotBlock}, rest.arguments);
   } else {
     rest.arguments[0] = rest.buffer.start;
     rest.arguments[1] = rest.buffer.bytes;
@@ -107,21 +122,21 @@ std::optional<RestOfTransfer> plan_rest(const EndedCall& call, Read read) {
 
 // The routine for x86-64, of which the library and the stub of `attach` each have a copy. It starts with the stack
 // pointer at its frame. A system call leaves the address after itself in rcx, and may change the flags.
-static_assert(offsetof(RestOfTransfer, buffer) == 40 && offsetof(RestOfTransfer, own_arguments) == 128);
-static_assert(sizeof(RestOfTransfer) == 168);
-#define TRACELENS_MOVE_REST_X86_64(after_call)                                         \
-  "1: mov 16(%rsp), %rsi; mov 24(%rsp), %rdx; mov 32(%rsp), %r10; xor %r8d, %r8d\n"    \
-  "   mov (%rsp), %eax; syscall\n" after_call                                          \
-  ":  test %rax, %rax; js 3f\n"                                                        \
-  "   add %rax, 8(%rsp)\n"                                                             \
-  "   cmp %rax, 48(%rsp); jne 3f\n" /* The program's own signal has cut this short. */ \
-  "2: decq 64(%rsp); js 3f\n"                                                          \
-  "   mov 56(%rsp), %rsi; addq $16, 56(%rsp)\n"                                        \
-  "   lodsq; mov %rax, 40(%rsp); lodsq; mov %rax, 48(%rsp)\n"                          \
-  "   test %rax, %rax; jz 2b\n" /* An empty receive would wait. */                     \
-  "   jmp 1b\n"                                                                        \
-  "3: mov 8(%rsp), %rax; lea 128(%rsp), %rcx\n"                                        \
-  "   mov (%rcx), %rsi; mov 8(%rcx), %rdx; mov 16(%rcx), %r10; mov 24(%rcx), %r8\n"    \
-  "   mov 32(%rcx), %rcx; add $296, %rsp\n"
+static_assert(offsetof(RestOfTransfer, buffer) == 56 && offsetof(RestOfTransfer, own_arguments) == 144);
+static_assert(sizeof(RestOfTransfer) == 192);
+#define TRACELENS_MOVE_REST_X86_64(after_call)                                                            \
+  "1: mov 16(%rsp), %rsi; mov 24(%rsp), %rdx; mov 32(%rsp), %r10; mov 40(%rsp), %r8; mov 48(%rsp), %r9\n" \
+  "   mov (%rsp), %eax; syscall\n" after_call                                                             \
+  ":  test %rax, %rax; js 3f\n"                                                                           \
+  "   add %rax, 8(%rsp)\n"                                                                                \
+  "   cmp %rax, 64(%rsp); jne 3f\n" /* The program's own signal has cut this short. */                    \
+  "2: decq 80(%rsp); js 3f\n"                                                                             \
+  "   mov 72(%rsp), %rsi; addq $16, 72(%rsp)\n"                                                           \
+  "   lodsq; mov %rax, 56(%rsp); lodsq; mov %rax, 64(%rsp)\n"                                             \
+  "   test %rax, %rax; jz 2b\n" /* An empty receive would wait. */                                        \
+  "   jmp 1b\n"                                                                                           \
+  "3: mov 8(%rsp), %rax; lea 144(%rsp), %rcx\n"                                                           \
+  "   mov (%rcx), %rsi; mov 8(%rcx), %rdx; mov 16(%rcx), %r10; mov 24(%rcx), %r8; mov 32(%rcx), %r9\n"    \
+  "   mov 40(%rcx), %rcx; add $320, %rsp\n"
 
 }  // namespace tracelens::protocol

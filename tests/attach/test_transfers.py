@@ -16,7 +16,7 @@ STEP = 700_000
 
 
 @pytest.mark.parametrize("stop", ["attach", "ptrace", "signal", "signal-stack"])
-@pytest.mark.parametrize("call", ["write", "writev", "send", "sendmsg", "recv", "recvmsg"])
+@pytest.mark.parametrize("call", ["write", "writev", "send", "sendmsg", "sendfile", "splice", "recv", "recvmsg"])
 def test_a_transfer_is_finished(tmp_path, call, stop):
     prefix = [] if stop == "attach" else prefix_for("preload", tmp_path / "exit.json")
     launcher = without_ptrace() if stop.startswith("signal") else []
