@@ -12,7 +12,7 @@ fi
 
 [ "$(uname -m)" = x86_64 ] || exit 0
 with_gcc=(aarch64)
-with_zig=(macos-arm64 glibc-2.17 glibc-2.28 musl)
+with_zig=(macos-arm64 glibc-2.17 musl)
 if [[ " $* " == *" --slow "* ]]; then
   with_gcc+=(aarch64-full bullseye trixie sid)
   with_zig+=(macos-x86_64 alpine)

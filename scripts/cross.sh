@@ -9,7 +9,7 @@
 #   macos-x86_64   likewise
 #   release-CPU    what scripts/release.sh packs, in build/release/CPU
 # These only unpack another system for the tests, in build/roots/TARGET:
-#   glibc-2.17, glibc-2.28, bullseye, trixie, sid
+#   glibc-2.17, bullseye, trixie, sid
 # The commands are not optimised, unless CROSS_BUILD_TYPE=Release. ZIG names a zig 0.15 to use.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -105,7 +105,7 @@ for target in "$@"; do
         -DTRACELENS_STATIC_WITH_LIBRARY="$build/lib/libtrace-musl.so"
       ;;
     release-x86_64 | release-aarch64) build_release "${target#release-}" ;;
-    glibc-2.17 | glibc-2.28) unpack_glibc "${target#glibc-}" ;;
+    glibc-2.17) unpack_glibc 2.17 ;;
     bullseye | trixie | sid)
       scripts/unpack_debian.sh "$build/roots/$target" "$target" "$(dpkg --print-architecture)" dash sqlite3
       ;;

@@ -13,6 +13,7 @@ from support.attaching import PROGRAMS, attaching, footprint, plugin, serving
 from support.compiler import compile_library, compile_program
 from support.figures import eventually
 from support.other_systems import compiler_for_glibc
+from support.platforms import built
 from support.processes import children, started, state
 from support.product import LIBRARY, TRACELENS, execute, report, tracelens
 
@@ -153,9 +154,12 @@ def test_the_program_outlives_its_collector_and_can_be_attached_to_again(tmp_pat
         assert not footprint(program.pid)["rings"]
 
 
+@pytest.mark.slow
 def test_while_a_fork_handler_waits_for_the_borrowed_thread(tmp_path):
     """From 2.28 to 2.35, glibc holds its list of handlers locked meanwhile."""
-    app = compile_program(PROGRAMS / "fork_handler.c", "-pthread", compiler=compiler_for_glibc("2.28"))
+    glibc = built("roots/bullseye").resolve() / "lib/x86_64-linux-gnu"
+    loader = f"-Wl,--dynamic-linker={glibc}/ld-2.31.so,--disable-new-dtags,-rpath={glibc}"
+    app = compile_program(PROGRAMS / "fork_handler.c", loader, compiler=compiler_for_glibc("2.17", runs_here=False))
     with serving([app]) as program:
         result = attach_briefly(program.pid, tmp_path)
         assert result.returncode == 0, result.stderr
