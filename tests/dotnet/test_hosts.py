@@ -34,7 +34,7 @@ def check_names_and_lines(traced):
 def test_a_single_file_application(version, tmp_path, options):
     host = tmp_path / "Scenarios"
     write_single_file(host, dotnet(version).parent, program("Scenarios", version), **options)
-    traced = trace(tmp_path, [host, "session", "leak", "gzip", "drop=compact", "threads=200"],
+    traced = trace(tmp_path, [host, "leak", "gzip", "drop=compact", "threads=200"],
                    env=environment(version))
     host.unlink()
     profile, process = check_names_and_lines(traced)
@@ -47,7 +47,7 @@ def test_a_single_file_application(version, tmp_path, options):
 def test_a_native_host_that_starts_the_runtime_late(version, tmp_path):
     host = compile_program(Path(__file__).parent / "native/host.c", "-ldl")
     framework = max(dotnet(version).parent.glob("shared/Microsoft.NETCore.App/*"))
-    traced = trace(tmp_path, [host, framework, program("Scenarios", version), "session", "leak", "garbage"])
+    traced = trace(tmp_path, [host, framework, program("Scenarios", version), "leak", "garbage"])
     _, process = check_names_and_lines(traced)
     assert has_chain(leak(process, 12_345)[0], "main", "coreclr_execute_assembly", "Shop.Program.Main")
 

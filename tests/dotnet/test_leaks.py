@@ -109,7 +109,7 @@ def test_a_scan_in_the_middle_of_a_collection_passes_no_check(sdk, tmp_path):
 
 def test_what_our_session_costs_is_no_leak_and_stops_growing(version, tmp_path):
     def totals(threads):
-        traced = trace(tmp_path, scenarios(version, "session", f"threads={threads}"))
+        traced = trace(tmp_path, scenarios(version, f"threads={threads}"))
         notices = json.loads(traced.profile.read_text()).get("notices", [])
         return traced.report()["processes"][0]["totals"], [notice["code"] for notice in notices]
 

@@ -88,7 +88,7 @@ def test_a_plugins_method_does_not_get_the_name_of_one_that_was_unloaded(version
 
 
 def test_a_nested_type_is_named_with_its_outer_type(version, tmp_path):
-    (process,) = trace(tmp_path, scenarios(version, "session", "nested")).report()["processes"]
+    (process,) = trace(tmp_path, scenarios(version, "nested")).report()["processes"]
     assert {site["type"] for site in process["managed_sites"]} >= {
         "Shop.Garbage+Entry", "Shop.Cache`1+Entry[System.String]",
         "System.Collections.Generic.Dictionary`2+Entry[System.Int32,Shop.Order][]"}

@@ -53,7 +53,7 @@ def test_what_cannot_be_had_gets_a_notice_with_the_cure(sdk, tmp_path, env, code
 
 
 def test_calls_that_only_serve_tracing_are_left_out(version, tmp_path):
-    traced = trace(tmp_path, scenarios(version, "session", "tiers", "garbage"), "--calls", "file,network")
+    traced = trace(tmp_path, scenarios(version, "tiers", "garbage"), "--calls", "file,network")
     (process,) = traced.report()["processes"]
     assert process["managed_sites"] and not {"send", "accept4"} & process["calls"].keys()
     assert 0 < process["calls"]["write"] < 20
@@ -61,7 +61,7 @@ def test_calls_that_only_serve_tracing_are_left_out(version, tmp_path):
 
 
 def test_a_stopped_collector_does_not_hold_the_program(sdk, tmp_path):
-    scenarios = ["start=printenv TRACELENS_SESSION", "session", "tiers", "pid", "wait", "garbage", "garbage", "garbage"]
+    scenarios = ["start=printenv TRACELENS_SESSION", "tiers", "pid", "wait", "garbage", "garbage", "garbage"]
     env = {"LD_PRELOAD": str(LIBRARY), "TRACELENS_OUTPUT": str(tmp_path / "profile.json")}
     with running([sdk, program("Scenarios"), *scenarios], env) as (process, session):
         collector = int(session.partition(":")[0])

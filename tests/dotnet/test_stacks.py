@@ -16,7 +16,7 @@ from support.product import execute, functions, tracelens
 
 @pytest.fixture(scope="module")
 def traced(sdk, tmp_path_factory):
-    scenarios = ["session", "pid", "leak", "await", "gzip", "shapes", "frames", "tiers", "strdup", "direct", "indirect",
+    scenarios = ["pid", "leak", "await", "gzip", "shapes", "frames", "tiers", "strdup", "direct", "indirect",
                  "garbage"]
     return trace(tmp_path_factory.mktemp("scenarios"), [sdk, program("Scenarios"), *scenarios])
 
@@ -149,7 +149,7 @@ def test_the_timeline_has_the_size_of_the_gc_heap(traced):
 @pytest.mark.parametrize("threads", [2, 8, 400])
 def test_the_gc_figures_hold_with_many_threads(sdk, tmp_path, threads):
     between_collections = 4 << 20
-    traced = trace(tmp_path, [sdk, program("Scenarios"), "session", f"crowd={threads}"],
+    traced = trace(tmp_path, [sdk, program("Scenarios"), f"crowd={threads}"],
                    env={"DOTNET_GCgen0size": f"{between_collections:x}"})
     report = traced.report()
     (process,) = report["processes"]
@@ -160,7 +160,7 @@ def test_the_gc_figures_hold_with_many_threads(sdk, tmp_path, threads):
 
 
 def test_a_managed_stack_that_the_runtime_cut_says_so(sdk, tmp_path):
-    (process,) = trace(tmp_path, [sdk, program("Scenarios"), "session", "deep"]).report()["processes"]
+    (process,) = trace(tmp_path, [sdk, program("Scenarios"), "deep"]).report()["processes"]
     (site,) = [site for site in process["managed_sites"] if site["bytes"] >= 7_000_000]
     assert functions(site)[-2:] == ["Shop.Garbage.Descend", "[stack cut]"]
 

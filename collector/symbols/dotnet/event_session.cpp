@@ -58,6 +58,7 @@ EventSession::~EventSession() {
 void EventSession::runtime_started() {
   std::lock_guard lock(mutex_);
   has_runtime_started_ = true;
+  if (is_wanted_) subscribe();
   wake_.notify_one();
 }
 
@@ -70,12 +71,16 @@ void EventSession::run() {
   }
 }
 
+bool EventSession::subscribe() {
+  if (!socket_) socket_ = runtime_.subscribe(GcEvents::kGcKeyword, GcEvents::kVerboseLevel, kBufferMegabytes);
+  return static_cast<bool>(socket_);
+}
+
 bool EventSession::connect_when_listening() {
   std::unique_lock lock(mutex_);
   int tries_left = kTriesAfterStart;
   for (std::chrono::microseconds pause = kFirstPause; tries_left > 0 && !stopping_; pause += pause / 8) {
-    socket_ = runtime_.subscribe(GcEvents::kGcKeyword, GcEvents::kVerboseLevel, kBufferMegabytes);
-    if (socket_) return true;
+    if (subscribe()) return true;
     if (has_runtime_started_) --tries_left;
     pause = std::min(pause, kLongestPause);
     wake_.wait_for(lock, has_runtime_started_ ? kPauseAfterStart : pause);

@@ -22,7 +22,7 @@ class EventSession {
   EventSession& operator=(const EventSession&) = delete;
   ~EventSession();
 
-  // The runtime has loaded its first assembly, so it listens by now if it ever will.
+  // The runtime has loaded its first assembly, so it listens by now if it ever will. It waits for this to return.
   void runtime_started();
 
   // Covers all that the runtime has sent so far.
@@ -34,6 +34,7 @@ class EventSession {
   using Clock = std::chrono::steady_clock;
 
   void run();
+  bool subscribe();
   bool connect_when_listening();
   bool read_available();
   bool costs_too_much() const;
@@ -44,7 +45,7 @@ class EventSession {
   const DiagnosticsSocket& runtime_;
   const bool is_wanted_;
 
-  std::mutex mutex_;  // Guards all below. The thread alone sets socket_.
+  std::mutex mutex_;  // Guards all below. Once it is set, socket_ stays the same.
   std::condition_variable wake_;
   bool stopping_ = false;
   bool has_runtime_started_ = false;

@@ -3,6 +3,7 @@
 
 #include <climits>
 #include <string_view>
+#include <utility>
 
 #include "interpose/link/link.h"
 #include "interpose/runtimes/dotnet/managed.h"
@@ -24,6 +25,9 @@ void file_mapped(uintptr_t start, size_t bytes, int protection, int descriptor, 
   if (!std::string_view(path).ends_with(".dll") && (protection & PROT_EXEC) == 0) return;
   const protocol::Word fields[] = {start, start + bytes, offset, status.st_ino, (protection & PROT_EXEC) != 0};
   send_ahead(protocol::MessageType::assembly_mapped, fields, path);
+  // The collector then asks for the GC's events, which must come before any managed code runs.
+  static bool has_waited = false;
+  if (!std::exchange(has_waited, true) && !inherited.is_loaded_late) await_modules_opened();
 }
 
 }  // namespace tracelens::dotnet

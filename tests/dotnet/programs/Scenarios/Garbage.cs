@@ -1,4 +1,3 @@
-using System.Diagnostics.Tracing;
 using System.Runtime.CompilerServices;
 
 namespace Shop;
@@ -13,14 +12,6 @@ static class Garbage
 {
     static readonly List<byte[]> Kept = [];
     static Order? latest;
-
-    // The collector subscribes while the runtime starts, and on a busy machine the program can get ahead of it.
-    public static void AwaitSession()
-    {
-        const EventKeywords Gc = (EventKeywords)1;
-        EventSource runtime = EventSource.GetSources().First(each => each.Name == "Microsoft-Windows-DotNETRuntime");
-        while (!runtime.IsEnabled(EventLevel.Verbose, Gc)) Thread.Sleep(1);
-    }
 
     public static void Make()
     {

@@ -35,7 +35,6 @@ static class Program
                 case "churn": Dropped.Churn(); break;
                 case "collect": Dropped.CollectForever(); break;
                 case "stale": Stale.WaitWithOthersAddresses(); break;
-                case "session": Garbage.AwaitSession(); break;
                 case "lines": Lines.FromEveryKindOfCode(); break;
                 case "dynamic": Dynamic.ReuseAnAddress(); break;
                 case "plugin": Dynamic.CallInContextAndUnload(words[1]); break;
