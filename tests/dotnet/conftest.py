@@ -13,7 +13,7 @@ def launcher_or_skip(version):
         pytest.skip(str(reason))
 
 
-@pytest.fixture(scope=autouse=True)
+@pytest.fixture(scope="session", autouse=True)
 def sdk():
     return launcher_or_skip(dotnet.NEWEST)
 
