@@ -194,10 +194,32 @@ bool RingStream::peek() {
   return false;
 }
 
+// The ring's words come from another core, and the places of a large heap's blocks from memory.
+void RingStream::look_ahead() {
+  constexpr uint64_t kStep = 32;
+  constexpr uint64_t kWordsInLine = 8;
+  constexpr size_t kCachedBytes = 1 << 20;
+  const protocol::Ring ring = reader_.ring();
+  const uint64_t position = reader_.position();
+  looked_ahead_to_ = position + kStep;
+  for (uint64_t at = 0; at < kStep; at += kWordsInLine) track::prefetch(&ring[position + 4 * kStep + at]);
+  const track::BlockTable& blocks = state_.heap.blocks();
+  if (reader_.available() < 2 * kStep || blocks.memory() < kCachedBytes) return;
+  // A size or a frame that is taken for a record does no harm, and nearly always leads to no table.
+  uint64_t addresses[kStep];
+  size_t count = 0;
+  for (uint64_t at = kStep; at < 2 * kStep; ++at) {
+    const Word word = ring[position + at];
+    addresses[count] = protocol::address_of(word);
+    count += blocks.may_have(addresses[count]) ? 1 : 0;
+  }
+  for (const uint64_t address : std::span(addresses, count)) blocks.prefetch(address);
+}
+
 bool RingStream::run_until(protocol::Ticks limit) {
   while (reader_.available() > 0) {
     const Word first = reader_.peek();
-    track::prefetch(&reader_.ring()[reader_.position() + 64]);
+    if (reader_.position() >= looked_ahead_to_) look_ahead();
     uint64_t words = 1;
     const Kind kind = protocol::kind_of(first);
     if (kind == Kind::allocation) {

@@ -69,6 +69,7 @@ class RingStream {
   };
   static constexpr uint32_t kNoFunction = 31;
 
+  void look_ahead();
   Filed& filed(uint64_t slot);
   StackId read_stack(protocol::StackDelta delta, uint64_t offset);
   void extend_stack(uint64_t keep, std::string_view frames);
@@ -104,6 +105,7 @@ class RingStream {
   ProcessState& state_;
   protocol::Ticks time_{};
   uint64_t stamped_at_ = 0;
+  uint64_t looked_ahead_to_ = 0;
   uint64_t released_to_ = 0;
   int64_t tid_ = 0;
   uint32_t thread_ = kNoThread;

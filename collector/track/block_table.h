@@ -1,6 +1,6 @@
 // The live blocks of one process, by address.
 //
-// Each 16 KiB of address space has a small hash table of its own, at eight bytes a slot. Neighbouring blocks share
+// Each 16 KiB of address space has a small hash table of its own, at eight bytes a place. Neighbouring blocks share
 // cache lines here as they do in the program, and growing never stalls on more than one region.
 #pragma once
 
@@ -14,18 +14,11 @@
 #include <span>
 #include <vector>
 
+#include "collector/track/block_bucket.h"
 #include "collector/track/id_index.h"
+#include "collector/track/prefetch.h"
 
 namespace tracelens::track {
-
-struct Block {
-  static constexpr uint32_t kFollowed = 1U << 31;  // By the ChurnTracker.
-  static constexpr uint32_t kResized = 1U << 30;   // A realloc made it from another block.
-
-  uint64_t size = 0;
-  uint32_t site = 0;
-  uint32_t marks = 0;
-};
 
 class BlockTable {
  public:
@@ -35,41 +28,50 @@ class BlockTable {
     if (region.count >= region.limit) [[unlikely]] {
       grow(region, address);
     }
-    Slot& slot = region.slots[region.probe(address)];
-    std::optional<Block> replaced;
-    if (slot != 0) [[unlikely]] {
-      replaced = unpack(address, slot);
-    } else {
-      ++region.count;
+    const uint32_t key = key_of(address);
+    BlockBucket& bucket = region.home(key);
+    const uint32_t place = bucket.find(0);
+    if (place == kNowhere || bucket.has(key) || block.size >= kLargeSize) [[unlikely]] {
+      return put_slowly(region, address, block);
     }
-    if (block.size >= kLargeSize) [[unlikely]] {
-      large_sizes_[address] = block.size, block.size = kLargeSize;
-    }
-    slot = (uint64_t{block.site} + 1) << 32 | block.marks | block.size << kRegionBits | offset_of(address);
-    return replaced;
+    bucket.fill(place, key, block);
+    ++region.count;
+    return std::nullopt;
   }
 
   [[gnu::always_inline]] std::optional<Block> take(uint64_t address) {
+    Block block;
+    return take_usual(address, block) ? block : take_slowly(address);
+  }
+  // False if it has done nothing, and take() must tell. It lets the caller keep the block in registers.
+  [[gnu::always_inline]] bool take_usual(uint64_t address, Block& block) {
     Region& region = region_of(address);
-    if (region.count == 0) return std::nullopt;
-    const uint32_t at = region.probe(address);
-    const Slot slot = region.slots[at];
-    if (slot == 0) return std::nullopt;
-    region.erase(at);
-    if (--region.count == 0 && region.capacity > kSmallest) [[unlikely]] {
-      release(region);
+    if (region.count == 0) return false;
+    const uint32_t key = key_of(address);
+    BlockBucket& bucket = region.home(key);
+    if (!bucket.has(key) || bucket.is_full()) [[unlikely]] {
+      return false;
     }
-    if (size_of(slot) != kLargeSize) [[likely]] {
-      return Block{size_of(slot), site_of(slot), marks_of(slot)};
+    block = bucket[bucket.find(key)];
+    if (block.size == kLargeSize) [[unlikely]] {
+      return false;
     }
-    return take_large(address, slot);
+    bucket.erase(key);
+    count_down(region);
+    return true;
   }
 
-  // For a block that is in the table.
-  void mark(uint64_t address, uint32_t marks) {
-    Region& region = region_of(address);
-    region.slots[region.probe(address)] |= marks;
+  // Whether blocks near this address have been put or taken lately, so that it is worth prefetch().
+  [[gnu::always_inline]] bool may_have(uint64_t address) const {
+    return recent_for(address).key == address >> kLeafBits;
   }
+  [[gnu::always_inline]] void prefetch(uint64_t address) const {
+    const Region& region = (*recent_for(address).leaf)[(address >> kRegionBits) % std::tuple_size_v<Leaf>];
+    track::prefetch(region.buckets.get() + region.home_number(key_of(address)));
+  }
+
+  // Sets Block::kFollowed, for a block that is in the table.
+  void follow(uint64_t address);
 
   std::optional<Block> find(uint64_t address) const;
   // The start of the block that holds this address. Slow, unless it is the start.
@@ -80,61 +82,67 @@ class BlockTable {
   template <class Change>
   void renumber(Change change) {
     for_each_region([&](uint64_t /*start*/, const Region& region) {
-      for (Slot& slot : region.all()) {
-        if (slot != 0) slot = (uint64_t{change(site_of(slot))} + 1) << 32 | static_cast<uint32_t>(slot);
-      }
+      region.for_each([&](Place place) { place.site() = change(place.site()); });
     });
   }
 
   // Calls `visit(address, block)` in rising order.
   template <class Visit>
   void for_each_in_order(Visit visit) const {
-    std::vector<Slot> sorted;
+    std::vector<Entry> sorted;
     for_each_region([&](uint64_t start, const Region& region) {
-      for (const Slot slot : sort_slots(region, sorted))
-        visit(start | offset_of(slot), unpack(start | offset_of(slot), slot));
+      for (const Entry& entry : sort_entries(region, sorted))
+        visit(start | entry.offset, with_true_size(start | entry.offset, entry.block));
     });
   }
 
-  size_t memory() const { return slot_count_ * sizeof(Slot) + large_sizes_.bucket_count() * 24; }
+  size_t memory() const { return bytes_ + large_sizes_.bucket_count() * 24; }
 
  private:
-  using Slot = uint64_t;  // site + 1 : 32, marks : 2, size : 16, offset : 14. Zero if empty.
   static constexpr int kRegionBits = 14;
   static constexpr int kLeafBits = 26;
-  static constexpr uint64_t kLargeSize = (1 << (30 - kRegionBits)) - 1;
-  static constexpr uint32_t kSmallest = 4;
+  static constexpr uint64_t kLargeSize = BlockBucket::kLargestSize;  // Stands for the size in `large_sizes_`.
+  static constexpr uint32_t kNowhere = BlockBucket::kPlaces;
 
-  static uint32_t offset_of(uint64_t address) { return address % (1 << kRegionBits); }
-  static uint64_t size_of(Slot slot) { return slot >> kRegionBits & kLargeSize; }
-  static uint32_t marks_of(Slot slot) { return slot & (Block::kFollowed | Block::kResized); }
-  static uint32_t site_of(Slot slot) { return static_cast<uint32_t>(slot >> 32) - 1; }
+  static uint32_t key_of(uint64_t address) { return address % (1 << kRegionBits) + 1; }
 
+  struct Place {
+    BlockBucket* bucket;
+    uint32_t number;
+
+    uint32_t key() const { return bucket->key(number); }
+    Block block() const { return (*bucket)[number]; }
+    uint32_t& site() const { return bucket->site(number); }
+  };
+  struct Entry {
+    Block block;
+    uint32_t offset;
+  };
+
+  // A block lies in its home bucket, or behind full ones that follow it.
   struct Region {
-    std::unique_ptr<Slot[]> slots;
-    uint16_t capacity = 0;
+    std::unique_ptr<BlockBucket[]> buckets;
+    uint16_t bucket_count = 0;
     uint16_t count = 0;
     uint16_t limit = 0;
 
-    std::span<Slot> all() const { return {slots.get(), capacity}; }
-    // Fibonacci hashing of 16-byte units spreads evenly spaced blocks almost without collisions.
-    uint32_t home(uint64_t address) const {
-      return static_cast<uint32_t>(uint64_t{offset_of(address) / 16 * 0x9e3779b1U} * capacity >> 32);
+    // A product alone would send blocks at some distances, such as 34 units, to the same few buckets.
+    uint32_t home_number(uint32_t key) const {
+      const uint32_t product = key * 0x9e3779b1U;
+      return static_cast<uint32_t>(uint64_t{(product ^ product >> 15) * 0x85ebca6bU} * bucket_count >> 32);
     }
-    uint32_t after(uint32_t at) const { return at + 1 == capacity ? 0 : at + 1; }
-    uint32_t probe(uint64_t address) const {
-      uint32_t at = home(address);
-      while (slots[at] != 0 && offset_of(slots[at] ^ address) != 0) at = after(at);
-      return at;
-    }
-    void erase(uint32_t hole) {
-      for (uint32_t at = after(hole); slots[at] != 0; at = after(at)) {
-        // The differences wrap around at 2^32 and not at the capacity, which leaves their order as it is.
-        const bool may_move = at - home(slots[at]) >= at - hole;
-        slots[hole] = slots[at];
-        hole = may_move ? at : hole;
+    BlockBucket& home(uint32_t key) const { return buckets[home_number(key)]; }
+    uint32_t after(uint32_t at) const { return at + 1 == bucket_count ? 0 : at + 1; }
+
+    std::optional<Place> find(uint32_t key) const;
+    void insert(uint32_t key, Block block);
+    void erase(Place place);
+    template <class Visit>
+    void for_each(Visit visit) const {
+      for (BlockBucket& bucket : std::span(buckets.get(), bucket_count)) {
+        for (uint64_t used = bucket.used_places(); used != 0; used &= used - 1)
+          visit(Place{&bucket, BlockBucket::first_of(used)});
       }
-      slots[hole] = 0;
     }
   };
   using Leaf = std::array<Region, 1 << (kLeafBits - kRegionBits)>;
@@ -144,6 +152,7 @@ class BlockTable {
     Leaf* leaf = nullptr;
   };
 
+  const RecentLeaf& recent_for(uint64_t address) const { return recent_[(address >> kLeafBits) % recent_.size()]; }
   [[gnu::always_inline]] Region& region_of(uint64_t address) {
     const uint64_t key = address >> kLeafBits;
     RecentLeaf& recent = recent_[key % recent_.size()];
@@ -164,19 +173,26 @@ class BlockTable {
 
   Leaf& leaf(uint64_t key);
   const Region* existing_region(uint64_t address) const;
-  static std::span<const Slot> sort_slots(const Region& region, std::vector<Slot>& sorted);
+  static std::span<const Entry> sort_entries(const Region& region, std::vector<Entry>& sorted);
+  std::optional<Block> put_slowly(Region& region, uint64_t address, Block block);
+  std::optional<Block> take_slowly(uint64_t address);
+  [[gnu::always_inline]] void count_down(Region& region) {
+    if (--region.count == 0 && region.bucket_count > 1) [[unlikely]] {
+      release(region);
+    }
+  }
   void grow(Region& region, uint64_t address);
   void release(Region& region);
-  Block unpack(uint64_t address, Slot slot) const {
-    return {size_of(slot) == kLargeSize ? large_size(address) : size_of(slot), site_of(slot), marks_of(slot)};
+  Block with_true_size(uint64_t address, Block block) const {
+    if (block.size == kLargeSize) block.size = large_size(address);
+    return block;
   }
   uint64_t large_size(uint64_t address) const;
-  Block take_large(uint64_t address, Slot slot);
 
   std::array<RecentLeaf, 64> recent_;
   std::map<uint64_t, std::unique_ptr<Leaf>> leaves_;
   tsl::robin_map<uint64_t, uint64_t, AddressHash> large_sizes_;
-  size_t slot_count_ = 0;
+  size_t bytes_ = 0;
 };
 
 }  // namespace tracelens::track

@@ -46,6 +46,12 @@ void HeapTracker::resize(uint32_t number, uint64_t old_address, Block old_block,
   if (sample_bytes_ == 0) churn_.note_resize(number, old_block, size, address != old_address);
 }
 
+bool HeapTracker::free_unusual(uint64_t address) {
+  const std::optional<Block> block = take(address);
+  if (block) settle_free(address, *block);
+  return block.has_value();
+}
+
 void HeapTracker::settle_unseen_free(uint64_t address, Block block) {
   ++unseen_frees_;
   settle_free(address, block);

@@ -46,7 +46,7 @@ class HeapTracker {
 
   [[gnu::always_inline]] void allocate(uint32_t number, uint64_t address, uint64_t size, uint32_t marks = 0) {
     put(address, {size, number, marks});
-    if (count_allocation(number, address, size)) blocks_.mark(address, Block::kFollowed);
+    if (count_allocation(number, address, size)) blocks_.follow(address);
   }
 
   // Returns whether the block is followed.
@@ -78,9 +78,12 @@ class HeapTracker {
 
   // False if no such block is live.
   [[gnu::always_inline]] bool free(uint64_t address) {
-    const std::optional<Block> block = take(address);
-    if (block) settle_free(address, *block);
-    return block.has_value();
+    Block block;
+    if (!blocks_.take_usual(address, block)) [[unlikely]] {
+      return free_unusual(address);
+    }
+    settle_free(address, block);
+    return true;
   }
 
   // During a realloc the address may be reused at once, while the block still counts. It leaves the table first, and
@@ -111,7 +114,7 @@ class HeapTracker {
     site.live_count -= weight.count, site.live_bytes -= weight.bytes;
     live_bytes_ -= weight.bytes;
     // Samples cannot tell what the thread's next allocation was.
-    site.temporary += threads_[site.key.thread()].latest_block == address && sample_bytes_ == 0 ? 1 : 0;
+    site.temporary += ((threads_[site.key.thread()].latest_block ^ address) | sample_bytes_) == 0 ? 1 : 0;
   }
 
   // Makes the block that holds this address a root, for as long as it lives.
@@ -198,6 +201,7 @@ class HeapTracker {
   bool follow(uint32_t number, uint64_t address, uint64_t size);
   void change_pooled_bytes(int64_t bytes);
   uint32_t later_site_for(SiteKey key);
+  bool free_unusual(uint64_t address);
   void settle_unseen_free(uint64_t address, Block block);
 
   uint64_t sample_bytes_;
