@@ -66,7 +66,6 @@ class Memory {
   void confirm(uint64_t address) const;
 
  private:
-  void read_into_buffer(std::span<const Span> pieces, uint64_t bytes);
   uint64_t field_of_stat(int field) const;
   void count_blank_pages(std::span<const uint64_t> words);
 
@@ -77,7 +76,6 @@ class Memory {
   std::string task_;  // Where the files are, within the process's folder.
   Usage usage_;
   bool may_read_directly_ = platform::may_use_debugger_calls();
-  std::vector<uint64_t> buffer_;
   std::optional<uint64_t> blank_bytes_read_;  // Counted only where untouched pages cannot be left out.
 };
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "collector/inspect/proc_files.h"
+#include "collector/inspect/read_ahead.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -120,51 +121,19 @@ std::vector<uint64_t> Memory::words(uint64_t address, size_t count) {
   return words;
 }
 
-// One system call for many small pieces costs far less than one for each.
-void Memory::read_into_buffer(std::span<const Span> pieces, uint64_t bytes) {
-  if (buffer_.size() < bytes / kWord) buffer_.resize(bytes / kWord);
-  ssize_t got = 0;
-  if (may_read_directly_ && pieces.size() > 1) {
-    std::vector<iovec> theirs;
-    theirs.reserve(pieces.size());
-    for (const Span piece : pieces) theirs.push_back({reinterpret_cast<void*>(piece.start), piece.bytes()});
-    const iovec ours{buffer_.data(), bytes};
-    got = process_vm_readv(static_cast<pid_t>(pid_), &ours, 1, theirs.data(), theirs.size(), 0);
-  }
-  uint64_t offset = 0;
-  for (const Span piece : pieces) {
-    if (static_cast<ssize_t>(offset + piece.bytes()) > got) read(piece.start, &buffer_[offset / kWord], piece.bytes());
-    offset += piece.bytes();
-  }
-}
-
 void Memory::for_each(const SpanSet& spans, const Visit& visit) {
-  constexpr uint64_t kMostBytes = 256 << 10;
-  constexpr size_t kMostPieces = 256;
-  std::vector<Span> pieces;
-  uint64_t bytes = 0;
-  const auto visit_pieces = [&] {
-    read_into_buffer(pieces, std::exchange(bytes, 0));
-    for (const uint64_t* next = buffer_.data(); const Span piece : pieces) {
-      const std::span words(next, piece.bytes() / kWord);
+  ReadAhead reader(may_read_directly_ ? std::optional(pid_) : std::nullopt, spans);
+  for (;;) {
+    ReadAhead::Batch& batch = reader.next();
+    if (batch.pieces.empty()) return;
+    for (uint64_t offset = 0; const Span piece : batch.pieces) {
+      const std::span words(&batch.words[offset / kWord], piece.bytes() / kWord);
+      if ((offset += piece.bytes()) > batch.copied_bytes) read(piece.start, words.data(), piece.bytes());
       if (blank_bytes_read_) count_blank_pages(words);
-      if (!visit(piece.start, words)) return false;
-      next += words.size();
+      if (!visit(piece.start, words)) return;
     }
-    pieces.clear();
     let_others_work();
-    return true;
-  };
-  for (const Span span : spans) {
-    for (uint64_t address = (span.start + kWord - 1) / kWord * kWord; address + kWord <= span.end;) {
-      const uint64_t length = std::min((span.end - address) / kWord * kWord, kMostBytes);
-      if ((bytes + length > kMostBytes || pieces.size() == kMostPieces) && !visit_pieces()) return;
-      pieces.push_back({address, address + length});
-      bytes += length;
-      address += length;
-    }
   }
-  visit_pieces();
 }
 
 void Memory::let_others_work() {

@@ -29,7 +29,7 @@ Reachability::Reachability(const BlockList& blocks, const Options& options)
   if (options.log == nullptr) links_.reserve(blocks.size_with_chunks());
 }
 
-bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t position) const {
+[[gnu::noinline]] bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t position) const {
   constexpr size_t kEachSide = 64;
   constexpr int kEnough = 4;
   int strays = 0;
@@ -43,7 +43,8 @@ bool Reachability::is_amid_random_data(std::span<const uint64_t> words, size_t p
 }
 
 // A vector is three words: the start of its block, the end of its elements, and the end of its block.
-bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> words, size_t position) const {
+[[gnu::noinline]] bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> words,
+                                                    size_t position) const {
   const Span span = blocks_[block];
   if (words[position] != span.end || span.bytes() == 0 || position == 0) return false;
   const uint64_t before = words[position - 1];
@@ -97,7 +98,7 @@ bool Reachability::may_end_vector(uint32_t block, std::span<const uint64_t> word
   return has_chunks_ ? chunk_target_of(words, position) : BlockIndex::kNone;
 }
 
-void Reachability::add_roots(std::span<const uint64_t> words, uint64_t address) {
+[[gnu::flatten]] void Reachability::add_roots(std::span<const uint64_t> words, uint64_t address) {
   for (size_t at = 0; at < words.size(); ++at) {
     const uint32_t block = target_of(kRoot, words, at);
     if (block == BlockIndex::kNone) continue;
@@ -119,7 +120,8 @@ uint64_t Reachability::end_with_slack(uint64_t address, std::span<const uint64_t
 }
 
 // Of the words that lie in blocks. Which could be addresses is hard to predict, so that takes no branch.
-std::span<Reachability::Candidate> Reachability::find_candidates(uint64_t address, std::span<const uint64_t> words) {
+[[gnu::noinline, gnu::flatten]] std::span<Reachability::Candidate> Reachability::find_candidates(
+    uint64_t address, std::span<const uint64_t> words) {
   const uint64_t end = address + words.size_bytes();
   if (candidates_.size() <= words.size()) candidates_.resize(words.size() + 1);
   Candidate* next = candidates_.data();
@@ -139,7 +141,7 @@ std::span<Reachability::Candidate> Reachability::find_candidates(uint64_t addres
   return {candidates_.data(), next};
 }
 
-void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
+[[gnu::flatten]] void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
   constexpr size_t kAhead = 32;
   const std::span<Candidate> candidates = find_candidates(address, words);
   const auto find_bucket = [&](Candidate& candidate) {
@@ -161,7 +163,7 @@ void Reachability::add_heap(uint64_t address, std::span<const uint64_t> words) {
   if (options_.log != nullptr) options_.log->add_first_words(blocks_, address, words);
 }
 
-uint32_t Reachability::chunk_target_of(std::span<const uint64_t> words, size_t position) const {
+[[gnu::noinline]] uint32_t Reachability::chunk_target_of(std::span<const uint64_t> words, size_t position) const {
   const uint64_t address = without_tag(words[position]);
   const uint32_t chunk = blocks_.chunks.find(address);
   if (chunk == Chunk::kNone || index_.find(address) != BlockIndex::kNone) return BlockIndex::kNone;
@@ -238,17 +240,17 @@ inline void Reachability::mark(uint32_t block) {
   to_follow_.push_back(block);
 }
 
-void Reachability::mark_chunk_around(uint32_t block) {
+[[gnu::noinline]] void Reachability::mark_chunk_around(uint32_t block) {
   if (const uint32_t chunk = chunk_around(block); chunk != BlockIndex::kNone) mark(chunk);
 }
 
-void Reachability::reach(uint32_t block) {
+[[gnu::noinline]] void Reachability::reach(uint32_t block) {
   mark(block);
   follow_marked();
 }
 
 // Breadth first, so that the links of the next blocks can be on their way from memory.
-void Reachability::follow_marked() {
+[[gnu::flatten]] void Reachability::follow_marked() {
   constexpr size_t kAhead = 16;
   constexpr size_t kMostDone = 4096;
   for (size_t done = 0; done < to_follow_.size(); ++done) {

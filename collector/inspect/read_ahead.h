@@ -1,0 +1,49 @@
+// Copies another process's memory in batches. For a long read, a thread copies the next while the caller searches one.
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+
+#include "collector/inspect/spans.h"
+#include "collector/platform/thread.h"
+
+namespace tracelens::inspect {
+
+class ReadAhead {
+ public:
+  struct Batch {
+    std::vector<Span> pieces;     // Of whole words, in rising order.
+    std::vector<uint64_t> words;  // Theirs, one piece after the other,
+    uint64_t copied_bytes = 0;    // as far as this. The caller must read the rest in another way.
+  };
+
+  // With no `pid`, it only makes the batches. `spans` outlives this.
+  ReadAhead(std::optional<int64_t> pid, const SpanSet& spans);
+  ReadAhead(const ReadAhead&) = delete;
+  ~ReadAhead();
+
+  // Valid until the next call. The last has no pieces.
+  Batch& next();
+
+ private:
+  static constexpr size_t kBatches = 4;
+
+  void fill(Batch& batch);
+  void fill_all();
+
+  const std::optional<int64_t> pid_;
+  std::vector<Span>::const_iterator span_;
+  const std::vector<Span>::const_iterator end_;
+  uint64_t done_to_ = 0;
+  std::array<Batch, kBatches> batches_;
+  std::mutex mutex_;  // Guards the next three.
+  size_t filled_ = 0;
+  size_t taken_ = 0;  // The caller still has the last of these.
+  bool is_closing_ = false;
+  std::condition_variable changed_;
+  std::optional<platform::Thread> thread_;
+};
+
+}  // namespace tracelens::inspect
