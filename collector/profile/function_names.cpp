@@ -1,5 +1,7 @@
 #include "collector/profile/function_names.h"
 
+#include <algorithm>
+
 namespace tracelens::profile {
 namespace {
 
@@ -11,6 +13,11 @@ constexpr size_t kLongestKeptArguments = 16;
 bool is_word(char letter) {
   return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || (letter >= '0' && letter <= '9') ||
          letter == '_';
+}
+
+// Whether an operator's symbol, a group or noise could start or end here.
+bool is_punctuation(char letter) {
+  return letter == '(' || letter == ')' || letter == '<' || letter == '>' || letter == '[' || letter == '-' || letter == ':';
 }
 
 // The length of the symbol after "operator", whose brackets pair with nothing.
@@ -32,6 +39,7 @@ size_t group_length(std::string_view text) {
   size_t angles = 0;
   size_t parentheses = 0;
   for (size_t i = 0; i < text.size(); ++i) {
+    if (!is_punctuation(text[i])) continue;
     const size_t symbol = ends_with_operator(text.substr(0, i)) ? operator_length(text.substr(i)) : 0;
     if (symbol > 0) {
       i += symbol - 1;
@@ -79,8 +87,8 @@ std::string short_name(std::string_view function) {
       if (rest[0] == '<') name += length <= kLongestKeptArguments ? rest.substr(0, length) : "<…>"sv;
       if (rest[0] == '(' && rest.substr(length).starts_with(" const")) length += " const"sv.size();
     } else {
-      name += rest[0];
-      length = 1;
+      length = std::find_if(rest.begin() + 1, rest.end(), is_punctuation) - rest.begin();
+      name += rest.substr(0, length);
     }
     rest.remove_prefix(length);
   }
