@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/temporary_file.h"
 #include "cli/launch/channel.h"
+#include "cli/launch/program_process.h"
 #include "collector/platform/platform.h"
 
 namespace tracelens::launch {
@@ -48,12 +49,8 @@ BackgroundRun::BackgroundRun(const std::vector<std::string>& command, const Summ
   // Not /dev/null: a program that waits for a key would take the end of its input for one.
   Channel input;
   Channel channel;
-  // If our parent left SIGCHLD ignored, the program inherits that, but we could not wait.
-  const auto inherited = std::signal(SIGCHLD, SIG_DFL);
-  pid_ = fork();
-  if (pid_ < 0) platform::fail("start the program");
+  pid_ = fork_for_program();
   if (pid_ == 0) {
-    std::signal(SIGCHLD, inherited);
     try {
       input.near = Descriptor();
       if (spool_) leave_terminal(input.far, spool_);

@@ -68,6 +68,16 @@ server::Reply ask(const TracedProcess& process, protocol::Verb verb, std::string
   return std::move(*reply);
 }
 
+// Nothing if the collector does not answer.
+std::optional<bool> ask_whether(const TracedProcess& process, protocol::Verb verb) {
+  constexpr int kPatienceS = 30;
+  try {
+    return ask(process, verb, "attach to", kPatienceS).count != 0;
+  } catch (const UserError&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 bool is_known_to_collector(const TracedProcess& process) {
@@ -108,23 +118,9 @@ uint64_t set_paused(const TracedProcess& process, bool paused) {
       .count;
 }
 
-bool is_paused(const TracedProcess& process) {
-  constexpr int kPatienceS = 30;
-  try {
-    return ask(process, protocol::Verb::is_paused, "attach to", kPatienceS).count != 0;
-  } catch (const UserError&) {
-    return false;
-  }
-}
+bool is_paused(const TracedProcess& process) { return ask_whether(process, protocol::Verb::is_paused).value_or(false); }
 
-bool is_ending(const TracedProcess& process) {
-  constexpr int kPatienceS = 30;
-  try {
-    return ask(process, protocol::Verb::is_ending, "attach to", kPatienceS).count != 0;
-  } catch (const UserError&) {
-    return true;
-  }
-}
+bool is_ending(const TracedProcess& process) { return ask_whether(process, protocol::Verb::is_ending).value_or(true); }
 
 std::string detach(const TracedProcess& process) {
   constexpr int kPatienceS = 600;

@@ -92,15 +92,20 @@ bool names_process(const char* variable, pid_t pid) {
   return value != nullptr && value == std::to_string(pid);
 }
 
+pid_t fork_for_program() {
+  // If our parent left SIGCHLD ignored, the program inherits that, but we could not wait.
+  const auto inherited = std::signal(SIGCHLD, SIG_DFL);
+  const pid_t child = fork();
+  if (child < 0) platform::fail("start the program");
+  if (child == 0) std::signal(SIGCHLD, inherited);
+  return child;
+}
+
 ProgramProcess::ProgramProcess(const std::vector<std::string>& command) {
   const std::filesystem::path library = find_library(command.front());
   Channel channel;
-  // If our parent left SIGCHLD ignored, the program inherits that, but we could not wait.
-  const auto inherited = std::signal(SIGCHLD, SIG_DFL);
-  pid_ = fork();
-  if (pid_ < 0) platform::fail("start the program");
+  pid_ = fork_for_program();
   if (pid_ == 0) {
-    std::signal(SIGCHLD, inherited);
     channel.near = Descriptor();
     become_program(channel.far, library, command);
   }

@@ -29,4 +29,7 @@ inline constexpr char kServicePidVariable[] = "SYSTEMD_EXEC_PID";
 // Whether this environment variable holds this pid.
 bool names_process(const char* variable, pid_t pid);
 
+// A fork whose child has the signals that we were started with. Throws UserError.
+pid_t fork_for_program();
+
 }  // namespace tracelens::launch

@@ -22,8 +22,9 @@ constinit std::atomic<uintptr_t> lowest_address = kAddressLimit;
 size_t (*usable_size)(void*);
 bool is_enabled = false;
 constinit std::atomic<uint32_t> searches = 0;
-constinit std::atomic<bool> has_masks = false;
-constinit std::atomic<bool> uses_masks = false;  // With sizes from glibc's headers, and no other test.
+// Whether the CPU can clear with masks, and whether that then takes a size from glibc's header and no other test.
+enum class Masks : uint8_t { no, yes, by_header };
+constinit std::atomic<Masks> masks = Masks::no;
 // Before glibc 2.34, debugging aids and programs can take malloc over through this, and lay blocks out differently.
 constexpr void* kNoHook = nullptr;
 void* const* malloc_hook = &kNoHook;
@@ -113,7 +114,7 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
     return erase_frames_of_search();
   }
   char* const start = static_cast<char*>(block);
-  if (has_masks.load(std::memory_order_relaxed) && reinterpret_cast<uintptr_t>(block) % kWordBytes == 0) {
+  if (masks.load(std::memory_order_relaxed) != Masks::no && reinterpret_cast<uintptr_t>(block) % kWordBytes == 0) {
     return stale_words::clear_with_masks(start + from, (to - from) / kWordBytes, lowest);
   }
   if (to - from == kWordBytes) return clear_sparingly(start + from, start + to, lowest);
@@ -129,8 +130,8 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   // In a virtual machine, asking the CPU takes as long as thousands of searches, so a short program never does.
   constexpr uint32_t kSearchesBeforeAsking = 4096;
   if (searches.load(std::memory_order_relaxed) < kSearchesBeforeAsking && ++searches == kSearchesBeforeAsking) {
-    has_masks = stale_words::find_wide_vectors();
-    uses_masks = has_masks && !inherited.allocator_is_foreign && malloc_hook == &kNoHook;
+    const bool has_headers = !inherited.allocator_is_foreign && malloc_hook == &kNoHook;
+    if (stale_words::find_wide_vectors()) masks = has_headers ? Masks::by_header : Masks::yes;
   }
 }
 
@@ -138,7 +139,7 @@ bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
 
 void start_clearing_stale_addresses() {
   is_enabled = inherited.settings.sample_bytes == 0 && !inherited.heap_is_hidden && inherited.settings.scans_at_exit;
-  uses_masks = false;
+  masks = Masks::no;
   searches = 0;
   // _Fork came with 2.34. A lookup that fails would leave a message for the program's dlerror.
   if (!inherited.allocator_is_foreign && platform::redirect_definition(inherited.libc, "_Fork", nullptr) == nullptr) {
@@ -154,7 +155,7 @@ void start_clearing_stale_addresses() {
 void clear_stale_addresses(void* block, size_t from, size_t to, Heap heap) {
   const auto address = reinterpret_cast<uintptr_t>(block);
   const uintptr_t lowest = lowest_address.load(std::memory_order_relaxed);
-  if (uses_masks.load(std::memory_order_relaxed) && heap == Heap::libc &&
+  if (masks.load(std::memory_order_relaxed) == Masks::by_header && heap == Heap::libc &&
       address / 2 - lowest < kAddressLimit / 2 - lowest) [[likely]] {
     const size_t first = (from + kWordBytes - 1) / kWordBytes;
     const size_t words = static_cast<const stale_words::Word*>(block)[-1] / kWordBytes - 1;
