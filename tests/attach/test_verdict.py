@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.attaching import attached, attaching, footprint, leaked, plugin, service
+from support.attaching import attached, attaching, footprint, leaked, plugin, service, serving
 from support.figures import blocks, eventually, heap
 from support.processes import in_terminal, started
 from support.product import TRACELENS, report, tracelens
@@ -62,6 +62,16 @@ def test_holders_are_named_through_older_blocks(tmp_path):
         program.tell("cache")
     largest = attach.figures["processes"][0]["holders"][0]
     assert (largest["name"], largest["retained_bytes"], largest["retained_blocks"]) == ("g_cache", 100 * 1016, 200)
+
+
+def test_holders_show_beside_a_larger_child(tmp_path):
+    script = "import subprocess, sys; print('ready', flush=True); input(); kept = bytes(77777)\n" \
+             "subprocess.run([sys.executable, '-c', 'bytes(1 << 25)']); print('done', flush=True); input()"
+    profile = tmp_path / "profile.json"
+    with serving(["/usr/bin/python3", "-c", script]) as program, attached(program.pid, profile, "--holders"):
+        program.tell("")
+    assert f"in python3 (pid {program.pid};" in tracelens("report", profile, "--by", "holders").stdout
+    assert json.loads(tracelens("diff", profile, profile, "--json").stdout)["holders"] is not None
 
 
 def test_without_leaks_they_are_unknown(tmp_path):

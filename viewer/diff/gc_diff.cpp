@@ -12,10 +12,10 @@
 namespace tracelens::viewer {
 namespace {
 
-const Process& only_process(const Query& query) { return query.process(query.processes().front()); }
+const Process& managed_process(const Query& query) { return holding_process(query, HolderTable::objects); }
 
 std::vector<GcTypeChange> changed_types(const Diff& diff) {
-  return gc_type_changes(only_process(diff.old_query()), only_process(diff.new_query()));
+  return gc_type_changes(managed_process(diff.old_query()), managed_process(diff.new_query()));
 }
 
 void print_suspects(Terminal& out, const std::vector<Suspect>& suspects, const Listing& listing) {
@@ -54,10 +54,10 @@ void print_type_changes(Terminal& out, const Diff& diff, const HolderStep& objec
 
 void explain_unknown_gc_heap(Terminal& out, const Diff& diff, const Listing& listing) {
   for (const auto& [side, query] : {std::pair("old", &diff.old_query()), {"new", &diff.new_query()}}) {
-    if (query->processes().size() != 1 || only_process(*query).gc_holders_unknown.value_or("").empty()) continue;
+    if (managed_process(*query).gc_holders_unknown.value_or("").empty()) continue;
     out.line();
     return out.line(
-        {{fmt::format("In the {} profile: {}", side, why_no_holders(only_process(*query), HolderTable::objects)),
+        {{fmt::format("In the {} profile: {}", side, why_no_holders(managed_process(*query), HolderTable::objects)),
           Style::notice}});
   }
   if (!listing.by_managed) return;

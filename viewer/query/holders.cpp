@@ -1,6 +1,9 @@
 #include "viewer/query/holders.h"
 
+#include <fmt/format.h>
+
 #include "collector/profile/holder_kinds.h"
+#include "viewer/query/names.h"
 
 namespace tracelens::viewer {
 namespace {
@@ -73,6 +76,20 @@ std::string why_no_holders(const Process& process, HolderTable table) {
   return subject + " are unknown: " + *why + ".";
 }
 
+const Process& holding_process(const Query& query, HolderTable table) {
+  static const Process kBlank;
+  for (const uint32_t position : query.processes()) {
+    if (why_unknown(query.process(position), table)) return query.process(position);
+  }
+  return kBlank;
+}
+
+std::string about_holding_process(const Query& query, HolderTable table) {
+  if (query.processes().size() == 1) return "";
+  const Process& process = holding_process(query, table);
+  return fmt::format(", in {} (pid {}; --pid picks another)", program_name(process), process.pid);
+}
+
 std::string holder_label(const profile::Holder& row) {
   namespace holder_kind = profile::holder_kind;
   if (row.kind == holder_kind::kSite) return "blocks from " + row.name;
@@ -91,9 +108,9 @@ HolderStep holder_tree(const Profile& profile, const Process& process, HolderTab
 std::optional<HolderStep> holder_changes(const Query& old_query, const Query& new_query, HolderTable table) {
   HolderMerger merger(table);
   for (const auto& [query, side] : {std::pair(&new_query, &HolderStep::now), {&old_query, &HolderStep::before}}) {
-    if (query->processes().size() != 1 || !knows_holders(query->process(query->processes().front()), table))
-      return std::nullopt;
-    merger.add(query->profile(), query->process(query->processes().front()), side);
+    const Process& process = holding_process(*query, table);
+    if (!knows_holders(process, table)) return std::nullopt;
+    merger.add(query->profile(), process, side);
   }
   return merger.finish();
 }

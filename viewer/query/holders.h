@@ -37,11 +37,17 @@ bool knows_holders(const Process& process, HolderTable table = HolderTable::bloc
 // Why not, as a sentence.
 std::string why_no_holders(const Process& process, HolderTable table = HolderTable::blocks);
 
+// The first of the query's processes that was asked for these holders, or else a blank one. A snapshot has only one
+// process, but `attach` follows children.
+const Process& holding_process(const Query& query, HolderTable table = HolderTable::blocks);
+// For a heading: names that process, if there are others.
+std::string about_holding_process(const Query& query, HolderTable table = HolderTable::blocks);
+
 // Its name, with what kind of step it is.
 std::string holder_label(const profile::Holder& row);
 
 HolderStep holder_tree(const Profile& profile, const Process& process, HolderTable table = HolderTable::blocks);
-// None unless both are of one process whose holders are known.
+// None unless both have a holding_process() whose holders are known.
 std::optional<HolderStep> holder_changes(const Query& old_query, const Query& new_query,
                                          HolderTable table = HolderTable::blocks);
 

@@ -32,16 +32,17 @@ std::string fit_type_name(std::string_view name, const Listing& listing) {
 }
 
 void print_gc_heap(const ReportContext& report) {
-  const Process& process = report.query.process(report.largest);
+  const Process& process = holding_process(report.query, HolderTable::objects);
   if (!process.gc_holders_unknown && !report.listing.by_managed) return;
   if (!knows_holders(process, HolderTable::objects)) {
     report.out.line();
     return report.out.line({{why_no_holders(process, HolderTable::objects), Style::notice}});
   }
   const HolderStep top = holder_tree(report.query.profile(), process, HolderTable::objects);
-  report.out.heading(kGcHoldersTitle,
-                     fmt::format("{} on the GC heap, and {} of native memory that they hold",
-                                 format_size(top.now.own_heap_bytes()), format_size(top.now.native_bytes)));
+  report.out.heading(
+      kGcHoldersTitle,
+      fmt::format("{} on the GC heap, and {} of native memory that they hold{}", format_size(top.now.own_heap_bytes()),
+                  format_size(top.now.native_bytes), about_holding_process(report.query, HolderTable::objects)));
   print_holder_tree(report.out, top, report.listing, HolderFigures::sizes);
   print_gc_types(report, process, top.now);
 }

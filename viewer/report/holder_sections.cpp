@@ -4,7 +4,7 @@
 namespace tracelens::viewer {
 
 void print_holders(const ReportContext& report) {
-  const Process& process = report.query.process(report.largest);
+  const Process& process = holding_process(report.query);
   if (!process.holders_unknown && !report.listing.by_holders) return;
   if (!knows_holders(process)) {
     report.out.line();
@@ -14,6 +14,7 @@ void print_holders(const ReportContext& report) {
   const Narrowing& narrowing = report.query.selection().narrowing();
   const bool is_narrowed = !narrowing.match.empty() || !narrowing.thread.empty();
   report.out.heading("Holders", format_size(top.now.bytes) + " in " + format_count(top.now.blocks, "block") +
+                                    about_holding_process(report.query) +
                                     (is_narrowed ? ", of all sites and threads" : ""));
   print_holder_tree(report.out, top, report.listing, HolderFigures::sizes);
 }

@@ -37,9 +37,9 @@ function addTo(sum: Retained, row: HolderRow): void {
   sum.nativeBlocks += row.native_blocks;
 }
 
-/** The process of a scope that was asked for these holders. A snapshot is of one process. */
+/** The first process of a scope that was asked for these holders. Only `attach` asks several. */
 export function holdingProcess({ processes }: Scope, table: HolderTable): Process | undefined {
-  return processes.findLast((process) => process[table].unknown !== null);
+  return processes.find((process) => process[table].unknown !== null);
 }
 
 /** What a step has that none of its children has. */
