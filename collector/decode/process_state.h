@@ -37,6 +37,10 @@ struct SharedState {
   uint64_t max_memory = UINT64_MAX;
   // For all of this and for the Listener, while several processes are drained at once.
   std::recursive_mutex mutex;
+
+  // Where each executable has its __lsan_default_suppressions, or 0. The threads that scan use this, at any time.
+  std::map<symbols::ModuleId, uint64_t> suppression_functions;
+  std::mutex suppressions_mutex;
 };
 
 // What a process says that concerns more than its own figures. Pids are in its own namespace.

@@ -94,19 +94,31 @@ std::string read_text(Memory& memory, uint64_t address) {
   return text;
 }
 
+// A server's every worker may leak, and a large executable's symbols take milliseconds to read.
+uint64_t offset_of_function(const Subject& subject, const track::MemorySource& executable) {
+  decode::SharedState& shared = subject.state.shared;
+  const std::lock_guard lock(shared.suppressions_mutex);
+  if (const auto known = shared.suppression_functions.find(executable.id); known != shared.suppression_functions.end())
+    return known->second;
+  const std::optional<symbols::ElfFile> file = open_module_file(subject.view, executable);
+  if (!file) return 0;
+  uint64_t offset = 0;
+  for_each_defined_function(*file, [&](const char* name, const Elf64_Sym& symbol) {
+    if (std::strcmp(name, "__lsan_default_suppressions") == 0) offset = symbol.st_value;
+  });
+  return shared.suppression_functions[executable.id] = offset;
+}
+
 }  // namespace
 
 std::string read_default_suppressions(const Subject& subject, Memory& memory) {
   const auto& modules = subject.state.sources.modules();
   const auto executable = std::ranges::find(modules, true, &track::MemorySource::is_executable);
-  const auto file = executable != modules.end() ? open_module_file(subject.view, *executable) : std::nullopt;
-  if (!file) return "";
-  uint64_t function = 0;
-  for_each_defined_function(*file, [&](const char* name, const Elf64_Sym& symbol) {
-    if (std::strcmp(name, "__lsan_default_suppressions") == 0) function = executable->bias + symbol.st_value;
-  });
-  if (function == 0) return "";
-  const bool is_x86 = file->header().e_machine == EM_X86_64;
+  const uint64_t offset = executable != modules.end() ? offset_of_function(subject, *executable) : 0;
+  if (offset == 0) return "";
+  const uint64_t function = executable->bias + offset;
+  // A process of another CPU is never scanned.
+  const bool is_x86 = protocol::kThisCpu == protocol::Cpu::x86_64;
   const uint64_t text = is_x86 ? evaluate_x86_64(memory, function) : evaluate_aarch64(memory, function);
   return text != 0 ? read_text(memory, text) : "";
 }
