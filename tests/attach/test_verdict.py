@@ -1,6 +1,7 @@
 """What `attach` reports, and what `detach` leaves."""
 import ctypes.util
 import json
+import re
 
 import pytest
 
@@ -70,7 +71,7 @@ def test_holders_show_beside_a_larger_child(tmp_path):
     profile = tmp_path / "profile.json"
     with serving(["/usr/bin/python3", "-c", script]) as program, attached(program.pid, profile, "--holders"):
         program.tell("")
-    assert f"in python3 (pid {program.pid};" in tracelens("report", profile, "--by", "holders").stdout
+    assert re.search(rf"Holders .* of python3 \(pid {program.pid}\)", tracelens("report", profile).stdout)
     assert json.loads(tracelens("diff", profile, profile, "--json").stdout)["holders"] is not None
 
 

@@ -1,7 +1,5 @@
 #include "viewer/query/holders.h"
 
-#include <fmt/format.h>
-
 #include "collector/profile/holder_kinds.h"
 #include "viewer/query/names.h"
 
@@ -86,8 +84,7 @@ const Process& holding_process(const Query& query, HolderTable table) {
 
 std::string about_holding_process(const Query& query, HolderTable table) {
   if (query.processes().size() == 1) return "";
-  const Process& process = holding_process(query, table);
-  return fmt::format(", in {} (pid {}; --pid picks another)", program_name(process), process.pid);
+  return ", of " + process_label(holding_process(query, table));
 }
 
 std::string holder_label(const profile::Holder& row) {

@@ -88,7 +88,7 @@ TEST_P(HeapBooksProperty, AgreesWithAPlainMap) {
       ASSERT_EQ(tracker.free(address), plain.free(address));
     } else {
       const uint64_t size =
-          random() % 50 == 0 ? (1 << 16) - 3 + random() % 5 : random() % (uint64_t{1} << random() % 36);
+          random() % 50 == 0 ? (1 << 15) - 3 + random() % 5 : random() % (uint64_t{1} << random() % 36);
       const SiteKey key = site(random() % 40, random() % kThreads);
       allocate(tracker, key, address, size), plain.allocate(key, address, size);
     }
@@ -109,6 +109,24 @@ TEST_P(HeapBooksProperty, AgreesWithAPlainMap) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, HeapBooksProperty, testing::Range(0U, 20U));
+
+// Only a free that no hook has seen leaves an address in the table that is handed out again.
+TEST(BlockTable, ReplacesABlockWhereverItLies) {
+  BlockTable table;
+  constexpr uint32_t kBlocks = 300'000;  // Enough for the tables to be dense.
+  for (const uint64_t size : {10, 100'000, 20}) {
+    for (uint32_t block = 0; block < kBlocks; ++block) {
+      const std::optional<Block> replaced =
+          table.put(uint64_t{16} * block, {block % 100 == 0 ? size : 1, block, Block::kResized});
+      ASSERT_EQ(replaced.has_value(), size != 10);
+      ASSERT_TRUE(!replaced || (replaced->site == block && replaced->marks == Block::kResized));
+    }
+  }
+  EXPECT_EQ(table.count(), kBlocks);
+  for (uint32_t block = 0; block < kBlocks; ++block)
+    ASSERT_EQ(table.take(uint64_t{16} * block).value_or(Block{}).size, block % 100 == 0 ? 20U : 1U);
+  EXPECT_EQ(table.count(), 0U);
+}
 
 // Each sampled byte stands for 2^32 blocks, which takes the same counters past 32 bits without 2^32 events.
 TEST(HeapTracker, CountsPast32Bits) {
