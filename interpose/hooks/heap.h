@@ -44,7 +44,9 @@ template <class Call>
 }
 
 [[gnu::always_inline]] inline bool is_watched(const void* block, Heap heap = Heap::libc) {
-  return !inherited.skips_unknown_frees || (FreeFilter::may_matter(block) && live_map(heap).contains(block));
+  // Under a sanitizer, the library is dormant before it has joined and made the map.
+  return !inherited.skips_unknown_frees ||
+         (FreeFilter::may_matter(block) && live_map(heap).address() != 0 && live_map(heap).contains(block));
 }
 
 // What a new block holds: whatever was there before, or what the allocator has put in it.
@@ -129,7 +131,9 @@ template <class Call>
         scope.send(protocol::MessageType::realloc_failed, {});
       }
     }
-    if (recorded && copied_bytes < size) clear_stale_addresses(block, copied_bytes, size, heap);
+    // A block that has moved has new slack, even if it has shrunk.
+    if (recorded && copied_bytes != SIZE_MAX && (copied_bytes < size || block.address() != old.address()))
+      clear_stale_addresses(block, copied_bytes < size ? copied_bytes : size, size, heap);
     if (inherited.describes_events) [[unlikely]] {
       describe_heap_event(unwind::caller_frame(), function, {old.address(), arguments.values[1], arguments.values[2]},
                           block);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interpose/hooks/heap.h"
 #include "interpose/hooks/real.h"
 #include "interpose/hooks/stale_words.h"
 #include "interpose/record/clearing_allowance.h"
@@ -21,6 +22,10 @@ constexpr size_t kAlwaysSearched = 1024;
 constinit std::atomic<uintptr_t> lowest_address = kAddressLimit;
 size_t (*usable_size)(void*);
 bool is_enabled = false;
+// Asking tcmalloc for a size starts its initialisation, which may be what is allocating. Its constructors run before
+// ours.
+bool may_ask_allocator = false;
+__attribute__((constructor)) void note_ready_allocator() { may_ask_allocator = true; }
 constinit std::atomic<uint32_t> searches = 0;
 // Whether the CPU can clear with masks, and whether that then takes a size from glibc's header and no other test.
 enum class Masks : uint8_t { no, yes, by_header };
@@ -39,12 +44,13 @@ uintptr_t header_of(const void* block) {
 constexpr uintptr_t kIsMapped = 2;
 
 // The scan reads a block's slack in a program that asks for usable sizes, which it may only begin to do later.
+// And realloc copies the slack into the middle of a larger block.
 size_t size_with_slack(void* block, size_t size) {
   if (const uintptr_t header = header_of(block); header != 0) {
     return (header & kIsMapped) != 0 ? size : (header & -sizeof header) - sizeof header;
   }
-  const bool is_read = usable_size != nullptr && standing_advice.slack_is_used.load(std::memory_order_relaxed);
-  return is_read ? usable_size(block) : size;
+  if (usable_size == nullptr || !may_ask_allocator) return size;
+  return std::max(size, call_allocator([=] { return usable_size(block); }));
 }
 
 // Reading a page that was never touched would make the kernel map it. False if the kernel does not tell.

@@ -49,6 +49,14 @@ static void reused_small(void) { reuse(48); }
 static void reused_medium(void) { reuse(2000); }
 static void reused_large(void) { reuse(60000); }
 
+// The old pointer lies past the size that was asked for, and realloc copies it.
+static void slack_copied_by_realloc(void) {
+  free_holder(48, 77777);
+  void* block = malloc(33);
+  USE(block);
+  kept[0] = realloc(block, 2000);
+}
+
 // After many allocations the library uses the CPU's widest vectors. Every size and place in a line of the cache is
 // tried, with addresses and numbers in turn, and the blocks on either side must keep theirs.
 static void every_word_of_small_blocks(void) {
@@ -327,6 +335,6 @@ MAIN(SCENARIO(beside_random_data), SCENARIO(tagged_in_large_heap), SCENARIO(reus
      SCENARIO(in_locked_blocks), SCENARIO(ended_threads), SCENARIO(ended_threads_without_guards),
      SCENARIO(ended_threads_beside_another), SCENARIO(result_not_yet_joined), SCENARIO(result_of_detached_thread),
      SCENARIO(main_ends_holding), SCENARIO(main_on_own_fibers), SCENARIO(at_start_of_mapping),
-     SCENARIO(every_word_of_small_blocks), SCENARIO(drops_root), SCENARIO(half_overwritten),
-     SCENARIO(far_past_round_address), SCENARIO(aligned_by_hand_with_header), SCENARIO(aligned_by_hand_and_used),
-     SCENARIO(across_round_address))
+     SCENARIO(every_word_of_small_blocks), SCENARIO(drops_root), SCENARIO(slack_copied_by_realloc),
+     SCENARIO(half_overwritten), SCENARIO(far_past_round_address), SCENARIO(aligned_by_hand_with_header),
+     SCENARIO(aligned_by_hand_and_used), SCENARIO(across_round_address))
