@@ -67,6 +67,14 @@ def snapshots(request, tmp_path_factory):
         return before, process.snapshot(folder / "after.json"), leaks
 
 
+def test_deques_rings_streams_and_variants(snapshots):
+    holders = holders_in(snapshots[0])
+    expected = {("g_odd", "waiting", "unsent"): pages(200), ("g_odd", "head"): pages(65), ("g_odd", "log"): pages(75),
+                ("g_odd", "job"): pages(85), ("g_odd", "job", "unsent"): None}
+    assert sizes(holders, expected) == expected
+    assert holders["g_odd", "head"]["children"] == []
+
+
 def test_containers_are_named_by_variable_and_member(snapshots):
     expected = {
         ("g_server", "metrics.last_by_key"): pages(500),

@@ -141,7 +141,7 @@ class Opening {
 
   bool is_same_container(const View& source, const symbols::Member* member, Origins::Id target) const {
     if (member != nullptr && member->is_weak) return false;
-    if (member != nullptr && member->pointee == source.type) return true;
+    if (member != nullptr && (member->pointee == source.type || member->leads_to_own_part)) return true;
     if (member != nullptr && !member->path.empty()) return false;
     return run_.contains(target) || origins_.type(target).is_reference_count;
   }

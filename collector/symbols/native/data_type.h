@@ -13,10 +13,11 @@ struct Member {
   // The program's own members on the way to it, such as "metrics.by_key". Those inside a standard container are left
   // out, so the path is empty for a word of a type that is only a pointer or a container.
   std::string path;
-  std::string type;              // Of the last member in the path.
-  DataType* pointee = nullptr;   // Null if unknown.
-  bool points_to_array = false;  // Known to, that is.
-  bool is_weak = false;          // In an iterator, a view or a weak pointer.
+  std::string type;                // Of the last member in the path.
+  DataType* pointee = nullptr;     // Null if unknown.
+  bool points_to_array = false;    // Known to, that is.
+  bool is_weak = false;            // In an iterator, a view or a weak pointer.
+  bool leads_to_own_part = false;  // Of the container that the word is in, as a deque's table leads to its chunks.
 };
 
 class DataType {

@@ -49,18 +49,21 @@ std::optional<uint64_t> offset_of_member(Dwarf_Die member) {
 
 struct DwarfTypes::Search {
   Member member;
-  bool is_pointer = false;
+  bool is_pointer = false;      // Or may be, in a union.
   bool is_in_sequence = false;  // In a standard container whose pointers lead to arrays.
+  bool is_in_deque = false;     // Whose pointers lead to arrays of pointers to arrays.
+  uint64_t room = 1;            // Up to the next member.
   int depth = 0;
 };
 
 class DwarfTypes::Type final : public DataType {
  public:
-  Type(DwarfTypes& types, Dwarf_Die entry)
+  Type(DwarfTypes& types, Dwarf_Die entry, bool is_chunk_pointer)
       : types_(types),
         entry_(entry),
         bytes_(bytes_of_type(entry)),
-        is_standard_(is_standard_type(types.name_of(entry))) {}
+        is_standard_(is_standard_type(types.name_of(entry))),
+        is_chunk_pointer_(is_chunk_pointer) {}
 
   const std::string& name() override { return types_.name_of(entry_); }
   uint64_t bytes() const override { return bytes_; }
@@ -75,7 +78,8 @@ class DwarfTypes::Type final : public DataType {
       if (is_smaller) return element->member_at(offset % element->bytes());
     }
     const auto [known, is_new] = members_.try_emplace(offset);
-    if (Search search; is_new && types_.info_.dwarf() != nullptr && types_.find_member(entry_, offset, search)) {
+    Search search{.member = {.leads_to_own_part = is_chunk_pointer_}, .is_in_sequence = is_chunk_pointer_};
+    if (is_new && types_.info_.dwarf() != nullptr && types_.find_member(entry_, offset, search)) {
       const auto key = std::tuple(search.member.path, search.member.pointee, search.member.is_weak);
       known->second = &distinct_.try_emplace(key, std::move(search.member)).first->second;
     }
@@ -87,6 +91,7 @@ class DwarfTypes::Type final : public DataType {
   Dwarf_Die entry_;
   uint64_t bytes_;
   bool is_standard_;
+  bool is_chunk_pointer_;  // An entry of a std::deque's table.
   std::unordered_map<uint64_t, const Member*> members_;
   std::map<std::tuple<std::string, DataType*, bool>, Member> distinct_;
 };
@@ -163,11 +168,11 @@ std::optional<Dwarf_Die> DwarfTypes::definition_of(std::optional<Dwarf_Die> type
   return record != records_.end() ? record->second : bare;
 }
 
-DataType* DwarfTypes::intern(std::optional<Dwarf_Die> type) {
+DataType* DwarfTypes::intern(std::optional<Dwarf_Die> type, bool is_chunk_pointer) {
   type = definition_of(type);
   if (!type) return nullptr;
-  std::unique_ptr<DataType>& known = types_[type->addr];
-  if (!known) known = std::make_unique<Type>(*this, *type);
+  std::unique_ptr<DataType>& known = (is_chunk_pointer ? chunk_pointers_ : types_)[type->addr];
+  if (!known) known = std::make_unique<Type>(*this, *type, is_chunk_pointer);
   return known.get();
 }
 
@@ -199,8 +204,8 @@ bool DwarfTypes::find_member(std::optional<Dwarf_Die> type, uint64_t offset, Sea
     return bytes != 0 && offset < bytes_of_type(*type) && find_member(element, offset % bytes, search);
   }
   if (dwarf_hasattr(&*type, DW_AT_declaration) != 0) {
-    // clang leaves out the members of std::string, whose first word is its pointer.
-    return offset == 0 && is_standard_type(name_of(type));
+    // Compilers leave out the members of what the standard library has compiled, such as strings and streams.
+    return offset < search.room && is_standard_type(name_of(type));
   }
   if (offset >= bytes_of_type(*type)) return false;
   if (is_record_tag(tag)) return find_in_record(*type, offset, search);
@@ -208,10 +213,19 @@ bool DwarfTypes::find_member(std::optional<Dwarf_Die> type, uint64_t offset, Sea
   std::optional<Dwarf_Die> pointee = definition_of(type_of(*type));
   const bool is_to_pointers = pointee && is_pointer_tag(dwarf_tag(&*pointee));
   // A pointer to bytes says nothing of what lies there.
-  if (pointee && (is_to_pointers || is_record_tag(dwarf_tag(&*pointee)))) search.member.pointee = intern(pointee);
+  if (pointee && (is_to_pointers || is_record_tag(dwarf_tag(&*pointee))))
+    search.member.pointee = intern(pointee, search.is_in_deque && is_to_pointers);
   search.member.points_to_array = search.is_in_sequence || is_to_pointers;
   search.is_pointer = true;
   return true;
+}
+
+// Both links of a list's head reach every node, and would be said to share them.
+bool DwarfTypes::is_link_of_list(Dwarf_Die record, Dwarf_Die member) {
+  const std::string_view name = text_of(member, DW_AT_name);
+  if (name.find("next") == std::string_view::npos && name.find("prev") == std::string_view::npos) return false;
+  std::optional<Dwarf_Die> type = definition_of(type_of(member));
+  return type && is_pointer_tag(dwarf_tag(&*type)) && name_of(definition_of(type_of(*type))) == name_of(record);
 }
 
 bool DwarfTypes::find_in_record(Dwarf_Die record, uint64_t offset, Search& search) {
@@ -219,6 +233,7 @@ bool DwarfTypes::find_in_record(Dwarf_Die record, uint64_t offset, Search& searc
   const bool is_standard = is_standard_type(name);
   search.member.is_weak |= is_borrowing_type(name);
   search.is_in_sequence = is_standard && (search.is_in_sequence || name.starts_with("std::vector<"));
+  search.is_in_deque = is_standard && (search.is_in_deque || name.starts_with("std::deque<"));
   std::vector<Dwarf_Die> members;
   bool overlap = dwarf_tag(&record) == DW_TAG_union_type;
   list_data_members(record, members, overlap);
@@ -229,8 +244,13 @@ bool DwarfTypes::find_in_record(Dwarf_Die record, uint64_t offset, Search& searc
     const std::optional<uint64_t> start = offset_of_member(member);
     if (!start || *start > offset) continue;
     Search inner = search;
+    inner.room = bytes_of_type(record) - *start;
+    for (Dwarf_Die other : members) {
+      if (const uint64_t next = offset_of_member(other).value_or(0); next > *start)
+        inner.room = std::min(inner.room, next - *start);
+    }
     const std::string_view own = text_of(member, DW_AT_name);
-    if (!is_standard && !own.empty()) {
+    if (!is_standard && !own.empty() && !is_link_of_list(record, member)) {
       inner.member.path += fmt::format("{}{}", inner.member.path.empty() ? "" : ".", own);
       inner.member.type = name_of(type_of(member));
     }
@@ -239,7 +259,11 @@ bool DwarfTypes::find_in_record(Dwarf_Die record, uint64_t offset, Search& searc
   const auto is_pointer = [](const Search& each) { return each.is_pointer; };
   if (std::ranges::any_of(found, is_pointer)) std::erase_if(found, std::not_fn(is_pointer));
   // Which alternative is in use cannot be known, so the path ends at the union.
-  if (found.size() == 1 || (!found.empty() && !overlap)) search = std::move(found.back());
+  if (found.size() == 1 || (!found.empty() && !overlap)) {
+    search = std::move(found.back());
+  } else {
+    search.is_pointer = std::ranges::any_of(found, is_pointer);
+  }
   return !found.empty();
 }
 

@@ -3,12 +3,15 @@
 
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
+#include <sstream>
 #include <string>
 #include <thread>
 #include <unordered_map>
+#include <variant>
 #include <vector>
 
 struct Page {
@@ -57,6 +60,27 @@ struct Node {
   Node* next;
   Page* page;
 };
+
+struct Link {
+  Link *next, *prev;
+};
+
+struct Odd {
+  std::deque<Session> waiting;
+  Link head{&head, &head};
+  std::ostringstream log;
+  std::variant<std::unique_ptr<Session>, std::function<void()>> job;
+} g_odd;
+
+[[gnu::noinline]] void fill_odd() {
+  for (int i = 0; i < 100; ++i) g_odd.waiting.emplace_back().unsent.resize(2);
+  for (int i = 0; i < 65; ++i) {
+    Link* link = new (new Page) Link{&g_odd.head, g_odd.head.prev};
+    g_odd.head.prev = link->prev->next = link;
+  }
+  g_odd.log.str(std::string(75 * sizeof(Page), 'x'));
+  g_odd.job = std::function<void()>([pages = std::vector<Page>(85)] {});
+}
 
 Server* g_server;
 Node* g_list;
@@ -152,6 +176,7 @@ thread_local std::vector<std::unique_ptr<Page>> t_scratch;
 int main() {
   fill_server();
   fill_others();
+  fill_odd();
   wipe_stack();
   std::map<int, Page> table;
   for (int i = 0; i < 210; ++i) table[i];
