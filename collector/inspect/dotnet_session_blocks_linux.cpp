@@ -59,8 +59,10 @@ bool SessionBlocks::is_provider_list(uint64_t start) {
 // That element, which .NET 8 loses too: a name, a filter, keywords and a level.
 bool SessionBlocks::is_our_provider(uint64_t start) {
   using jit::dotnet::GcEvents;
-  return word(start, 0) != 0 && word(start, 1) == 0 && word(start, 2) == GcEvents::kGcKeyword &&
-         static_cast<uint32_t>(word(start, 3)) == GcEvents::kVerboseLevel;
+  const std::pair asked(word(start, 2), static_cast<uint32_t>(word(start, 3)));
+  return word(start, 0) != 0 && word(start, 1) == 0 &&
+         (asked == std::pair(GcEvents::kGcKeyword, GcEvents::kVerboseLevel) ||
+          asked == std::pair(GcEvents::kHeapCollectKeyword, GcEvents::kInformationLevel));
 }
 
 // The runtime copies the name of the perf map's folder, and drops the copy.

@@ -37,7 +37,8 @@ def check_total(service, process):
 
 def test_every_kind_of_root(version, tmp_path):
     counts = {"dictionary": 100, "generic": 200, "shared": 300, "attached": 400, "weak": 500, "handle": 600,
-              "threads": 700, "unloading": 0, "images": 20, "arena": 123_456, "links": 50_000}
+              "threads": 700, "unloading": 0, "images": 20, "arena": 123_456, "links": 50_000,
+              "stack": 1000, "handler": 2_000_000}
     with leaky_service(tmp_path, version) as service:
         for name, count in counts.items():
             service.get(f"hold/{name}?count={count}")
@@ -65,6 +66,8 @@ def test_every_kind_of_root(version, tmp_path):
     assert step(roots, "Leaky.Shapes.fromPlugin", "System.Reflection.LoaderAllocator")
     links = step(roots, "Leaky.Shapes.chains", "Leaky.Link")
     assert (links["retained_blocks"], links["children"]) == (50_000, [])
+    undo = step(roots, "Leaky.Shapes.undo")
+    assert undo["retained_blocks"] >= 1000 and undo["children"] == []
 
     path = ["Leaky.Shapes.Images", "Leaky.Image", "Pixels"]
     pixels = step(roots, *path)
@@ -81,6 +84,7 @@ def test_every_kind_of_root(version, tmp_path):
     assert process["mappings"][0]["stack"][0]["function"] == "[GC heap]"
     text = tracelens("report", snapshot, "--by", "managed").stdout
     assert "Leaky.Shapes.Images" in text and "Live objects" in text and "Managed allocations" in text
+    assert "Leaky.Shapes.changed → _target (Leaky.Listener) → inbox" in text
 
 
 def test_a_word_in_a_stack_takes_no_object_from_its_true_holder(version, tmp_path):

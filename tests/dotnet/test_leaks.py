@@ -121,6 +121,15 @@ def test_what_our_session_costs_is_no_leak_and_stops_growing(version, tmp_path):
     assert many["unfreed_bytes"] - few["unfreed_bytes"] < 300 * 10_000
 
 
+def test_forcing_a_collection_leaks_nothing(version, tmp_path):
+    command = [TRACELENS, "run", "-o", "profile.json", "--", *scenarios(version, "pid", "wait")]
+    with running(command, environment(version), cwd=tmp_path) as (_, pid):
+        for name in "ab":
+            assert tracelens("snapshot", pid, "--holders", "-o", tmp_path / f"{name}.json").returncode == 0
+    first, second = (report(tmp_path / f"{name}.json")["processes"][0]["totals"]["leaked_bytes"] for name in "ab")
+    assert second == first
+
+
 def trace_empty(version, folder):
     trace(folder, scenarios(version))
 

@@ -2,17 +2,12 @@
 
 #include "collector/profile/holder_kinds.h"
 #include "collector/profile/jit_memory.h"
+#include "viewer/query/names.h"
 
 namespace tracelens::viewer {
 namespace {
 
 uint64_t growth(uint64_t before, uint64_t after) { return after - std::min(before, after); }
-
-// A profile does not say which assembly a type is from.
-bool is_frameworks(std::string_view name) {
-  const auto roots = {"System.", "Microsoft.", "Internal.", "Interop.", "["};
-  return std::ranges::any_of(roots, [&](const char* root) { return name.starts_with(root); });
-}
 
 class SuspectFinder {
  public:
@@ -41,7 +36,7 @@ class SuspectFinder {
     }
   }
 
-  std::vector<Suspect> finish(bool knows_stacks) {
+  std::vector<Suspect> finish(bool knows_stacks, uint64_t grown_bytes) {
     for (const auto& [suspect, line] : lines_) {
       suspect->native_bytes = growth(line.before[kUnfreed], line.after[kUnfreed]);
       if (knows_stacks) suspect->stack_bytes = growth(line.before[kThreadStacks], line.after[kThreadStacks]);
@@ -49,7 +44,7 @@ class SuspectFinder {
     std::vector<Suspect> suspects;
     for (const auto& [key, suspect] : found_) suspects.push_back(suspect);
     std::ranges::stable_sort(suspects, std::greater(), &Suspect::bytes);
-    const uint64_t least = suspects.empty() ? 0 : suspects.front().bytes() / 100;
+    const uint64_t least = std::max(grown_bytes, suspects.empty() ? 0 : suspects.front().bytes()) / 100;
     std::erase_if(suspects, [&](const Suspect& suspect) { return suspect.bytes() <= least; });
     return suspects;
   }
@@ -108,7 +103,7 @@ std::vector<Suspect> find_suspects(const Diff& diff, const HolderStep& objects) 
   for (const HolderStep& root : objects.children) finder.add_steps(root, nullptr, nullptr, "");
   finder.add_sites(diff.old_query(), &Change::before);
   finder.add_sites(diff.new_query(), &Change::after);
-  return finder.finish(diff.knows(kThreadStacks));
+  return finder.finish(diff.knows(kThreadStacks), growth(objects.before.bytes, objects.now.bytes));
 }
 
 }  // namespace tracelens::viewer

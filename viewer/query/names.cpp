@@ -38,4 +38,17 @@ std::string process_label(const profile::Process& process) {
   return fmt::format("{} (pid {})", program_name(process), process.pid);
 }
 
+bool is_frameworks(std::string_view name) {
+  const auto starts_with_any = [&](std::initializer_list<std::string_view> roots) {
+    return std::ranges::any_of(roots, [&](std::string_view root) { return name.starts_with(root); });
+  };
+  constexpr std::string_view kMaker = "Microsoft.";
+  if (!name.starts_with(kMaker)) return starts_with_any({"System.", "Internal.", "Interop.", "["});
+  // Applications are named like that too.
+  name.remove_prefix(kMaker.size());
+  return starts_with_any({"AspNetCore.", "Extensions.", "Win32.", "CSharp.", "FSharp.", "VisualBasic.", "Net.",
+                          "JSInterop.", "Data.", "EntityFrameworkCore.", "IdentityModel.", "CodeAnalysis.",
+                          "PowerShell.", "Quic."});
+}
+
 }  // namespace tracelens::viewer

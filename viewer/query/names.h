@@ -20,4 +20,7 @@ std::string command_line(const profile::Process& process);
 // "app (pid 4711)"
 std::string process_label(const profile::Process& process);
 
+// For a .NET type or field. A profile does not say which assembly that is from.
+bool is_frameworks(std::string_view name);
+
 }  // namespace tracelens::viewer

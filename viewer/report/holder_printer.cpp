@@ -137,6 +137,11 @@ class HolderPrinter {
     const HolderStep* step = &first;
     std::string path = label_prefix + fit(holder_label(*step->row));
     while (const HolderStep* next = continuation(*step)) {
+      // The names of the framework's fields do not tell whose handler or method they lead to.
+      const std::string& owner = step->row->type;
+      const bool is_own =
+          !owner.empty() && (!is_frameworks(owner) || owner.find("AsyncStateMachineBox") != std::string::npos);
+      if (step->table == HolderTable::objects && is_own) path += " (" + fit(owner) + ")";
       step = next;
       path += " → " + fit(step->row->name);
     }

@@ -168,7 +168,9 @@ class GcTreeBuilder {
     if (is_in_collection && target == TypeRole::part_of_collection) return edge.step;
     if (source == TypeRole::collection && target == TypeRole::array) return edge.step;
     // A linked list or a tree is one step too, also where its nodes keep their children in collections.
-    constexpr int kLongestLoop = 2;
+    constexpr int kLongestLoop = 3;
+    // An ImmutableStack's tail is another.
+    if (source == TypeRole::collection && edge.source_type == edge.target_type) return edge.step;
     uint32_t earlier = edge.step;
     for (int distance = 0; target == TypeRole::plain && distance < kLongestLoop && earlier != GcStep::kTop;
          ++distance) {

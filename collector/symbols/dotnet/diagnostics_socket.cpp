@@ -11,6 +11,8 @@
 #include <cerrno>
 #include <chrono>
 
+#include "collector/symbols/dotnet/gc_events.h"
+
 namespace tracelens::jit::dotnet {
 namespace {
 
@@ -113,9 +115,7 @@ Descriptor DiagnosticsSocket::subscribe(uint64_t keywords, uint32_t level, uint3
 // The runtime collects while it starts a session with this keyword, and answers afterwards. The session is ended at
 // once: for as long as it lasts, the start or end of any other session would cause another collection.
 bool DiagnosticsSocket::collect_garbage(const std::function<void()>& meanwhile) const {
-  constexpr uint64_t kHeapCollectKeyword = 0x80'0000;
-  constexpr uint32_t kInformationLevel = 4;
-  const Descriptor session = subscribe(kHeapCollectKeyword, kInformationLevel, 1);
+  const Descriptor session = subscribe(GcEvents::kHeapCollectKeyword, GcEvents::kInformationLevel, 1);
   const std::string consent = await_reply(session, meanwhile);
   if (consent.empty()) return false;
   await_reply(send(kEventPipeCommands, kStopTracing, consent.substr(kHeaderSize)), meanwhile);

@@ -16,6 +16,9 @@ class GcEvents {
   // AllocationTick off in every other session of the process.
   static constexpr uint64_t kGcKeyword = 1;
   static constexpr uint32_t kVerboseLevel = 5;
+  // What a second, brief session subscribes to, in order to force a collection.
+  static constexpr uint64_t kHeapCollectKeyword = 0x80'0000;
+  static constexpr uint32_t kInformationLevel = 4;
 
   void add(const Event& event);
   // The latest events are held back while older ones may still come.

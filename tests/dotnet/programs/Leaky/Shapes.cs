@@ -1,5 +1,6 @@
 // Each kind of root and of container that the holders of the GC heap tell apart.
 using System.Collections.Concurrent;
+using System.Collections.Immutable;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Runtime.Loader;
@@ -31,6 +32,13 @@ class Ledger
     }
 }
 
+class Listener(int bytes)
+{
+    readonly byte[] inbox = [.. Enumerable.Repeat((byte)1, bytes)];
+
+    public void OnChange() => inbox[0]++;
+}
+
 class Stuck
 {
     public readonly Item Item = new();
@@ -53,6 +61,8 @@ static class Shapes
     static readonly object Key = new();
     static Item[]? left, right;
     static Link?[]? chains;
+    static ImmutableStack<int> undo = [];
+    static Action? changed;
     static WeakReference? weak;
     static object? fromPlugin;
     static IntPtr arena;
@@ -74,6 +84,8 @@ static class Shapes
         if (name == "threads") StartAndWait(ready => KeepOnThread(count, ready));
         if (name == "finalizers") for (int made = 0; made < count; made++) _ = new Stuck();
         if (name == "unloading") KeepObjectOfUnloadedContext();
+        if (name == "stack") for (int made = 0; made < count; made++) undo = undo.Push(made);
+        if (name == "handler") changed = new Listener(count).OnChange;
         if (name == "links") BuildChains(count);
         if (name == "churn") for (int started = 0; started < count; started++) StartAndWait(Churn);
     }
