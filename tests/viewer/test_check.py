@@ -25,6 +25,11 @@ def test_with_no_limit_any_leak_fails_but_unfreed_memory_does_not(path):
     assert "ok" in text("check", Builder().process().allocate(["main"], 1, 8, unfreed=1).save(path))
 
 
+def test_a_lost_block_of_no_bytes_is_a_leak(path):
+    Builder().process().allocate(["main"], 1, 0, unfreed=1, leaked=1).save(path)
+    assert "1 block leaked" in text("check", path, status=1)
+
+
 def test_limits_apply_to_each_process_but_not_before_an_exec(path):
     builder = Builder().process(1, ending="exec", leaks=None).allocate(["main"], 99, 1)
     builder.process(1).allocate(["main"], 5, 1).process(2).allocate(["main"], 6, 1).save(path)

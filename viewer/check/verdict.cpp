@@ -75,7 +75,9 @@ Finding judge_limit(const Query& query, const Owners& owners, uint32_t position,
   const Process& process = query.process(position);
   Finding finding{limit, Result::pass, amount_of(query, position, limit.measure),
                   find_doubt(profile, process, limit.measure)};
-  const bool is_over = finding.amount > limit.most;
+  // A block of no bytes takes memory too.
+  const bool breaks_zero = limit.measure == kLeaked && limit.most == 0 && query.totals(position).leaked_blocks > 0;
+  const bool is_over = finding.amount > limit.most || breaks_zero;
   if (is_over && may_be_too_high(profile, limit.measure)) {
     finding.result = Result::unknown;
     finding.doubt = {profile::notice::kLostEvents, "events were lost", "Record it again."};
