@@ -75,18 +75,21 @@ void record(int64_t pid, std::optional<uint64_t> duration_ns, const Interruption
 }
 
 // A process that was started with the library keeps its collector, so this is a resume, a snapshot and a pause.
-int attach_to_traced(const AttachArguments& arguments, const launch::TracedProcess& process,
+int attach_to_traced(const AttachArguments& arguments, launch::TracedProcess process,
                      std::optional<uint64_t> duration_ns, const Interruptions& interruptions) {
   if (const char* option = arguments.recording.first_given()) {
     throw UserError(
-        fmt::format("{}: process {} was started with tracelens, which fixed that. Leave it out.", option, process.pid));
+        fmt::format("{}: process {} is paused in a recording that has fixed that. Leave it out.", option, process.pid));
   }
   const char* output = std::getenv("TRACELENS_OUTPUT");
   SnapshotFile file(output != nullptr ? output : "", process.pid);
   std::optional<launch::Resumption> resumption(process);
-  record(process.pid, duration_ns, interruptions, -1,
-         [&] { return !launch::is_known_to_collector(process) || launch::is_paused(process); });
-  if (!launch::is_known_to_collector(process)) {
+  bool is_traced = true;
+  record(process.pid, duration_ns, interruptions, -1, [&] {
+    is_traced = launch::is_still_traced(process);
+    return !is_traced || launch::is_paused(process);
+  });
+  if (!is_traced || !launch::is_still_traced(process)) {
     throw UserError(fmt::format("process {} has ended. What was recorded is in the profile of its run.", process.pid));
   }
   resumption.reset();

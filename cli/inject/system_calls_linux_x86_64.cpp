@@ -54,6 +54,7 @@ Wait kind_of_wait(const Target& target, const SystemCall& call) {
     }
     case SYS_write:
     case SYS_writev:
+    case SYS_pwritev2:
     case SYS_sendto:
     case SYS_sendmsg:
     case SYS_sendfile:

@@ -39,7 +39,7 @@ Resumption::Resumption(const TracedProcess& process) {
     setsid();
     receive(channel_.far);
     try {
-      set_paused(process, true);
+      if (TracedProcess latest = process; is_still_traced(latest)) set_paused(latest, true);
     } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): the process has ended
     }
     _exit(0);

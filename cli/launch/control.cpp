@@ -5,7 +5,9 @@
 #include <sys/socket.h>
 
 #include <charconv>
+#include <chrono>
 #include <cstring>
+#include <thread>
 
 #include "base/error.h"
 #include "collector/platform/namespaces.h"
@@ -88,6 +90,22 @@ bool is_known_to_collector(const TracedProcess& process) {
   } catch (const UserError&) {
     return false;
   }
+}
+
+bool is_still_traced(TracedProcess& process) {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  for (const Clock::time_point limit = Clock::now() + 3s; !is_known_to_collector(process);) {
+    if (Clock::now() > limit) return false;
+    std::this_thread::sleep_for(10ms);
+    try {
+      process = find_traced_process(process.pid);
+    } catch (const NotTraced&) {  // NOLINT(bugprone-empty-catch): not yet.
+    } catch (const UserError&) {
+      return false;
+    }
+  }
+  return true;
 }
 
 int64_t parse_pid(const std::string& text) {

@@ -38,6 +38,8 @@ TracedProcess find_traced_process(int64_t pid);
 // Nothing if `attach` would have to begin a session. `dead_session` then names one whose collector has gone, if any.
 std::optional<TracedProcess> find_live_session(int64_t pid, std::string& dead_session);
 bool is_known_to_collector(const TracedProcess& process);
+// Likewise, but after an exec `process` becomes the new program, once that has joined.
+bool is_still_traced(TracedProcess& process);
 // Fills in the name of the collector that knows the process. Only those that run as our user or as root are asked.
 std::optional<TracedProcess> ask_each_collector(TracedProcess process, const std::set<std::string>& session_names);
 // From a word that the user typed.

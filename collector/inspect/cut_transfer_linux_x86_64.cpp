@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/ptrace.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
@@ -18,6 +19,12 @@ bool is_stream_socket(const platform::ProcessView& view, int descriptor) {
   const std::string path = fmt::format("/proc/self/fd/{}/fd/{}", view.folder.get(), descriptor);
   getxattr(path.c_str(), "system.sockprotoname", protocol, sizeof protocol - 1);
   return std::string_view(protocol).starts_with("TCP") || std::string_view(protocol) == "UNIX-STREAM";
+}
+
+bool is_pipe(const platform::ProcessView& view, int descriptor) {
+  struct stat status {};
+  return fstatat(view.folder.get(), fmt::format("fd/{}", descriptor).c_str(), &status, 0) != 0 ||
+         S_ISFIFO(status.st_mode);
 }
 
 }  // namespace
@@ -46,7 +53,8 @@ bool prepare_rest_of_transfer(const platform::ProcessView& view, pid_t tid, user
   const int descriptor = call.descriptor_that_blocks();
   const std::string about = view.read(fmt::format("fdinfo/{}", descriptor));
   if (about.empty() || (number_of(about, "flags", 8) & O_NONBLOCK) != 0) return false;
-  if (call.needs_stream_socket() && !is_stream_socket(view, descriptor)) return false;
+  if (protocol::is_receive(call.number) && !is_stream_socket(view, descriptor)) return false;
+  if (protocol::has_two_descriptors(call.number) && is_pipe(view, descriptor)) return false;
   const uint64_t frame = protocol::RestOfTransfer::address_below(registers.rsp);
   if (!write_to_stack(tid, frame, &*rest, sizeof *rest)) return false;
   registers.rsp = frame;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <poll.h>
 
+#include <filesystem>
 #include <thread>
 
 #include "base/error.h"
@@ -43,6 +44,23 @@ protocol::ControlRequest request_in(std::string_view bytes) {
   protocol::ControlRequest request;
   if (bytes.size() >= sizeof request) std::memcpy(&request, bytes.data(), sizeof request);
   return request;
+}
+
+// Servers write a title over their arguments, such as "nginx: worker process", and pad it with NULs.
+std::vector<std::string> present_command(const platform::ProcessView& view) {
+  std::string line = view.read("cmdline");
+  line.erase(line.find_last_not_of('\0') + 1);
+  std::error_code unreadable;
+  const std::filesystem::path executable =
+      std::filesystem::read_symlink(fmt::format("/proc/{}/exe", view.pid), unreadable);
+  const size_t space = line.find(' ');
+  const bool is_one_word = line.find('\0') == std::string::npos;
+  if (is_one_word && space != std::string::npos && executable.filename() != std::filesystem::path(line).filename()) {
+    line.erase(line.find_last_not_of(' ') + 1);
+    std::ranges::replace(line, ' ', '\0');
+    if (space > 0 && line[space - 1] == ':') line.erase(space - 1, 1);
+  }
+  return decode::split_texts(line.empty() ? line : line + '\0');
 }
 
 }  // namespace
@@ -226,7 +244,7 @@ void Acceptor::admit(Connection& connection, const protocol::Hello& hello, std::
   arrival.parent_pid = connection.view.parent_pid();
   if (hello.purpose == protocol::Purpose::forked && hello.forked_from < next_entry_)
     arrival.forked_from = hello.forked_from;
-  arrival.command = decode::split_texts(command.empty() ? connection.view.read("cmdline") : std::string(command));
+  arrival.command = command.empty() ? present_command(connection.view) : decode::split_texts(std::string(command));
   arrival.has_older_blocks = hello.has_older_blocks || (settings_.waits && arrival.memory->header().paused != 0);
   arrival.view = std::move(connection.view);
 

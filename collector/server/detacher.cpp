@@ -33,6 +33,11 @@ void Detacher::begin() {
 bool Detacher::advance() {
   // Until `attach` has spoken, it is not known who wants to hear of the end.
   const bool has_program_ended = from_attach_ && recording_.first_has_ended();
+  if (!has_begun_ && has_program_ended && (recording_.count_running() > 0 || recording_.expects_children())) {
+    recording_.tree().warn(
+        profile::notice::kAttached,
+        "the recording ended with the program, and its children went on unrecorded. Attach to those");
+  }
   if (!has_begun_ && (has_program_ended || has_attach_hung_up())) begin();
   if (!has_begun_) return false;
   for (const auto& process : recording_.live()) advance(*process);

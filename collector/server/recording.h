@@ -48,6 +48,8 @@ class Recording {
   // Whether no process is left, and none is likely to come.
   bool is_over(uint64_t time_ns);
 
+  // Whether a child has been made that has not yet joined.
+  bool expects_children() const;
   // Whether a profile would differ from the one of the last call.
   bool take_changed();
   void note_change() { has_changed_ = true; }
@@ -57,7 +59,6 @@ class Recording {
  private:
   void admit(Arrival arrival);
   void end(const Handle& handle, bool by_exec);
-  bool expects_children() const;
 
   const int64_t first_pid_;
   const int64_t start_unix_ms_;

@@ -22,6 +22,7 @@
 #include "interpose/record/join.h"
 #include "interpose/record/lanes.h"
 #include "interpose/record/retired_lanes.h"
+#include "interpose/record/sampler.h"
 #include "interpose/runtimes/python/python.h"
 
 namespace tracelens {
@@ -116,6 +117,7 @@ AttachOutcome begin_session(const AttachOrder& order) {
   inherited.leave_session = nullptr;
   stop_recording();
   release_retired_lanes();
+  void_all_gaps();
   remember_standard_error();
   use_session(order.session, order.child_path);
   inherited.has_older_blocks = true;

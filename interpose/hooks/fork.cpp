@@ -41,6 +41,12 @@ TRACELENS_EXPORT pid_t fork() {
   return child == 0 ? 0 : call.returned(child);
 }
 
+// It forks inside libc and ends the parent at once, so without our handlers nobody would hear of the child.
+TRACELENS_EXPORT int daemon(int keeps_folder, int keeps_streams) {
+  const auto become_daemon = [=] { return TRACELENS_REAL(daemon)(keeps_folder, keeps_streams); };
+  return has_fork_handlers() ? become_daemon() : fork_without_handlers(become_daemon);
+}
+
 // It runs no fork handlers.
 TRACELENS_EXPORT pid_t _Fork() {  // NOLINT
   Call call(Function::_Fork);

@@ -168,7 +168,12 @@ void describe_sandbox_for_children() {
 const char* session_name() { return inherited.collector.name; }
 
 void use_session(const char* value, const char* library) {
-  if (first_session_entry[0] == '\0') memcpy(first_session_entry, session_entry, sizeof session_entry);
+  // A library that `attach` has loaded has no session yet, but an ancestor's may have left the variable behind.
+  const char* own = session_entry[0] != '\0' ? session_entry + kSessionPrefix.size()
+                                             : find_value(platform::current_environment(), protocol::kSessionVariable);
+  if (first_session_entry[0] == '\0' && own != nullptr) {
+    snprintf(first_session_entry, sizeof first_session_entry, "%s%.100s", kSessionPrefix.data(), own);
+  }
   snprintf(session_entry, sizeof session_entry, "%s%.100s", kSessionPrefix.data(), value);
   set_own_library(library);
   inherited.is_first = false;
@@ -236,6 +241,8 @@ ChildEnvironment::ChildEnvironment(char* const* entries, const Program& program)
   // Another session is a tracer that the program runs itself.
   if (value != nullptr && strcmp(value, session_entry + kSessionPrefix.size()) != 0) return;
 
+  // After `detach`, nothing of ours is passed on.
+  drops_session_ = own_library()[0] == '\0' && find_value(entries, protocol::kSessionVariable) != nullptr;
   on_spare_stack([&] { library_ = library_for(program); });
   preload_ = find_value(entries, protocol::kPreloadVariable);
   needs_preload_ = library_ != nullptr && !lists(preload_, protocol::kPreloadSeparators, preload_name(library_));
@@ -264,7 +271,7 @@ char* const* ChildEnvironment::build(void* room) const {
   for (char* entry : std::span(entries_, count_)) {
     const bool is_replaced = (needs_preload_ && is_named(entry, protocol::kPreloadVariable)) ||
                              (needs_search_ && is_named(entry, protocol::kSearchVariable)) ||
-                             (needs_session_ && is_named(entry, protocol::kSessionVariable)) ||
+                             ((needs_session_ || drops_session_) && is_named(entry, protocol::kSessionVariable)) ||
                              (sandbox_ != nullptr && is_named(entry, protocol::kSandboxVariable));
     if (!is_replaced) entries[count++] = entry;
   }
@@ -272,8 +279,9 @@ char* const* ChildEnvironment::build(void* room) const {
   if (sandbox_ != nullptr) entries[count++] = sandbox_;
   char* text = reinterpret_cast<char*>(entries + count_ + kMoreEntries);
   if (needs_preload_) {
-    entries[count++] = text;
-    text = write_preload(text, library_, preload_) + 1;
+    char* const end = write_preload(text, library_, preload_);
+    if (end != text + sizeof protocol::kPreloadVariable || !drops_session_) entries[count++] = text;
+    text = end + 1;
   }
   if (needs_search_) {
     entries[count++] = text;

@@ -39,7 +39,9 @@ void suit_environment_to(const Program& program);
 class ChildEnvironment {
  public:
   ChildEnvironment(char* const* entries, const Program& program);
-  bool is_ready() const { return !needs_session_ && !needs_preload_ && !needs_search_ && sandbox_ == nullptr; }
+  bool is_ready() const {
+    return !needs_session_ && !drops_session_ && !needs_preload_ && !needs_search_ && sandbox_ == nullptr;
+  }
   static bool is_ours(const char* entry);
   size_t bytes() const;
   char* const* build(void* room) const;
@@ -54,6 +56,7 @@ class ChildEnvironment {
   const char* search_ = nullptr;
   char* sandbox_ = nullptr;  // The entry to add, if the one that is there is out of date.
   bool needs_session_ = false;
+  bool drops_session_ = false;
   bool needs_preload_ = false;
   bool needs_search_ = false;
 };

@@ -20,7 +20,7 @@ struct SentStack;
 
 struct ThreadState {
   Lane* lane;
-  uint64_t bytes_until_sample;  // Always 0 when every allocation is recorded.
+  uint64_t bytes_until_sample;  // Above inherited.sample_floor, and never when every allocation is recorded.
   uint64_t random;
   const void* module_record;           // Of a module that this thread may be loading.
   uintptr_t left_stack_at;             // While it is on a spare stack.
@@ -84,6 +84,7 @@ enum class Heap : bool { libc, other };
 // What a forked child inherits.
 struct InheritedState {
   LiveMap live;
+  uint64_t sample_floor;     // See sampler.h.
   bool skips_unknown_frees;  // Not every block is recorded.
   bool describes_events;     // --log or --events.
   bool allocator_is_foreign;

@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include "interpose/platform/interrupted_call_linux.h"
 #include "interpose/platform/system_calls_linux.h"
 #include "interpose/protocol/cut_transfer_linux.h"
@@ -51,10 +53,12 @@ void finish_cut_transfer(const SignalContext& context, long call) {
   if (!rest) return;
   int type = 0;
   socklen_t bytes = sizeof type;
-  if (ended.needs_stream_socket()) {
+  if (protocol::is_receive(call)) {
     system_call(SYS_getsockopt, ended.descriptor_that_blocks(), SOL_SOCKET, SO_TYPE, &type, &bytes);
     if (type != SOCK_STREAM) return;
   }
+  if (protocol::has_two_descriptors(call) && system_call(SYS_fcntl, ended.descriptor_that_blocks(), F_GETPIPE_SZ) > 0)
+    return;
   const uintptr_t frame = RestOfTransfer::address_below(context.sp());
   const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   // Below all that this handler will still use, since every signal waits until it has returned.

@@ -22,6 +22,8 @@ inline bool has_two_descriptors(long call) { return call == SYS_sendfile || call
 // Whether a call with these arguments waits until all its bytes are moved, on a descriptor that blocks.
 inline bool moves_all_bytes(long call, const std::array<uint64_t, 6>& arguments) {
   if (call == SYS_write || call == SYS_writev || has_two_descriptors(call)) return true;
+  constexpr uint64_t kDoesNotWait = 8;  // RWF_NOWAIT
+  if (call == SYS_pwritev2) return arguments[3] == UINT64_MAX && (arguments[5] & kDoesNotWait) == 0;
   const uint64_t flags = arguments[call == SYS_sendmsg || call == SYS_recvmsg ? 2 : 3];
   if (is_receive(call)) return (flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK)) == MSG_WAITALL;
   return (call == SYS_sendto || call == SYS_sendmsg) && (flags & MSG_DONTWAIT) == 0;
@@ -60,12 +62,11 @@ struct EndedCall {
   uint64_t pc;
 
   int descriptor_that_blocks() const { return static_cast<int>(arguments[number == SYS_splice ? 2 : 0]); }
-  // With any other descriptor, such as a pipe or a socket of datagrams, the call is short by nature.
-  bool needs_stream_socket() const { return is_receive(number) || has_two_descriptors(number); }
 };
 
 // Nothing if the call is whole, or no such transfer. `read(address, value)` reads the thread's memory, and returns
-// whether it could. The caller must see to needs_stream_socket().
+// whether it could. The caller must rule out calls that are short by nature: a receive that is not from a stream, and
+// one that has_two_descriptors() and writes to a pipe.
 template <class Read>
 std::optional<RestOfTransfer> plan_rest(const EndedCall& call, Read read) {
   // These concern the start of a transfer, or count the calls.
@@ -77,13 +78,14 @@ std::optional<RestOfTransfer> plan_rest(const EndedCall& call, Read read) {
                       .own_arguments = {second, third, fourth, fifth, sixth},
                       .pc = call.pc};
   const bool has_message = call.number == SYS_sendmsg || call.number == SYS_recvmsg;
+  const bool has_vector = call.number == SYS_writev || call.number == SYS_pwritev2;
   if (has_message) {
     RestOfTransfer::Message own{};
     // The kernel has overwritten the size of the room for descriptors, and a receive without that room would drop them.
     if (!read(second, own) || (call.number == SYS_recvmsg && own.control != 0)) return std::nullopt;
     rest.next_buffer = own.buffers;
     rest.buffers_left = own.buffer_count;
-  } else if (call.number == SYS_writev) {
+  } else if (has_vector) {
     rest.next_buffer = second;
     rest.buffers_left = static_cast<uint32_t>(third);
   } else if (has_two_descriptors(call.number)) {
@@ -103,9 +105,8 @@ std::optional<RestOfTransfer> plan_rest(const EndedCall& call, Read read) {
   if (has_message) {
     rest.arguments[0] = frame + offsetof(RestOfTransfer, message);
     rest.arguments[1] = third & ~kOnlyOnce;
-  } else if (call.number == SYS_writev) {
-    rest.arguments[0] = rest.message.buffers;
-    rest.arguments[1] = 1;
+  } else if (has_vector) {
+    std::ranges::copy(std::array{rest.message.buffers, uint64_t{1}, fourth, fifth, sixth}, rest.arguments);
   } else if (call.number == SYS_sendfile) {
     std::ranges::copy(std::array{second, third, rest.buffer.bytes}, rest.arguments);
   } else if (call.number == SYS_splice) {

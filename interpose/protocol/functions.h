@@ -60,6 +60,7 @@
   X(waitpid,             process,  "dpx",  integer) \
   X(wait3,               process,  "px",   integer) \
   X(wait4,               process,  "dpx",  integer) \
+  X(daemon,              internal, "",     none) \
   X(pthread_setname_np,  internal, "",     none) \
   X(_exit,               internal, "",     none) \
   X(_Exit,               internal, "",     none) \

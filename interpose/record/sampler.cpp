@@ -1,4 +1,7 @@
 #include "interpose/record/sampler.h"
+
+#include <algorithm>
+
 #include "interpose/link/dormancy.h"
 
 namespace tracelens {
@@ -26,7 +29,8 @@ double negative_log(uint64_t bits) {
 
 void draw_gap(ThreadState& thread) {
   const double mean = static_cast<double>(inherited.settings.sample_bytes);
-  thread.bytes_until_sample = static_cast<uint64_t>(negative_log(next_random(thread.random)) * mean);
+  const double gap = std::min<double>(negative_log(next_random(thread.random)) * mean, kLongestGap - 1);
+  thread.bytes_until_sample = inherited.sample_floor + static_cast<uint64_t>(gap);
 }
 
 }  // namespace
@@ -39,7 +43,7 @@ bool draw_sample(size_t size) {
   }
   if (inherited.settings.sample_bytes == 0) return true;
   ThreadState& thread = this_thread();
-  if (thread.random == 0) {
+  if (thread.random == 0 || thread.bytes_until_sample < inherited.sample_floor) {
     uint64_t seed = inherited.settings.seed ^ uint64_t { inherited.entry } << 32 ^ threads_seeded++;
     thread.random = next_random(seed);
     draw_gap(thread);

@@ -9,10 +9,16 @@ namespace tracelens {
 // True if the block is certainly not recorded. Never true when every allocation is.
 [[gnu::always_inline]] inline bool skip_allocation(size_t size) {
   uint64_t& gap = this_thread().bytes_until_sample;
-  if (size >= gap) return false;
-  gap -= size + 1;
+  uint64_t left = 0;
+  if (__builtin_sub_overflow(gap, size, &left) || left <= inherited.sample_floor) return false;
+  gap = left - 1;
   return true;
 }
+
+inline constexpr uint64_t kLongestGap = uint64_t{1} << 46;
+
+// For a new session. No thread can reach the gaps of the others, so this moves the floor above them all.
+inline void void_all_gaps() { inherited.sample_floor += kLongestGap; }
 
 bool draw_sample(size_t size);
 

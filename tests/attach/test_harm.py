@@ -139,8 +139,8 @@ def test_a_child_that_comes_too_late_does_not_hand_on_the_copy_of_the_library(tm
     name = "0123456789abcdef"
     copy = shutil.copy(LIBRARY, tmp_path / f"libtrace-{name}.so")
     result = execute(["env", f"LD_PRELOAD={copy}", f"TRACELENS_SESSION=0:{os.geteuid()}:{name}:{name}{name}",
-                      "sh", "-c", "env; true"])
-    assert "TRACELENS_SESSION" in result.stdout and "libtrace" not in result.stdout
+                      "KEPT=yes", "sh", "-c", "env; true"])
+    assert "KEPT=yes" in result.stdout and "libtrace" not in result.stdout and name not in result.stdout
 
 
 def test_the_program_outlives_its_collector_and_can_be_attached_to_again(tmp_path):

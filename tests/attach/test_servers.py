@@ -71,7 +71,7 @@ def test_a_worker_of_nginx(tmp_path_factory):
             assert nginx.wait(30) == 0
     (process,) = attach.figures["processes"]
     assert heap(process, "ngx_event_accept").count >= 5 and leaked(process) == {}
-    assert process["command"][0] == "nginx: worker process"
+    assert process["command"] == ["nginx", "worker", "process"]
 
 
 def test_python(tmp_path):

@@ -1,5 +1,8 @@
 """A blocking transfer moves all its bytes, however often its thread is stopped."""
+import os
+import pty
 import socket
+import tty
 
 import pytest
 
@@ -16,7 +19,8 @@ STEP = 700_000
 
 
 @pytest.mark.parametrize("stop", ["attach", "ptrace", "signal", "signal-stack"])
-@pytest.mark.parametrize("call", ["write", "writev", "send", "sendmsg", "sendfile", "splice", "recv", "recvmsg"])
+@pytest.mark.parametrize("call", ["write", "writev", "pwritev2", "send", "sendmsg", "sendfile", "splice", "recv",
+                                  "recvmsg"])
 def test_a_transfer_is_finished(tmp_path, call, stop):
     prefix = [] if stop == "attach" else prefix_for("preload", tmp_path / "exit.json")
     launcher = without_ptrace() if stop.startswith("signal") else []
@@ -42,3 +46,15 @@ def test_a_transfer_is_finished(tmp_path, call, stop):
         move(3 * STEP, SIZE)
         program.output.expect(f"^{SIZE} {SIZE}\n")
         assert program.wait() == 0
+
+
+def test_sendfile_to_a_terminal_is_finished(tmp_path):
+    ours, theirs = pty.openpty()
+    tty.setraw(theirs)
+    with serving([compile_program(PROGRAMS / "transfer.c"), "sendfile", theirs], pass_fds=[theirs]) as program, \
+            open(ours, "rb") as reader:
+        os.close(theirs)
+        assert reader.read(STEP) == DATA[:STEP]
+        assert tracelens("attach", "--for", "1ms", program.pid, "--leaks", "-o", tmp_path / "now.json").returncode == 0
+        assert reader.read(SIZE - STEP) == DATA[STEP:]
+        program.output.expect(f"^{SIZE} {SIZE}\n")

@@ -66,11 +66,9 @@ def test_holders_are_named_through_older_blocks(tmp_path):
 
 
 def test_holders_show_beside_a_larger_child(tmp_path):
-    script = "import subprocess, sys; print('ready', flush=True); input(); kept = bytes(77777)\n" \
-             "subprocess.run([sys.executable, '-c', 'bytes(1 << 25)']); print('done', flush=True); input()"
     profile = tmp_path / "profile.json"
-    with serving(["/usr/bin/python3", "-c", script]) as program, attached(program.pid, profile, "--holders"):
-        program.tell("")
+    with python_service() as program, attached(program.pid, profile, "--holders"):
+        program.tell("kept = bytes(77777); os.system(sys.executable + \" -c 'bytes(1 << 25)'\")")
     assert re.search(rf"Holders .* of python3 \(pid {program.pid}\)", tracelens("report", profile).stdout)
     assert json.loads(tracelens("diff", profile, profile, "--json").stdout)["holders"] is not None
 
@@ -161,3 +159,48 @@ def test_detach_ends_a_top_that_has_attached(tmp_path):
             assert tracelens("detach", program.pid).returncode == 0
             terminal.expect(r"(?s)the recording has ended.*wrote")
             assert top.wait(30) == 0
+
+
+def python_service():
+    """It runs each line of its input as code."""
+    return serving(["/usr/bin/python3", "-c", "import ctypes, os, sys\nprint('ready', flush=True)\n"
+                    "for line in sys.stdin: exec(line); print('done', flush=True)"])
+
+
+def test_an_earlier_attach_with_samples_takes_nothing_from_the_next(tmp_path):
+    with service() as program:
+        for options in (["--sample", "1GiB"], []):
+            with attached(program.pid, tmp_path / "profile.json", *options) as attach:
+                program.tell("leak")
+    assert heap(attach.figures["processes"][0], "leak_requests") == blocks(100, 48, kept=100)
+
+
+def test_a_detached_program_passes_no_session_on(tmp_path):
+    with python_service() as program:
+        restart = "os.execv(sys.executable, sys.orig_argv)\n".encode()
+        with attached(program.pid, tmp_path / "profile.json"):
+            program.stdin.write(restart)
+            program.output.expect("ready\n")
+        program.stdin.write(restart)
+        program.output.expect("ready\n")
+        assert program.tell("print(os.getenv('TRACELENS_SESSION'), os.getenv('LD_PRELOAD'))") == "None None\n"
+
+
+def test_children_are_followed_past_a_dead_session_in_the_environment(tmp_path):
+    with service(env={"TRACELENS_SESSION": "off"}) as program, attached(program.pid, tmp_path / "p.json") as attach:
+        program.tell("children")
+    assert leaked(attach.figures["processes"][2]) == {"main": 777}
+
+
+def test_a_daemon_that_outlives_the_program_is_told_of(tmp_path):
+    with python_service() as program, attached(program.pid, tmp_path / "p.json", interrupts=False) as attach:
+        program.tell("ctypes.CDLL(None).daemon(1, 1)")
+        attach.wait(30)
+    assert any("its children went on" in warning for warning in attach.figures["warnings"])
+
+
+def test_a_title_gives_the_programs_name(tmp_path):
+    script = "$| = 1; $0 = 'shop: worker of /etc/shop.conf'; print qq(ready\\n); <STDIN>"
+    with serving(["perl", "-e", script]) as program, attached(program.pid, tmp_path / "p.json") as attach:
+        pass
+    assert attach.figures["processes"][0]["command"] == ["shop", "worker", "of", "/etc/shop.conf"]

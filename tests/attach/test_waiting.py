@@ -103,3 +103,15 @@ def test_python_wakes_at_its_next_object(tmp_path, version):
     kept = sum(site["unfreed_blocks"] for site in heap_sites(process, "add"))
     # Some tuples come from Python's free list, which holds 2,000 at most.
     assert 1000 <= kept <= 3000 and process["totals"]["leaked_bytes"] == 0
+
+
+def test_an_exec_does_not_end_the_recording(tmp_path):
+    script = "import os, sys; print('ready', flush=True); os.read(0, 1) and os.execv(sys.executable, sys.orig_argv)"
+    with waiting(tmp_path, [python("debian"), "-Sc", script]) as program:
+        with attached(program.pid, tmp_path / "part.json"):
+            # `attach` asks after the program every 0.1 s, and one of those times must meet an exec.
+            for _ in range(60):
+                program.stdin.write(b"\n")
+                program.output.expect("ready\n")
+        # That works only on a run that is paused again.
+        assert tracelens("attach", program.pid, "--for", "1ms", "-o", tmp_path / "next.json").returncode == 0

@@ -31,6 +31,9 @@ std::string leak_verdict(const profile::Profile& profile, const Overview& all) {
   const uint64_t bytes = all.heap.leaked_bytes - of_runtime.leaked_bytes;
   std::string verdict = "nothing leaked";
   if (blocks > 0) verdict = fmt::format("{} leaked in {}", format_size(bytes), format_count(blocks, "block"));
+  const profile::Process& first = profile.processes.front();
+  if (first.ending == profile::Ending::running && !first.leaks)
+    verdict += " by the children of " + process_label(first);
   verdict += leak_coverage(all.is_partly_recorded, all.has_hidden_heap);
 
   std::vector<std::string> remarks;

@@ -55,6 +55,7 @@ int main(int count, char** arguments) {
   fflush(stdout);
   const ssize_t moved = strcmp(call, "write") == 0      ? write(socket, bytes, kBytes)
                         : strcmp(call, "writev") == 0   ? writev(socket, parts, message.msg_iovlen)
+                        : strcmp(call, "pwritev2") == 0 ? pwritev2(socket, parts, message.msg_iovlen, -1, 0)
                         : strcmp(call, "send") == 0     ? send(socket, bytes, kBytes, MSG_NOSIGNAL)
                         : strcmp(call, "sendmsg") == 0  ? sendmsg(socket, &message, MSG_NOSIGNAL)
                         : strcmp(call, "sendfile") == 0 ? send_from_file(socket)
