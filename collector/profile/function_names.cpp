@@ -17,7 +17,8 @@ bool is_word(char letter) {
 
 // Whether an operator's symbol, a group or noise could start or end here.
 bool is_punctuation(char letter) {
-  return letter == '(' || letter == ')' || letter == '<' || letter == '>' || letter == '[' || letter == '-' || letter == ':';
+  return letter == '(' || letter == ')' || letter == '<' || letter == '>' || letter == '[' || letter == '-' ||
+         letter == ':';
 }
 
 // The length of the symbol after "operator", whose brackets pair with nothing.

@@ -43,7 +43,8 @@ def test_lost_bytes(tmp_path, program, scenario):
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
-@pytest.mark.parametrize("scenario", ["in_slack", "in_slack_through_realloc", "reused_small", "slack_copied_by_realloc"])
+@pytest.mark.parametrize("scenario", ["in_slack", "in_slack_through_realloc", "reused_small",
+                                      "slack_copied_by_realloc"])
 def test_under_other_allocators(tmp_path, program, scenario, allocator):
     assert leaked(run(tmp_path, [program, scenario], env={"LD_PRELOAD": allocator})) == {LOST[scenario]}
 
