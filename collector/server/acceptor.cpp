@@ -1,10 +1,10 @@
 #include "collector/server/acceptor.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <poll.h>
 
-#include <filesystem>
 #include <thread>
 
 #include "base/error.h"
@@ -48,19 +48,19 @@ protocol::ControlRequest request_in(std::string_view bytes) {
 
 // Servers write a title over their arguments, such as "nginx: worker process", and pad it with NULs.
 std::vector<std::string> present_command(const platform::ProcessView& view) {
-  std::string line = view.read("cmdline");
-  line.erase(line.find_last_not_of('\0') + 1);
-  std::error_code unreadable;
-  const std::filesystem::path executable =
-      std::filesystem::read_symlink(fmt::format("/proc/{}/exe", view.pid), unreadable);
-  const size_t space = line.find(' ');
-  const bool is_one_word = line.find('\0') == std::string::npos;
-  if (is_one_word && space != std::string::npos && executable.filename() != std::filesystem::path(line).filename()) {
-    line.erase(line.find_last_not_of(' ') + 1);
-    std::ranges::replace(line, ' ', '\0');
-    if (space > 0 && line[space - 1] == ':') line.erase(space - 1, 1);
-  }
-  return decode::split_texts(line.empty() ? line : line + '\0');
+  const std::string line = view.read("cmdline");
+  std::string title = line.substr(0, line.find_last_not_of(std::string_view(" \0", 2)) + 1);
+  const size_t space = title.find(' ');
+  if (space == std::string::npos || title.find('\0') != std::string::npos) return decode::split_texts(line);
+  // A program's name can have spaces too, and then the kernel has named the process after it.
+  std::string own_name = view.read("comm");
+  own_name.erase(own_name.find_last_not_of('\n') + 1);
+  const bool is_file =
+      faccessat(view.folder.get(), ((title[0] == '/' ? "root" : "cwd/") + title).c_str(), F_OK, 0) == 0;
+  if (is_file || title.substr(title.rfind('/') + 1) == own_name) return {title};
+  std::ranges::replace(title, ' ', '\0');
+  if (space > 0 && title[space - 1] == ':') title.erase(space - 1, 1);
+  return decode::split_texts(title + '\0');
 }
 
 }  // namespace

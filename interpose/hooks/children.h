@@ -20,6 +20,10 @@ void join_as_child();
 // waiting for a lock that the borrowed thread holds.
 inline bool has_fork_handlers() { return !inherited.is_loaded_late; }
 
+// Without handlers, nobody would hear of the child that daemon forks inside libc. Only `attach` installs this hook, and
+// it is not exported: libraries have variables of that name.
+int late_daemon(int keeps_folder, int keeps_streams);
+
 // Does what our fork handlers would have done.
 template <class Fork>
 [[gnu::always_inline]] inline auto fork_without_handlers(Fork fork) {

@@ -30,6 +30,10 @@ int run_cloned_process(void* start) {
 
 }  // namespace
 
+int late_daemon(int keeps_folder, int keeps_streams) {
+  return fork_without_handlers([=] { return TRACELENS_REAL(daemon)(keeps_folder, keeps_streams); });
+}
+
 }  // namespace tracelens
 
 using namespace tracelens;
@@ -39,12 +43,6 @@ TRACELENS_EXPORT pid_t fork() {
   const pid_t child = has_fork_handlers() ? TRACELENS_REAL(fork)() : fork_without_handlers(TRACELENS_REAL(fork));
   if (child < 0 && has_fork_handlers()) expect_children(-1);
   return child == 0 ? 0 : call.returned(child);
-}
-
-// It forks inside libc and ends the parent at once, so without our handlers nobody would hear of the child.
-TRACELENS_EXPORT int daemon(int keeps_folder, int keeps_streams) {
-  const auto become_daemon = [=] { return TRACELENS_REAL(daemon)(keeps_folder, keeps_streams); };
-  return has_fork_handlers() ? become_daemon() : fork_without_handlers(become_daemon);
 }
 
 // It runs no fork handlers.

@@ -52,6 +52,13 @@ template <class Call>
 // What a new block holds: whatever was there before, or what the allocator has put in it.
 enum class Content : bool { stale, defined };
 
+// Only glibc is sure to know the slack of an aligned block. tcmalloc's debug build overstates it, and jemalloc leaves
+// pvalloc to libc. Such a block is cleared like one of a heap whose slack is unknown.
+[[gnu::always_inline]] inline Heap heap_for_clearing(Function function, Heap heap) {
+  const bool is_ordinary = function == Function::malloc || function == Function::mallocx;
+  return is_ordinary || !inherited.allocator_is_foreign ? heap : Heap::other;
+}
+
 // For a block that skip_allocation() did not skip.
 template <class Call>
 [[gnu::always_inline]] inline void* allocate_unskipped(Function function, size_t size, HeapArguments arguments,
@@ -62,7 +69,7 @@ template <class Call>
   if ((!is_plain && !is_recorded(size)) || this_thread().in_allocator != 0 || is_bootstrap_block(block)) return block;
   if (block != nullptr) {
     if (HookScope scope{unwind::caller_frame()}) scope.record_allocation(function, block, size, heap, tracing);
-    if (content == Content::stale) clear_stale_addresses(block, 0, size, heap);
+    if (content == Content::stale) clear_stale_addresses(block, 0, size, heap_for_clearing(function, heap));
   }
   if (!is_plain && inherited.describes_events) [[unlikely]] {
     describe_heap_event(unwind::caller_frame(), function, arguments, block);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interpose/hooks/children.h"
 #include "interpose/hooks/entry_jumps.h"
 #include "interpose/hooks/hooks.h"
 #include "interpose/hooks/real.h"
@@ -46,6 +47,8 @@ void list_exported_hooks() {
     const char* name = protocol::info(function).name;
     const void* hook = platform::exported_function(inherited.tracer, name);
     const platform::Module* provider = platform::provider_of(name);
+    if (function == Function::daemon && provider != nullptr && provider->start == inherited.libc.start)
+      hook = reinterpret_cast<const void*>(late_daemon);
     if (hook == nullptr || provider == nullptr || is_only_for_start(function)) continue;
     if (platform::redirect_definition(*provider, name, nullptr) != real_functions[number]) continue;
     late_hooks[late_hook_count++] = {provider,

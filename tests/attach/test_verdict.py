@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from support.attaching import attached, attaching, footprint, leaked, plugin, service, serving
+from support.attaching import PROGRAMS, attached, attaching, footprint, leaked, plugin, service, serving
+from support.compiler import compile_program
 from support.figures import blocks, eventually, heap
 from support.processes import in_terminal, started
 from support.product import TRACELENS, report, tracelens
@@ -204,3 +205,11 @@ def test_a_title_gives_the_programs_name(tmp_path):
     with serving(["perl", "-e", script]) as program, attached(program.pid, tmp_path / "p.json") as attach:
         pass
     assert attach.figures["processes"][0]["command"] == ["shop", "worker", "of", "/etc/shop.conf"]
+
+
+def test_a_path_with_a_space_is_no_title(tmp_path):
+    (link := tmp_path / "my shop").symlink_to(compile_program(PROGRAMS / "service.c"))
+    for command in ([str(link)], ["sh", "-c", "echo ready; read line", "", ""]):
+        with serving(command) as program, attached(program.pid, tmp_path / "p.json") as attach:
+            pass
+        assert attach.figures["processes"][0]["command"] == command

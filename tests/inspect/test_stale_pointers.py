@@ -49,6 +49,11 @@ def test_under_other_allocators(tmp_path, program, scenario, allocator):
     assert leaked(run(tmp_path, [program, scenario], env={"LD_PRELOAD": allocator})) == {LOST[scenario]}
 
 
+@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal_debug.so.4"])
+def test_clearing_does_not_trust_the_slack_of_aligned_blocks(tmp_path, program, allocator):
+    assert run(tmp_path, [program, "aligned_blocks"], env={"LD_PRELOAD": allocator}).result.returncode == 0
+
+
 def test_a_block_that_was_not_cleared_never_passes_the_check(tmp_path, program):
     traced = run(tmp_path, [program, "large_reused_in_busy_loop"])
     checked = execute([TRACELENS, "check", traced.profile, "--max-leaked", "0"])

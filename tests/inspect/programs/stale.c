@@ -57,6 +57,15 @@ static void slack_copied_by_realloc(void) {
   kept[0] = realloc(block, 2000);
 }
 
+static void aligned_blocks(void) {
+  kept[0] = pvalloc(100);
+  for (size_t round = 0; round < 100000; ++round) {
+    void* block = NULL;
+    CHECK(posix_memalign(&block, 64, 8 + round % 200) == 0);
+    free(block);
+  }
+}
+
 // After many allocations the library uses the CPU's widest vectors. Every size and place in a line of the cache is
 // tried, with addresses and numbers in turn, and the blocks on either side must keep theirs.
 static void every_word_of_small_blocks(void) {
@@ -335,6 +344,6 @@ MAIN(SCENARIO(beside_random_data), SCENARIO(tagged_in_large_heap), SCENARIO(reus
      SCENARIO(in_locked_blocks), SCENARIO(ended_threads), SCENARIO(ended_threads_without_guards),
      SCENARIO(ended_threads_beside_another), SCENARIO(result_not_yet_joined), SCENARIO(result_of_detached_thread),
      SCENARIO(main_ends_holding), SCENARIO(main_on_own_fibers), SCENARIO(at_start_of_mapping),
-     SCENARIO(every_word_of_small_blocks), SCENARIO(drops_root), SCENARIO(slack_copied_by_realloc),
-     SCENARIO(half_overwritten), SCENARIO(far_past_round_address), SCENARIO(aligned_by_hand_with_header),
-     SCENARIO(aligned_by_hand_and_used), SCENARIO(across_round_address))
+     SCENARIO(every_word_of_small_blocks), SCENARIO(drops_root), SCENARIO(aligned_blocks),
+     SCENARIO(slack_copied_by_realloc), SCENARIO(half_overwritten), SCENARIO(far_past_round_address),
+     SCENARIO(aligned_by_hand_with_header), SCENARIO(aligned_by_hand_and_used), SCENARIO(across_round_address))
