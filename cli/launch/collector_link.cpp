@@ -12,11 +12,13 @@
 #include "collector/platform/platform.h"
 #include "collector/server/reply.h"
 #include "interpose/protocol/control.h"
+#include "interpose/protocol/pid_namespace.h"
 
 namespace tracelens::launch {
 
 CollectorLink::CollectorLink(pid_t program, const std::vector<std::string>& command, const Summarize& summarize,
                              server::Starter starter) {
+  if (protocol::forks_into_other_pid_namespace()) throw UserError(protocol::kOtherPidNamespaceCause);
   Channel channel;
   // With no exec, which would take a quarter of the time that a short run costs.
   pid_ = fork();

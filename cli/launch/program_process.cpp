@@ -12,6 +12,7 @@
 #include "collector/platform/platform.h"
 #include "collector/platform/program_path.h"
 #include "interpose/protocol/handshake.h"
+#include "interpose/protocol/pid_namespace.h"
 #include "interpose/protocol/program.h"
 
 namespace tracelens::launch {
@@ -93,6 +94,7 @@ bool names_process(const char* variable, pid_t pid) {
 }
 
 pid_t fork_for_program() {
+  if (protocol::forks_into_other_pid_namespace()) throw UserError(protocol::kOtherPidNamespaceCause);
   // If our parent left SIGCHLD ignored, the program inherits that, but we could not wait.
   const auto inherited = std::signal(SIGCHLD, SIG_DFL);
   const pid_t child = fork();

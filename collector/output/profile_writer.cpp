@@ -18,6 +18,10 @@ void ProfileWriter::finish(symbols::UnnamedProfile unnamed, std::function<void(p
   });
 }
 
+void ProfileWriter::close_files() {
+  then([this] { symbolizer_.close_files(); });
+}
+
 void ProfileWriter::then(std::function<void()> job) {
   const std::lock_guard lock(mutex_);
   jobs_.push_back(std::move(job));

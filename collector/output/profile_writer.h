@@ -20,6 +20,7 @@ class ProfileWriter {
   void learn(symbols::NewLocations news);
   // Names a profile, whose locations must all have been given to learn(), and hands the profile to `use`.
   void finish(symbols::UnnamedProfile unnamed, std::function<void(profile::Profile&)> use);
+  void close_files();
   void then(std::function<void()> job);
   void wait();
 

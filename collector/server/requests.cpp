@@ -51,6 +51,11 @@ void Requests::serve(Request request) {
   recording_.catch_up();
   replace_pid_of_run(request.message);
   if (request.message.verb == Verb::top) return live_views_.serve(request);
+  if (request.message.verb == Verb::close_files) {
+    writer_.learn(recording_.shared().locations.take_news());
+    writer_.close_files();
+    return writer_.then([request] { request.reply({}); });
+  }
   const auto& live = recording_.live();
   const auto process = std::ranges::find_if(live, [&](const auto& each) { return each->is_meant_by(request.message); });
   const Verb verb = request.message.verb;

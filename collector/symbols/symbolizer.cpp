@@ -33,12 +33,20 @@ FrameId Symbolizer::intern(const symbols::Symbol& symbol, FrameId inlined_into, 
   return entry->second;
 }
 
+symbols::ModuleSymbols& Symbolizer::symbols_of(size_t module) {
+  std::unique_ptr<symbols::ModuleSymbols>& symbols = modules_[module].symbols;
+  if (!symbols) symbols = symbols::ModuleSymbols::open(std::move(modules_[module].file));
+  unused_modules_.erase(module);
+  return *symbols;
+}
+
+void Symbolizer::close_files() {
+  while (!unused_modules_.empty()) symbols_of(*unused_modules_.begin());
+}
+
 FrameId Symbolizer::name_in_module(const Location& location) {
-  Module& module = modules_[index(location.module)];
-  if (!module.symbols) module.symbols = symbols::ModuleSymbols::open(std::move(module.file));
-  unused_modules_.erase(index(location.module));
   FrameId frame = FrameId::none;
-  for (const symbols::Symbol& symbol : module.symbols->resolve(location.address)) {
+  for (const symbols::Symbol& symbol : symbols_of(index(location.module)).resolve(location.address)) {
     frames_.push_back({.function = strings_.intern(symbol.function),
                        .module = strings_.intern(symbol.module),
                        .file = strings_.intern(symbol.file),

@@ -26,6 +26,8 @@ class Symbolizer {
   Symbolizer();
 
   void learn(NewLocations news);
+  // Reads the names of the modules that no stack has needed yet, so as to hold none of their files.
+  void close_files();
   profile::Profile finish(UnnamedProfile draft);
 
  private:
@@ -38,6 +40,7 @@ class Symbolizer {
                               profile::Origin, bool>;
 
   profile::FrameId intern(const symbols::Symbol& symbol, profile::FrameId inlined_into = {}, bool inferred = false);
+  symbols::ModuleSymbols& symbols_of(size_t module);
   profile::FrameId name_in_module(const Location& location);
   void limit_descriptors();
   bool name_generated(size_t id, const Location& location);

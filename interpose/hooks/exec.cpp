@@ -37,6 +37,17 @@ int exec_list(const Call& call, const char* path, const char* first, va_list res
   return exec_path(call, path, arguments, call.function() == Function::execle ? va_arg(rest, Words) : environ);
 }
 
+// For a module that was linked with a glibc before 2.15, these two give a file with no "#!" to the shell.
+decltype(posix_spawn)* spawn_for(Function function, const void* caller) {
+  auto* current = real<decltype(posix_spawn)>(function);
+  platform::Module module;
+  const bool is_libcs = inherited.libc.contains(reinterpret_cast<uintptr_t>(current));
+  void* older = is_libcs && platform::find_module(reinterpret_cast<uintptr_t>(caller), module)
+                    ? platform::older_function(module, inherited.libc, protocol::info(function).name, "GLIBC_2.2.5")
+                    : nullptr;
+  return older != nullptr ? reinterpret_cast<decltype(current)>(older) : current;
+}
+
 // system and popen give the shell the process's own environment, which another thread may be reading. If the program
 // has taken our variables out of it, a first shell puts them back for a second.
 template <class Run>
@@ -115,14 +126,14 @@ TRACELENS_EXPORT int execveat(int folder, const char* path, Words arguments, Wor
 
 TRACELENS_EXPORT int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,
                                  const posix_spawnattr_t* attributes, Words arguments, Words entries) {
-  return spawn_with(TRACELENS_REAL(posix_spawn), Function::posix_spawn, pid, path, actions, attributes, arguments,
-                    entries);
+  return spawn_with(spawn_for(Function::posix_spawn, __builtin_return_address(0)), Function::posix_spawn, pid, path,
+                    actions, attributes, arguments, entries);
 }
 
 TRACELENS_EXPORT int posix_spawnp(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,
                                   const posix_spawnattr_t* attributes, Words arguments, Words entries) {
-  return spawn_with(TRACELENS_REAL(posix_spawnp), Function::posix_spawnp, pid, file, actions, attributes, arguments,
-                    entries);
+  return spawn_with(spawn_for(Function::posix_spawnp, __builtin_return_address(0)), Function::posix_spawnp, pid, file,
+                    actions, attributes, arguments, entries);
 }
 
 TRACELENS_EXPORT int system(const char* command) {

@@ -7,7 +7,7 @@
 #include "interpose/hooks/start.h"
 #include "interpose/link/dormancy.h"
 #include "interpose/link/link.h"
-#include "interpose/platform/own_snapshot.h"
+#include "interpose/platform/own_requests.h"
 
 namespace tracelens {
 namespace {

@@ -50,10 +50,9 @@ Change change_of(const SystemCall& call) {
 // Empty if the kernel will refuse it.
 std::span<const platform::BpfInstruction> instructions_at(uintptr_t address) {
   // An earlier filter may forbid the test. A bad pointer is then less likely than a good one.
-  const bool can_test = platform::is_readable(reinterpret_cast<uintptr_t>(&kLongestFilter));
-  const auto is_readable = [&](const void* start, size_t bytes) {
-    const auto first = reinterpret_cast<uintptr_t>(start);
-    return first != 0 && (!can_test || (platform::is_readable(first) && platform::is_readable(first + bytes - 1)));
+  const auto is_readable = [](const void* start, size_t bytes) {
+    return start != nullptr && !platform::is_unmapped(start) &&
+           !platform::is_unmapped(static_cast<const char*>(start) + bytes - 1);
   };
   const auto* program = reinterpret_cast<const FilterProgram*>(address);
   if (!is_readable(program, sizeof *program) || program->length == 0 || program->length > kLongestFilter) return {};

@@ -46,6 +46,16 @@ bool has_own_allocator() {
 
 bool has_untraced_allocator() { return has_own_allocator() && !is_executable_patched(); }
 
+// Those of its tools that have a library replace every malloc, and would report our doings as the program's.
+bool is_under_valgrind() {
+  static bool found = false;
+  platform::for_each_module([](const platform::Module& module) {
+    const std::string_view name = base_name(module.path);
+    found |= name.starts_with("vgpreload_") && !name.starts_with("vgpreload_core");
+  });
+  return found;
+}
+
 bool has_sanitizer() {
   for (const char* marker : {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init"}) {
     if (platform::is_defined(marker)) return true;
@@ -64,7 +74,7 @@ void study_allocator() {
       inherited.allocator.start != inherited.libc.start || inherited.allocator.start == inherited.loader.start;
   inherited.allocator_reaches_hooks = inherited.allocator_is_foreign;
 
-  inherited.heap_is_hidden = has_sanitizer();
+  inherited.heap_is_hidden = has_sanitizer() || is_under_valgrind();
 }
 
 // Nothing tells the size of a fiber that is not makecontext's.
@@ -107,7 +117,7 @@ __attribute__((constructor)) void on_load() {
   if (!has_started && platform::is_behind_libc()) return;
   start(Moment::may_allocate);
   const platform::ErrnoKeeper keeper;
-  if (inherited.heap_is_hidden) introduce_process();
+  if (inherited.heap_is_hidden && !is_under_valgrind()) introduce_process();
   publish_session();
 }
 

@@ -9,6 +9,7 @@
 #include "interpose/link/log.h"
 #include "interpose/link/spare_stack.h"
 #include "interpose/link/state.h"
+#include "interpose/protocol/pid_namespace.h"
 #include "interpose/protocol/program.h"
 
 namespace tracelens {
@@ -81,6 +82,9 @@ char* write_preload(char* end, const char* library, const char* list) {
 
 // Sets `session_entry`, to "off" on failure, so that descendants do not each try again and complain.
 void start_collector() {
+  snprintf(session_entry, sizeof session_entry, "%soff", kSessionPrefix.data());
+  if (protocol::forks_into_other_pid_namespace())
+    return complain("%s The program runs untraced.", protocol::kOtherPidNamespaceCause);
   static char program[PATH_MAX + sizeof TRACELENS_COMMAND_FROM_LIBRARY];
   snprintf(program, sizeof program, "%.*s%s", static_cast<int>(folder_of(own_library()).size()), own_library(),
            TRACELENS_COMMAND_FROM_LIBRARY);
@@ -100,13 +104,13 @@ void start_collector() {
 
   static protocol::Greeting greeting;
   const int error = platform::start_collector(const_cast<char**>(arguments), const_cast<char**>(environment), greeting);
-  const bool started = error == 0 && greeting.kind == protocol::Greeting::Kind::ready;
   if (error != 0) {
     complain("cannot start the collector %s: %s. The program runs untraced.", program, strerror(error));
-  } else if (!started) {
+  } else if (greeting.kind != protocol::Greeting::Kind::ready) {
     complain("%s The program runs untraced.", greeting.text);
+  } else {
+    snprintf(session_entry, sizeof session_entry, "%s%.100s", kSessionPrefix.data(), greeting.text);
   }
-  snprintf(session_entry, sizeof session_entry, "%s%.100s", kSessionPrefix.data(), started ? greeting.text : "off");
 }
 
 void append_to_environment(char* const* entries, const char* entry) {
@@ -229,6 +233,8 @@ void suit_environment_to(const Program& program) {
 
 ChildEnvironment::ChildEnvironment(char* const* entries, const Program& program) : entries_(entries) {
   if (session_entry[0] == '\0') return;
+  // The kernel answers a bad pointer with EFAULT, and so must we.
+  if (platform::is_unmapped(entries)) return;
   const platform::ErrnoKeeper keeper;
   count_ = count_entries(entries);
   const char* value = find_value(entries, protocol::kSessionVariable);

@@ -9,6 +9,7 @@
 
 #include "interpose/platform/descriptor_linux.h"
 #include "interpose/platform/seccomp_linux.h"
+#include "interpose/protocol/pid_namespace.h"
 
 namespace tracelens::platform {
 namespace {
@@ -40,6 +41,7 @@ constexpr SystemCall kProbes[] = {
     {SYS_faccessat, {kNone}}, {SYS_readlinkat, {kNone}}, {SYS_getcwd}, {SYS_fstat, {kNone}}, {SYS_newfstatat, {kNone}},
     {SYS_pread64, {kNone}}, {SYS_mkdirat, {kNone}}, {SYS_setsid}, {SYS_dup3, {kNone, kNone}}, {kCloseRange, {kNone}},
     {SYS_mprotect, {1, 0, kReadWrite | PROT_EXEC}}, {SYS_renameat, {kNone, 0, kNone}}, {SYS_unlinkat, {kNone}},
+    {SYS_fcntl, {kNone, F_GETPIPE_SZ}},
 #if defined(__x86_64__)
     {SYS_readlink}, {SYS_arch_prctl, {kGetThreadPointer}},
 #endif
@@ -110,7 +112,8 @@ void learn_inherited_sandbox(const char* description, int collector_pid) {
   // Even a fork may be fatal. Only the filters that a collector has started under are known to allow it.
   char path[32];
   snprintf(path, sizeof path, "/proc/%d/status", collector_pid);
-  const bool may_fork = collector_pid == 0 || count <= filters_of(path);
+  const bool may_fork =
+      (collector_pid == 0 || count <= filters_of(path)) && !protocol::forks_into_other_pid_namespace();
   may_fork ? learn_by_probing() : refuse_all_calls();
   count_filters(static_cast<int>(count - known_filter_count()));
 }

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "interpose/platform/descriptor_linux.h"
 #include "interpose/platform/platform.h"
 #include "interpose/platform/seccomp_linux.h"
 #include "interpose/platform/system_calls_linux.h"
@@ -201,7 +202,11 @@ bool is_on_signal_stack() {
   return system_call(SYS_sigaltstack, nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) != 0;
 }
 
-bool can_read_file(const char* path) { return system_call(SYS_faccessat, AT_FDCWD, path, R_OK) == 0; }
+bool can_read_file(const char* path) {
+  // The first leaves out the capabilities that an exec drops. Only the second heeds Landlock.
+  return system_call(SYS_faccessat, AT_FDCWD, path, R_OK) == 0 &&
+         (Descriptor(open_for_reading(path)) >= 0 || errno != EACCES);
+}
 
 bool make_private_folder(const char* path) { return system_call(SYS_mkdirat, AT_FDCWD, path, S_IRWXU) == 0; }
 

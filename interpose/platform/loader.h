@@ -36,6 +36,8 @@ void* exported_function(const Module& module, const char* name);
 
 // The symbols that a module takes from others. Leaving out the strong ones saves reading their names.
 void for_each_import(const Module& module, bool only_weak, void (*visit)(const char* name));
+// The definition in `provider` that is kept for old programs, if `module` asks for the version of this name. Or null.
+void* older_function(const Module& module, const Module& provider, const char* name, const char* version);
 // Binds one module's references to a symbol anew.
 void rebind_import(const Module& module, const char* name, const void* to);
 

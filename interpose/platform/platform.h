@@ -81,6 +81,13 @@ bool is_readable(uintptr_t address);
 uintptr_t stack_top_above(uintptr_t sp);
 bool is_on_signal_stack();
 
+// False for null, and where a sandbox forbids the test.
+inline bool is_unmapped(const void* pointer) {
+  static const uint64_t kMapped = 0;
+  return pointer != nullptr && !is_readable(reinterpret_cast<uintptr_t>(pointer)) &&
+         is_readable(reinterpret_cast<uintptr_t>(&kMapped));
+}
+
 bool can_read_file(const char* path);
 bool make_private_folder(const char* path);
 // As realpath, into PATH_MAX bytes.

@@ -68,8 +68,9 @@ bool is_plain_function(const ElfW(Sym) & symbol, ElfW(Versym) /*version*/) {
   return ELF64_ST_TYPE(symbol.st_info) == STT_FUNC;
 }
 
+constexpr ElfW(Versym) kOnlyForOldPrograms = 0x8000;
+
 bool is_current_function(const ElfW(Sym) & symbol, ElfW(Versym) version) {
-  constexpr ElfW(Versym) kOnlyForOldPrograms = 0x8000;
   return (version & kOnlyForOldPrograms) == 0 &&
          (is_plain_function(symbol, version) || ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC);
 }
@@ -113,6 +114,29 @@ void for_each_reference(const Module& module, Visit visit) {
   // Those that name no symbol come first, and are nearly all in a large module.
   visit_table(DT_RELA, DT_RELASZ, dynamic.value(DT_RELACOUNT));
   visit_table(DT_JMPREL, DT_PLTRELSZ, 0);
+}
+
+// The symbols that a module takes from others are among these.
+std::span<const ElfW(Sym)> leading_symbols(const DynamicSection& dynamic) {
+  // The second word of either table counts symbols: those that come before the defined ones, or all.
+  const auto* hashes = dynamic.table<const uint32_t>(dynamic.value(DT_GNU_HASH) != 0 ? DT_GNU_HASH : DT_HASH);
+  return {dynamic.table<const ElfW(Sym)>(DT_SYMTAB), hashes != nullptr ? hashes[1] : 0};
+}
+
+// The name of the version that a module asks for by this number, or "".
+const char* needed_version(const DynamicSection& dynamic, ElfW(Versym) number) {
+  const char* entry = dynamic.table<const char>(DT_VERNEED);
+  for (uintptr_t left = dynamic.value(DT_VERNEEDNUM); left > 0; --left) {
+    const auto* library = reinterpret_cast<const ElfW(Verneed)*>(entry);
+    const char* item = entry + library->vn_aux;
+    for (int count = library->vn_cnt; count > 0; --count) {
+      const auto* version = reinterpret_cast<const ElfW(Vernaux)*>(item);
+      if (version->vna_other == number) return dynamic.table<const char>(DT_STRTAB) + version->vna_name;
+      item += version->vna_next;
+    }
+    entry += library->vn_next;
+  }
+  return "";
 }
 
 // Calls `visit` for each redirection from this address.
@@ -198,15 +222,29 @@ void redirect_constants(const Module& module, std::span<const Redirection> redir
 
 void for_each_import(const Module& module, bool only_weak, void (*visit)(const char* name)) {
   const DynamicSection dynamic(module);
-  // The second word of either table counts symbols: those that come before the defined ones, or all.
-  const auto* hashes = dynamic.table<const uint32_t>(dynamic.value(DT_GNU_HASH) != 0 ? DT_GNU_HASH : DT_HASH);
-  if (hashes == nullptr) return;
   const auto* names = dynamic.table<const char>(DT_STRTAB);
-  for (const ElfW(Sym) & symbol : std::span(dynamic.table<const ElfW(Sym)>(DT_SYMTAB), hashes[1])) {
+  for (const ElfW(Sym) & symbol : leading_symbols(dynamic)) {
     if (symbol.st_shndx == SHN_UNDEF && (!only_weak || ELF64_ST_BIND(symbol.st_info) == STB_WEAK)) {
       visit(names + symbol.st_name);
     }
   }
+}
+
+void* older_function(const Module& module, const Module& provider, const char* name, const char* version) {
+  const DynamicSection dynamic(module);
+  const auto* versions = dynamic.table<const ElfW(Versym)>(DT_VERSYM);
+  const auto symbols = leading_symbols(dynamic);
+  const auto import = std::ranges::find_if(symbols, [&](const ElfW(Sym) & symbol) {
+    return strcmp(dynamic.table<const char>(DT_STRTAB) + symbol.st_name, name) == 0;
+  });
+  if (versions == nullptr || import == symbols.end() ||
+      strcmp(needed_version(dynamic, versions[import - symbols.begin()]), version) != 0) {
+    return nullptr;
+  }
+  const ElfW(Sym)* older = find_definition(provider, name, [](const ElfW(Sym)& /*symbol*/, ElfW(Versym) number) {
+    return (number & kOnlyForOldPrograms) != 0;
+  });
+  return older != nullptr ? reinterpret_cast<void*>(provider.bias + older->st_value) : nullptr;
 }
 
 uintptr_t* call_slot(const Module& module, const char* name) {

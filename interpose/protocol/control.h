@@ -32,8 +32,9 @@ enum class Verb : uint32_t {
   holders,  // A scan that also finds what keeps each block alive.
   top,      // The request is followed by a profile::LiveQuery, and the reply's text is a LiveView.
   detach,
-  is_paused,  // The answer is the reply's count.
-  is_ending,  // Likewise. Whether a session of `attach` is taking its last look.
+  is_paused,    // The answer is the reply's count.
+  is_ending,    // Likewise. Whether a session of `attach` is taking its last look.
+  close_files,  // From a traced process that cannot unmount something.
 };
 
 struct ControlRequest {

@@ -71,6 +71,8 @@
   X(prctl,               internal, "",     none) \
   X(syscall,             internal, "",     none) \
   X(mlockall,            internal, "",     none) \
+  X(umount,              internal, "",     none) \
+  X(umount2,             internal, "",     none) \
   X(sigaltstack,         internal, "",     none) \
   X(makecontext,         internal, "",     none) \
   X(sigaction,           internal, "",     none) \

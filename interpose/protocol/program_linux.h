@@ -53,12 +53,28 @@ inline ProgramKind kind_of_elf(int file, const Elf64_Ehdr& header, const char* p
   return is_loader ? kind_of_loader(path) : ProgramKind::statically_linked;
 }
 
+// A descriptor that the process has for this file, or -1. Descriptors are handed out from the lowest.
+inline int find_descriptor(const struct stat& wanted) {
+  constexpr int kLongestGap = 64;
+  for (int number = 0, end = kLongestGap; number < end; ++number) {
+    struct stat status {};
+    if (system_call(SYS_fstat, number, &status) != 0) continue;
+    if (status.st_ino == wanted.st_ino && status.st_dev == wanted.st_dev) return number;
+    end = number + kLongestGap;
+  }
+  return -1;
+}
+
 // By system calls, which no hook sees and no cancellation interrupts.
 inline ProgramKind kind_of_program(int folder, const char* path, int depth = 0) {
   struct stat status {};
   if (system_call(SYS_newfstatat, folder, path, &status, 0) != 0 || !S_ISREG(status.st_mode))
     return ProgramKind::unknown;
-  const auto file = static_cast<int>(system_call(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  // Closing a descriptor of our own would drop the process's locks on the file.
+  const int borrowed = find_descriptor(status);
+  const auto file = borrowed >= 0
+                        ? borrowed
+                        : static_cast<int>(system_call(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (file < 0) return ProgramKind::unknown;
   char text[257] = {};
   system_call(SYS_pread64, file, text, sizeof text - 1, 0L);
@@ -66,7 +82,7 @@ inline ProgramKind kind_of_program(int folder, const char* path, int depth = 0) 
   memcpy(&header, text, sizeof header);
   const bool is_elf = memcmp(text, ELFMAG, SELFMAG) == 0;
   const ProgramKind kind = is_elf ? kind_of_elf(file, header, path) : ProgramKind::unknown;
-  system_call(SYS_close, file);
+  if (file != borrowed) system_call(SYS_close, file);
   const char* interpreter = script_interpreter(text);
   return interpreter != nullptr && depth < kMaxInterpreters ? kind_of_program(AT_FDCWD, interpreter, depth + 1) : kind;
 }

@@ -53,3 +53,11 @@ def test_a_sanitized_program_runs(tmp_path, compiler, sanitizer, prefix):
         assert heap(process, "load") == blocks(10, 32, kept=2)
     else:
         assert entries(traced.profile)[-1]["untraced"]
+
+
+def test_valgrind_reports_what_it_would_have(tmp_path):
+    command = ["valgrind", "--leak-check=full", "--error-exitcode=7", program("simple.c")]
+    traced = run(tmp_path, command)
+    assert (traced.result.returncode, traced.result.stdout) == (7, "simple\n")
+    assert "Warning" not in traced.result.stderr and "definitely lost: 64 bytes in 2 blocks" in traced.result.stderr
+    assert "valgrind" in entries(traced.profile)[-1]["untraced"]

@@ -11,7 +11,8 @@ from support.product import LIBRARY, execute, preload
 
 def test_the_exports_are_the_table():
     listing = execute(["nm", "--dynamic", "--defined-only", LIBRARY]).stdout
-    hooks = set(rows()) - set(rows("TRACELENS_ALLOCATOR_FUNCTIONS"))
+    # Only `attach` needs the hook of daemon. Exported, it would displace a library's variable of that name.
+    hooks = set(rows()) - set(rows("TRACELENS_ALLOCATOR_FUNCTIONS")) - {"daemon"}
     others = {"__asan_default_options", "__gmon_start__", "tracelens_request", "tracelens_attach"}
     assert {line.split()[-1] for line in listing.splitlines()} == hooks | others
 

@@ -1,4 +1,4 @@
-#include "interpose/platform/own_snapshot.h"
+#include "interpose/platform/own_requests.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -55,14 +55,21 @@ int write_exactly(int file, const char* data, size_t bytes) {
   return 0;
 }
 
-int copy_snapshot(const CollectorAddress& collector, const protocol::ControlRequest& request, int file,
-                  SnapshotBuffers& buffers) {
-  const Descriptor socket(system_call(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+long new_socket() { return system_call(SYS_socket, AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0); }
+
+int ask(int socket, const CollectorAddress& collector, const protocol::ControlRequest& request,
+        protocol::ReplyHeader& reply) {
   if (socket < 0) return errno;
   if (const int error = send_control_request(socket, collector, request)) return error;
-  protocol::ReplyHeader reply;
   if (const int error = receive_exactly(socket, collector, &reply, sizeof reply)) return error;
-  if (reply.tag != protocol::ReplyHeader::kTag || reply.is_error != 0 || reply.path_bytes != 0) return ENOTCONN;
+  return reply.tag != protocol::ReplyHeader::kTag || reply.is_error != 0 || reply.path_bytes != 0 ? ENOTCONN : 0;
+}
+
+int copy_snapshot(const CollectorAddress& collector, const protocol::ControlRequest& request, int file,
+                  SnapshotBuffers& buffers) {
+  const Descriptor socket(new_socket());
+  protocol::ReplyHeader reply;
+  if (const int error = ask(socket, collector, request, reply)) return error;
   for (uint64_t left = reply.text_bytes; left > 0;) {
     const size_t bytes = std::min<uint64_t>(left, sizeof buffers.data);
     if (const int error = receive_exactly(socket, collector, buffers.data, bytes)) return error;
@@ -97,6 +104,11 @@ int replace_with_snapshot(const CollectorAddress& collector, const protocol::Con
 }
 
 }  // namespace
+
+int ask_collector(const CollectorAddress& collector, const protocol::ControlRequest& request) {
+  protocol::ReplyHeader reply;
+  return ask(Descriptor(new_socket()), collector, request, reply);
+}
 
 int write_own_snapshot(const CollectorAddress& collector, const protocol::ControlRequest& request, const char* path) {
   auto* buffers = static_cast<SnapshotBuffers*>(map_private(sizeof(SnapshotBuffers)));
