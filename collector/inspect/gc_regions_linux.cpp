@@ -231,7 +231,11 @@ SpanSet reserved_memory(Memory& memory, const GcVariables& variables, const std:
 
 bool has_virtual_machine(const Region& region) {
   if (region.is_shared || !region.name.starts_with('/')) return false;
-  return profile::is_coreclr(region.name) || jit::dotnet::is_single_file_host(region.name);
+  if (profile::is_coreclr(region.name)) return true;
+  // Every scan asks, and must not open each library.
+  const bool is_library =
+      region.name.ends_with(".so") || region.name.find(".so.", region.name.rfind('/')) != std::string::npos;
+  return !is_library && jit::dotnet::is_single_file_host(region.name);
 }
 
 }  // namespace

@@ -1,15 +1,12 @@
 #include "collector/inspect/layout.h"
 
+#include "base/text.h"
 #include "collector/inspect/inherited_blocks.h"
 #include "collector/inspect/musl_heap.h"
 #include "collector/inspect/older_blocks.h"
 
 namespace tracelens::inspect {
 namespace {
-
-bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
 
 bool is_shared_anonymous(const Region& region) {
   return region.is_shared &&

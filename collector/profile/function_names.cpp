@@ -66,9 +66,9 @@ size_t noise_length(std::string_view text) {
 }  // namespace
 
 std::string short_name(std::string_view function) {
-  if (function.find_first_of("<([:") == kNowhere) return std::string(function);
-  // An F# name can have parentheses. Java's are dotted too, but end in their parameters, with no space before those.
   const size_t bracket = function.find_first_of("<([:");
+  if (bracket == kNowhere) return std::string(function);
+  // An F# name can have parentheses. Java's are dotted too, but end in their parameters, with no space before those.
   if (function.find('.') < bracket && function[bracket] == '(' &&
       (function[bracket - 1] == ' ' || !function.ends_with(')')))
     return std::string(function);
@@ -97,9 +97,9 @@ std::string short_name(std::string_view function) {
 }
 
 bool is_unnamed(std::string_view function) {
-  const size_t mark = function.rfind("0x");
-  return mark != kNowhere && (mark == 0 || function[mark - 1] == '+') &&
-         function.find_first_not_of("0123456789abcdef", mark + 2) == kNowhere;
+  // From the end, so as not to read all of a long name.
+  const std::string_view head = function.substr(0, function.find_last_not_of("0123456789abcdef") + 1);
+  return head == "0x" || head.ends_with("+0x");
 }
 
 }  // namespace tracelens::profile

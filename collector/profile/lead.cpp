@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "collector/profile/function_names.h"
 #include "collector/profile/wrappers.h"
 
 namespace tracelens::profile {
 namespace {
-
-using Words = std::span<const std::string_view>;
 
 constexpr auto kStandardPrefixes =
     std::to_array<std::string_view>({"std::", "__gnu_cxx::", "operator new", "operator delete"});
@@ -18,10 +17,6 @@ constexpr auto kRustPrefixes =
     std::to_array<std::string_view>({"std::", "core::", "alloc::", "hashbrown::", "__rust_", "__rdl_"});
 constexpr auto kAllocatorWords =
     std::to_array<std::string_view>({"malloc", "Malloc", "calloc", "Calloc", "realloc", "Realloc", "strdup"});
-
-bool starts_with_any(std::string_view function, Words prefixes) {
-  return std::ranges::any_of(prefixes, [&](auto prefix) { return function.starts_with(prefix); });
-}
 
 bool is_rust_library(std::string_view function) {
   // In "<T as core::fmt::Write>::write" the first path decides.

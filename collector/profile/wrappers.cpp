@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "collector/profile/function_names.h"
 
 namespace tracelens::profile {
@@ -96,8 +97,7 @@ bool mentions_allocating(std::string_view name) {
 }  // namespace
 
 Wrapping wrapping_of(std::string_view function) {
-  const auto is_of = [&](std::string_view family) { return function.starts_with(family); };
-  if (std::ranges::any_of(kAllocatorFamilies, is_of)) return Wrapping::certain;
+  if (starts_with_any(function, kAllocatorFamilies)) return Wrapping::certain;
   if (function.starts_with("std::") || !mentions_allocating(function) || is_unnamed(function)) return Wrapping::no;
   if (function.find("GlobalAlloc>::") != std::string_view::npos) return Wrapping::certain;
 

@@ -93,6 +93,8 @@ bool LiveProcess::advance_exit() {
   if (stage == Stage::wants_state) {
     take_last_look();
     settings.scans_at_exit ? lend_state(inspect::Depth::leaks) : inspection_.lend_state(inspect::Depth::nothing);
+    // It remembers what it has read of files, so that is done beside the scan and not after it.
+    inspect::find_hidden_heaps(arrival_.view, state_);
   }
 
   // The rest of the time is for writing the profile.

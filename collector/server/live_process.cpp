@@ -116,7 +116,9 @@ void LiveProcess::poll_runtime() {
 void LiveProcess::tend(uint64_t time_ns) {
   constexpr uint64_t kMillisecond = 1'000'000;
   if (is_being_inspected()) return;
-  if (time_ns >= next_rss_ns_) {
+  // Many processes are gone sooner, and the last look at an exit reads the same.
+  const bool is_settled = time_ns >= arrival_.time_ns + 2 * kMillisecond && !(at_exit_ && is_exiting());
+  if (time_ns >= next_rss_ns_ && is_settled) {
     next_rss_ns_ = time_ns + std::clamp((time_ns - std::min(time_ns, arrival_.time_ns)) / 200, 2 * kMillisecond,
                                         200 * kMillisecond);
     read_status();

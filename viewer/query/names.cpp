@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.h"
+
 namespace tracelens::viewer {
 
 using namespace std::string_view_literals;
@@ -39,16 +41,13 @@ std::string process_label(const profile::Process& process) {
 }
 
 bool is_frameworks(std::string_view name) {
-  const auto starts_with_any = [&](std::initializer_list<std::string_view> roots) {
-    return std::ranges::any_of(roots, [&](std::string_view root) { return name.starts_with(root); });
-  };
   constexpr std::string_view kMaker = "Microsoft.";
-  if (!name.starts_with(kMaker)) return starts_with_any({"System.", "Internal.", "Interop.", "["});
+  if (!name.starts_with(kMaker)) return starts_with_any(name, {"System.", "Internal.", "Interop.", "["});
   // Applications are named like that too.
   name.remove_prefix(kMaker.size());
-  return starts_with_any({"AspNetCore.", "Extensions.", "Win32.", "CSharp.", "FSharp.", "VisualBasic.", "Net.",
-                          "JSInterop.", "Data.", "EntityFrameworkCore.", "IdentityModel.", "CodeAnalysis.",
-                          "PowerShell.", "Quic."});
+  return starts_with_any(
+      name, {"AspNetCore.", "Extensions.", "Win32.", "CSharp.", "FSharp.", "VisualBasic.", "Net.", "JSInterop.",
+             "Data.", "EntityFrameworkCore.", "IdentityModel.", "CodeAnalysis.", "PowerShell.", "Quic."});
 }
 
 }  // namespace tracelens::viewer

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "collector/profile/dotnet_modules.h"
 
 namespace tracelens::symbols {
@@ -19,10 +20,6 @@ constexpr std::array kSystemLibraries = {
     "libc++."sv,    "libc++abi."sv, "libsystem_"sv, "libSystem.B."sv, "libdyld."sv, "libobjc."sv,      "libjvm."sv};
 
 constexpr std::array kRuntimeExecutables = {"dotnet"sv, "corerun"sv, "dyld"sv};
-
-bool starts_with_any(std::string_view text, const auto& prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
-}
 
 }  // namespace
 
