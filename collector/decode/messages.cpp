@@ -183,6 +183,9 @@ void RingStream::take_advice(const Message& message) {
     case Advice::slack_is_used:
       state_.advice.slack_is_used = true;
       return;
+    case Advice::arena_discarded:
+      state_.advice.has_discarded_arena = true;
+      return;
     case Advice::not_cleared:
       return state_.advice.note_not_cleared(~message[1], message[2], state_.heap.blocks());
     case Advice::break_is_shared:

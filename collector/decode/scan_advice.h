@@ -22,6 +22,7 @@ struct ScanAdvice {
   std::set<uint64_t> patched_modules;                         // The starts of those whose allocator is hooked.
   bool slack_is_used = false;
   bool break_is_shared = false;
+  bool has_discarded_arena = false;
   // A realloc has left an inherited block where it was, so pages that a child never wrote may point to its own block.
   bool has_resized_inherited_block = false;
   // The blocks that may hold pointers of their last owner, by address, with their length. Some have been freed since.

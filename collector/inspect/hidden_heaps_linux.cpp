@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "collector/inspect/layout.h"
 #include "collector/inspect/module_file.h"
 
 namespace tracelens::inspect {
@@ -142,6 +143,11 @@ std::vector<profile::Notice> find_hidden_heaps(const platform::ProcessView& view
                                                              allocator.name, file, why, allocator.cure)};
       if (std::ranges::count(heaps, heap) == 0) heaps.push_back(heap);
     };
+    if (module.moves_break && state.advice.patched_modules.contains(module.start) && is_break_shared(state)) {
+      heaps.push_back({"shared_break",
+                       "its allocator shares sbrk with other code, so old pointers in free space can hide leaks. Link "
+                       "the allocator as a shared library"});
+    }
     const KnownAllocator& unnamed = known_allocators().back();
     const bool is_patched = state.advice.patched_modules.contains(module.start);
     // One that hands out an array takes no memory that we could see.

@@ -47,14 +47,14 @@ void add_arena_heaps(Memory& memory, const Region& region, const SpanSet& touche
   }
 }
 
+}  // namespace
+
 bool is_break_shared(const decode::ProcessState& state) {
   const auto is_hooked_mover = [&](const track::MemorySource& module) {
     return module.moves_break && module.allocator_owns_break && state.advice.patched_modules.contains(module.start);
   };
   return state.advice.break_is_shared && std::ranges::none_of(state.sources.modules(), is_hooked_mover);
 }
-
-}  // namespace
 
 Layout::Layout(Memory& memory, const Subject& subject, bool for_scan)
     : regions(memory.regions()), blocks(subject.state.heap.blocks()) {

@@ -36,4 +36,7 @@ struct Layout {
   bool knows_every_block = true;
 };
 
+// Whether code other than the allocator may have parts of the segment that sbrk grows.
+bool is_break_shared(const decode::ProcessState& state);
+
 }  // namespace tracelens::inspect

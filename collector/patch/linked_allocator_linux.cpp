@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "collector/inspect/module_file.h"
 #include "interpose/protocol/allocator_entries.h"
 
@@ -16,9 +17,6 @@ using allocator_entries::Shape;
 using Words = std::initializer_list<std::string_view>;
 
 bool is_one_of(std::string_view name, Words words) { return std::ranges::count(words, name) != 0; }
-bool has_prefix(std::string_view name, Words prefixes) {
-  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
-}
 bool has_part(std::string_view name, Words parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
 }
@@ -62,14 +60,14 @@ std::unordered_map<std::string, WantedName> wanted_names(const Families& familie
   for (uint16_t number = 0; number < kLinkedEntryCount; ++number) {
     const std::string name = linked_entry(number).name;
     const bool is_standard = number < std::size(allocator_entries::kStandardEntries);
-    if (is_standard || name.ends_with("allocx") || name.ends_with("_with_usize")) {
+    if (is_standard || name.ends_with("allocx") || name.ends_with("_with_usize") || name == "mallctl") {
       for (const std::string& prefix : families.jemalloc_prefixes) wanted[prefix + name] = {number, Claim::certain};
       if (is_standard && families.defines_malloc) wanted[name] = {number, Claim::certain};
     } else if (name.starts_with("mi_")) {
       if (families.mimalloc) wanted[name] = {number, Claim::certain};
-    } else if (has_prefix(name, {"tc_", "MallocExtension_"})) {
+    } else if (starts_with_any(name, {"tc_", "MallocExtension_"})) {
       if (families.tcmalloc) wanted[name] = {number, Claim::certain};
-    } else if (has_prefix(name, {"_Z", "__"}) ||
+    } else if (starts_with_any(name, {"_Z", "__"}) ||
                (families.defines_malloc && (families.mimalloc || families.tcmalloc))) {
       // A program may have its own operator new, or use a name such as vfree for something else.
       wanted[name] = {number, Claim::if_it_is_the_allocators};
@@ -132,7 +130,7 @@ void check_that_all_are_named(const Families& families, const ModuleNames& names
   }
   for (const Elf64_Sym& symbol : names.symbols()) {
     const std::string_view name = names.name_of(symbol);
-    if (has_prefix(name, {"_Zn", "__size", "tcmalloc_"}) && has_part(name, {"hot_cold_t", "size_returning"})) {
+    if (starts_with_any(name, {"_Zn", "__size", "tcmalloc_"}) && has_part(name, {"hot_cold_t", "size_returning"})) {
       throw Unsafe{fmt::format("its entry point {} is unknown", name)};
     }
   }
@@ -147,10 +145,10 @@ Addresses LinkedAllocator::entry_addresses() const {
 }
 
 bool is_named_as_allocators(const Families& families, std::string_view name) {
-  if (families.mimalloc && has_prefix(name, {"mi_", "_mi_"})) return true;
-  if (families.tcmalloc &&
-      (name.starts_with("tc_") || has_part(name, {"tcmalloc", "TCMalloc", "MallocExtension", "MallocHook",
-                                                  "SysAllocator", "InitModule", "_GLOBAL__sub_I_malloc_extension"}))) {
+  if (families.mimalloc && starts_with_any(name, {"mi_", "_mi_"})) return true;
+  if (families.tcmalloc && (name.starts_with("tc_") ||
+                            has_part(name, {"tcmalloc", "TCMalloc", "MallocExtension", "MallocHook", "SysAllocator",
+                                            "MemoryRegionMap", "InitModule", "_GLOBAL__sub_I_malloc_extension"}))) {
     return true;
   }
   if (!families.jemalloc_prefixes.empty() && (name.starts_with("je_") || has_part(name, {"_je_", "fallback_impl"}))) {
@@ -158,7 +156,7 @@ bool is_named_as_allocators(const Families& families, std::string_view name) {
   }
   // What dlmalloc and its relatives offer besides.
   return families.defines_malloc &&
-         has_prefix(name, {"malloc_", "mallopt", "mallinfo", "independent_", "bulk_free", "realloc_in_place"});
+         starts_with_any(name, {"malloc_", "mallopt", "mallinfo", "independent_", "bulk_free", "realloc_in_place"});
 }
 
 Families find_families(const ModuleNames& names) {
@@ -166,7 +164,7 @@ Families find_families(const ModuleNames& names) {
   for (const Elf64_Sym& symbol : names.symbols()) {
     const std::string_view name = names.name_of(symbol);
     const bool is_telling =
-        has_prefix(name, {"mi_", "_mi_malloc_generic", "tc_"}) ||
+        starts_with_any(name, {"mi_", "_mi_malloc_generic", "tc_"}) ||
         is_one_of(name, {"malloc", "free", "Py_GetVersion", "gnu_get_libc_version", "_dl_allocate_tls", "mcheck"});
     if (is_function(symbol) && is_telling) found.insert(name);
   }

@@ -22,7 +22,7 @@ std::string why_untraceable(const std::string& path) {
   if (kind == Kind::is_32_bit) return "it is a 32-bit program. Trace a 64-bit build";
   if (kind == Kind::other_cpu) return "it is a program for another CPU. Trace it with a tracelens built for that CPU";
   if (kind == Kind::statically_linked) {
-    if (std::filesystem::path(path).parent_path().filename() == "valgrind") {
+    if (path.find("/valgrind/") != std::string::npos && path.ends_with("-linux")) {
       return "it is valgrind, which must own the heap. Trace the program without it";
     }
     return "it is statically linked, so no library can be preloaded into it. Link it dynamically";

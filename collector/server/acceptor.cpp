@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 #include <poll.h>
 
+#include <climits>
 #include <thread>
 
 #include "base/error.h"
@@ -51,13 +52,14 @@ std::vector<std::string> present_command(const platform::ProcessView& view) {
   const std::string line = view.read("cmdline");
   std::string title = line.substr(0, line.find_last_not_of(std::string_view(" \0", 2)) + 1);
   const size_t space = title.find(' ');
-  if (space == std::string::npos || title.find('\0') != std::string::npos) return decode::split_texts(line);
-  // A program's name can have spaces too, and then the kernel has named the process after it.
-  std::string own_name = view.read("comm");
-  own_name.erase(own_name.find_last_not_of('\n') + 1);
+  if (title.empty() || title.find('\0') != std::string::npos) return decode::split_texts(line);
+  // A program's name can have spaces too.
+  char executable[PATH_MAX] = {};
+  std::ignore = readlinkat(view.folder.get(), "exe", executable, sizeof executable - 1);
   const bool is_file =
-      faccessat(view.folder.get(), ((title[0] == '/' ? "root" : "cwd/") + title).c_str(), F_OK, 0) == 0;
-  if (is_file || title.substr(title.rfind('/') + 1) == own_name) return {title};
+      faccessat(view.folder.get(), ((title[0] == '/' ? "root" : "cwd/") + title).c_str(), F_OK, 0) == 0 ||
+      std::string_view(executable).ends_with(title.substr(title.rfind('/') + 1).insert(0, "/"));
+  if (space == std::string::npos || is_file) return {title};
   std::ranges::replace(title, ' ', '\0');
   if (space > 0 && title[space - 1] == ':') title.erase(space - 1, 1);
   return decode::split_texts(title + '\0');

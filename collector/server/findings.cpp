@@ -41,6 +41,7 @@ std::optional<Undetermined> LiveProcess::why_not_scanned() const {
   }
   if (!has_every_block()) return Undetermined{"some of the process's events are missing"};
   if (state_.heap.unseen_frees() != 0) return Undetermined{"some blocks were freed by a function that is not traced"};
+  if (state_.advice.has_discarded_arena) return Undetermined{"it has discarded the blocks of a jemalloc arena at once"};
   return std::nullopt;
 }
 

@@ -204,6 +204,9 @@ void LiveProcess::report_once() {
   if (header().sandbox.has_refused_probe != 0) {
     warn("a sandbox kept the tracer from testing memory before reading it, so some stacks may end early");
   }
+  if (state_.advice.has_discarded_arena) {
+    warn("the blocks of a jemalloc arena that was reset or destroyed count as live");
+  }
   if (const uint64_t unseen = state_.heap.unseen_frees(); unseen != 0) {
     warn(
         fmt::format("{} blocks were freed by a function that is not traced, and count as freed only from when their "

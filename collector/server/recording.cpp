@@ -37,6 +37,7 @@ Recording::Recording(const Options& options, const Launch& first, Starter starte
 bool Recording::drain() {
   const decode::RingMerger::Progress progress = drain_all(live_, shared_);
   has_changed_ |= progress.has_read;
+  if (progress.has_read) last_read_ns_ = elapsed_ns();
   if (shared_.events) shared_.events->flush();
   return progress.is_behind;
 }
@@ -151,6 +152,10 @@ bool Recording::is_over(uint64_t time_ns) {
 
 size_t Recording::count_running() const {
   return tree_.pending_launches() + std::ranges::count_if(live_, [](const auto& each) { return each->is_running(); });
+}
+
+uint64_t Recording::last_activity_ns() const {
+  return std::ranges::any_of(live_, [](const auto& each) { return each->is_exiting(); }) ? elapsed_ns() : last_read_ns_;
 }
 
 bool Recording::take_changed() {

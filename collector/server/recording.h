@@ -45,6 +45,8 @@ class Recording {
   bool first_has_ended() const { return first_has_ended_; }
   void note_first_status(int wait_status) { tree_.note_status(first_pid_, wait_status, std::nullopt, UINT64_MAX); }
   size_t count_running() const;
+  // When a process last sent anything, or was exiting.
+  uint64_t last_activity_ns() const;
   // Whether no process is left, and none is likely to come.
   bool is_over(uint64_t time_ns);
 
@@ -70,6 +72,7 @@ class Recording {
   inspect::Inspector inspector_;
   std::map<uint32_t, std::shared_ptr<jit::RuntimeWatcher>> ended_runtimes_;
   std::vector<Request> requests_;
+  uint64_t last_read_ns_ = 0;
   uint64_t lost_events_ = 0;  // Of ended processes.
   std::optional<uint64_t> resume_at_ns_;
   std::optional<uint64_t> empty_since_ns_;

@@ -64,7 +64,8 @@ bool Server::run() {
       next_tending_ns = time_ns + 2 * kMillisecond;
       tend(time_ns);
     }
-    if (recording_.is_over(time_ns)) break;
+    if (waiting_run_) answer_run(time_ns);
+    if (!waiting_run_ && recording_.is_over(time_ns)) break;
     // The first process's end is worth a profile at once, whoever lives on.
     if (recording_.first_has_ended() && !recording_.has_starter() && !std::exchange(has_written_first_end_, true) &&
         !output_.is_stream()) {
@@ -94,14 +95,25 @@ bool Server::serve_starter(const Request& request) {
   recording_.note_first_status(request.message.wait_status);
   recording_.catch_up_with_children();
   has_written_first_end_ = true;
+  waiting_run_ = {request, recording_.elapsed_ns()};
+  return true;
+}
+
+// Helpers, such as those of Python's multiprocessing, begin to end only once the program has. A daemon never does.
+void Server::answer_run(uint64_t time_ns) {
+  constexpr uint64_t kQuietNs = 200'000'000;
+  constexpr uint64_t kLongestWaitNs = 2'000'000'000;
+  const auto& [request, since_ns] = *waiting_run_;
+  const bool is_busy = time_ns < std::max(since_ns, recording_.last_activity_ns()) + kQuietNs;
+  if (recording_.count_running() != 0 && is_busy && time_ns < since_ns + kLongestWaitNs) return;
   requests_.advance_snapshots();
   triggers_.finish();
   write();
-  output_.then([this, request](const output::Written& written) {
+  output_.then([this, request = request](const output::Written& written) {
     if (!written.failure.empty()) return request.reply({.is_error = true, .text = written.failure});
     request.reply({.path = output_.path(), .text = written.summary});
   });
-  return true;
+  waiting_run_.reset();
 }
 
 void Server::answer_exits() {

@@ -24,6 +24,7 @@ class Server {
  private:
   // False if the starter has cancelled.
   bool serve_starter(const Request& request);
+  void answer_run(uint64_t time_ns);
   void answer_exits();
   void write_before_answering(std::function<void(const std::string& complaint)> answer);
   void tend(uint64_t time_ns);
@@ -34,7 +35,8 @@ class Server {
   Budget budget_;
   Requests requests_{recording_, output_.writer()};
   Triggers triggers_;
-  std::optional<Detacher> detacher_;  // Under `attach`.
+  std::optional<Detacher> detacher_;                         // Under `attach`.
+  std::optional<std::pair<Request, uint64_t>> waiting_run_;  // From the end of its program, at that time.
   bool has_written_first_end_ = false;
 };
 

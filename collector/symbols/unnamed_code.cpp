@@ -10,7 +10,7 @@ namespace tracelens::symbols {
 namespace {
 
 // What a frame, a stack or a process has.
-enum Trait : uint8_t { kJava = 1, kNode = 2, kNamelessCode = 4, kNamedCode = 8 };
+enum Trait : uint8_t { kJava = 1, kNode = 2, kNamelessCode = 4, kNamedCode = 8, kCut = 16 };
 
 struct NamingAdvice {
   Trait runtime;
@@ -20,9 +20,9 @@ struct NamingAdvice {
 
 constexpr NamingAdvice kNamingAdvice[] = {
     {kJava,
-     {"PreserveFramePointer", "DumpPerfMapAtExit"},
-     "Java's methods have no names. Run java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
-     "-XX:+DumpPerfMapAtExit, and before a snapshot run `jcmd PID Compiler.perfmap`"},
+     {"+PreserveFramePointer", "+DumpPerfMapAtExit"},
+     "Java's methods have no names, or no callers. Run java with -XX:+PreserveFramePointer "
+     "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and before a snapshot run `jcmd PID Compiler.perfmap`"},
     {kNode,
      {"--perf-basic-prof", "--interpreted-frames-native-stack"},
      "JavaScript's functions have no names. Run node with --perf-basic-prof --interpreted-frames-native-stack"},
@@ -32,6 +32,7 @@ uint8_t traits_of(const profile::Profile& profile, const profile::Frame& frame) 
   const std::string_view module = base_name(profile[frame.module]);
   const std::string_view function = profile[frame.function];
   if (module == "[jit]") return kNamedCode;
+  if (function == profile::kCutFrame) return kCut;
   if (module.empty()) return profile::is_unnamed(function) ? kNamelessCode : 0;
   if (module.starts_with("libjvm.")) return kJava;
   if (module != "node" && module != "nodejs" && !module.starts_with("libnode.")) return 0;
@@ -68,7 +69,11 @@ void advise_on_unnamed_code(profile::Profile& profile) {
   for (const NamingAdvice& advice : kNamingAdvice) {
     const bool is_needed = std::ranges::any_of(profile.processes, [&](const profile::Process& process) {
       uint8_t traits = 0;
-      for (const profile::StackId stack : process.heap_sites.stack) traits |= of_stack[index(stack)];
+      for (const profile::StackId stack : process.heap_sites.stack) {
+        const uint8_t own = of_stack[index(stack)];
+        // Without frame pointers, a stack ends at the first compiled method.
+        traits |= own | ((own & kCut) != 0 && (own & kNamedCode) != 0 ? kNamelessCode : 0);
+      }
       return needs(advice, process, traits);
     });
     if (is_needed) profile.notices.push_back({profile::notice::kUnnamedCode, advice.text});

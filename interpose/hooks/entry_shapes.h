@@ -89,6 +89,11 @@ size_t bytes_of_text(const void* text) {
   return block;
 }
 
+[[gnu::noinline]] inline void note_control(std::string_view name) {
+  if (!name.starts_with("arena.") || !(name.ends_with(".destroy") || name.ends_with(".reset"))) return;
+  if (HookScope scope{unwind::caller_frame()}) scope.advise(protocol::Advice::arena_discarded);
+}
+
 // mimalloc's visitor. An aligned block starts somewhere inside the space that it is told of.
 template <Heap kHeap>
 bool record_destroyed_block(const void* /*heap*/, const void* /*area*/, char* space, size_t bytes, void* /*unused*/) {
@@ -199,6 +204,11 @@ template <Signature kSignature>
     return run_allocation<kSignature>(original, arguments);
   } else if constexpr (kShape < Shape::tells_size) {
     return run_on_block<kSignature>(original, arguments);
+  } else if constexpr (kShape == Shape::controls) {
+    // Not as the allocator's own work: it may call the program back.
+    void* error = call_with(original, arguments);
+    if (static_cast<int>(word(error)) == 0) note_control(reinterpret_cast<const char*>(arguments[0]));
+    return error;
   } else {
     if constexpr (kShape == Shape::destroys_heap) {
       const auto visitor = reinterpret_cast<Word>(record_destroyed_block<kSignature.heap>);

@@ -37,15 +37,28 @@ int exec_list(const Call& call, const char* path, const char* first, va_list res
   return exec_path(call, path, arguments, call.function() == Function::execle ? va_arg(rest, Words) : environ);
 }
 
-// For a module that was linked with a glibc before 2.15, these two give a file with no "#!" to the shell.
-decltype(posix_spawn)* spawn_for(Function function, const void* caller) {
-  auto* current = real<decltype(posix_spawn)>(function);
-  platform::Module module;
-  const bool is_libcs = inherited.libc.contains(reinterpret_cast<uintptr_t>(current));
-  void* older = is_libcs && platform::find_module(reinterpret_cast<uintptr_t>(caller), module)
-                    ? platform::older_function(module, inherited.libc, protocol::info(function).name, "GLIBC_2.2.5")
-                    : nullptr;
-  return older != nullptr ? reinterpret_cast<decltype(current)>(older) : current;
+// Whether the caller was linked with a glibc before 2.15. After a tail call, the return address is in another module.
+bool asks_for_old_spawn(const char* name, uintptr_t return_address) {
+  constexpr std::string_view kOldVersion = "GLIBC_2.2.5";
+  platform::Module caller;
+  const char* version =
+      platform::find_module(return_address, caller) ? platform::imported_version(caller, name) : nullptr;
+  if (version != nullptr) return version == kOldVersion;
+  return platform::any_module([&](const platform::Module& module) {
+    version = platform::imported_version(module, name);
+    return version != nullptr && version == kOldVersion;
+  });
+}
+
+// Their older versions give a file with no "#!" to the shell.
+[[gnu::always_inline]] inline auto spawn_of_callers_version(Function function) {
+  return [function, caller = reinterpret_cast<uintptr_t>(__builtin_return_address(0))](auto... arguments) {
+    const int error = real<decltype(posix_spawn)>(function)(arguments...);
+    const char* name = protocol::info(function).name;
+    void* older =
+        error == ENOEXEC && asks_for_old_spawn(name, caller) ? platform::older_function(inherited.libc, name) : nullptr;
+    return older != nullptr ? reinterpret_cast<decltype(posix_spawn)*>(older)(arguments...) : error;
+  };
 }
 
 // system and popen give the shell the process's own environment, which another thread may be reading. If the program
@@ -126,14 +139,14 @@ TRACELENS_EXPORT int execveat(int folder, const char* path, Words arguments, Wor
 
 TRACELENS_EXPORT int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,
                                  const posix_spawnattr_t* attributes, Words arguments, Words entries) {
-  return spawn_with(spawn_for(Function::posix_spawn, __builtin_return_address(0)), Function::posix_spawn, pid, path,
-                    actions, attributes, arguments, entries);
+  return spawn_with(spawn_of_callers_version(Function::posix_spawn), Function::posix_spawn, pid, path, actions,
+                    attributes, arguments, entries);
 }
 
 TRACELENS_EXPORT int posix_spawnp(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,
                                   const posix_spawnattr_t* attributes, Words arguments, Words entries) {
-  return spawn_with(spawn_for(Function::posix_spawnp, __builtin_return_address(0)), Function::posix_spawnp, pid, file,
-                    actions, attributes, arguments, entries);
+  return spawn_with(spawn_of_callers_version(Function::posix_spawnp), Function::posix_spawnp, pid, file, actions,
+                    attributes, arguments, entries);
 }
 
 TRACELENS_EXPORT int system(const char* command) {

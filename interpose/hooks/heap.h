@@ -52,11 +52,9 @@ template <class Call>
 // What a new block holds: whatever was there before, or what the allocator has put in it.
 enum class Content : bool { stale, defined };
 
-// Only glibc is sure to know the slack of an aligned block. tcmalloc's debug build overstates it, and jemalloc leaves
-// pvalloc to libc. Such a block is cleared like one of a heap whose slack is unknown.
+// A block whose size the allocator does not know is cleared like one of a heap whose slack is unknown.
 [[gnu::always_inline]] inline Heap heap_for_clearing(Function function, Heap heap) {
-  const bool is_ordinary = function == Function::malloc || function == Function::mallocx;
-  return is_ordinary || !inherited.allocator_is_foreign ? heap : Heap::other;
+  return function == Function::malloc || !inherited.allocator_is_foreign || knows_slack(function) ? heap : Heap::other;
 }
 
 // For a block that skip_allocation() did not skip.

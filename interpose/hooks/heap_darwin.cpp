@@ -107,6 +107,7 @@ TRACELENS_WITH_OPTIONS(TRACELENS_ROW)
 
 // There is no leak scan here.
 void clear_stale_addresses(void* /*block*/, size_t /*from*/, size_t /*to*/, Heap /*heap*/) {}
+bool knows_slack(Function /*function*/) { return false; }
 size_t bytes_kept_by_realloc(void* /*block*/) { return SIZE_MAX; }
 
 // The table has reached every binding. What is left to do at this point of the start is of another kind.

@@ -24,7 +24,8 @@ template <class Exec>
 int exec(Call call, const Program& program, Words arguments, Words entries, Exec real_exec) {
   if (!can_record_here()) return real_exec(entries);
   const ChildEnvironment environment(entries, program);
-  const pid_t pid = platform::process_id();
+  // A vfork child writes to its parent's ring, where its pid in another namespace would name another process.
+  const pid_t pid = is_vfork_child() && platform::is_parent_in_other_namespace() ? 0 : platform::process_id();
   report_launch(call, pid, launch_time(), program.path, arguments);
   call.may_not_return();
   const ExecUnderWay under_way;
@@ -34,8 +35,9 @@ int exec(Call call, const Program& program, Words arguments, Words entries, Exec
   return call.returned(result);
 }
 
-[[gnu::always_inline]] inline int spawn_with(decltype(posix_spawn)* real_spawn, Function function, pid_t* pid,
-                                             const char* path, const posix_spawn_file_actions_t* actions,
+template <class Spawn>
+[[gnu::always_inline]] inline int spawn_with(Spawn real_spawn, Function function, pid_t* pid, const char* path,
+                                             const posix_spawn_file_actions_t* actions,
                                              const posix_spawnattr_t* attributes, Words arguments, Words entries) {
   Call call(function, path);
   const ChildEnvironment environment(entries, {path, function == Function::posix_spawnp});

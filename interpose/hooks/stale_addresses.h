@@ -4,6 +4,7 @@
 #pragma once
 
 #include "interpose/link/state.h"
+#include "interpose/protocol/functions.h"
 
 namespace tracelens {
 
@@ -12,6 +13,9 @@ void start_clearing_stale_addresses();
 
 // Between two offsets into the block, once it has been recorded.
 void clear_stale_addresses(void* block, size_t from, size_t to, Heap heap = Heap::libc);
+
+// Whether an allocator other than glibc's tells the true usable size of a block from this function.
+bool knows_slack(protocol::Function function);
 
 // The usable size of a live block. SIZE_MAX if that is unknown, or of no interest.
 size_t bytes_kept_by_realloc(void* block);

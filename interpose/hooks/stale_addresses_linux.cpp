@@ -1,6 +1,7 @@
 #include "interpose/hooks/stale_addresses.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "interpose/hooks/heap.h"
 #include "interpose/hooks/real.h"
@@ -22,6 +23,7 @@ constexpr size_t kAlwaysSearched = 1024;
 constinit std::atomic<uintptr_t> lowest_address = kAddressLimit;
 size_t (*usable_size)(void*);
 bool is_enabled = false;
+bool is_debugging_allocator = false;
 // Asking tcmalloc for a size starts its initialisation, which may be what is allocating. Its constructors run before
 // ours.
 bool may_ask_allocator = false;
@@ -76,6 +78,9 @@ bool clear_resident_pages(char* start, char* end, uintptr_t lowest) {
 // False if it was not searched.
 bool clear_large_range(char* start, size_t bytes, uintptr_t lowest) {
   constexpr size_t kSmallestPage = 4096;
+  // Only asking which pages are resident takes a millisecond for each GiB.
+  constexpr size_t kLargestSearched = size_t{16} << 30;
+  if (bytes > kLargestSearched && !inherited.settings.clears_every_block) return false;
   if (bytes > kAlwaysSearched && !clearing_allowance::is_left()) return false;
   // The pages at the ends are shared with other blocks or their headers.
   const size_t before_page = -reinterpret_cast<uintptr_t>(start) % kSmallestPage;
@@ -147,6 +152,7 @@ void start_clearing_stale_addresses() {
   is_enabled = inherited.settings.sample_bytes == 0 && !inherited.heap_is_hidden && inherited.settings.scans_at_exit;
   masks = Masks::no;
   searches = 0;
+  is_debugging_allocator = is_enabled && strstr(inherited.allocator.path, "_debug.so") != nullptr;
   // _Fork came with 2.34. A lookup that fails would leave a message for the program's dlerror.
   if (!inherited.allocator_is_foreign && platform::redirect_definition(inherited.libc, "_Fork", nullptr) == nullptr) {
     if (void* hook = platform::next_definition("__malloc_hook")) malloc_hook = static_cast<void* const*>(hook);
@@ -170,6 +176,13 @@ void clear_stale_addresses(void* block, size_t from, size_t to, Heap heap) {
     }
   }
   if (is_enabled) clear_any_range(block, from, to, heap);
+}
+
+// jemalloc leaves pvalloc to libc. tcmalloc's debug build overstates the slack of aligned blocks.
+bool knows_slack(Function function) {
+  const auto provider = reinterpret_cast<uintptr_t>(real_functions[protocol::index(function)]);
+  const bool is_libcs_too = function >= Function::posix_memalign && function <= Function::pvalloc;
+  return !is_debugging_allocator && (!is_libcs_too || inherited.allocator.contains(provider));
 }
 
 size_t bytes_kept_by_realloc(void* block) { return usable_size != nullptr ? usable_size(block) : SIZE_MAX; }

@@ -46,15 +46,17 @@ bool has_own_allocator() {
 
 bool has_untraced_allocator() { return has_own_allocator() && !is_executable_patched(); }
 
-// Those of its tools that have a library replace every malloc, and would report our doings as the program's.
-bool is_under_valgrind() {
-  static bool found = false;
-  platform::for_each_module([](const platform::Module& module) {
+bool is_loaded(std::string_view prefix, std::string_view except = "/") {
+  return platform::any_module([&](const platform::Module& module) {
     const std::string_view name = base_name(module.path);
-    found |= name.starts_with("vgpreload_") && !name.starts_with("vgpreload_core");
+    return name.starts_with(prefix) && !name.starts_with(except);
   });
-  return found;
 }
+
+constexpr char kValgrindsCore[] = "vgpreload_core";
+
+// The tools with a library of their own, such as memcheck, replace every malloc and would report our doings.
+bool does_valgrind_own_heap() { return is_loaded("vgpreload_", kValgrindsCore); }
 
 bool has_sanitizer() {
   for (const char* marker : {"__asan_init", "__tsan_init", "__msan_init", "__lsan_init"}) {
@@ -74,7 +76,7 @@ void study_allocator() {
       inherited.allocator.start != inherited.libc.start || inherited.allocator.start == inherited.loader.start;
   inherited.allocator_reaches_hooks = inherited.allocator_is_foreign;
 
-  inherited.heap_is_hidden = has_sanitizer() || is_under_valgrind();
+  inherited.heap_is_hidden = has_sanitizer() || does_valgrind_own_heap();
 }
 
 // Nothing tells the size of a fiber that is not makecontext's.
@@ -117,7 +119,7 @@ __attribute__((constructor)) void on_load() {
   if (!has_started && platform::is_behind_libc()) return;
   start(Moment::may_allocate);
   const platform::ErrnoKeeper keeper;
-  if (inherited.heap_is_hidden && !is_under_valgrind()) introduce_process();
+  if (inherited.heap_is_hidden && !does_valgrind_own_heap()) introduce_process();
   publish_session();
 }
 
@@ -125,6 +127,8 @@ __attribute__((constructor)) void on_load() {
 
 void study_process() {
   study_allocator();
+  // A sanitizer that is still starting cannot compare texts.
+  if (!inherited.heap_is_hidden && is_loaded(kValgrindsCore)) platform::avoid_invalid_calls();
   unwind::code_lookup = {find_code,        rule_without_table,   call_on_spare_stack, note_other_stack, map_own_memory,
                          unmap_own_memory, find_unindexed_entry, note_stack_start,    note_null_return};
   inherited.runtime = {dotnet::module_seen,   dotnet::thread_started, dotnet::rule_for_generated_code,

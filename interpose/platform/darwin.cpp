@@ -90,6 +90,10 @@ bool is_on_signal_stack() {
   return sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) != 0;
 }
 
+bool is_parent_in_other_namespace() { return false; }
+
+void avoid_invalid_calls() {}
+
 bool can_read_file(const char* path) { return access(path, R_OK) == 0; }
 
 void path_of_descriptor(int descriptor, char* path, size_t capacity) {

@@ -24,6 +24,7 @@ extern "C" __attribute__((weak, visibility("default"))) void* __libc_stack_end; 
 namespace tracelens::platform {
 namespace {
 
+bool avoids_invalid_calls = false;
 constinit std::atomic<bool> are_new_mappings_locked = false;
 
 char** first_environment() {
@@ -86,6 +87,8 @@ void* next_definition(const char* name) {
 int process_id() { return static_cast<int>(system_call(SYS_getpid)); }
 int thread_id() { return static_cast<int>(system_call(SYS_gettid)); }
 bool thread_is_alive(int tid) { return system_call(SYS_tkill, tid, 0) == 0 || errno != ESRCH; }
+
+bool is_parent_in_other_namespace() { return system_call(SYS_getppid) == 0; }
 
 bool may_vfork() {
 #ifdef SYS_vfork
@@ -172,12 +175,16 @@ bool find_resident_pages(uintptr_t page_start, size_t bytes, unsigned char* flag
 
 void keep_new_mappings_unlocked() { are_new_mappings_locked = true; }
 
+void avoid_invalid_calls() { avoids_invalid_calls = true; }
+
 bool is_readable(uintptr_t address) {
   address &= ~uintptr_t{7};
   if (address == 0) return false;
   // The kernel copies the mask in before it looks at the operation, which is not a valid one.
   long error =
-      -protocol::make_system_call(protocol::describe_call(SYS_rt_sigprocmask, -1, address, nullptr, kMaskBytes));
+      avoids_invalid_calls
+          ? protocol::kRefusedCall
+          : -protocol::make_system_call(protocol::describe_call(SYS_rt_sigprocmask, -1, address, nullptr, kMaskBytes));
   if (error != protocol::kRefusedCall) return error == EINVAL;
   // Likewise the timeout of a wait that ends at once, as the word does not have the expected value.
   static const uint32_t kZero = 0;

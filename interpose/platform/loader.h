@@ -20,7 +20,16 @@ struct Module {
 
 // Takes no lock where the loader offers a way without one.
 bool find_module(uintptr_t address, Module& module);
-void for_each_module(void (*visit)(const Module&));
+// Stops at the first module that passes the test.
+bool any_module(bool (*test)(const Module&, void* data), void* data);
+template <class Test>
+bool any_module(Test test) {
+  return any_module([](const Module& module, void* data) { return (*static_cast<Test*>(data))(module); }, &test);
+}
+template <class Visit>
+void for_each_module(Visit visit) {
+  any_module([&](const Module& module) { return visit(module), false; });
+}
 bool is_code(const Module& module, uintptr_t address);
 // Where the first gap after its code starts, or else its end.
 uintptr_t end_before_gap(const Module& module);
@@ -36,8 +45,10 @@ void* exported_function(const Module& module, const char* name);
 
 // The symbols that a module takes from others. Leaving out the strong ones saves reading their names.
 void for_each_import(const Module& module, bool only_weak, void (*visit)(const char* name));
-// The definition in `provider` that is kept for old programs, if `module` asks for the version of this name. Or null.
-void* older_function(const Module& module, const Module& provider, const char* name, const char* version);
+// The version of a symbol that a module asks for. Null if it does not import the symbol, and "" if any will do.
+const char* imported_version(const Module& module, const char* name);
+// The definition that is kept for old programs, or null.
+void* older_function(const Module& module, const char* name);
 // Binds one module's references to a symbol anew.
 void rebind_import(const Module& module, const char* name, const void* to);
 

@@ -79,10 +79,11 @@ bool find_module(uintptr_t address, Module& module) {
   return false;
 }
 
-void for_each_module(void (*visit)(const Module&)) {
+bool any_module(bool (*test)(const Module&, void* data), void* data) {
   for (const Image& image : known_images()) {
-    if (image.is_loaded) visit(image.module);
+    if (image.is_loaded && test(image.module, data)) return true;
   }
+  return false;
 }
 
 bool is_code(const Module& /*module*/, uintptr_t /*address*/) { return true; }

@@ -100,11 +100,10 @@ bool find_module(uintptr_t address, Module& module) {
   return true;
 }
 
-void for_each_module(void (*visit)(const Module&)) {
-  iterate([&](const dl_phdr_info& info) {
+bool any_module(bool (*test)(const Module&, void* data), void* data) {
+  return iterate([&](const dl_phdr_info& info) {
     Module module = describe(info);
-    if (find_object == nullptr || find_module(module.start, module)) visit(module);
-    return false;
+    return (find_object == nullptr || find_module(module.start, module)) && test(module, data);
   });
 }
 

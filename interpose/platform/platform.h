@@ -48,6 +48,7 @@ int process_id();
 int thread_id();
 // Whether a child that shares our memory could exist, for when process_id() cannot tell.
 bool may_vfork();
+bool is_parent_in_other_namespace();
 uintptr_t thread_descriptor();  // pthread_self()
 // False in a child of clone() that was given other thread-local storage than libc's. It does not touch errno.
 bool has_thread_storage();
@@ -81,6 +82,8 @@ bool is_readable(uintptr_t address);
 uintptr_t stack_top_above(uintptr_t sp);
 bool is_on_signal_stack();
 
+// valgrind prints a warning for the usual way to find that out.
+void avoid_invalid_calls();
 // False for null, and where a sandbox forbids the test.
 inline bool is_unmapped(const void* pointer) {
   static const uint64_t kMapped = 0;

@@ -120,7 +120,18 @@ void for_each_reference(const Module& module, Visit visit) {
 std::span<const ElfW(Sym)> leading_symbols(const DynamicSection& dynamic) {
   // The second word of either table counts symbols: those that come before the defined ones, or all.
   const auto* hashes = dynamic.table<const uint32_t>(dynamic.value(DT_GNU_HASH) != 0 ? DT_GNU_HASH : DT_HASH);
-  return {dynamic.table<const ElfW(Sym)>(DT_SYMTAB), hashes != nullptr ? hashes[1] : 0};
+  const auto* symbols = dynamic.table<const ElfW(Sym)>(DT_SYMTAB);
+  size_t count = hashes != nullptr ? hashes[1] : 0;
+  // GNU ld writes 1 for a module that defines nothing. Only the relocations tell then.
+  if (count == 1) {
+    for (const auto& [table, bytes] : {std::pair{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}}) {
+      for (const auto& entry :
+           std::span(dynamic.table<const ElfW(Rela)>(table), dynamic.value(bytes) / sizeof(ElfW(Rela)))) {
+        count = std::max<size_t>(count, ELF64_R_SYM(entry.r_info) + 1);
+      }
+    }
+  }
+  return {symbols, count};
 }
 
 // The name of the version that a module asks for by this number, or "".
@@ -200,9 +211,7 @@ void redirect_references(const Module& module, std::span<const Redirection> redi
 }
 
 void redirect_references(const Redirection* redirections, size_t count) {
-  static std::span<const Redirection> wanted;
-  wanted = {redirections, count};
-  for_each_module([](const Module& module) { redirect_references(module, wanted); });
+  for_each_module([&](const Module& module) { redirect_references(module, {redirections, count}); });
 }
 
 void overwrite_word(const Module& module, uintptr_t* word, uintptr_t value) { overwrite(module, word, value); }
@@ -230,21 +239,22 @@ void for_each_import(const Module& module, bool only_weak, void (*visit)(const c
   }
 }
 
-void* older_function(const Module& module, const Module& provider, const char* name, const char* version) {
+const char* imported_version(const Module& module, const char* name) {
   const DynamicSection dynamic(module);
   const auto* versions = dynamic.table<const ElfW(Versym)>(DT_VERSYM);
   const auto symbols = leading_symbols(dynamic);
   const auto import = std::ranges::find_if(symbols, [&](const ElfW(Sym) & symbol) {
-    return strcmp(dynamic.table<const char>(DT_STRTAB) + symbol.st_name, name) == 0;
+    return symbol.st_shndx == SHN_UNDEF && strcmp(dynamic.table<const char>(DT_STRTAB) + symbol.st_name, name) == 0;
   });
-  if (versions == nullptr || import == symbols.end() ||
-      strcmp(needed_version(dynamic, versions[import - symbols.begin()]), version) != 0) {
-    return nullptr;
-  }
-  const ElfW(Sym)* older = find_definition(provider, name, [](const ElfW(Sym)& /*symbol*/, ElfW(Versym) number) {
+  if (import == symbols.end()) return nullptr;
+  return versions != nullptr ? needed_version(dynamic, versions[import - symbols.begin()]) : "";
+}
+
+void* older_function(const Module& module, const char* name) {
+  const ElfW(Sym)* older = find_definition(module, name, [](const ElfW(Sym)& /*symbol*/, ElfW(Versym) number) {
     return (number & kOnlyForOldPrograms) != 0;
   });
-  return older != nullptr ? reinterpret_cast<void*>(provider.bias + older->st_value) : nullptr;
+  return older != nullptr ? reinterpret_cast<void*>(module.bias + older->st_value) : nullptr;
 }
 
 uintptr_t* call_slot(const Module& module, const char* name) {

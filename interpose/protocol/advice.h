@@ -16,6 +16,7 @@ enum class Advice : uint8_t {
   not_cleared,  // A new block was not searched for stale addresses: its address with all bits flipped, so that no copy
                 // is left to hide its leak, and its length.
   patched,      // The start of a module whose linked-in allocator is hooked.
+  arena_discarded,  // jemalloc has dropped all blocks of an arena, and does not tell which.
 };
 
 }  // namespace tracelens::protocol

@@ -23,6 +23,7 @@ enum class Shape : uint8_t {
   tells_size,
   keeps_records,  // What it allocates and frees is the allocator's own.
   destroys_heap,
+  controls,  // Like mallctl.
   not_hooked,
 };
 
@@ -114,6 +115,7 @@ inline constexpr Entry kEntries[] = {
     {"calloc_with_usize",                   "cnu",    calloc,          allocates},
     {"realloc_with_usize",                  "pn.u",   realloc,         moves},
     {"free_with_usize",                     "p.",     free,            frees},
+    {"mallctl",                             ".....",  free,            controls},
     {"sallocx",                             "..",     malloc,          tells_size},
     {"nallocx",                             "..",     malloc,          tells_size},
 

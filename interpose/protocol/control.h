@@ -34,7 +34,7 @@ enum class Verb : uint32_t {
   detach,
   is_paused,    // The answer is the reply's count.
   is_ending,    // Likewise. Whether a session of `attach` is taking its last look.
-  close_files,  // From a traced process that cannot unmount something.
+  close_files,  // From a traced process that finds a mount busy.
 };
 
 struct ControlRequest {

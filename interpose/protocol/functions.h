@@ -71,6 +71,7 @@
   X(prctl,               internal, "",     none) \
   X(syscall,             internal, "",     none) \
   X(mlockall,            internal, "",     none) \
+  X(mount,               internal, "",     none) \
   X(umount,              internal, "",     none) \
   X(umount2,             internal, "",     none) \
   X(sigaltstack,         internal, "",     none) \

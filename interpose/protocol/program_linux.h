@@ -53,14 +53,16 @@ inline ProgramKind kind_of_elf(int file, const Elf64_Ehdr& header, const char* p
   return is_loader ? kind_of_loader(path) : ProgramKind::statically_linked;
 }
 
-// A descriptor that the process has for this file, or -1. Descriptors are handed out from the lowest.
+// A descriptor through which the process can read this file, or -1. A server may have too many to look at all.
 inline int find_descriptor(const struct stat& wanted) {
-  constexpr int kLongestGap = 64;
-  for (int number = 0, end = kLongestGap; number < end; ++number) {
+  constexpr int kSearched = 256;
+  for (int number = 0; number < kSearched; ++number) {
     struct stat status {};
-    if (system_call(SYS_fstat, number, &status) != 0) continue;
-    if (status.st_ino == wanted.st_ino && status.st_dev == wanted.st_dev) return number;
-    end = number + kLongestGap;
+    char byte = 0;
+    if (system_call(SYS_fstat, number, &status) == 0 && status.st_ino == wanted.st_ino &&
+        status.st_dev == wanted.st_dev && system_call(SYS_pread64, number, &byte, 1, 0L) == 1) {
+      return number;
+    }
   }
   return -1;
 }

@@ -75,7 +75,7 @@ def test_tcmalloc(tmp_path, source, flags):
 def test_tcmalloc_with_its_profiler(tmp_path):
     """It reads /proc/self/maps and the bounds of its own sections, as a check of the program's code might."""
     command = workload("workload.c", archive("libtcmalloc.a"), "-lunwind", *LIBRARIES)
-    assert heap(only_process(unchanged(tmp_path, command)), "loses_list") == blocks(70, 48, kept=70)
+    check_like_glibc(tmp_path, "workload.c", command)
 
 
 def test_every_function_of_tcmalloc(tmp_path):
@@ -162,3 +162,12 @@ def test_a_forked_child(tmp_path, flags):
     _, child = sound(unchanged(tmp_path, workload("forks.c", jemalloc(), *LIBRARIES, *flags)).report())["processes"]
     figures = figures_by_caller(child, ["keeps", "loses"])
     assert [(each["unfreed_bytes"], each["leaked_bytes"]) for each in figures.values()] == [(100, 0), (200, 200)]
+
+
+@pytest.mark.parametrize("command, status", [("purge", 0), ("reset", 2), ("destroy", 2)])
+@pytest.mark.parametrize("way", ["shared", "hidden"])
+def test_the_blocks_of_a_discarded_arena_are_not_called_leaked(tmp_path, way, command, status):
+    flags = ["-ljemalloc"] if way == "shared" else [jemalloc(), *LIBRARIES, HIDDEN]
+    traced = unchanged(tmp_path, [*workload("arenas.c", *flags), command])
+    assert traced.result.returncode == 0
+    assert tracelens("check", traced.profile, "--max-leaked", "0").returncode == status

@@ -200,11 +200,14 @@ def test_a_daemon_that_outlives_the_program_is_told_of(tmp_path):
     assert any("its children went on" in warning for warning in attach.figures["warnings"])
 
 
-def test_a_title_gives_the_programs_name(tmp_path):
-    script = "$| = 1; $0 = 'shop: worker of /etc/shop.conf'; print qq(ready\\n); <STDIN>"
+@pytest.mark.parametrize("title, command", [
+    ("shop: worker of /etc/shop.conf", ["shop", "worker", "of", "/etc/shop.conf"]),
+    ("shop: worker", ["shop", "worker"]), ("shop", ["shop"])])
+def test_a_title_gives_the_programs_name(tmp_path, title, command):
+    script = f"$| = 1; $0 = '{title}'; print qq(ready\\n); <STDIN>"
     with serving(["perl", "-e", script]) as program, attached(program.pid, tmp_path / "p.json") as attach:
         pass
-    assert attach.figures["processes"][0]["command"] == ["shop", "worker", "of", "/etc/shop.conf"]
+    assert attach.figures["processes"][0]["command"] == command
 
 
 def test_a_path_with_a_space_is_no_title(tmp_path):

@@ -1,7 +1,7 @@
 """A program that cannot be traced still runs, and the profile says why it is empty."""
 import pytest
 
-from support.figures import blocks, entries, final_report, heap, heap_sites
+from support.figures import blocks, entries, final_report, heap, heap_sites, process_with, unchanged
 from support.product import preload, run
 from support.zoo import program
 
@@ -61,3 +61,8 @@ def test_valgrind_reports_what_it_would_have(tmp_path):
     assert (traced.result.returncode, traced.result.stdout) == (7, "simple\n")
     assert "Warning" not in traced.result.stderr and "definitely lost: 64 bytes in 2 blocks" in traced.result.stderr
     assert "valgrind" in entries(traced.profile)[-1]["untraced"]
+
+
+def test_a_tool_of_valgrind_that_leaves_the_heap_alone_is_traced(tmp_path):
+    traced = unchanged(tmp_path, ["valgrind", "-q", "--tool=none", program("simple.c")])
+    assert heap(process_with(final_report(traced.profile), "load")) == blocks(10, 32, kept=2)

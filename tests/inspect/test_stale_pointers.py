@@ -19,7 +19,7 @@ LOST = {
     "ended_threads": 3 * 1500, "ended_threads_without_guards": 3 * 1500, "ended_threads_beside_another": 3 * 1500,
     "result_not_yet_joined": 0, "result_of_detached_thread": 100, "main_ends_holding": 70, "main_on_own_fibers": 0,
     "half_overwritten": 1 << 30, "far_past_round_address": 0, "aligned_by_hand_with_header": 0,
-    "aligned_by_hand_and_used": 0, "slack_copied_by_realloc": 77777,
+    "aligned_by_hand_and_used": 0, "slack_copied_by_realloc": 77777, "slack_of_aligned_block": 77777,
 }
 DOCKER_CAPABILITIES = ("chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service net_raw "
                        "sys_chroot mknod audit_write setfcap").split()
@@ -44,7 +44,7 @@ def test_lost_bytes(tmp_path, program, scenario):
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 @pytest.mark.parametrize("scenario", ["in_slack", "in_slack_through_realloc", "reused_small",
-                                      "slack_copied_by_realloc"])
+                                      "slack_copied_by_realloc", "slack_of_aligned_block"])
 def test_under_other_allocators(tmp_path, program, scenario, allocator):
     assert leaked(run(tmp_path, [program, scenario], env={"LD_PRELOAD": allocator})) == {LOST[scenario]}
 

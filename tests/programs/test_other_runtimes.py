@@ -30,6 +30,7 @@ def first_site(traced):
 def test_java(tmp_path):
     assert execute(["javac", "-d", tmp_path, ROOT / "tests/programs/inputs/Shop.java"]).returncode == 0
     assert advised_flags(trace(tmp_path, ["java", "Shop"])) == JAVA_FLAGS
+    assert advised_flags(trace(tmp_path, ["java", "-Xbatch", *JAVA_FLAGS[1:], "Shop"])) == JAVA_FLAGS
     # -Xbatch, so that the method is compiled by the same call on any machine.
     traced = trace(tmp_path, ["java", "-Xbatch", *JAVA_FLAGS, "Shop"])
     assert advised_flags(traced) == []

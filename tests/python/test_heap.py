@@ -105,6 +105,12 @@ def test_a_clean_script_passes_check(tmp_path, version, ending):
     trace(tmp_path, version, [PROGRAMS / "clean.py", ending], "--check")
 
 
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_helpers_that_end_after_the_script_are_checked_too(tmp_path, method):
+    traced = trace(tmp_path, "debian", [PROGRAMS / "with_helpers.py", method], "--check")
+    assert traced.report("--top", "1")["complete"]
+
+
 def leaked_blocks(process, caller):
     return sum(site["leaked_blocks"] for site in heap_sites(process, caller))
 

@@ -19,7 +19,7 @@ static void spawn(char* path) {
 
 static void spawn_while_locked(char* path) {
   struct flock lock = {.l_type = F_RDLCK};
-  const int file = open(path, O_RDONLY);
+  const int file = dup2(open(path, O_RDONLY), 255);
   CHECK(fcntl(file, F_SETLK, &lock) == 0);
   spawn(path);
   // This kind of lock has another owner than the process, and so sees that one's.
@@ -48,6 +48,8 @@ int main(int count, char** words) {
   CHECK(count == 3);
   if (is(words[1], "locked")) {
     spawn_while_locked(words[2]);
+  } else if (is(words[1], "by-path-descriptor")) {
+    CHECK(fexecve(open(words[2], O_PATH), words + 2, environ) == 0);
   } else if (is(words[1], "bad-environment")) {
     char** volatile nowhere = (char**)8;
     CHECK(execve(words[2], words + 2, nowhere) == -1 && errno == EFAULT);

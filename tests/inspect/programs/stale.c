@@ -57,6 +57,13 @@ static void slack_copied_by_realloc(void) {
   kept[0] = realloc(block, 2000);
 }
 
+static void slack_of_aligned_block(void) {
+  free_holder(48, 77777);
+  void* block = NULL;
+  CHECK(posix_memalign(&block, 16, 33) == 0);
+  kept[0] = realloc(block, 2000);
+}
+
 static void aligned_blocks(void) {
   kept[0] = pvalloc(100);
   for (size_t round = 0; round < 100000; ++round) {
@@ -345,5 +352,6 @@ MAIN(SCENARIO(beside_random_data), SCENARIO(tagged_in_large_heap), SCENARIO(reus
      SCENARIO(ended_threads_beside_another), SCENARIO(result_not_yet_joined), SCENARIO(result_of_detached_thread),
      SCENARIO(main_ends_holding), SCENARIO(main_on_own_fibers), SCENARIO(at_start_of_mapping),
      SCENARIO(every_word_of_small_blocks), SCENARIO(drops_root), SCENARIO(aligned_blocks),
-     SCENARIO(slack_copied_by_realloc), SCENARIO(half_overwritten), SCENARIO(far_past_round_address),
-     SCENARIO(aligned_by_hand_with_header), SCENARIO(aligned_by_hand_and_used), SCENARIO(across_round_address))
+     SCENARIO(slack_of_aligned_block), SCENARIO(slack_copied_by_realloc), SCENARIO(half_overwritten),
+     SCENARIO(far_past_round_address), SCENARIO(aligned_by_hand_with_header), SCENARIO(aligned_by_hand_and_used),
+     SCENARIO(across_round_address))

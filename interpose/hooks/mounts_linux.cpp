@@ -15,22 +15,28 @@ bool have_collector_close_files() {
          platform::ask_collector(inherited.collector, {.verb = protocol::Verb::close_files}) == 0;
 }
 
-template <class Unmount>
-int unmount_with(Unmount unmount) {
+template <class Change>
+int retry_if_busy(Change change) {
   const int saved_errno = errno;
-  const int result = unmount();
+  const int result = change();
   if (result == 0 || errno != EBUSY || !have_collector_close_files()) return result;
   errno = saved_errno;
-  return unmount();
+  return change();
 }
 
 }  // namespace
 }  // namespace tracelens
 
+// A deleted file that is open keeps a file system from becoming read-only.
+TRACELENS_EXPORT int mount(const char* source, const char* path, const char* type, unsigned long flags,
+                           const void* data) {
+  return tracelens::retry_if_busy([=] { return TRACELENS_REAL(mount)(source, path, type, flags, data); });
+}
+
 TRACELENS_EXPORT int umount(const char* path) {
-  return tracelens::unmount_with([=] { return TRACELENS_REAL(umount)(path); });
+  return tracelens::retry_if_busy([=] { return TRACELENS_REAL(umount)(path); });
 }
 
 TRACELENS_EXPORT int umount2(const char* path, int flags) {
-  return tracelens::unmount_with([=] { return TRACELENS_REAL(umount2)(path, flags); });
+  return tracelens::retry_if_busy([=] { return TRACELENS_REAL(umount2)(path, flags); });
 }
