@@ -41,7 +41,7 @@ constexpr SystemCall kProbes[] = {
     {SYS_faccessat, {kNone}}, {SYS_readlinkat, {kNone}}, {SYS_getcwd}, {SYS_fstat, {kNone}}, {SYS_newfstatat, {kNone}},
     {SYS_pread64, {kNone}}, {SYS_mkdirat, {kNone}}, {SYS_setsid}, {SYS_dup3, {kNone, kNone}}, {kCloseRange, {kNone}},
     {SYS_mprotect, {1, 0, kReadWrite | PROT_EXEC}}, {SYS_renameat, {kNone, 0, kNone}}, {SYS_unlinkat, {kNone}},
-    {SYS_fcntl, {kNone, F_GETPIPE_SZ}}, {SYS_getppid},
+    {SYS_fcntl, {kNone, F_GETPIPE_SZ}}, {SYS_fcntl, {kNone, F_OFD_GETLK}}, {SYS_fcntl, {kNone, F_SETFD}}, {SYS_getppid},
 #if defined(__x86_64__)
     {SYS_readlink}, {SYS_arch_prctl, {kGetThreadPointer}},
 #endif

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "interpose/protocol/system_call_linux.h"
@@ -53,10 +54,12 @@ inline ProgramKind kind_of_elf(int file, const Elf64_Ehdr& header, const char* p
   return is_loader ? kind_of_loader(path) : ProgramKind::statically_linked;
 }
 
-// A descriptor through which the process can read this file, or -1. A server may have too many to look at all.
+// A server may have too many descriptors to look at all.
+inline constinit std::atomic<int> searched_descriptors = 256;
+
+// A descriptor through which the process can read this file, or -1.
 inline int find_descriptor(const struct stat& wanted) {
-  constexpr int kSearched = 256;
-  for (int number = 0; number < kSearched; ++number) {
+  for (int number = 0; number < searched_descriptors; ++number) {
     struct stat status {};
     char byte = 0;
     if (system_call(SYS_fstat, number, &status) == 0 && status.st_ino == wanted.st_ino &&
@@ -67,12 +70,24 @@ inline int find_descriptor(const struct stat& wanted) {
   return -1;
 }
 
+// Closing any descriptor of a file drops the process's locks on it. So does an exec, unless the flag is cleared.
+inline void close_unless_locked(int file) {
+  struct flock lock {};
+  lock.l_type = F_WRLCK;
+  if (system_call(SYS_fcntl, file, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK ||
+      lock.l_pid != system_call(SYS_getpid)) {
+    system_call(SYS_close, file);
+    return;
+  }
+  system_call(SYS_fcntl, file, F_SETFD, 0);
+  if (file >= searched_descriptors) searched_descriptors = file + 1;
+}
+
 // By system calls, which no hook sees and no cancellation interrupts.
 inline ProgramKind kind_of_program(int folder, const char* path, int depth = 0) {
   struct stat status {};
   if (system_call(SYS_newfstatat, folder, path, &status, 0) != 0 || !S_ISREG(status.st_mode))
     return ProgramKind::unknown;
-  // Closing a descriptor of our own would drop the process's locks on the file.
   const int borrowed = find_descriptor(status);
   const auto file = borrowed >= 0
                         ? borrowed
@@ -84,7 +99,7 @@ inline ProgramKind kind_of_program(int folder, const char* path, int depth = 0) 
   memcpy(&header, text, sizeof header);
   const bool is_elf = memcmp(text, ELFMAG, SELFMAG) == 0;
   const ProgramKind kind = is_elf ? kind_of_elf(file, header, path) : ProgramKind::unknown;
-  if (file != borrowed) system_call(SYS_close, file);
+  if (file != borrowed) close_unless_locked(file);
   const char* interpreter = script_interpreter(text);
   return interpreter != nullptr && depth < kMaxInterpreters ? kind_of_program(AT_FDCWD, interpreter, depth + 1) : kind;
 }

@@ -11,8 +11,9 @@ from support.zoo import is_glibc, library, preloading, program, unshare
 NO_LANDLOCK = 77
 
 
-def test_a_lock_on_the_programs_file_is_kept(tmp_path):
-    traced = unchanged(tmp_path, [program("launcher.c"), "locked", shutil.copy(program("simple.c"), tmp_path)])
+@pytest.mark.parametrize("way", ["locked", "locked-through-high-descriptor"])
+def test_a_lock_on_the_programs_file_is_kept(tmp_path, way):
+    traced = unchanged(tmp_path, [program("launcher.c"), way, shutil.copy(program("simple.c"), tmp_path)])
     assert heap(process_with(traced.report(), "load")) == blocks(10, 32, kept=2)
 
 

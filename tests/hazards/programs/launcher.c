@@ -17,11 +17,13 @@ static void spawn(char* path) {
   await_exit(child, 0);
 }
 
-static void spawn_while_locked(char* path) {
+static void spawn_while_locked(char* path, int number) {
   struct flock lock = {.l_type = F_RDLCK};
-  const int file = dup2(open(path, O_RDONLY), 255);
-  CHECK(fcntl(file, F_SETLK, &lock) == 0);
+  const int first = open(path, O_RDONLY);
+  const int file = dup2(first, number);
+  CHECK(close(first) == 0 && fcntl(file, F_SETLK, &lock) == 0);
   spawn(path);
+  CHECK(number > 255 || dup(file) == first);
   // This kind of lock has another owner than the process, and so sees that one's.
   lock.l_type = F_WRLCK;
   CHECK(fcntl(file, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_RDLCK);
@@ -47,7 +49,9 @@ static int enter_landlock(void) {
 int main(int count, char** words) {
   CHECK(count == 3);
   if (is(words[1], "locked")) {
-    spawn_while_locked(words[2]);
+    spawn_while_locked(words[2], 255);
+  } else if (is(words[1], "locked-through-high-descriptor")) {
+    spawn_while_locked(words[2], 1000);
   } else if (is(words[1], "by-path-descriptor")) {
     CHECK(fexecve(open(words[2], O_PATH), words + 2, environ) == 0);
   } else if (is(words[1], "bad-environment")) {
