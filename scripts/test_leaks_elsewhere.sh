@@ -56,7 +56,8 @@ try() {
       flags="--sysroot=$root -B$root/usr/lib/$triplet -L$root/usr/lib/$triplet -L$root/lib/$triplet"
       build_library "$folder" cc c++ "$flags -Wl,-rpath-link,$root/lib/$triplet"
       # The machine's C++ library and allocators need a newer glibc.
-      TEST_CC="cc $flags $(flags_to_run_on "$root")" run_tests "$folder" "and not allocator and not empty_arrays and not vector and not start_of_a_mapping"
+      TEST_CC="cc $flags $(flags_to_run_on "$root")" run_tests "$folder" \
+        "and not (allocator or jemalloc or tcmalloc or empty_arrays or vector or start_of_a_mapping)"
       ;;
     sid)
       unpack_glibc "$1" "$root"
