@@ -47,6 +47,7 @@ Check::Check(const CheckOptions& options)
       narrowing_(options.view.grouped_narrowing()) {
   options.view.listing();  // It throws for a bad option.
   if (options.junit == "-") throw UserError("--junit: name a file, as standard output is in use.");
+  if (!options.junit.empty()) refuse_if_unwritable(options.junit);
   for (const std::string& path : options.suppression_files) {
     if (!options.junit.empty()) refuse_to_overwrite(path, options.junit);
     std::ranges::move(viewer::read_suppressions(path), std::back_inserter(suppressions_));

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -88,6 +90,12 @@ int check_outcome(const Check& check, const launch::Outcome& outcome) {
   constexpr int kNoVerdict = 2;
   if (!outcome.failure.empty()) return kNoVerdict;
   try {
+    // The check would skip the descendants that it has killed, and pass.
+    if (outcome.late_signal != 0) {
+      throw UserError(
+          fmt::format("cannot check: signal {} came while the program's descendants were ending. Run it again.",
+                      outcome.late_signal));
+    }
     if (!std::filesystem::is_regular_file(outcome.path)) {
       throw UserError("cannot check: " + outcome.path + " cannot be read back. Give -o a file.");
     }
@@ -105,8 +113,10 @@ int run_program(const RunArguments& arguments) {
   if (arguments.check) setenv("TRACELENS_CLEAR_ALL", "1", 1);
   if (arguments.waits) setenv("TRACELENS_WAIT", "1", 1);
   give_test_host_time(arguments.command);
-  const launch::Outcome outcome =
-      launch::run(arguments.command, viewer::run_summary, [] { say("writing the profile..."); });
+  std::vector<std::string> later_outputs = {arguments.check_options.junit};
+  if (arguments.check_options.json) later_outputs.emplace_back("/dev/stdout");
+  const launch::Outcome outcome = launch::run(
+      arguments.command, viewer::run_summary, [] { say("writing the profile..."); }, later_outputs);
   std::fputs(outcome.summary.c_str(), stderr);
   say(outcome.failure.empty() ? "wrote " + outcome.path : outcome.failure);
   const int verdict = arguments.check ? check_outcome(check, outcome) : 0;

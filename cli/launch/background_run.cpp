@@ -56,7 +56,7 @@ BackgroundRun::BackgroundRun(const std::vector<std::string>& command, const Summ
       if (spool_) leave_terminal(input.far, spool_);
       const auto on_start = [&](int64_t pid, const std::string& session) { tell_parent(channel.far, pid, session); };
       const auto on_wait = [] {};
-      const Outcome outcome = run(command, summarize, on_wait, on_start);
+      const Outcome outcome = run(command, summarize, on_wait, {}, on_start);
       report(outcome);
       _exit(outcome.exit_status);
     } catch (const std::exception& error) {

@@ -4,29 +4,33 @@
 #include <poll.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <filesystem>
 
 namespace tracelens::launch {
 namespace {
 
 // When the program closes a pipe or a listening socket, the other side must see that. We keep only standard error, for
-// the summary. Our own descriptors are the ones that close on exec.
-void close_inherited_descriptors() {
+// the summary, and what `later_outputs` name. Our own descriptors are the ones that close on exec.
+void close_inherited_descriptors(const std::vector<std::string>& later_outputs) {
   std::vector<int> numbers = {STDIN_FILENO, STDOUT_FILENO};
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/dev/fd", ignored)) {
     numbers.push_back(std::atoi(entry.path().filename().c_str()));
   }
   for (const int number : numbers) {
-    if (number != STDERR_FILENO && fcntl(number, F_GETFD) == 0) close(number);
+    const auto is_this = [number](const std::string& path) { return is_named(number, path); };
+    if (number != STDERR_FILENO && fcntl(number, F_GETFD) == 0 && std::ranges::none_of(later_outputs, is_this))
+      close(number);
   }
 }
 
 }  // namespace
 
-Supervisor::Supervisor(pid_t program, const std::vector<std::string>& command, NotifyRelay& notifications)
+Supervisor::Supervisor(pid_t program, const std::vector<std::string>& command, NotifyRelay& notifications,
+                       const std::vector<std::string>& later_outputs)
     : program_(program), notifications_(notifications), signals_(program, command) {
-  close_inherited_descriptors();
+  close_inherited_descriptors(later_outputs);
 }
 
 Supervisor::Ending Supervisor::wait() {

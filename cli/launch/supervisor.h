@@ -10,7 +10,8 @@ namespace tracelens::launch {
 class Supervisor {
  public:
   // From here on no signal but SIGKILL ends `run`. Throws UserError.
-  Supervisor(pid_t program, const std::vector<std::string>& command, NotifyRelay& notifications);
+  Supervisor(pid_t program, const std::vector<std::string>& command, NotifyRelay& notifications,
+             const std::vector<std::string>& later_outputs);
 
   struct Ending {
     int program_status = 0;  // As from wait.

@@ -60,7 +60,7 @@ std::unordered_map<std::string, WantedName> wanted_names(const Families& familie
   for (uint16_t number = 0; number < kLinkedEntryCount; ++number) {
     const std::string name = linked_entry(number).name;
     const bool is_standard = number < std::size(allocator_entries::kStandardEntries);
-    if (is_standard || name.ends_with("allocx") || name.ends_with("_with_usize") || name == "mallctl") {
+    if (is_standard || name.ends_with("allocx") || name.ends_with("_with_usize") || name.starts_with("mallctl")) {
       for (const std::string& prefix : families.jemalloc_prefixes) wanted[prefix + name] = {number, Claim::certain};
       if (is_standard && families.defines_malloc) wanted[name] = {number, Claim::certain};
     } else if (name.starts_with("mi_")) {

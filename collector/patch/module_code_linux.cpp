@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/demangle.h"
 #include "collector/symbols/native/debug_files.h"
-#include "collector/symbols/native/demangle.h"
 
 namespace tracelens::patch {
 namespace {
@@ -103,7 +103,7 @@ std::string_view ModuleCode::name_of(uint64_t function) const {
 
 std::string ModuleCode::describe(uint64_t function) const {
   const std::string name(name_of(function));
-  return name.empty() ? fmt::format("the function at {:#x}", function) : symbols::demangle(name.c_str());
+  return name.empty() ? fmt::format("the function at {:#x}", function) : demangle(name.c_str());
 }
 
 std::optional<std::vector<Instruction>> ModuleCode::decode(uint64_t function) const {

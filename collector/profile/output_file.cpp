@@ -31,16 +31,16 @@ constexpr size_t kLongestProgramName = 100;
 std::string explain(int error) {
   switch (error) {
     case ENOENT:
-      return "no such folder. Create it, or pass another -o.";
+      return "no such folder. Create it, or name another file.";
     case EISDIR:
-      return "it is a folder. Pass -o with the name of a file.";
+      return "it is a folder. Name a file.";
     case ENXIO:
-      return "nothing reads it. Start the reader first, or pass another -o.";
+      return "nothing reads it. Start the reader first, or name another file.";
     case ENOSPC:
     case EDQUOT:
-      return describe_error(error) + ". Free some space, or pass another -o.";
+      return describe_error(error) + ". Free some space, or name another file.";
     default:
-      return describe_error(error) + ". Pass -o with a file that you can write.";
+      return describe_error(error) + ". Name a file that you can write.";
   }
 }
 
@@ -65,13 +65,6 @@ Descriptor open_stream(const std::string& path, const Descriptor& inherited) {
 
 // Where the file system has no locks, every file counts as free.
 bool lock(int descriptor) { return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
-
-bool is_named(const Descriptor& file, const std::string& path) {
-  struct stat held {};
-  struct stat named {};
-  return fstat(file.get(), &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
-         held.st_ino == named.st_ino;
-}
 
 struct Superseded {};
 
@@ -148,7 +141,7 @@ OutputFile OutputFile::claim(const std::string& pattern, int64_t pid) {
 }
 
 OutputFile::~OutputFile() {
-  if (is_placeholder_ && file_ && is_named(file_, path_)) unlink(path_.c_str());
+  if (is_placeholder_ && file_ && is_named(file_.get(), path_)) unlink(path_.c_str());
 }
 
 bool OutputFile::create(const std::string& path) {
@@ -177,7 +170,7 @@ bool OutputFile::take(const std::string& path) {
   Descriptor file(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
   if (!file && errno != ENOENT) throw_errno();
   // The owner may have put a new file there, and let go of this one.
-  if (!file || !lock(file.get()) || !is_named(file, path)) return false;
+  if (!file || !lock(file.get()) || !is_named(file.get(), path)) return false;
   // A mount point shows itself only later, when it is to be replaced.
   try {
     const TemporaryFile probe(fs::path(path).parent_path());
@@ -212,7 +205,7 @@ void OutputFile::put(const std::function<void(int descriptor)>& produce) {
     temporary.publish_over(path_);
     replaced_ = std::exchange(file_, temporary.release());
   } catch (const std::system_error& error) {
-    if (!forbids_only_replacing(error) || !is_named(file_, path_)) throw;
+    if (!forbids_only_replacing(error) || !is_named(file_.get(), path_)) throw;
     is_written_in_place_ = true;
     overwrite(file_, produce);
   }
@@ -263,10 +256,14 @@ void write_file(const std::string& path, const std::function<void(const Sink&)>&
   });
 }
 
+void refuse_if_unwritable(const std::string& path) {
+  writing(path, [&] { locate_output(path); });
+}
+
 void refuse_to_overwrite(const std::string& input, const std::string& output) {
   std::error_code missing;
   if (fs::equivalent(input, output, missing)) {
-    throw UserError(fmt::format("cannot write {}: it is the profile being read. Pass another -o.", output));
+    throw UserError(fmt::format("cannot write {}: it is being read. Name another file.", output));
   }
 }
 

@@ -59,6 +59,9 @@ std::string expand_output_pattern(const std::string& pattern, int64_t pid);
 // Writes what `produce` gives to its sink, which is buffered. The path "-" is standard output.
 void write_file(const std::string& path, const std::function<void(const Sink&)>& produce);
 
+// Throws now what `write_file` would throw later, as far as that shows without writing.
+void refuse_if_unwritable(const std::string& path);
+
 // Throws if writing `output` would destroy `input`.
 void refuse_to_overwrite(const std::string& input, const std::string& output);
 

@@ -7,7 +7,7 @@ target_link_libraries(tracelens_symbols PUBLIC tracelens_profile tracelens_proto
 set_source_files_properties(dotnet/nettrace.cpp PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  foreach(name dw elf deflate iberty lzma zstd)
+  foreach(name dw elf deflate lzma zstd)
     find_library(TRACELENS_LIB_${name} ${name} REQUIRED)
     target_link_libraries(tracelens_symbols PRIVATE ${TRACELENS_LIB_${name}})
   endforeach()

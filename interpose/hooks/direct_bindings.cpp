@@ -15,7 +15,7 @@ constexpr size_t kEntryCount = std::size(kEntries);
 
 struct Originals {
   Original* own;
-  Original* helper;  // Its twin, or mi_heap_visit_blocks.
+  Original* helper;  // What Entry::helper names.
 };
 Originals originals[kEntryCount];
 
@@ -40,7 +40,7 @@ template <size_t kNumber>
 void* hook(Word a, Word b, Word c, Word d, Word e, Word f) {
   constexpr Signature kSignature = signature_of(kEntries[kNumber], Heap::libc);
   if constexpr (kSignature.arguments == Arguments().size()) {
-    return run<kSignature>(originals[kNumber].own, nullptr, {a, b, c, d, e, f});
+    return run<kSignature>(originals[kNumber].own, originals[kNumber].helper, {a, b, c, d, e, f});
   } else {
     return shared_hook<kSignature>(a, b, c, d, e, &originals[kNumber]);
   }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "interpose/hooks/heap.h"
+#include "interpose/hooks/jemalloc_controls.h"
 #include "interpose/protocol/allocator_entries.h"
 
 namespace tracelens::entry_shapes {
@@ -87,11 +88,6 @@ size_t bytes_of_text(const void* text) {
 [[gnu::noinline]] inline void* excuse(void* block) {
   if (HookScope scope{unwind::caller_frame()}) scope.advise(protocol::Advice::ignore_block, word(block));
   return block;
-}
-
-[[gnu::noinline]] inline void note_control(std::string_view name) {
-  if (!name.starts_with("arena.") || !(name.ends_with(".destroy") || name.ends_with(".reset"))) return;
-  if (HookScope scope{unwind::caller_frame()}) scope.advise(protocol::Advice::arena_discarded);
 }
 
 // mimalloc's visitor. An aligned block starts somewhere inside the space that it is told of.
@@ -194,9 +190,9 @@ template <Signature kSignature>
   return result;
 }
 
-// `visit` is mi_heap_visit_blocks, for the entry that destroys a heap.
+// `helper` is the entry that Entry::helper names.
 template <Signature kSignature>
-[[gnu::always_inline]] inline void* run(Original* original, [[maybe_unused]] Original* visit,
+[[gnu::always_inline]] inline void* run(Original* original, [[maybe_unused]] Original* helper,
                                         const Arguments& arguments) {
   constexpr Shape kShape = kSignature.shape;
   if constexpr (kSignature.tells_size) note_use_of_slack();
@@ -205,15 +201,21 @@ template <Signature kSignature>
   } else if constexpr (kShape < Shape::tells_size) {
     return run_on_block<kSignature>(original, arguments);
   } else if constexpr (kShape == Shape::controls) {
-    // Not as the allocator's own work: it may call the program back.
-    void* error = call_with(original, arguments);
-    if (static_cast<int>(word(error)) == 0) note_control(reinterpret_cast<const char*>(arguments[0]));
-    return error;
+    return jemalloc::run_control(jemalloc::effect_of(reinterpret_cast<const char*>(arguments[0])), arguments[1],
+                                 arguments[3], kSignature.heap, [&] { return call_with(original, arguments); });
+  } else if constexpr (kShape == Shape::controls_by_number) {
+    const std::span numbers(reinterpret_cast<const size_t*>(arguments[0]), arguments[1]);
+    const jemalloc::Effect effect =
+        jemalloc::effect_of(numbers, arguments[2], arguments[4], [&](const char* name, size_t* found, size_t* count) {
+          return static_cast<int>(word(call_with(helper, {word(name), word(found), word(count)}))) == 0;
+        });
+    return jemalloc::run_control(effect, arguments[2], arguments[4], kSignature.heap,
+                                 [&] { return call_with(original, arguments); });
   } else {
     if constexpr (kShape == Shape::destroys_heap) {
       const auto visitor = reinterpret_cast<Word>(record_destroyed_block<kSignature.heap>);
-      if (visit != nullptr && arguments[0] != 0) {
-        call_allocator([&] { call_with(visit, {arguments[0], 1, visitor}); }, kSignature.heap);
+      if (helper != nullptr && arguments[0] != 0) {
+        call_allocator([&] { call_with(helper, {arguments[0], 1, visitor}); }, kSignature.heap);
       }
     }
     return call_allocator([&] { return call_with(original, arguments); }, kSignature.heap);

@@ -23,7 +23,8 @@ enum class Shape : uint8_t {
   tells_size,
   keeps_records,  // What it allocates and frees is the allocator's own.
   destroys_heap,
-  controls,  // Like mallctl.
+  controls,            // Like mallctl.
+  controls_by_number,  // Like mallctlbymib.
   not_hooked,
 };
 
@@ -37,6 +38,7 @@ struct Entry {
 
   // Another entry that its hook calls, or null.
   constexpr const char* helper() const {
+    if (shape == Shape::controls_by_number) return "mallctlnametomib";
     return shape == Shape::destroys_heap ? "mi_heap_visit_blocks" : twin[0] != '\0' ? twin : nullptr;
   }
 };
@@ -116,6 +118,8 @@ inline constexpr Entry kEntries[] = {
     {"realloc_with_usize",                  "pn.u",   realloc,         moves},
     {"free_with_usize",                     "p.",     free,            frees},
     {"mallctl",                             ".....",  free,            controls},
+    {"mallctlbymib",                        "......", free,            controls_by_number},
+    {"mallctlnametomib",                    "...",    free,            not_hooked},
     {"sallocx",                             "..",     malloc,          tells_size},
     {"nallocx",                             "..",     malloc,          tells_size},
 

@@ -1,5 +1,6 @@
 """An allocator that is linked into a module gives the figures that glibc's gives."""
 import functools
+import itertools
 import shutil
 import tempfile
 
@@ -164,10 +165,21 @@ def test_a_forked_child(tmp_path, flags):
     assert [(each["unfreed_bytes"], each["leaked_bytes"]) for each in figures.values()] == [(100, 0), (200, 200)]
 
 
+@pytest.fixture(params=itertools.product(["shared", "hidden"], ["by_name", "by_number"]), ids="-".join)
+def controls(request):
+    way, naming = request.param
+    return [*workload("controls.c", *(["-ljemalloc"] if way == "shared" else [jemalloc(), *LIBRARIES, HIDDEN])), naming]
+
+
 @pytest.mark.parametrize("command, status", [("purge", 0), ("reset", 2), ("destroy", 2)])
-@pytest.mark.parametrize("way", ["shared", "hidden"])
-def test_the_blocks_of_a_discarded_arena_are_not_called_leaked(tmp_path, way, command, status):
-    flags = ["-ljemalloc"] if way == "shared" else [jemalloc(), *LIBRARIES, HIDDEN]
-    traced = unchanged(tmp_path, [*workload("arenas.c", *flags), command])
+def test_the_blocks_of_a_discarded_arena_are_not_called_leaked(tmp_path, controls, command, status):
+    traced = unchanged(tmp_path, [*controls, command])
     assert traced.result.returncode == 0
     assert tracelens("check", traced.profile, "--max-leaked", "0").returncode == status
+
+
+@pytest.mark.parametrize("size", [40, 50000])
+def test_each_block_of_a_batch_counts_once(tmp_path, controls, size):
+    process = only_process(unchanged(tmp_path, [*controls, "batch", str(size)]))
+    assert heap(process, "control") == blocks(100, size, kept=40)
+    assert process["totals"]["leaked_bytes"] == 10 * size

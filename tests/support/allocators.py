@@ -11,7 +11,8 @@ from support.product import ROOT, execute, tracelens
 PROGRAMS = ROOT / "tests/allocators/programs"
 HIDDEN = "-Wl,--exclude-libs,ALL"
 STANDARD = "malloc calloc realloc posix_memalign aligned_alloc memalign valloc free malloc_usable_size".split()
-EXTENDED = "mallocx rallocx xallocx sallocx dallocx sdallocx nallocx mallctl malloc_conf malloc_message".split()
+EXTENDED = """mallocx rallocx xallocx sallocx dallocx sdallocx nallocx mallctl mallctlbymib mallctlnametomib malloc_conf
+              malloc_message""".split()
 
 
 def cached(name, command_for, *inputs):

@@ -110,6 +110,13 @@ def test_the_summary_names_the_root_of_a_lost_structure(tmp_path):
     assert "largest leak: 1.00 KiB (100%) from main lose.c:3" in traced.result.stderr
 
 
+def test_the_summary_counts_a_structure_from_one_line_once(tmp_path):
+    (tmp_path / "lose.c").write_text("""#include <stdlib.h>
+        int main(void) { void** root = malloc(24); *root = calloc(1, 1000); root = 0; return 0; }""")
+    traced = run(tmp_path, [compile_program(tmp_path / "lose.c", "-O0")])
+    assert "largest leak: 1.00 KiB (100%) from main lose.c:2" in traced.result.stderr
+
+
 def test_a_groups_peak_is_that_of_one_process(tmp_path):
     builder = Builder()
     for pid, caller in ((1, "left"), (2, "right")):

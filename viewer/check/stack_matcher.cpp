@@ -17,6 +17,24 @@ std::optional<size_t> earlier(std::optional<size_t> one, std::optional<size_t> o
   return one && other ? std::min(one, other) : one ? one : other;
 }
 
+const Frame& physical_frame(const Profile& profile, profile::FrameId id) {
+  while (profile[id].inlined_into != profile::FrameId::none) id = profile[id].inlined_into;
+  return profile[id];
+}
+
+// LeakSanitizer's name for a function template starts with the return type, which a profile does not have.
+bool matches_without_return_type(std::string_view pattern, const std::string& text) {
+  const std::string_view head = pattern.substr(0, std::min(pattern.find('('), pattern.find("operator")));
+  std::string_view name;
+  int depth = 0;
+  for (size_t at = 0; at < head.size(); ++at) {
+    depth += static_cast<int>(head[at] == '<') - static_cast<int>(head[at] == '>');
+    if (head[at] == ' ' && depth == 0) name = pattern.substr(at + 1);
+  }
+  const bool is_named = name.find_first_not_of("*$") != std::string_view::npos;
+  return is_named && suppression_matches(fmt::format("^{}", name), text) && short_name(text).ends_with('>');
+}
+
 }  // namespace
 
 SiteMatch StackMatcher::match(const profile::SiteKey& key, bool is_hosted) {
@@ -38,7 +56,8 @@ std::optional<size_t> StackMatcher::first_pattern_in(const std::string& text) {
   const auto [known, is_new] = first_patterns_.try_emplace(&text);
   for (size_t number = 0; is_new && number < rules_.size() && !known->second; ++number) {
     const std::string& pattern = rules_[number].pattern;
-    if (!pattern.empty() && suppression_matches(pattern, text)) known->second = number;
+    if (pattern.empty()) continue;
+    if (suppression_matches(pattern, text) || matches_without_return_type(pattern, text)) known->second = number;
   }
   return known->second;
 }
@@ -71,9 +90,17 @@ std::optional<size_t> StackMatcher::first_pattern_in(StackId stack) {
 }
 
 std::optional<size_t> StackMatcher::first_pattern_in(const profile::SiteKey& key, bool is_hosted) {
-  std::optional<size_t> first = first_pattern_in(profile_[key.function]);
-  if (!is_hosted) return earlier(first, first_pattern_in(key.stack));
-  const std::vector<profile::FrameId> frames = frames_of(profile_, key.stack);
+  // LeakSanitizer has its own operator new, so its stacks have neither the C++ library's nor the malloc beneath.
+  StackId stack = key.stack;
+  profile::StringId allocator = key.function;
+  for (; stack != StackId::empty; stack = profile_[stack].parent) {
+    const Frame& frame = physical_frame(profile_, profile_[stack].frame);
+    if (frame.origin != profile::Origin::runtime || !profile_[frame.function].starts_with("operator new")) break;
+    allocator = frame.function;
+  }
+  std::optional<size_t> first = first_pattern_in(profile_[allocator]);
+  if (!is_hosted) return earlier(first, first_pattern_in(stack));
+  const std::vector<profile::FrameId> frames = frames_of(profile_, stack);
   const auto is_native_runtime = [&](profile::FrameId id) {
     return profile_[id].origin == profile::Origin::runtime && !profile_[id].managed;
   };
@@ -96,7 +123,8 @@ std::vector<StackMatcher::Step> StackMatcher::valgrind_stack(const profile::Site
   const std::string& allocator = profile_[key.function];
   std::vector<Step> stack;
   if (allocator.starts_with("realloc")) stack.push_back({"malloc", nullptr, true});
-  if (allocator.find("align") != std::string::npos) stack.push_back({"memalign", nullptr, true});
+  if (allocator.find("align") != std::string::npos || allocator.ends_with("valloc"))
+    stack.push_back({"memalign", nullptr, true});
   stack.push_back({allocator, nullptr, true});
   for (const profile::FrameId id : frames_of(profile_, key.stack)) {
     const Frame& frame = profile_[id];
@@ -105,9 +133,10 @@ std::vector<StackMatcher::Step> StackMatcher::valgrind_stack(const profile::Site
     const bool is_optional = is_new || frame.inferred || frame.inlined_into != profile::FrameId::none;
     stack.push_back({function, is_new ? nullptr : &frame, is_optional});
   }
-  // valgrind shows the function that the program called, but for these two, which may have jumped to another.
+  // valgrind shows the function that the program called, but for these, which may have jumped to another.
   const auto first_own = std::ranges::find_if(stack, [](const Step& step) { return step.frame != nullptr; });
-  std::prev(first_own)->is_optional = allocator.starts_with("realloc") || allocator == "aligned_alloc";
+  std::prev(first_own)->is_optional =
+      allocator.starts_with("realloc") || allocator == "aligned_alloc" || allocator.ends_with("valloc");
   return stack;
 }
 

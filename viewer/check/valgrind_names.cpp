@@ -1,13 +1,11 @@
 #include "viewer/check/valgrind_names.h"
 
-#include <cxxabi.h>
 #include <fnmatch.h>
 
 #include <cctype>
 #include <charconv>
-#include <cstdlib>
-#include <memory>
 
+#include "base/demangle.h"
 #include "viewer/query/names.h"
 
 namespace tracelens::viewer {
@@ -30,12 +28,9 @@ std::string with_boundaries(std::string_view name) {
   return in_identifier ? marked + kBoundary : marked;
 }
 
-std::string demangled_name(const std::string& symbol) {
-  // What follows a dot marks a compiler's copy of the function, such as ".constprop.0".
-  const std::string original = symbol.substr(0, symbol.find('.'));
-  const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(original.c_str(), nullptr, nullptr, nullptr),
-                                                    std::free);
-  return name ? name.get() : "";
+// The last part of a Rust symbol changes with each build, so rules end in "17h*". A profile's name has no such part.
+bool is_rust_hash(std::string_view piece) {
+  return piece.starts_with("17h") && piece.find_first_not_of("0123456789abcdefE", 3) == std::string_view::npos;
 }
 
 // Keeps the identifiers of a piece of a mangled name, which has no wildcard. Codes for types become "*".
@@ -50,6 +45,7 @@ std::string identifiers_of_piece(std::string_view piece) {
   while (!piece.empty()) {
     size_t length = 0;
     const char* end = std::from_chars(piece.data(), piece.data() + piece.size(), length).ptr;
+    if (is_rust_hash(piece)) break;
     if (length > 0) {
       piece.remove_prefix(static_cast<size_t>(end - piece.data()));
       add("", piece.substr(0, length), length <= piece.size());
@@ -91,8 +87,13 @@ std::string identifiers_of(std::string_view pattern) {
 // The function's own name, as debug information has it: "allocate" of "std::allocator<int>::allocate(unsigned long)".
 std::string unqualified(std::string_view function) {
   std::string name = short_name(function);
-  if (name.ends_with('>') && name.find("operator") == std::string::npos)
-    name.resize(std::min(name.rfind('<'), name.size()));
+  if (name.find("operator") == std::string::npos) {
+    for (int depth = 0; !name.empty() && (depth > 0 || name.ends_with('>')); name.pop_back()) {
+      if (name.ends_with('>') && !name.ends_with("->")) ++depth;
+      if (name.ends_with('<')) --depth;
+    }
+    if (name.ends_with("::")) name.resize(name.size() - 2);  // Rust has "call::<T>".
+  }
   const size_t scope = name.rfind("::");
   return scope == std::string::npos ? name : name.substr(scope + 2);
 }
@@ -123,9 +124,11 @@ FunctionPattern::FunctionPattern(const std::string& pattern) : plain_(pattern.su
     // One form of new jumps to another and leaves no frame, so they cannot be told apart.
     plain_ = "operator new*";
   } else if (plain_.find_first_of("*?") == std::string::npos) {
-    if (plain_.starts_with("_Z")) demangled_ = demangled_name(plain_);
-    if (!plain_.starts_with("_Z") && plain_.find('<') == std::string::npos)
+    if (plain_.starts_with("_Z") || plain_.starts_with("_R")) {
+      demangled_ = demangle(plain_);
+    } else if (plain_.find('<') == std::string::npos) {
       plain_.resize(std::min(plain_.find('.'), plain_.size()));
+    }
   } else if (first_letter != std::string::npos &&
              (plain_.find("_Z") == first_letter || is_digit(plain_[first_letter]))) {
     identifiers_ = identifiers_of(plain_);
@@ -136,9 +139,8 @@ bool FunctionPattern::matches(const std::string& function, bool is_inlined, prof
   if (wildcard_matches(plain_, function)) return true;
   if (!identifiers_.empty()) return wildcard_matches(identifiers_, with_boundaries(function));
   if (!demangled_.empty()) {
-    // A profile's name may lack the return type, or with debug information alone the parameters too.
-    if (demangled_ == function || demangled_.ends_with(" " + function)) return true;
-    return demangled_.starts_with(function + "(");
+    // With debug information alone, a profile's name lacks the parameters.
+    return demangled_ == function || demangled_.starts_with(function + "(");
   }
   if (is_inlined) return plain_ == "UnknownInlinedFun" || wildcard_matches(unqualified(plain_), unqualified(function));
   return origin == profile::Origin::runtime && public_name(plain_) == public_name(function);

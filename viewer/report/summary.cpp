@@ -53,17 +53,18 @@ class LargestLine {
  public:
   explicit LargestLine(const Profile& profile) : profile_(profile) {}
 
-  void add(FrameId lead, uint64_t bytes) { by_frame_[lead] += bytes; }
+  // One frame for all that have the same line.
+  FrameId line(FrameId lead) {
+    return lead == FrameId::none ? lead : lines_.try_emplace(line_of(profile_[lead]), lead).first->second;
+  }
+  void add(FrameId lead, uint64_t bytes) { by_line_[line(lead)] += bytes; }
 
   // "97.7 KiB (45%) from serve shop.cpp:28", or nothing.
   std::string describe(uint64_t total) const {
     constexpr size_t kLongestSummaryName = 60;
-    std::map<decltype(line_of(Frame{})), std::pair<uint64_t, FrameId>> by_line;
     std::pair<uint64_t, FrameId> largest;
-    for (const auto& [frame, bytes] : by_frame_) {
-      auto& sum = by_line[line_of(profile_[frame])];
-      sum = {sum.first + bytes, frame};
-      if (frame != FrameId::none) largest = std::max(largest, sum);
+    for (const auto& [frame, bytes] : by_line_) {
+      if (frame != FrameId::none) largest = std::max(largest, {bytes, frame});
     }
     if (largest.first == 0) return "";
     const Frame& frame = profile_[largest.second];
@@ -74,12 +75,13 @@ class LargestLine {
 
  private:
   const Profile& profile_;
-  std::map<FrameId, uint64_t> by_frame_;
+  std::map<decltype(line_of(Frame{})), FrameId> lines_;
+  std::map<FrameId, uint64_t> by_line_;
 };
 
 // A direct leak counts with what it holds, as in a report.
 std::string largest_leak(const Profile& profile, const Leads& leads) {
-  LargestLine line(profile);
+  LargestLine largest(profile);
   std::optional<Owners> owners;
   uint64_t leaked = 0;
   for (const Process& process : profile.processes) {
@@ -88,18 +90,18 @@ std::string largest_leak(const Profile& profile, const Leads& leads) {
     const bool has_runtime = owners->has_runtime(process);
     const auto lead_of = [&](uint32_t site) {
       const StackId stack = process.heap_sites.stack[site];
-      return has_runtime && (*owners)[stack] == Owner::runtime ? FrameId::none : leads[stack];
+      return has_runtime && (*owners)[stack] == Owner::runtime ? FrameId::none : largest.line(leads[stack]);
     };
     for (const auto& [site, leaks] : leaks_by_site(process)) {
-      line.add(lead_of(site), leaks.leaked_bytes);
+      largest.add(lead_of(site), leaks.leaked_bytes);
       leaked += lead_of(site) != FrameId::none ? leaks.leaked_bytes : 0;
     }
     std::map<uint64_t, LostStructure> structures;
     add_lost_structures(
         process, [&](uint32_t site) { return index(lead_of(site)); }, structures);
-    for (const auto& [lead, lost] : structures) line.add(static_cast<FrameId>(lead), lost.held_bytes);
+    for (const auto& [lead, lost] : structures) largest.add(static_cast<FrameId>(lead), lost.held_bytes);
   }
-  return line.describe(leaked);
+  return largest.describe(leaked);
 }
 
 // Of the leaks if there are any, and else of what the largest process held.

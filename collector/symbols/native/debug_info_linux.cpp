@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "collector/symbols/native/demangle.h"
+#include "base/demangle.h"
 #include "collector/symbols/native/dwarf_entries.h"
 
 namespace tracelens::symbols {

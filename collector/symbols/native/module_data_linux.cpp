@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "collector/symbols/native/demangle.h"
+#include "base/demangle.h"
 #include "collector/symbols/native/dwarf_entries.h"
 #include "collector/symbols/native/origin.h"
 #include "collector/symbols/native/type_names.h"

@@ -1,21 +1,14 @@
 #include "collector/symbols/native/module_symbols.h"
 
-#include <cxxabi.h>
 #include <mach-o/dyld.h>
 
+#include "base/demangle.h"
 #include "collector/symbols/native/atos.h"
 #include "collector/symbols/native/mach_o.h"
 #include "collector/symbols/native/origin.h"
 
 namespace tracelens::symbols {
 namespace {
-
-std::string demangle(const char* symbol) {
-  if (!std::string_view(symbol).starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> text(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr),
-                                                         &std::free);
-  return text ? text.get() : symbol;
-}
 
 class MachOSymbols final : public ModuleSymbols {
  public:

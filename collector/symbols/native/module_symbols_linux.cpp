@@ -2,9 +2,9 @@
 
 #include <unordered_map>
 
+#include "base/demangle.h"
 #include "collector/symbols/native/debug_files.h"
 #include "collector/symbols/native/debug_info.h"
-#include "collector/symbols/native/demangle.h"
 #include "collector/symbols/native/origin.h"
 #include "collector/symbols/native/symbol_table.h"
 

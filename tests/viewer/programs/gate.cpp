@@ -41,11 +41,14 @@ APART static void lose_cycle() {
   last = cart;
 }
 
+APART static void lose_pages() { last = valloc(77); }
+
 APART static void lose_every_way() {
   last = strdup("a name");
   last = realloc(nullptr, 10);
   last = calloc(1, 11);
   last = aligned_alloc(64, 128);
+  lose_pages();
   last = new (std::nothrow) char[33];
   shop::lose_array<long>(5);
   std::thread([] { last = malloc(99); }).join();
@@ -56,6 +59,20 @@ APART static void wipe_stack() {
   for (volatile char& byte : junk) byte = 0;
 }
 
+// Stays busy, so that `run` waits for it.
+static void outlive_parent() {
+  const pid_t parent = getpid();
+  if (fork() != 0) return;
+  while (getppid() == parent) usleep(1000);
+  puts("orphaned");
+  fflush(stdout);
+  for (int round = 0; round < 10000; ++round) {
+    lose_cart();
+    usleep(1000);
+  }
+  exit(0);
+}
+
 static std::map<int, std::string> cache;
 
 int main(int argc, char** argv) {
@@ -64,6 +81,7 @@ int main(int argc, char** argv) {
     if (word == "cart") lose_cart();
     if (word == "cycle") lose_cycle();
     if (word == "every") lose_every_way();
+    if (word == "outlive") outlive_parent();
     if (word == "fail") status = 3;
     if (word == "death" && fork() == 0) abort();
     if (word == "death") wait(nullptr);

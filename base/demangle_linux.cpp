@@ -1,4 +1,4 @@
-#include "collector/symbols/native/demangle.h"
+#include "base/demangle.h"
 
 #define HAVE_DECL_BASENAME 1  // Or libiberty declares one that conflicts with glibc's.
 #include <libiberty/demangle.h>
@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-namespace tracelens::symbols {
+namespace tracelens {
 namespace {
 
 std::string_view without_clone_suffix(std::string_view symbol) {
@@ -37,4 +37,4 @@ std::string demangle(std::string_view symbol) {
   return text ? text.get() : bare;
 }
 
-}  // namespace tracelens::symbols
+}  // namespace tracelens
