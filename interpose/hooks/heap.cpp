@@ -112,7 +112,9 @@ void find_programs_own_heap_functions() {
 
 using namespace tracelens;
 
-TRACELENS_EXPORT void* malloc(size_t size) {
+// Pinned to the start of a page, so that its cost does not move with each build. At one other offset, it slowed a loop
+// of snprintf and strdup by a tenth on Zen 5, through the branch predictor.
+TRACELENS_EXPORT __attribute__((aligned(4096))) void* malloc(size_t size) {
   if (skip_allocation(size)) return found(Function::malloc, malloc)(size);
   if (inherited.is_plain) return plain_malloc(size);
   return is_dormant() ? found(Function::malloc, malloc)(size) : traced_malloc(size);
