@@ -38,7 +38,7 @@ Server::Server(const Options& options, const Launch& first, Starter starter, Des
 bool Server::run() {
   constexpr uint64_t kMillisecond = 1'000'000;
   uint64_t next_tending_ns = 0;
-  uint64_t last_behind_ns = 0;
+  uint64_t nap_ns = kMillisecond;
   for (std::atomic<uint32_t>& doorbell = page().doorbell;;) {
     // Whoever has work for us after this clears the word, so the sleep below cannot miss it.
     doorbell = 1;
@@ -72,11 +72,13 @@ bool Server::run() {
       recording_.catch_up_with_children();
       write();
     }
+    // Each waking takes a core from a busy program, so naps are as long as the rings allow. One that fills up rings the
+    // bell. The first naps are short for the timeline of a brief program.
     if (is_behind) {
-      last_behind_ns = time_ns;
+      nap_ns = std::max(nap_ns / 2, kMillisecond);
     } else {
-      // A ring that fills up rings the bell. Short naps are for a busy program, and for the timeline of a brief one.
-      protocol::sleep_on(doorbell, 1, (time_ns - last_behind_ns < 100 * kMillisecond ? 1 : 10) * kMillisecond);
+      if (time_ns >= 100 * kMillisecond) nap_ns = std::min(nap_ns + nap_ns / 16, 10 * kMillisecond);
+      protocol::sleep_on(doorbell, 1, nap_ns);
     }
   }
   requests_.advance_snapshots();
