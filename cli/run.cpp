@@ -93,7 +93,7 @@ int check_outcome(const Check& check, const launch::Outcome& outcome) {
     // The check would skip the descendants that it has killed, and pass.
     if (outcome.late_signal != 0) {
       throw UserError(
-          fmt::format("cannot check: signal {} came while the program's descendants were ending. Run it again.",
+          fmt::format("cannot check: signal {} came after the program's end, before the verdict. Run it again.",
                       outcome.late_signal));
     }
     if (!std::filesystem::is_regular_file(outcome.path)) {

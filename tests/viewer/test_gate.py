@@ -44,7 +44,7 @@ def test_a_check_does_not_pass_if_a_signal_ends_the_programs_descendants(tmp_pat
     command = [TRACELENS, "run", "--check", "-o", "p.json", "--", program, "outlive"]
     with started(["env", "--default-signal", *command], cwd=tmp_path, process_group=0) as process:
         process.output.expect("orphaned")
-        eventually(lambda: len(children(process.pid)) == 1, "`run` to have only its collector left")
+        eventually(lambda: len(children(process.pid)) <= 1, "`run` to see the program's end")
         os.killpg(process.pid, number)
         assert process.wait(30) == 2
 
