@@ -1,1 +1,1 @@
-tracelens_unit_test(viewer_test tracelens_viewer)
+tracelens_unit_test(viewer_test tracelens_top)

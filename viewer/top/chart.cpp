@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
 #include "base/units.h"
 
@@ -26,7 +27,8 @@ struct ChartColumn {
 struct Series {
   const char* name;
   double ChartColumn::*value;
-  std::string now;
+  std::optional<uint64_t> now;
+  const char* if_unknown;
   std::string (*format)(uint64_t);
   Style style;
 };
@@ -58,7 +60,10 @@ std::vector<ChartColumn> to_columns(std::span<const TimePoint> points, size_t wi
 
 void add_chart(const Series& series, const std::vector<ChartColumn>& columns, size_t height, std::vector<Line>& lines) {
   constexpr std::array kEighths{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  const double highest = std::ranges::max(columns, {}, series.value).*series.value;
+  // The present is newer than any column.
+  const double highest =
+      std::max(std::ranges::max(columns, {}, series.value).*series.value, static_cast<double>(series.now.value_or(0)));
+  const std::string now = series.now ? series.format(*series.now) : series.if_unknown;
   for (size_t row = 0; row < height; ++row) {
     std::string bars;
     for (const ChartColumn& column : columns) {
@@ -67,7 +72,7 @@ void add_chart(const Series& series, const std::vector<ChartColumn>& columns, si
       const double in_this_row = std::ceil(eighths) - static_cast<double>(height - 1 - row) * 8;
       bars += kEighths.at(static_cast<size_t>(std::clamp(in_this_row, 0.0, 8.0)));
     }
-    const std::string value = row == 0 ? series.now : row == 1 ? series.format(std::llround(highest)) : "";
+    const std::string value = row == 0 ? now : row == 1 ? series.format(std::llround(highest)) : "";
     const char* const name = row == 0 ? series.name : row == 1 ? "  highest" : "";
     lines.push_back(
         {{fmt::format("{:<9}{:>{}}  ", name, value, kLabelWidth - 11), row == 0 ? Style::strong : Style::faint},
@@ -89,15 +94,15 @@ std::vector<Line> draw_charts(const profile::LiveSummary& summary, std::span<con
   const std::vector<ChartColumn> columns = to_columns(points, width);
   const uint64_t rss_bytes = summary.process.rss_bytes;
   const auto format_rate = [](uint64_t count) { return format_count(count); };
-  const std::string rate =
-      summary.interval_ns != 0 ? format_count(per_second(summary.totals.allocations, summary)) : "-";
+  std::optional<uint64_t> rate;
+  if (summary.interval_ns != 0) rate = per_second(summary.totals.allocations, summary);
 
-  std::vector<Series> all{
-      {"Heap", &ChartColumn::heap_bytes, format_size(summary.process.live_bytes), format_size, Style::code},
-      {"RSS", &ChartColumn::rss_bytes, rss_bytes != 0 ? format_size(rss_bytes) : "unknown", format_size, Style::good},
-      {"Allocs/s", &ChartColumn::allocations_per_s, rate, format_rate, Style::notice}};
+  std::vector<Series> all{{"Heap", &ChartColumn::heap_bytes, summary.process.live_bytes, "", format_size, Style::code},
+                          {"RSS", &ChartColumn::rss_bytes, rss_bytes != 0 ? std::optional(rss_bytes) : std::nullopt,
+                           "unknown", format_size, Style::good},
+                          {"Allocs/s", &ChartColumn::allocations_per_s, rate, "-", format_rate, Style::notice}};
   if (const uint64_t gc_bytes = points.back().gc_bytes; gc_bytes != 0) {
-    all.insert(all.begin() + 1, {"GC heap", &ChartColumn::gc_bytes, format_size(gc_bytes), format_size, Style::plain});
+    all.insert(all.begin() + 1, {"GC heap", &ChartColumn::gc_bytes, gc_bytes, "", format_size, Style::plain});
   }
   std::vector<Line> lines;
   for (const Series& series : all) add_chart(series, columns, size.rows, lines);
