@@ -27,10 +27,9 @@ std::optional<int> own_descriptor_named(const fs::path& path) {
   return std::atoi(path.filename().c_str());
 }
 
-std::optional<int> standard_stream_that_is(const struct stat& file) {
+std::optional<int> standard_stream_that_is(const fs::path& path) {
   for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
-    struct stat stream {};
-    if (fstat(number, &stream) == 0 && stream.st_dev == file.st_dev && stream.st_ino == file.st_ino) return number;
+    if (is_named(number, path)) return number;
   }
   return std::nullopt;
 }
@@ -68,7 +67,7 @@ Destination locate_output(const std::string& name) {
   if (S_ISDIR(file.st_mode)) throw_errno(EISDIR);
 
   // By whatever name: `-o log >> log` is the same as `-o /dev/stdout >> log`. Nothing is shared in /dev/null.
-  const std::optional<int> standard = exists ? standard_stream_that_is(file) : std::nullopt;
+  const std::optional<int> standard = exists ? standard_stream_that_is(path) : std::nullopt;
   if (standard && (!S_ISCHR(file.st_mode) || isatty(*standard))) {
     return {path, true, duplicate_for_writing(*standard), true};
   }

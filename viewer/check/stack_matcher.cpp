@@ -17,11 +17,6 @@ std::optional<size_t> earlier(std::optional<size_t> one, std::optional<size_t> o
   return one && other ? std::min(one, other) : one ? one : other;
 }
 
-const Frame& physical_frame(const Profile& profile, profile::FrameId id) {
-  while (profile[id].inlined_into != profile::FrameId::none) id = profile[id].inlined_into;
-  return profile[id];
-}
-
 // LeakSanitizer's name for a function template starts with the return type, which a profile does not have.
 bool matches_without_return_type(std::string_view pattern, const std::string& text) {
   const std::string_view head = pattern.substr(0, std::min(pattern.find('('), pattern.find("operator")));
@@ -94,7 +89,7 @@ std::optional<size_t> StackMatcher::first_pattern_in(const profile::SiteKey& key
   StackId stack = key.stack;
   profile::StringId allocator = key.function;
   for (; stack != StackId::empty; stack = profile_[stack].parent) {
-    const Frame& frame = physical_frame(profile_, profile_[stack].frame);
+    const Frame& frame = physical_frame(profile_, stack);
     if (frame.origin != profile::Origin::runtime || !profile_[frame.function].starts_with("operator new")) break;
     allocator = frame.function;
   }

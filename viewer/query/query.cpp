@@ -59,9 +59,7 @@ void merge_equal_stacks(std::vector<WeightedStack>& stacks) {
 // The call of pthread_create in which a block was allocated.
 profile::SiteKey creating_call(const Profile& profile, profile::SiteKey block) {
   for (StackId stack = block.stack; stack != StackId::empty; stack = profile[stack].parent) {
-    FrameId outermost = profile[stack].frame;
-    while (profile[outermost].inlined_into != FrameId::none) outermost = profile[outermost].inlined_into;
-    const profile::StringId function = profile[outermost].function;
+    const profile::StringId function = physical_frame(profile, stack).function;
     if (profile[function].find("pthread_create") != std::string::npos)
       return {function, profile[stack].parent, block.thread};
   }

@@ -33,6 +33,12 @@ std::vector<profile::FrameId> frames_of(const Profile& profile, StackId stack) {
   return frames;
 }
 
+const Frame& physical_frame(const Profile& profile, StackId stack) {
+  profile::FrameId id = profile[stack].frame;
+  while (profile[id].inlined_into != profile::FrameId::none) id = profile[id].inlined_into;
+  return profile[id];
+}
+
 std::vector<bool> stacks_with(const Profile& profile, const std::function<bool(const Frame&)>& test) {
   std::vector<bool> frames(profile.frames.size());
   for (size_t i = 1; i < frames.size(); ++i) {

@@ -16,6 +16,9 @@ using profile::StackId;
 // Innermost first, with inlined frames.
 std::vector<profile::FrameId> frames_of(const Profile& profile, StackId stack);
 
+// The innermost frame that is not inlined.
+const Frame& physical_frame(const Profile& profile, StackId stack);
+
 // For each node, whether any frame of its stack passes the test.
 std::vector<bool> stacks_with(const Profile& profile, const std::function<bool(const Frame&)>& test);
 
