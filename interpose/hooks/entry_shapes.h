@@ -207,7 +207,8 @@ template <Signature kSignature>
     const std::span numbers(reinterpret_cast<const size_t*>(arguments[0]), arguments[1]);
     const jemalloc::Effect effect =
         jemalloc::effect_of(numbers, arguments[2], arguments[4], [&](const char* name, size_t* found, size_t* count) {
-          return static_cast<int>(word(call_with(helper, {word(name), word(found), word(count)}))) == 0;
+          return helper != nullptr &&
+                 static_cast<int>(word(call_with(helper, {word(name), word(found), word(count)}))) == 0;
         });
     return jemalloc::run_control(effect, arguments[2], arguments[4], kSignature.heap,
                                  [&] { return call_with(original, arguments); });
