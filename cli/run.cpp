@@ -46,7 +46,7 @@ constexpr Setting kSwitches[] = {
     {"--clear-all", "TRACELENS_CLEAR_ALL", nullptr,
      "Clear the old pointers in every reused block, whatever it costs. --check implies it"},
     {"--no-gc-events", "TRACELENS_NO_GC_EVENTS", nullptr, "Do not listen to the events of .NET's garbage collector"},
-    {"--no-patch", "TRACELENS_NO_PATCH", nullptr, "Do not hook allocators that are linked into the program"},
+    {"--no-patch", "TRACELENS_NO_PATCH", nullptr, "Do not patch linked-in allocators, or Python before 3.13"},
 };
 
 struct RunArguments {

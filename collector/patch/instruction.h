@@ -20,6 +20,7 @@ struct Instruction {
   // An immediate of four bytes or more, which is how x86-64 code at a fixed address takes an address. On Arm, only a
   // mask of the lowest 33 bits.
   uint64_t constant = 0;
+  int32_t offset = 0;  // On x86-64, from the register through which it reads memory.
   uint8_t length = 0;
   Flow flow = Flow::next;
   Access access = Access::none;
@@ -28,6 +29,7 @@ struct Instruction {
   bool uses_sve = false;
   bool reads_second_half = false;  // Of an aligned word, through a register other than the stack's.
   bool tests_lowest_bit = false;
+  bool branches_on_zero = false;  // On x86-64, `je` or `jne`.
 
   uint64_t end() const { return address + length; }
   bool is_direct() const { return flow == Flow::call || flow == Flow::jump || flow == Flow::branch; }

@@ -23,6 +23,10 @@ using Addresses = std::set<uint64_t>;
 class ModuleNames {
  public:
   ModuleNames(const symbols::ElfFile& module, const std::string& path);
+  // Only what it exports.
+  explicit ModuleNames(const symbols::ElfFile& module) : is_complete_(false) {
+    read(module, module.section(".dynsym"));
+  }
 
   // False if only what it exports is known.
   bool is_complete() const { return is_complete_; }

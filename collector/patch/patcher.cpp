@@ -18,6 +18,11 @@ const char* explain(protocol::PatchFailure failure) {
 std::vector<uint64_t> Patcher::answer(const platform::ProcessView& view, track::MemorySource& module,
                                       protocol::PatchStep step, uint64_t argument) {
   using protocol::PatchStep;
+  if (step == PatchStep::python) {
+    if (!is_enabled_) return {};
+    if (!pythons_.contains(module.id)) pythons_[module.id] = study_python(view, module);
+    return assemble(pythons_[module.id], module.bias, argument);
+  }
   auto known = studies_.find(module.id);
   if (known == studies_.end()) known = studies_.emplace(module.id, study_module(view, module)).first;
   const Study& study = known->second;

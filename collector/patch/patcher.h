@@ -1,4 +1,4 @@
-// Answers the library's questions about linked-in allocators. See interpose/protocol/patch.h.
+// Answers the library's questions about linked-in allocators and Python. See interpose/protocol/patch.h.
 #pragma once
 
 #include <map>
@@ -19,6 +19,7 @@ class Patcher {
  private:
   bool is_enabled_;
   std::map<symbols::ModuleId, Study> studies_;
+  std::map<symbols::ModuleId, ReusePlan> pythons_;
 };
 
 }  // namespace tracelens::patch

@@ -1,6 +1,7 @@
 // Proves that an allocator's entry points can be hooked, and says how.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "collector/patch/instruction.h"
@@ -25,6 +26,20 @@ struct Plan {
   std::vector<Displacement> displacements;
   std::vector<protocol::CodeSpan> own_code;
   std::vector<protocol::CodeSpan> arrays;  // The variables that are large enough to be a heap.
+};
+
+// See protocol::ReuseArea. Addresses are the file's own.
+struct ReusePlan {
+  struct Edit {
+    enum class Kind : uint8_t { call_hook, always_branch, never_branch };
+    Kind kind = Kind::call_hook;
+    uint64_t target = 0;
+    std::string bytes;
+  };
+
+  uint64_t callee = 0;
+  uint32_t flag_offset = 0;
+  std::map<uint64_t, Edit> edits;  // By address.
 };
 
 // What a module's file holds. Both parts are empty if it has no allocator.

@@ -172,25 +172,67 @@ protocol::PatchArea header_of(const Plan& plan) {
   return {static_cast<uint32_t>(plan.displacements.size()), static_cast<uint32_t>(plan.own_code.size())};
 }
 
+protocol::CodeEdit write_edit(const ReusePlan::Edit& edit, uint64_t address, uint64_t bias, uint64_t area) {
+  using enum ReusePlan::Edit::Kind;
+  const bool is_short = edit.bytes.size() == 2;
+  Emitter code(bias + address);
+  if (edit.kind == call_hook) {
+    code.put_relative("\xe8", area + offsetof(protocol::ReuseArea, code));
+  } else if (edit.kind == never_branch) {
+    code.put(is_short ? "\x66\x90" : std::string_view("\x66\x0f\x1f\x44\0\0", 6));
+  } else if (is_short) {
+    code.put(std::string{'\xeb', edit.bytes[1]});
+  } else {
+    code.put_relative("\xe9", bias + edit.target);
+    code.put("\xcc");
+  }
+  protocol::CodeEdit written{.address = bias + address, .length = static_cast<uint8_t>(edit.bytes.size())};
+  if (code.here() != written.address + written.length) throw OutOfReach();
+  edit.bytes.copy(reinterpret_cast<char*>(written.expected), sizeof written.expected);
+  code.copy_to(written.replacement);
+  return written;
+}
+
+template <class Record>
+void append(std::vector<uint64_t>& words, const Record& record) {
+  words.resize(words.size() + sizeof record / sizeof(uint64_t));
+  std::memcpy(words.data() + words.size() - sizeof record / sizeof(uint64_t), &record, sizeof record);
+}
+
 }  // namespace
 
 size_t area_bytes(const Plan& plan) { return header_of(plan).bytes(); }
 
 std::vector<uint64_t> assemble(const Plan& plan, uint64_t bias, uint64_t area) {
   std::vector<uint64_t> words;
-  const auto add = [&](const auto& record) {
-    words.resize(words.size() + sizeof record / sizeof(uint64_t));
-    std::memcpy(words.data() + words.size() - sizeof record / sizeof(uint64_t), &record, sizeof record);
-  };
-  add(header_of(plan));
+  append(words, header_of(plan));
   try {
     for (const Displacement& moved : plan.displacements) {
-      add(SiteWriter(moved, bias, area + words.size() * sizeof(uint64_t)).write(plan.is_arm));
+      append(words, SiteWriter(moved, bias, area + words.size() * sizeof(uint64_t)).write(plan.is_arm));
     }
   } catch (const OutOfReach&) {
     return {};
   }
-  for (const protocol::CodeSpan span : plan.own_code) add(protocol::CodeSpan{bias + span.start, bias + span.end});
+  for (const protocol::CodeSpan span : plan.own_code)
+    append(words, protocol::CodeSpan{bias + span.start, bias + span.end});
+  return words;
+}
+
+std::vector<uint64_t> assemble(const ReusePlan& plan, uint64_t bias, uint64_t area) {
+  protocol::ReuseArea header{.callee = bias + plan.callee,
+                             .flag_offset = plan.flag_offset,
+                             .edit_count = static_cast<uint32_t>(plan.edits.size())};
+  if (plan.edits.empty() || header.bytes() > protocol::kMaxPatchBytes) return {};
+  std::vector<uint64_t> words;
+  try {
+    Emitter jump(area + offsetof(protocol::ReuseArea, code));
+    jump.put_relative("\xff\x25", area + offsetof(protocol::ReuseArea, hook));
+    jump.copy_to(header.code);
+    append(words, header);
+    for (const auto& [address, edit] : plan.edits) append(words, write_edit(edit, address, bias, area));
+  } catch (const OutOfReach&) {
+    return {};
+  }
   return words;
 }
 

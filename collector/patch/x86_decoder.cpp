@@ -39,7 +39,9 @@ class X86Reader {
     if (instruction_.relative_at != 0) instruction_.target += instruction_.end();
     instruction_.flow = flow();
     if (has_address_) instruction_.access = access();
-    instruction_.reads_second_half &= access() == Access::read;
+    if (instruction_.offset != 0 && access() != Access::read) instruction_.offset = 0;
+    instruction_.reads_second_half = (instruction_.offset & 7) == 4;
+    instruction_.branches_on_zero = instruction_.flow == Flow::branch && (opcode_ & 0xe) == 4;
     instruction_.tests_lowest_bit = immediate_ == 1 && is_and_or_test();
     instruction_.is_padding = !is_vector_ && (map_ == 0 ? (opcode_ == 0x90 && (rex_ & 1) == 0) || opcode_ == 0xcc
                                                         : map_ == 1 && opcode_ == 0x1f);
@@ -109,7 +111,8 @@ class X86Reader {
     const unsigned base = (has_index ? take() : byte) & 7;
     if (mode != 0) {
       const bool is_on_stack = base == 4 && (rex_ & 1) == 0;
-      instruction_.reads_second_half = (take_number(mode == 1 ? 1 : 4) & 7) == 4 && !is_on_stack;
+      const auto offset = static_cast<int32_t>(take_number(mode == 1 ? 1 : 4));
+      if (!is_on_stack) instruction_.offset = offset;
     } else if (base == 5 && has_index) {
       instruction_.target = take_number(4);
       has_address_ = !is_thread_local_;

@@ -350,6 +350,7 @@ bool hook_python_allocator(bool waits) {
   if (!api.is_whole()) return false;
   const std::string_view name = interpreter.allocator_name();
   debug_header_bytes = name.ends_with("_debug") ? 2 * sizeof(size_t) : 0;
+  interpreter.has_own_heap = name == "pymalloc" || name == "mimalloc";
   CodeTable::set_header_bytes(debug_header_bytes);
   if (waits) {
     api.hook(Domain::objects, {.malloc = allocate_while_waiting});

@@ -16,7 +16,8 @@ struct FreshPythonBlock {
   platform::thread_storage<FreshPythonBlock>().inverted = ~block;
 }
 
-// From 3.13, Python can report each new object. To be called again and again while the interpreter starts.
+// From 3.13, Python can report each new object. Older versions are patched to do so. To be called again and again while
+// the interpreter starts.
 void watch_reuse_of_python_objects();
 
 }  // namespace tracelens

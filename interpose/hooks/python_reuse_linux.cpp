@@ -3,22 +3,28 @@
 #include <algorithm>
 
 #include "interpose/hooks/heap.h"
-#include "interpose/runtimes/python/interpreter.h"
+#include "interpose/link/link.h"
+#include "interpose/link/spare_stack.h"
+#include "interpose/platform/code_patch.h"
+#include "interpose/runtimes/python/frames.h"
+#include "interpose/runtimes/python/temporaries.h"
 
 namespace tracelens {
 namespace {
 
-// The types that have a free list, but for iterators, which nobody keeps. The commonest come first.
-constexpr const char* kReusedTypeNames[] = {"PyLong_Type",      "PyTuple_Type",  "PyFloat_Type",   "PyList_Type",
-                                            "PyDict_Type",      "PyMethod_Type", "PyComplex_Type", "PySlice_Type",
-                                            "PyCFunction_Type", "PyRange_Type",  "PyContext_Type"};
+// The types that have a free list, but for iterators, which nobody keeps. The numbers come first, and then the
+// commonest.
+constexpr const char* kReusedTypeNames[] = {"PyLong_Type",  "PyFloat_Type",     "PyTuple_Type",  "PyList_Type",
+                                            "PyFrame_Type", "PyDict_Type",      "PyMethod_Type", "PyComplex_Type",
+                                            "PySlice_Type", "PyCFunction_Type", "PyRange_Type",  "PyContext_Type"};
 constexpr size_t kIntegers = 0;
-constexpr size_t kTuples = 1;
+constexpr size_t kFloats = 1;
 
 struct ReusedType {
   uintptr_t address;
   uint32_t header_bytes;  // The garbage collector's, before the object.
-  uint32_t bytes;         // With that header, and without a tuple's items.
+  uint32_t bytes;         // With that header, and without a tuple's items or a frame's variables.
+  uint32_t item_bytes;
 };
 constinit ReusedType reused_types[std::size(kReusedTypeNames)]{};
 
@@ -34,24 +40,35 @@ void study_reused_types() {
     const bool has_header =
         (python::read(fields + kFlagsAfterType) & kHasGarbageCollection) != 0 && !interpreter.is_free_threaded;
     const uint32_t header_bytes = has_header ? 2 * sizeof(void*) : 0;
-    reused_types[number] = {type, header_bytes, header_bytes + python::read<uint32_t>(fields + kSizeAfterType)};
+    reused_types[number] = {type, header_bytes, header_bytes + python::read<uint32_t>(fields + kSizeAfterType),
+                            python::read<uint32_t>(fields + kSizeAfterType + sizeof(void*))};
   }
   // Only those of one digit are reused, and they have a word for it.
   reused_types[kIntegers].bytes += sizeof(void*);
+  reused_types[kIntegers].item_bytes = 0;
 }
 
-// A PyRefTracer. It records a reuse as a free and an allocation.
-int on_python_object(void* given, int event, void* /*data*/) {
-  constexpr int kCreated = 0;
-  if (event != kCreated) return 0;
+constinit python::Temporaries temporaries{};
+
+// Only the one active thread judges that, so the table needs no lock.
+[[gnu::always_inline]] inline bool is_temporary(uintptr_t block) {
+  const Lane* lane = this_thread().lane;
+  if (!wiped_on_fork.solo.is(lane)) return false;
+  const python::Frames frames(lane->walker, unwind::caller_frame().sp);
+  return !frames.empty() && temporaries.is_temporary(block, frames.innermost_digest());
+}
+
+// It records a reuse as a free and an allocation.
+[[gnu::always_inline]] inline void note_object(void* given) {
   const uintptr_t type_field = word(given) + python::interpreter.offsets.object_type;
   const ReusedType* type = std::ranges::find(reused_types, python::read(type_field), &ReusedType::address);
-  if (type == std::end(reused_types)) return 0;
-  const size_t items = type == &reused_types[kTuples] ? python::read(type_field + sizeof(void*)) : 0;
-  const size_t size = type->bytes + items * sizeof(void*);
+  if (type == std::end(reused_types)) return;
   const HeldBlock block(static_cast<char*>(given) - type->header_bytes);
   const bool is_fresh = std::exchange(platform::thread_storage<FreshPythonBlock>().inverted, 0) == ~block.address();
-  if (is_fresh || !live_map(Heap::other).contains(block)) return 0;
+  if (is_fresh || (type <= &reused_types[kFloats] && is_temporary(block.address()))) return;
+  if (!live_map(Heap::other).contains(block)) return;
+  const size_t size =
+      type->bytes + (type->item_bytes != 0 ? python::read(type_field + sizeof(void*)) * type->item_bytes : 0);
   if (HookScope scope{unwind::caller_frame()}) {
     scope.record_free(protocol::Kind::free, Function::PyObject_Free, block, Heap::other);
     scope.record_allocation(Function::PyObject_Malloc, block, size, Heap::other);
@@ -60,18 +77,53 @@ int on_python_object(void* given, int event, void* /*data*/) {
     describe_heap_event(unwind::caller_frame(), Function::PyObject_Free, {block.address()}, nullptr);
     describe_heap_event(unwind::caller_frame(), Function::PyObject_Malloc, {size}, block);
   }
+}
+
+// A PyRefTracer.
+int on_python_object(void* object, int event, void* /*data*/) {
+  constexpr int kCreated = 0;
+  if (event == kCreated) note_object(object);
   return 0;
 }
 
-}  // namespace
+constinit protocol::ReuseArea* patched_area = nullptr;
 
-void watch_reuse_of_python_objects() {
+// The interpreter's patched code calls this. It ignores what its own callee returns.
+void on_new_reference(void* object) {
+  note_object(object);
+  const uint32_t flag_offset = patched_area->flag_offset;
+  if (flag_offset == 0 || python::read<int>(python::interpreter.tracemalloc + flag_offset) != 0) {
+    reinterpret_cast<void (*)(void*)>(patched_area->callee)(object);
+  }
+}
+
+// The answer has come through memory that the program could write to.
+bool is_whole(protocol::ReuseArea& area, size_t bytes, const platform::Module& module) {
+  return bytes != 0 && area.bytes() == bytes && platform::is_code(module, area.callee) &&
+         std::ranges::all_of(std::span(area.edits(), area.edit_count), [&](const protocol::CodeEdit& edit) {
+           return edit.length <= sizeof edit.expected && platform::is_code(module, edit.address);
+         });
+}
+
+void patch_interpreter() {
+  using protocol::Word;
+  const platform::Module& module = python::interpreter.module;
+  auto* area = static_cast<protocol::ReuseArea*>(platform::map_near(module, protocol::kMaxPatchBytes));
+  if (area == nullptr) return;
+  const Word fields[] = {static_cast<Word>(protocol::PatchStep::python), module.start, word(area)};
+  const size_t words = ask_ahead(protocol::MessageType::patching, fields,
+                                 {reinterpret_cast<Word*>(area), protocol::kMaxPatchBytes / sizeof(Word)});
+  area->hook = reinterpret_cast<uintptr_t>(on_new_reference);
+  if (!is_whole(*area, words * sizeof(Word), module) || platform::install_patches(module, *area)) {
+    platform::unmap(area, protocol::kMaxPatchBytes);
+    return;
+  }
+  patched_area = area;
+}
+
+void set_reference_tracer() {
   using Tracer = int(void*, int, void*);
   const python::Interpreter& interpreter = python::interpreter;
-  // A call for each object would cost more than all the rest of sampling.
-  if (interpreter.minor < 13 || inherited.settings.sample_bytes != 0 || inherited.is_loaded_late) return;
-  // Setting a tracer needs a thread state, and stops all other threads. During the start there are none.
-  if (interpreter.is_initialized() != 0 || interpreter.state_of_this_thread() == 0) return;
   static uintptr_t studied_runtime = 0;
   static void* (*attached_state)() = nullptr;
   static Tracer* (*get_tracer)(void**) = nullptr;
@@ -85,6 +137,22 @@ void watch_reuse_of_python_objects() {
   if (const auto set_tracer = interpreter.function<int(Tracer*, void*)>("PyRefTracer_SetTracer")) {
     set_tracer(on_python_object, nullptr);
   }
+}
+
+}  // namespace
+
+void watch_reuse_of_python_objects() {
+  python::Interpreter& interpreter = python::interpreter;
+  // A call for each object would cost more than all the rest of sampling.
+  if (inherited.settings.sample_bytes != 0 || inherited.is_loaded_late) return;
+  // Setting a tracer needs a thread state, and no other thread may run meanwhile. During the start there are none.
+  if (interpreter.is_initialized() != 0 || interpreter.state_of_this_thread() == 0) return;
+  if (interpreter.minor >= 13) return set_reference_tracer();
+  // A program that has linked the interpreter in might check its own code.
+  if (!interpreter.is_folded || !interpreter.has_own_heap || std::exchange(interpreter.is_patched, true)) return;
+  const platform::ErrnoKeeper keeper;
+  study_reused_types();
+  on_spare_stack(patch_interpreter);
 }
 
 }  // namespace tracelens

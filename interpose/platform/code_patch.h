@@ -20,6 +20,7 @@ void* map_near(const Module& module, size_t bytes);
 // Makes the area executable, and points each entry point at it. Nothing has changed in the module if that fails.
 // No thread may be running any of them.
 std::optional<protocol::PatchFailure> install_patches(const Module& module, protocol::PatchArea& area);
+std::optional<protocol::PatchFailure> install_patches(const Module& module, protocol::ReuseArea& area);
 
 // Calls a PatchSite's hook, and leaves every register as it was, but for a result.
 const void* register_preserver();

@@ -38,17 +38,23 @@ bool has_room_for_arena(const Module& module) {
   });
 }
 
-// Some linker scripts put code and data in one segment.
-bool is_writable(const Module& module, uintptr_t address) {
-  return std::ranges::any_of(segments(module), [&](const Segment& segment) {
-    const bool holds = segment.p_type == PT_LOAD && address - module.bias - segment.p_vaddr < segment.p_memsz;
-    return holds && (segment.p_flags & PF_W) != 0;
-  });
-}
-
-bool protect_code(const protocol::PatchSite& site, int protection) {
-  const uintptr_t page = site.address & -page_size();
-  return system_call(SYS_mprotect, page, site.address + site.length - page, protection) == 0;
+// With one call for each segment, from its first site to its last. Some linker scripts put code and data in one
+// segment.
+template <class Site>
+bool protect_code(const Module& module, std::span<Site> sites, int more_protection) {
+  bool has_worked = true;
+  for (const Segment& segment : segments(module)) {
+    uintptr_t start = UINTPTR_MAX;
+    uintptr_t end = 0;
+    for (const Site& site : sites) {
+      if (segment.p_type != PT_LOAD || site.address - module.bias - segment.p_vaddr >= segment.p_memsz) continue;
+      start = std::min<uintptr_t>(start, site.address & -page_size());
+      end = std::max<uintptr_t>(end, site.address + site.length);
+    }
+    const int protection = PROT_READ | PROT_EXEC | ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : more_protection);
+    if (end != 0) has_worked &= system_call(SYS_mprotect, start, end - start, protection) == 0;
+  }
+  return has_worked;
 }
 
 void flush_instructions(void* start, size_t bytes) {
@@ -62,6 +68,30 @@ bool has_shadow_stack() {
   asm volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8" : "+a"(pointer));  // rdsspq: does nothing if there is none.
 #endif
   return pointer != 0;
+}
+
+template <class Area, class Site>
+std::optional<protocol::PatchFailure> install(const Module& module, Area& area, std::span<Site> sites) {
+  using enum protocol::PatchFailure;
+  const auto is_as_expected = [](const Site& site) {
+    return memcmp(reinterpret_cast<void*>(site.address), site.expected, site.length) == 0;
+  };
+  if (system_call(SYS_mprotect, &area, area.bytes(), PROT_READ | PROT_EXEC) != 0) return forbidden;
+  flush_instructions(&area, area.bytes());
+  // The pages stay executable throughout, as a system that refuses to make them so again would end the program.
+  std::optional<protocol::PatchFailure> failure;
+  if (!protect_code(module, sites, PROT_WRITE)) {
+    failure = forbidden;
+  } else if (!std::ranges::all_of(sites, is_as_expected)) {
+    failure = code_differs;
+  } else {
+    const SignalsBlocked blocked;
+    for (const Site& site : sites) {
+      flush_instructions(memcpy(reinterpret_cast<void*>(site.address), site.replacement, site.length), site.length);
+    }
+  }
+  protect_code(module, sites, 0);
+  return failure;
 }
 
 }  // namespace
@@ -112,32 +142,12 @@ void* map_near(const Module& module, size_t bytes) {
 }
 
 std::optional<protocol::PatchFailure> install_patches(const Module& module, protocol::PatchArea& area) {
-  using protocol::PatchSite;
-  constexpr int kCode = PROT_READ | PROT_EXEC;
-  const std::span sites(area.sites(), area.site_count);
-  if (has_shadow_stack() || system_call(SYS_mprotect, &area, area.bytes(), kCode) != 0) {
-    return protocol::PatchFailure::forbidden;
-  }
-  flush_instructions(&area, area.bytes());
-  // The pages stay executable throughout, as a system that refuses to make them so again would end the program.
-  std::optional<protocol::PatchFailure> failure;
-  for (const PatchSite& site : sites) {
-    if (!protect_code(site, kCode | PROT_WRITE)) {
-      failure = protocol::PatchFailure::forbidden;
-    } else if (memcmp(reinterpret_cast<void*>(site.address), site.expected, site.length) != 0) {
-      failure = protocol::PatchFailure::code_differs;
-    }
-    if (failure) break;
-  }
-  if (!failure) {
-    const SignalsBlocked blocked;
-    for (const PatchSite& site : sites) {
-      flush_instructions(memcpy(reinterpret_cast<void*>(site.address), site.replacement, site.length), site.length);
-    }
-  }
-  for (const PatchSite& site : sites)
-    protect_code(site, is_writable(module, site.address) ? kCode | PROT_WRITE : kCode);
-  return failure;
+  if (has_shadow_stack()) return protocol::PatchFailure::forbidden;
+  return install(module, area, std::span(area.sites(), area.site_count));
+}
+
+std::optional<protocol::PatchFailure> install_patches(const Module& module, protocol::ReuseArea& area) {
+  return install(module, area, std::span(area.edits(), area.edit_count));
 }
 
 }  // namespace tracelens::platform

@@ -1,4 +1,4 @@
-// How the library and the collector put hooks into an allocator that is linked into a module.
+// How the library and the collector put hooks into an allocator that is linked into a module, and into Python.
 //
 // The collector reads the module's file and writes the code. The library finds room for it, and puts it in place while
 // none of the module's code runs. It asks through the ring of modules, and the collector answers in that ring's free
@@ -15,6 +15,7 @@ enum class PatchStep : uint8_t {
   study,     // The answer is one word: the bytes of the PatchArea that is needed. 0 if there is nothing to patch.
   assemble,  // The address of that area. The answer is the area's content, or nothing.
   failed,    // A PatchFailure.
+  python,    // The address of a ReuseArea. The answer is its content, or nothing.
 };
 
 enum class PatchFailure : uint8_t { threads, no_room, forbidden, code_differs };
@@ -53,6 +54,31 @@ struct alignas(64) PatchArea {
   CodeSpan* spans() { return reinterpret_cast<CodeSpan*>(sites() + site_count); }
   size_t bytes() const { return sizeof *this + site_count * sizeof(PatchSite) + span_count * sizeof(CodeSpan); }
 };
+
+// One instruction, and another of the same length.
+struct CodeEdit {
+  uint64_t address;
+  uint8_t length;
+  uint8_t expected[7];
+  uint8_t replacement[8];
+};
+
+// Before 3.13, Python tells only a running tracemalloc of a new object. The edits that follow this record make it call
+// `code` with every one, in place of `callee`.
+struct ReuseArea {
+  uint8_t code[8];  // A jump to `hook`.
+  uint64_t hook;    // The library fills it in.
+  uint64_t callee;
+  // Unless it is 0, `callee` may be called only while tracemalloc's flag is set, which lies this far into its variable.
+  uint32_t flag_offset;
+  uint32_t edit_count;
+
+  CodeEdit* edits() { return reinterpret_cast<CodeEdit*>(this + 1); }
+  size_t bytes() const { return sizeof *this + edit_count * sizeof(CodeEdit); }
+};
+
+// That variable is the first of these that the interpreter exports.
+inline constexpr const char* kTracemallocVariables[] = {"_Py_tracemalloc_config", "_PyRuntime"};
 
 inline constexpr size_t kMaxPatchBytes = 96 << 10;
 

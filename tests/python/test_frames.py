@@ -155,7 +155,9 @@ def test_an_interpreter_that_is_a_plug_in(tmp_path, options):
     assert traced.result.returncode == 0, traced.result.stderr
     (process,) = processes(traced, "^plugged_in$|^afterwards$")
     assert stacks(process, "plugged_in", 4) == {("plugged_in", "<module>", "run_script", "main")}
-    assert heap(process, "plugged_in").bytes == pytest.approx(2 * 1000 * (33 + 401), rel=0.4 if options else 0.01)
+    # Each call reuses a tuple for its arguments, which sampling does not see.
+    expected = 2 * 1000 * (33 + 401 + (0 if options else 48))
+    assert heap(process, "plugged_in").bytes == pytest.approx(expected, rel=0.4 if options else 0.01)
     assert options or heap(process, "afterwards") == blocks(1, 4321, kept=1)
 
 

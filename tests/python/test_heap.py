@@ -4,8 +4,9 @@ from collections import Counter
 
 import pytest
 
+from support.compiler import compile_program
 from support.figures import heap, heap_sites
-from support.product import execute, tracelens
+from support.product import execute, run, tracelens
 from support.pythons import PROGRAMS, VERSIONS, by_line, processes, python, trace
 
 ENDINGS = pytest.mark.parametrize("ending", ["normally", "abruptly"])
@@ -21,9 +22,13 @@ def leaks_of(traced):
     return process
 
 
+def found_by_tracemalloc(interpreter, script):
+    oracle = json.loads(execute([interpreter, script, "tracemalloc"]).stdout)
+    return {int(line): size for line, size in oracle.items() if size > 100_000}
+
+
 def check_like_tracemalloc(folder, version, script, lines):
-    oracle = json.loads(execute([python(version), script, "tracemalloc"]).stdout)
-    expected = {int(line): size for line, size in oracle.items() if size > 100_000}
+    expected = found_by_tracemalloc(python(version), script)
     assert len(expected) >= lines
     found = kept_by_line(trace(folder, version, [script]), script)
     assert {line: size for line, size in found.items() if size > 100_000} == pytest.approx(expected, rel=0.02)
@@ -34,16 +39,45 @@ def test_bytes_by_line_agree_with_tracemalloc(tmp_path, version):
     check_like_tracemalloc(tmp_path, version, PROGRAMS / "by_line.py", 9)
 
 
-@pytest.mark.parametrize("version", ["3.15", "3.14t", *(pytest.param(version, marks=pytest.mark.slow)
-                                                        for version in ["3.13", "3.13t", "3.14"])])
+@pytest.mark.parametrize("version", VERSIONS)
 def test_a_reused_object_counts_for_the_line_that_reuses_it(tmp_path, version):
     check_like_tracemalloc(tmp_path, version, PROGRAMS / "reuse.py", 6)
 
 
-@pytest.mark.slow
-def test_tracemalloc_works_under_the_tracer(tmp_path):
-    command = [PROGRAMS / "by_line.py", "tracemalloc"]
-    assert trace(tmp_path, "debian", command).result.stdout == execute([python("debian"), *command]).stdout
+def test_reuse_is_seen_in_a_shared_interpreter(tmp_path):
+    script = PROGRAMS / "reuse.py"
+    options = execute(["/usr/bin/python3-config", "--includes", "--ldflags", "--embed"]).stdout.split()
+    host = compile_program(PROGRAMS / "launcher.c", *options)
+    expected = found_by_tracemalloc(host, script)
+    found = kept_by_line(run(tmp_path, [host, script]), script)
+    assert len(expected) >= 6 and {line: found[line] for line in expected} == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("version", ["debian", "3.15"])
+def test_a_line_of_temporaries_that_begins_to_keep_numbers_gets_them(tmp_path, version):
+    check_like_tracemalloc(tmp_path, version, PROGRAMS / "arithmetic.py", 3)
+
+
+@pytest.mark.parametrize("version", ["debian", "3.15"])
+def test_arithmetic_is_not_recorded_step_by_step(tmp_path, version):
+    script = "def build(x=0.5):\n  while x < 20e6: x = (x + 1.5) * 1.0\nbuild()"
+    (process,) = processes(trace(tmp_path, version, ["-c", script]), "^build$")
+    assert 0 < heap(process, "build").count < 10_000
+
+
+@pytest.mark.parametrize("version", ["debian", "3.9"])
+def test_tracemalloc_works_under_the_tracer(tmp_path, version):
+    command = [PROGRAMS / "reuse.py", "tracemalloc"]
+    assert trace(tmp_path, version, command).result.stdout == execute([python(version), *command]).stdout
+
+
+def test_no_patch_leaves_the_code_of_the_interpreter_alone(tmp_path):
+    script = """if True:
+        import ctypes, sys
+        code = ctypes.string_at(ctypes.cast(ctypes.pythonapi._Py_NewReference, ctypes.c_void_p), 32)
+        print(code in open(sys.executable, "rb").read())"""
+    for options, is_as_in_file in [([], "False"), (["--no-patch"], "True")]:
+        assert trace(tmp_path, "debian", ["-c", script], *options).result.stdout.strip() == is_as_in_file
 
 
 @pytest.mark.parametrize("allocator", ["pymalloc", "malloc"])

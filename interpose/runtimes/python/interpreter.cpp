@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "interpose/protocol/patch.h"
+
 namespace tracelens::python {
 
 constinit Interpreter interpreter{};
@@ -147,6 +149,10 @@ const char* study_interpreter(const platform::Module& executable) {
   }
   interpreter.is_folded = holds_interpreter_alone(interpreter.module);
   interpreter.runtime = find_variable(executable, "_PyRuntime");
+  for (const char* name : protocol::kTracemallocVariables) {
+    interpreter.tracemalloc = find_variable(executable, name);
+    if (interpreter.tracemalloc != 0) break;
+  }
   interpreter.code_type = find_variable(executable, "PyCode_Type");
   interpreter.type_type = find_variable(executable, "PyType_Type");
   interpreter.evaluation_loop = platform::find_symbol(interpreter.module, "_PyEval_EvalFrameDefault");

@@ -39,11 +39,14 @@ struct Interpreter {
   platform::Module module;
   uint32_t minor;  // Of the version.
   bool is_free_threaded;
-  bool is_folded;  // The module holds the interpreter alone, and is not a program that has linked it in.
-  bool is_late;    // It was loaded by dlopen.
+  bool is_folded;     // The module holds the interpreter alone, and is not a program that has linked it in.
+  bool is_late;       // It was loaded by dlopen.
+  bool has_own_heap;  // Its small objects are not from malloc, and have no header for debugging.
+  bool is_patched;    // Or that was tried. See hooks/python_reuse.h.
   Offsets offsets;
-  uintptr_t runtime;     // &_PyRuntime
-  uintptr_t finalizing;  // The address of the pointer to the state of the thread that shuts the interpreter down.
+  uintptr_t runtime;      // &_PyRuntime
+  uintptr_t finalizing;   // The address of the pointer to the state of the thread that shuts the interpreter down.
+  uintptr_t tracemalloc;  // The variable that holds its flag.
   uintptr_t code_type;
   uintptr_t type_type;
   platform::Definition evaluation_loop;

@@ -126,6 +126,7 @@ void module_loaded(const platform::Module& module) {
   inherited.has_special_stacks = true;
   if (phase != Phase::absent && is_still_loaded()) return;
   interpreter.module = module;
+  interpreter.is_patched = false;
   interpreter.is_late = module.path[0] != '\0' && (hook_allocator != nullptr || inherited.is_loaded_late);
   phase = Phase::mapped;
 }

@@ -1,8 +1,5 @@
-"""Keeps objects of many kinds. With an argument, prints what tracemalloc finds on each line."""
-import json
-import os
-import sys
-import tracemalloc
+"""Keeps objects of many kinds."""
+import oracle
 
 
 class Record:
@@ -28,10 +25,4 @@ def build():
     return records, words, pairs, large, text, generators, list(numbers())
 
 
-if sys.argv[1:]:
-    tracemalloc.start()
-kept = build()
-if sys.argv[1:]:
-    found = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, __file__)]).statistics("lineno")
-    print(json.dumps({each.traceback[0].lineno: each.size for each in found}), flush=True)
-os._exit(0)
+oracle.keep(build)

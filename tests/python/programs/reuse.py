@@ -1,8 +1,9 @@
-"""Keeps objects that take the place of a temporary. With an argument, prints what tracemalloc finds on each line."""
-import json
-import os
-import sys
-import tracemalloc
+"""Keeps objects that take the place of a temporary."""
+import oracle
+
+
+def once():
+    yield
 
 
 def build():
@@ -23,13 +24,11 @@ def build():
         temporary = at + 1000
         temporary = None
         kept[at + 4] = at + 2000
-    return kept, temporary
+    generators = []
+    for _ in range(2000):
+        temporary = list(once())
+        generators.append(once())
+    return kept, generators, temporary
 
 
-if sys.argv[1:]:
-    tracemalloc.start()
-kept = build()
-if sys.argv[1:]:
-    found = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, __file__)]).statistics("lineno")
-    print(json.dumps({each.traceback[0].lineno: each.size for each in found}), flush=True)
-os._exit(0)
+oracle.keep(build)
