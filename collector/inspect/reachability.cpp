@@ -99,7 +99,12 @@ Reachability::Reachability(const BlockList& blocks, const Options& options)
 }
 
 [[gnu::flatten]] void Reachability::add_roots(std::span<const uint64_t> words, uint64_t address) {
+  const auto may_point = [&](uint64_t word) { return index_.may_find(without_tag(word)); };
   for (size_t at = 0; at < words.size(); ++at) {
+    // Nearly all words point to no block, and a loop that only reads keeps the filter in registers.
+    if (!has_chunks_)
+      at = std::find_if(words.begin() + static_cast<ptrdiff_t>(at), words.end(), may_point) - words.begin();
+    if (at == words.size()) return;
     const uint32_t block = target_of(kRoot, words, at);
     if (block == BlockIndex::kNone) continue;
     reach(block);

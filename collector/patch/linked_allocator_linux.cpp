@@ -30,7 +30,8 @@ std::set<std::string> find_jemalloc_prefixes(const ModuleNames& names) {
   constexpr int kEnoughEvidence = 3;
   std::map<std::string_view, int> evidence;
   for (const Elf64_Sym& symbol : names.symbols()) {
-    const std::string_view name = names.name_of(symbol);
+    const std::string_view name = names.c_name_of(symbol);
+    if (name.empty()) continue;
     const auto weigh = [&](std::string_view ending, int weight) {
       if (name.ends_with(ending)) evidence[name.substr(0, name.size() - ending.size())] += weight;
     };
@@ -162,7 +163,8 @@ bool is_named_as_allocators(const Families& families, std::string_view name) {
 Families find_families(const ModuleNames& names) {
   std::set<std::string_view> found;
   for (const Elf64_Sym& symbol : names.symbols()) {
-    const std::string_view name = names.name_of(symbol);
+    const std::string_view name = names.c_name_of(symbol);
+    if (name.empty()) continue;
     const bool is_telling =
         starts_with_any(name, {"mi_", "_mi_malloc_generic", "tc_"}) ||
         is_one_of(name, {"malloc", "free", "Py_GetVersion", "gnu_get_libc_version", "_dl_allocate_tls", "mcheck"});

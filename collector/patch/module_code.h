@@ -32,6 +32,11 @@ class ModuleNames {
   bool is_complete() const { return is_complete_; }
   const std::vector<Elf64_Sym>& symbols() const { return symbols_; }
   std::string_view name_of(const Elf64_Sym& symbol) const { return symbols::string_at(text_, symbol.st_name); }
+  // Empty for a name of C++. Those are most of a large program's, and long, and the program is waiting.
+  std::string_view c_name_of(const Elf64_Sym& symbol) const {
+    const char* name = symbols::string_at(text_, symbol.st_name);
+    return name[0] == '_' && name[1] == 'Z' ? "" : name;
+  }
 
  private:
   void read(const symbols::ElfFile& file, const Elf64_Shdr* table);

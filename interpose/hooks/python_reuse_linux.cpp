@@ -6,19 +6,16 @@
 #include "interpose/link/link.h"
 #include "interpose/link/spare_stack.h"
 #include "interpose/platform/code_patch.h"
-#include "interpose/runtimes/python/frames.h"
-#include "interpose/runtimes/python/temporaries.h"
+#include "interpose/runtimes/python/interpreter.h"
 
 namespace tracelens {
 namespace {
 
-// The types that have a free list, but for iterators, which nobody keeps. The numbers come first, and then the
-// commonest.
+// The types that have a free list, but for iterators, which nobody keeps. The commonest come first.
 constexpr const char* kReusedTypeNames[] = {"PyLong_Type",  "PyFloat_Type",     "PyTuple_Type",  "PyList_Type",
                                             "PyFrame_Type", "PyDict_Type",      "PyMethod_Type", "PyComplex_Type",
                                             "PySlice_Type", "PyCFunction_Type", "PyRange_Type",  "PyContext_Type"};
 constexpr size_t kIntegers = 0;
-constexpr size_t kFloats = 1;
 
 struct ReusedType {
   uintptr_t address;
@@ -48,24 +45,12 @@ void study_reused_types() {
   reused_types[kIntegers].item_bytes = 0;
 }
 
-constinit python::Temporaries temporaries{};
-
-// Only the one active thread judges that, so the table needs no lock.
-[[gnu::always_inline]] inline bool is_temporary(uintptr_t block) {
-  const Lane* lane = this_thread().lane;
-  if (!wiped_on_fork.solo.is(lane)) return false;
-  const python::Frames frames(lane->walker, unwind::caller_frame().sp);
-  return !frames.empty() && temporaries.is_temporary(block, frames.innermost_digest());
-}
-
 // It records a reuse as a free and an allocation.
-[[gnu::always_inline]] inline void note_object(void* given) {
+[[gnu::noinline]] void note_object_not_fresh(void* given) {
   const uintptr_t type_field = word(given) + python::interpreter.offsets.object_type;
   const ReusedType* type = std::ranges::find(reused_types, python::read(type_field), &ReusedType::address);
   if (type == std::end(reused_types)) return;
   const HeldBlock block(static_cast<char*>(given) - type->header_bytes);
-  const bool is_fresh = std::exchange(platform::thread_storage<FreshPythonBlock>().inverted, 0) == ~block.address();
-  if (is_fresh || (type <= &reused_types[kFloats] && is_temporary(block.address()))) return;
   if (!live_map(Heap::other).contains(block)) return;
   const size_t size =
       type->bytes + (type->item_bytes != 0 ? python::read(type_field + sizeof(void*)) * type->item_bytes : 0);
@@ -77,6 +62,12 @@ constinit python::Temporaries temporaries{};
     describe_heap_event(unwind::caller_frame(), Function::PyObject_Free, {block.address()}, nullptr);
     describe_heap_event(unwind::caller_frame(), Function::PyObject_Malloc, {size}, block);
   }
+}
+
+// Most objects are in the block that was just allocated: at its start, or after the garbage collector's header.
+[[gnu::always_inline]] inline void note_object(void* object) {
+  const uintptr_t offset = word(object) - ~std::exchange(platform::thread_storage<FreshPythonBlock>().inverted, 0);
+  if ((offset & ~uintptr_t{2 * sizeof(void*)}) != 0) note_object_not_fresh(object);
 }
 
 // A PyRefTracer.

@@ -53,18 +53,6 @@ def test_reuse_is_seen_in_a_shared_interpreter(tmp_path):
     assert len(expected) >= 6 and {line: found[line] for line in expected} == pytest.approx(expected, rel=0.02)
 
 
-@pytest.mark.parametrize("version", ["debian", "3.15"])
-def test_a_line_of_temporaries_that_begins_to_keep_numbers_gets_them(tmp_path, version):
-    check_like_tracemalloc(tmp_path, version, PROGRAMS / "arithmetic.py", 3)
-
-
-@pytest.mark.parametrize("version", ["debian", "3.15"])
-def test_arithmetic_is_not_recorded_step_by_step(tmp_path, version):
-    script = "def build(x=0.5):\n  while x < 20e6: x = (x + 1.5) * 1.0\nbuild()"
-    (process,) = processes(trace(tmp_path, version, ["-c", script]), "^build$")
-    assert 0 < heap(process, "build").count < 10_000
-
-
 @pytest.mark.parametrize("version", ["debian", "3.9"])
 def test_tracemalloc_works_under_the_tracer(tmp_path, version):
     command = [PROGRAMS / "reuse.py", "tracemalloc"]

@@ -10,17 +10,32 @@
 namespace tracelens::symbols {
 namespace {
 
-bool differs_from_ours(int process_folder, const std::string& name) {
-  struct stat theirs {};
-  struct stat ours {};
-  return fstatat(process_folder, name.c_str(), &theirs, 0) == 0 && stat(("/proc/self/" + name).c_str(), &ours) == 0 &&
-         (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
+// What a process's paths depend on. Zero or empty where we may not look.
+struct View {
+  std::pair<dev_t, ino_t> root;
+  std::string mounts;
+};
+
+// A program waits while this is done for each of its modules. Following the namespace's link would cost far more.
+View view_of(int folder, const std::string& prefix) {
+  struct stat root {};
+  fstatat(folder, (prefix + "root").c_str(), &root, 0);
+  char link[32] = {};
+  const ssize_t length = readlinkat(folder, (prefix + "ns/mnt").c_str(), link, sizeof link);
+  return {{root.st_dev, root.st_ino}, std::string(link, std::max<ssize_t>(length, 0))};
+}
+
+bool differs_from_ours(int process_folder) {
+  static const View ours = view_of(AT_FDCWD, "/proc/self/");
+  const View theirs = view_of(process_folder, "");
+  return (theirs.root.second != 0 && ours.root.second != 0 && theirs.root != ours.root) ||
+         (!theirs.mounts.empty() && !ours.mounts.empty() && theirs.mounts != ours.mounts);
 }
 
 }  // namespace
 
 std::shared_ptr<ProcessRoot> ProcessRoot::of(int process_folder) {
-  if (!differs_from_ours(process_folder, "root") && !differs_from_ours(process_folder, "ns/mnt")) return nullptr;
+  if (!differs_from_ours(process_folder)) return nullptr;
   Descriptor root(openat(process_folder, "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
   return root ? std::make_shared<ProcessRoot>(std::move(root)) : nullptr;
 }

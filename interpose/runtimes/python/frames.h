@@ -47,17 +47,17 @@ class Frames {
   // Tells stacks apart for as long as CodeTable::epoch() stays.
   [[gnu::always_inline]] uint64_t digest() const {
     uint64_t digest = 0;
+    const Offsets& offsets = interpreter.offsets;
+    const uintptr_t position_mask = interpreter.minor < 11 ? UINT32_MAX : UINTPTR_MAX;
     uintptr_t frame = innermost_;
     for (uint32_t count = 0; frame != 0 && count <= kMostSteps; ++count) {
+      const uintptr_t position = read(frame + offsets.frame_position) & position_mask;
       // A sum, so that no multiplication waits for the one before.
-      digest += digest_of(frame, count);
-      frame = read(frame + interpreter.offsets.frame_previous);
+      digest += mix(read(frame + offsets.frame_code) + (uint64_t{count} << 48), position);
+      frame = read(frame + offsets.frame_previous);
     }
     return digest;
   }
-
-  // Of the running instruction alone.
-  [[gnu::always_inline]] uint64_t innermost_digest() const { return digest_of(innermost_, 0); }
 
   // The innermost, as many as fit, innermost first. Returns their number.
   uint32_t list(std::span<Frame, kMostFrames> into) const;
@@ -65,12 +65,6 @@ class Frames {
  private:
   // Up to every other frame only marks a call of the evaluation loop.
   static constexpr uint32_t kMostSteps = 2 * kMostFrames;
-
-  [[gnu::always_inline]] static uint64_t digest_of(uintptr_t frame, uint64_t level) {
-    const Offsets& offsets = interpreter.offsets;
-    const uintptr_t position_mask = interpreter.minor < 11 ? UINT32_MAX : UINTPTR_MAX;
-    return mix(read(frame + offsets.frame_code) + (level << 48), read(frame + offsets.frame_position) & position_mask);
-  }
 
   // The thread that shuts the interpreter down frees the states of all others, but none of their frames.
   [[gnu::always_inline]] static bool may_read(uintptr_t thread) {
