@@ -18,7 +18,8 @@ class ArmReader {
     // tbz and tbnz, or `and` and `tst`.
     instruction_.tests_lowest_bit =
         is(0xfef80000, 0x36000000) || is(0xfffffc00, 0x12000000) || is(0xfffffc00, 0x72000000);
-    instruction_.reads_second_half = reads_second_half();
+    instruction_.offset = offset_of_load();
+    instruction_.branches_on_zero = is(0x7e000000, 0x34000000);
     if (is(0xfffffc00, 0x92408000)) instruction_.constant = 0x1ffffffff;
     if (!read_flow()) read_data();
     return instruction_;
@@ -33,10 +34,10 @@ class ArmReader {
     return instruction_.address + 4 * sign_extend(field(from, bits), bits);
   }
 
-  bool reads_second_half() const {
-    if (field(5, 5) == kStackPointer) return false;
-    if (is(0x3fc00000, 0x39400000)) return (field(10, 12) << field(30, 2)) % 8 == 4;  // ldr
-    return is(0x3fe00c00, 0x38400000) && field(12, 9) % 8 == 4;                       // ldur
+  int32_t offset_of_load() const {
+    if (field(5, 5) == kStackPointer) return 0;
+    if (is(0x3fc00000, 0x39400000)) return static_cast<int32_t>(field(10, 12) << field(30, 2));  // ldr
+    return is(0x3fe00c00, 0x38400000) ? static_cast<int32_t>(sign_extend(field(12, 9), 9)) : 0;  // ldur
   }
 
   bool read_flow() {

@@ -20,18 +20,18 @@ struct Instruction {
   // An immediate of four bytes or more, which is how x86-64 code at a fixed address takes an address. On Arm, only a
   // mask of the lowest 33 bits.
   uint64_t constant = 0;
-  int32_t offset = 0;  // On x86-64, from the register through which it reads memory.
+  int32_t offset = 0;  // From the register through which it reads memory, unless that is the stack's.
   uint8_t length = 0;
   Flow flow = Flow::next;
   Access access = Access::none;
   uint8_t relative_at = 0;  // On x86-64, where it holds a distance from its own end. 0 if it has none.
   bool is_padding = false;
   bool uses_sve = false;
-  bool reads_second_half = false;  // Of an aligned word, through a register other than the stack's.
   bool tests_lowest_bit = false;
-  bool branches_on_zero = false;  // On x86-64, `je` or `jne`.
+  bool branches_on_zero = false;  // `je`, `jne`, `cbz` or `cbnz`.
 
   uint64_t end() const { return address + length; }
+  bool reads_second_half() const { return (offset & 7) == 4; }  // Of an aligned word.
   bool is_direct() const { return flow == Flow::call || flow == Flow::jump || flow == Flow::branch; }
   bool falls_through() const { return flow != Flow::jump && flow != Flow::indirect_jump && flow != Flow::stop; }
 };

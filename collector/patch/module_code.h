@@ -19,6 +19,10 @@ struct Unsafe {
 
 using Addresses = std::set<uint64_t>;
 
+inline bool is_for_known_cpu(const symbols::ElfFile& file) {
+  return file.header().e_machine == EM_X86_64 || file.header().e_machine == EM_AARCH64;
+}
+
 // The defined symbols of a module or of its debug file.
 class ModuleNames {
  public:

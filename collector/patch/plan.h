@@ -37,6 +37,7 @@ struct ReusePlan {
     std::string bytes;
   };
 
+  bool is_arm = false;
   uint64_t callee = 0;
   uint32_t flag_offset = 0;
   std::map<uint64_t, Edit> edits;  // By address.

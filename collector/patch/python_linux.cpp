@@ -31,6 +31,7 @@ class PythonStudy {
         if (each.flow == Flow::call) edit(each, Kind::call_hook);
       });
     }
+    plan_.is_arm = code_.is_arm();
     return plan_;
   }
 
@@ -150,7 +151,7 @@ class PythonStudy {
 
 ReusePlan study_python(const platform::ProcessView& view, const track::MemorySource& module) {
   const std::optional<symbols::ElfFile> file = inspect::open_module_file(view, module);
-  if (!file || file->header().e_machine != EM_X86_64) return {};
+  if (!file || !is_for_known_cpu(*file)) return {};
   const ModuleNames names(*file);
   try {
     ModuleCode code(*file, names);

@@ -50,7 +50,7 @@ bool selects_code_segments(const std::vector<Instruction>& instructions) {
   for (auto load = instructions.begin(); load != instructions.end(); ++load) {
     if (std::ranges::count(kTestsOfWholeWord, load->constant) != 0) return true;
     const auto limit = load + std::min(kLongestWayToTest, instructions.end() - load);
-    if (load->reads_second_half && std::any_of(load, limit, std::mem_fn(&Instruction::tests_lowest_bit))) return true;
+    if (load->reads_second_half() && std::any_of(load, limit, std::mem_fn(&Instruction::tests_lowest_bit))) return true;
   }
   return false;
 }

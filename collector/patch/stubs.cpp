@@ -11,6 +11,10 @@ using protocol::PatchSite;
 
 struct OutOfReach {};
 
+constexpr uint32_t kArmJump = 0x14000000;
+constexpr uint32_t kArmLoad = 0x58000000;  // Of a literal, into the register in the low bits.
+constexpr uint32_t kArmJumpToX16 = 0xd61f0200;
+
 // Code for a known address.
 class Emitter {
  public:
@@ -117,18 +121,15 @@ class SiteWriter {
     }
   }
 
-  static constexpr uint32_t kArmJump = 0x14000000;
-  static constexpr uint32_t kArmLoad = 0x58000000;  // Of a literal, into the register in the low bits.
   static void jump_arm(Emitter& code, uint64_t target) { code.put_relative(kArmJump, target, 0, 26); }
 
   // x16 and x17 are free at any call, as a linker's veneers use them.
   void write_arm() {
     constexpr uint32_t kLoadD0 = 0x5c000000;
-    constexpr uint32_t kJumpToX16 = 0xd61f0200;
     jump_arm(jump_, code_.here());
     code_.put_relative(moved_.must_preserve_registers ? kArmLoad | 17 : kLoadD0, self_field(), 5, 19);
     code_.put_relative(kArmLoad | 16, next_field(), 5, 19);
-    code_.put_number(kJumpToX16);
+    code_.put_number(kArmJumpToX16);
     site_.original = code_.here();
     move_arm(moved_.instructions.front());
   }
@@ -172,20 +173,34 @@ protocol::PatchArea header_of(const Plan& plan) {
   return {static_cast<uint32_t>(plan.displacements.size()), static_cast<uint32_t>(plan.own_code.size())};
 }
 
-protocol::CodeEdit write_edit(const ReusePlan::Edit& edit, uint64_t address, uint64_t bias, uint64_t area) {
-  using enum ReusePlan::Edit::Kind;
+using EditKind = ReusePlan::Edit::Kind;
+
+// `target` is the hook's stub, or where the branch leads.
+void put_x86_edit(Emitter& code, const ReusePlan::Edit& edit, uint64_t target) {
   const bool is_short = edit.bytes.size() == 2;
-  Emitter code(bias + address);
-  if (edit.kind == call_hook) {
-    code.put_relative("\xe8", area + offsetof(protocol::ReuseArea, code));
-  } else if (edit.kind == never_branch) {
+  if (edit.kind == EditKind::call_hook) {
+    code.put_relative("\xe8", target);
+  } else if (edit.kind == EditKind::never_branch) {
     code.put(is_short ? "\x66\x90" : std::string_view("\x66\x0f\x1f\x44\0\0", 6));
   } else if (is_short) {
     code.put(std::string{'\xeb', edit.bytes[1]});
   } else {
-    code.put_relative("\xe9", bias + edit.target);
+    code.put_relative("\xe9", target);
     code.put("\xcc");
   }
+}
+
+void put_arm_edit(Emitter& code, const ReusePlan::Edit& edit, uint64_t target) {
+  constexpr uint32_t kCall = 0x94000000;
+  constexpr uint32_t kNop = 0xd503201f;
+  if (edit.kind == EditKind::never_branch) return code.put_number(kNop);
+  code.put_relative(edit.kind == EditKind::call_hook ? kCall : kArmJump, target, 0, 26);
+}
+
+protocol::CodeEdit write_edit(const ReusePlan& plan, uint64_t address, uint64_t bias, uint64_t stub) {
+  const ReusePlan::Edit& edit = plan.edits.at(address);
+  Emitter code(bias + address);
+  (plan.is_arm ? put_arm_edit : put_x86_edit)(code, edit, edit.kind == EditKind::call_hook ? stub : bias + edit.target);
   protocol::CodeEdit written{.address = bias + address, .length = static_cast<uint8_t>(edit.bytes.size())};
   if (code.here() != written.address + written.length) throw OutOfReach();
   edit.bytes.copy(reinterpret_cast<char*>(written.expected), sizeof written.expected);
@@ -225,11 +240,18 @@ std::vector<uint64_t> assemble(const ReusePlan& plan, uint64_t bias, uint64_t ar
   if (plan.edits.empty() || header.bytes() > protocol::kMaxPatchBytes) return {};
   std::vector<uint64_t> words;
   try {
-    Emitter jump(area + offsetof(protocol::ReuseArea, code));
-    jump.put_relative("\xff\x25", area + offsetof(protocol::ReuseArea, hook));
+    const uint64_t stub = area + offsetof(protocol::ReuseArea, code);
+    const uint64_t hook = area + offsetof(protocol::ReuseArea, hook);
+    Emitter jump(stub);
+    if (plan.is_arm) {
+      jump.put_relative(kArmLoad | 16, hook, 5, 19);
+      jump.put_number(kArmJumpToX16);
+    } else {
+      jump.put_relative("\xff\x25", hook);
+    }
     jump.copy_to(header.code);
     append(words, header);
-    for (const auto& [address, edit] : plan.edits) append(words, write_edit(edit, address, bias, area));
+    for (const auto& [address, edit] : plan.edits) append(words, write_edit(plan, address, bias, stub));
   } catch (const OutOfReach&) {
     return {};
   }

@@ -60,7 +60,7 @@ std::vector<protocol::CodeSpan> find_arrays(const ModuleNames& names) {
 
 Study study_module(const platform::ProcessView& view, const track::MemorySource& module) {
   const std::optional<symbols::ElfFile> file = inspect::open_module_file(view, module);
-  if (!file || (file->header().e_machine != EM_X86_64 && file->header().e_machine != EM_AARCH64)) return {};
+  if (!file || !is_for_known_cpu(*file)) return {};
   const ModuleNames names(*file, module.path);
   const Families families = find_families(names);
   if (!families.any()) return {};

@@ -40,7 +40,6 @@ class X86Reader {
     instruction_.flow = flow();
     if (has_address_) instruction_.access = access();
     if (instruction_.offset != 0 && access() != Access::read) instruction_.offset = 0;
-    instruction_.reads_second_half = (instruction_.offset & 7) == 4;
     instruction_.branches_on_zero = instruction_.flow == Flow::branch && (opcode_ & 0xe) == 4;
     instruction_.tests_lowest_bit = immediate_ == 1 && is_and_or_test();
     instruction_.is_padding = !is_vector_ && (map_ == 0 ? (opcode_ == 0x90 && (rex_ & 1) == 0) || opcode_ == 0xcc

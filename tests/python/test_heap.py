@@ -6,7 +6,8 @@ import pytest
 
 from support.compiler import compile_program
 from support.figures import heap, heap_sites
-from support.product import execute, run, tracelens
+from support.platforms import built, output_of, trace_with, with_aarch64
+from support.product import BUILD, ROOT, execute, run, tracelens
 from support.pythons import PROGRAMS, VERSIONS, by_line, processes, python, trace
 
 ENDINGS = pytest.mark.parametrize("ending", ["normally", "abruptly"])
@@ -50,6 +51,19 @@ def test_reuse_is_seen_in_a_shared_interpreter(tmp_path):
     host = compile_program(PROGRAMS / "launcher.c", *options)
     expected = found_by_tracemalloc(host, script)
     found = kept_by_line(run(tmp_path, [host, script]), script)
+    assert len(expected) >= 6 and {line: found[line] for line in expected} == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.slow
+def test_reuse_is_seen_on_aarch64(tmp_path):
+    script, root, name = PROGRAMS / "reuse.py", BUILD / "roots/arm64-python", python("debian").resolve().name
+    output_of(ROOT / "scripts/unpack_debian.sh", root, "this", "arm64", f"{name}-minimal", f"lib{name}-stdlib",
+              timeout=900)
+    libraries = f"LD_LIBRARY_PATH={root}/lib/aarch64-linux-gnu:{root}/usr/lib/aarch64-linux-gnu"
+    expected = found_by_tracemalloc(python("debian"), script)
+    traced = trace_with(built("aarch64/lib/libtrace.so"), tmp_path, [root / "usr/bin" / name, script],
+                        {"TRACELENS_CLOCK": "os"}, prefix=[*with_aarch64(), "env", libraries])
+    found = kept_by_line(traced, script)
     assert len(expected) >= 6 and {line: found[line] for line in expected} == pytest.approx(expected, rel=0.02)
 
 
