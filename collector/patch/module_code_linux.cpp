@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "base/demangle.h"
@@ -15,6 +17,24 @@ bool section_holds(const Elf64_Shdr* section, uint64_t address) {
   return address - section->sh_addr < section->sh_size;
 }
 bool is_code_section(const Elf64_Shdr& section) { return (section.sh_flags & SHF_EXECINSTR) != 0; }
+
+constexpr size_t kStride = 16;
+
+// Whether four bytes that start among the first kStride could be an address in a range, or a distance to one that
+// counts from their end. `address` is that of the first. It looks at all of them at once.
+bool may_lead_into(const char* bytes, uint32_t address, uint32_t lowest, uint32_t extent) {
+  using Four = uint32_t __attribute__((vector_size(kStride)));
+  Four found{};
+#pragma GCC unroll 4
+  for (uint32_t first = 0; first < sizeof(uint32_t); ++first) {
+    Four numbers;
+    std::memcpy(&numbers, bytes + first, sizeof numbers);
+    numbers -= lowest;
+    found |= Four((numbers <= extent) | (numbers + Four{4, 8, 12, 16} + (address + first) <= extent));
+  }
+  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(found);
+  return (halves[0] | halves[1]) != 0;
+}
 
 }  // namespace
 
@@ -189,6 +209,9 @@ Addresses ModuleCode::suspects(const Addresses& targets) const {
   // An immediate of up to this length may follow the distance.
   constexpr uint64_t kLongestImmediate = 4;
   const uint64_t highest = *targets.rbegin();
+  const auto lowest = static_cast<uint32_t>(*targets.begin() - kLongestImmediate);
+  const auto extent =
+      static_cast<uint32_t>(std::min<uint64_t>(highest - *targets.begin() + kLongestImmediate, UINT32_MAX));
   const bool has_constants = is_at_fixed_address();
   std::vector<bool> may_be_target(1 << 20);
   for (const uint64_t target : targets) {
@@ -201,6 +224,11 @@ Addresses ModuleCode::suspects(const Addresses& targets) const {
       const std::string piece = bytes(start, kPieceBytes + sizeof(int32_t) - 1);
       if (piece.empty()) break;
       for (size_t at = 0; at + sizeof(int32_t) <= piece.size(); ++at) {
+        const bool starts_stride = at % kStride == 0 && at + kStride + sizeof(int32_t) - 1 <= piece.size();
+        if (starts_stride && !may_lead_into(piece.data() + at, static_cast<uint32_t>(start + at), lowest, extent)) {
+          at += kStride - 1;
+          continue;
+        }
         int32_t distance = 0;
         std::memcpy(&distance, piece.data() + at, sizeof distance);
         const uint64_t address = start + at + sizeof distance + distance;

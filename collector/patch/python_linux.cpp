@@ -91,13 +91,18 @@ class PythonStudy {
       const Instruction* last = first_turn_from(call->end(), note_read);
       if (last == nullptr || last->flow != Flow::stop || !reads.empty()) continue;
       plan_ = {.callee = call->target, .flag_offset = static_cast<uint32_t>(offset)};
-      flag_ = variable->st_value + offset;
+      flag_ = is_direct ? reads[0].target : 0;
     }
   }
 
-  // A test and its call are often far apart, as compilers move unlikely code away.
   Addresses find_functions_with_tests() {
     Addresses functions;
+    const auto add = [&](uint64_t function, const Instruction& /*reference*/) { functions.insert(function); };
+    if (flag_ != 0) {
+      code_.for_each_reference({flag_}, add);
+      return functions;
+    }
+    // A test and its call are often far apart, as compilers move unlikely code away.
     Addresses ways_to_calls;
     code_.for_each_reference({plan_.callee}, [&](uint64_t function, const Instruction& call) {
       if (call.flow != Flow::call) return;
@@ -106,8 +111,7 @@ class PythonStudy {
       while (first->address != function && first[-1].flow == Flow::next) --first;
       for (; first <= &call; ++first) ways_to_calls.insert(first->address);
     });
-    code_.for_each_reference(ways_to_calls,
-                             [&](uint64_t function, const Instruction& /*jump*/) { functions.insert(function); });
+    code_.for_each_reference(ways_to_calls, add);
     return functions;
   }
 
@@ -116,7 +120,8 @@ class PythonStudy {
     for (size_t back = 1; back <= std::min(kFarthest, before.size()); ++back) {
       const Instruction& each = before[before.size() - back];
       if (each.flow != Flow::next) return false;
-      if (each.access == Access::read ? each.target == flag_ : std::cmp_equal(each.offset, plan_.flag_offset))
+      if (flag_ != 0 ? each.access == Access::read && each.target == flag_
+                     : std::cmp_equal(each.offset, plan_.flag_offset))
         return true;
     }
     return false;
@@ -143,7 +148,7 @@ class PythonStudy {
 
   const ModuleNames& names_;
   ModuleCode& code_;
-  uint64_t flag_ = 0;
+  uint64_t flag_ = 0;  // 0 where the code finds it through a register.
   ReusePlan plan_;
 };
 

@@ -45,10 +45,13 @@ def test_a_reused_object_counts_for_the_line_that_reuses_it(tmp_path, version):
     check_like_tracemalloc(tmp_path, version, PROGRAMS / "reuse.py", 6)
 
 
-def test_reuse_is_seen_in_a_shared_interpreter(tmp_path):
+@pytest.mark.parametrize("version", ["debian", "3.9"])
+def test_reuse_is_seen_in_a_shared_interpreter(tmp_path, version):
     script = PROGRAMS / "reuse.py"
-    options = execute(["/usr/bin/python3-config", "--includes", "--ldflags", "--embed"]).stdout.split()
-    host = compile_program(PROGRAMS / "launcher.c", *options)
+    question = "import sysconfig; print(*sysconfig.get_config_vars('INCLUDEPY', 'LIBDIR', 'VERSION'))"
+    headers, folder, number = output_of(python(version), "-c", question).split()
+    host = compile_program(PROGRAMS / "launcher.c", "-isystem", headers, f"-L{folder}", f"-Wl,-rpath,{folder}",
+                           f"-lpython{number}")
     expected = found_by_tracemalloc(host, script)
     found = kept_by_line(run(tmp_path, [host, script]), script)
     assert len(expected) >= 6 and {line: found[line] for line in expected} == pytest.approx(expected, rel=0.02)
