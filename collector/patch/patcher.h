@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "collector/patch/study.h"
 
@@ -16,10 +17,14 @@ class Patcher {
   std::vector<uint64_t> answer(const platform::ProcessView& view, track::MemorySource& module, protocol::PatchStep step,
                                uint64_t argument);
 
+  // Of a Python interpreter. With --no-patch, none counts.
+  bool is_first_failure(symbols::ModuleId module) { return is_enabled_ && failed_.insert(module).second; }
+
  private:
   bool is_enabled_;
   std::map<symbols::ModuleId, Study> studies_;
   std::map<symbols::ModuleId, ReusePlan> pythons_;
+  std::set<symbols::ModuleId> failed_;
 };
 
 }  // namespace tracelens::patch

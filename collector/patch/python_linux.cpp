@@ -41,6 +41,11 @@ class PythonStudy {
     return found != names_.symbols().end() ? &*found : nullptr;
   }
 
+  // With -fno-plt it goes through a slot, which is then its target.
+  bool is_call(const Instruction& instruction) const {
+    return instruction.flow == Flow::call || (instruction.flow == Flow::indirect_call && code_.is_import(instruction));
+  }
+
   // To the end of the function.
   Instructions code_from(uint64_t address) {
     const uint64_t function = code_.function_at(address);
@@ -66,7 +71,7 @@ class PythonStudy {
 
   const Instruction* first_call_from(uint64_t address) {
     const Instruction* turn = first_turn_from(address, [](const Instruction& /*each*/) {});
-    return turn != nullptr && turn->flow == Flow::call ? turn : nullptr;
+    return turn != nullptr && is_call(*turn) ? turn : nullptr;
   }
 
   // Finds the flag and the callee, unless the function does anything but test the one and call the other.
@@ -87,10 +92,12 @@ class PythonStudy {
     for (const uint64_t way : {test->target, test->end()}) {
       reads.clear();
       const Instruction* call = first_turn_from(way, note_read);
-      if (call == nullptr || call->flow != Flow::call || !reads.empty()) continue;
+      if (call == nullptr || !is_call(*call) || !reads.empty()) continue;
       const Instruction* last = first_turn_from(call->end(), note_read);
       if (last == nullptr || last->flow != Flow::stop || !reads.empty()) continue;
-      plan_ = {.callee = call->target, .flag_offset = static_cast<uint32_t>(offset)};
+      plan_ = {.callee = call->target,
+               .is_callee_in_slot = call->flow != Flow::call,
+               .flag_offset = static_cast<uint32_t>(offset)};
       flag_ = is_direct ? reads[0].target : 0;
     }
   }
@@ -105,7 +112,7 @@ class PythonStudy {
     // A test and its call are often far apart, as compilers move unlikely code away.
     Addresses ways_to_calls;
     code_.for_each_reference({plan_.callee}, [&](uint64_t function, const Instruction& call) {
-      if (call.flow != Flow::call) return;
+      if (!is_call(call)) return;
       functions.insert(function);
       const Instruction* first = &call;
       while (first->address != function && first[-1].flow == Flow::next) --first;

@@ -179,7 +179,8 @@ using EditKind = ReusePlan::Edit::Kind;
 void put_x86_edit(Emitter& code, const ReusePlan::Edit& edit, uint64_t target) {
   const bool is_short = edit.bytes.size() == 2;
   if (edit.kind == EditKind::call_hook) {
-    code.put_relative("\xe8", target);
+    // A call through a slot is a byte longer, and this prefix does nothing.
+    code.put_relative(edit.bytes.size() == 6 ? "\x67\xe8" : "\xe8", target);
   } else if (edit.kind == EditKind::never_branch) {
     code.put(is_short ? "\x66\x90" : std::string_view("\x66\x0f\x1f\x44\0\0", 6));
   } else if (is_short) {
@@ -235,6 +236,7 @@ std::vector<uint64_t> assemble(const Plan& plan, uint64_t bias, uint64_t area) {
 
 std::vector<uint64_t> assemble(const ReusePlan& plan, uint64_t bias, uint64_t area) {
   protocol::ReuseArea header{.callee = bias + plan.callee,
+                             .is_callee_in_slot = plan.is_callee_in_slot ? 1U : 0U,
                              .flag_offset = plan.flag_offset,
                              .edit_count = static_cast<uint32_t>(plan.edits.size())};
   if (plan.edits.empty() || header.bytes() > protocol::kMaxPatchBytes) return {};

@@ -293,6 +293,15 @@ symbols::ModuleId LiveProcess::module_loaded(symbols::ModuleFile file, uint64_t 
   return locations.add_module(name, std::move(file));
 }
 
+std::vector<protocol::Word> LiveProcess::answer_patching(track::MemorySource& module, protocol::PatchStep step,
+                                                         protocol::Word argument) {
+  if (step != protocol::PatchStep::python_failed) return patcher_.answer(arrival_.view, module, step, argument);
+  if (patcher_.is_first_failure(module.id)) {
+    warn("Python's code could not be patched, so a reused object counts for the line that first had its memory");
+  }
+  return {};
+}
+
 symbols::UnwindSections LiveProcess::unwind_sections(const track::MemorySource& module) {
   const platform::ProcessView& view = arrival_.view;
   symbols::ModuleFile file{.path = module.path};

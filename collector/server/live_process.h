@@ -69,9 +69,7 @@ class LiveProcess : private decode::Listener {
   void warn(std::string text) override;
   void add_notice(const profile::Notice& notice) override;
   std::vector<protocol::Word> answer_patching(track::MemorySource& module, protocol::PatchStep step,
-                                              protocol::Word argument) override {
-    return patcher_.answer(arrival_.view, module, step, argument);
-  }
+                                              protocol::Word argument) override;
 
   protocol::ProcessHeader& header() const { return memory_->header(); }
   protocol::Abandoned abandoned() const { return abandoned_before_detach_.value_or(header().abandoned.load()); }

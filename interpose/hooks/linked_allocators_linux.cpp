@@ -41,11 +41,6 @@ void send_early_mappings() {
   }
 }
 
-size_t ask(PatchStep step, const platform::Module& module, Word argument, std::span<Word> answer = {}) {
-  const Word fields[] = {static_cast<Word>(step), module.start, argument};
-  return ask_ahead(protocol::MessageType::patching, fields, answer);
-}
-
 // The answer has come through memory that the program could write to.
 bool is_whole(PatchArea& area, size_t bytes, const platform::Module& module) {
   return area.bytes() == bytes &&
@@ -57,7 +52,7 @@ bool is_whole(PatchArea& area, size_t bytes, const platform::Module& module) {
 
 std::optional<PatchFailure> fill_and_install(const platform::Module& module, PatchArea& area, size_t bytes) {
   const std::span words(reinterpret_cast<Word*>(&area), bytes / sizeof(Word));
-  if (ask(PatchStep::assemble, module, reinterpret_cast<uintptr_t>(&area), words) != words.size() ||
+  if (ask_about_patches(PatchStep::assemble, module, reinterpret_cast<uintptr_t>(&area), words) != words.size() ||
       !is_whole(area, bytes, module) || !open_other_heap()) {
     return PatchFailure::no_room;
   }
@@ -90,10 +85,10 @@ void consider_module(const platform::Module& module) {
   }
   Word bytes = 0;
   if (is_patched(module) || !platform::may_contain_allocator(module)) return;
-  if (ask(PatchStep::study, module, 0, {&bytes, 1}) == 0 || bytes > protocol::kMaxPatchBytes) return;
+  if (ask_about_patches(PatchStep::study, module, 0, {&bytes, 1}) == 0 || bytes > protocol::kMaxPatchBytes) return;
   const bool is_safe = kIsBeingLoaded || platform::is_only_thread();
   const std::optional<PatchFailure> failure = is_safe ? patch_module(module, bytes) : PatchFailure::threads;
-  if (failure) ask(PatchStep::failed, module, static_cast<Word>(*failure));
+  if (failure) ask_about_patches(PatchStep::failed, module, static_cast<Word>(*failure));
 }
 
 enum class Outlook : uint8_t { unknown, no_allocator, allocator, sanitizer };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "interpose/hooks/heap.h"
-#include "interpose/link/link.h"
+#include "interpose/link/patched_modules.h"
 #include "interpose/link/spare_stack.h"
 #include "interpose/platform/code_patch.h"
 #include "interpose/runtimes/python/interpreter.h"
@@ -84,32 +84,34 @@ void on_new_reference(void* object) {
   note_object(object);
   const uint32_t flag_offset = patched_area->flag_offset;
   if (flag_offset == 0 || python::read<int>(python::interpreter.tracemalloc + flag_offset) != 0) {
-    reinterpret_cast<void (*)(void*)>(patched_area->callee)(object);
+    const uintptr_t callee = patched_area->callee;
+    reinterpret_cast<void (*)(void*)>(patched_area->is_callee_in_slot != 0 ? python::read(callee) : callee)(object);
   }
 }
 
 // The answer has come through memory that the program could write to.
 bool is_whole(protocol::ReuseArea& area, size_t bytes, const platform::Module& module) {
-  return bytes != 0 && area.bytes() == bytes && platform::is_code(module, area.callee) &&
+  return bytes != 0 && area.bytes() == bytes && module.contains(area.callee) &&
          std::ranges::all_of(std::span(area.edits(), area.edit_count), [&](const protocol::CodeEdit& edit) {
            return edit.length <= sizeof edit.expected && platform::is_code(module, edit.address);
          });
 }
 
 void patch_interpreter() {
-  using protocol::Word;
+  using protocol::PatchStep;
   const platform::Module& module = python::interpreter.module;
-  auto* area = static_cast<protocol::ReuseArea*>(platform::map_near(module, protocol::kMaxPatchBytes));
-  if (area == nullptr) return;
-  const Word fields[] = {static_cast<Word>(protocol::PatchStep::python), module.start, word(area)};
-  const size_t words = ask_ahead(protocol::MessageType::patching, fields,
-                                 {reinterpret_cast<Word*>(area), protocol::kMaxPatchBytes / sizeof(Word)});
-  area->hook = reinterpret_cast<uintptr_t>(on_new_reference);
-  if (!is_whole(*area, words * sizeof(Word), module) || platform::install_patches(module, *area)) {
-    platform::unmap(area, protocol::kMaxPatchBytes);
-    return;
+  if (void* memory = platform::map_near(module, protocol::kMaxPatchBytes)) {
+    const std::span words(static_cast<protocol::Word*>(memory), protocol::kMaxPatchBytes / sizeof(protocol::Word));
+    const size_t count = ask_about_patches(PatchStep::python, module, word(memory), words);
+    auto& area = *static_cast<protocol::ReuseArea*>(memory);
+    area.hook = reinterpret_cast<uintptr_t>(on_new_reference);
+    if (is_whole(area, count * sizeof(protocol::Word), module) && !platform::install_patches(module, area)) {
+      patched_area = &area;
+      return;
+    }
+    platform::unmap(memory, protocol::kMaxPatchBytes);
   }
-  patched_area = area;
+  ask_about_patches(PatchStep::python_failed, module, 0);
 }
 
 void set_reference_tracer() {

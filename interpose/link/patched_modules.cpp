@@ -4,6 +4,8 @@
 
 #include "interpose/platform/platform.h"
 
+#include "interpose/link/link.h"
+
 namespace tracelens {
 namespace {
 
@@ -18,6 +20,12 @@ PatchedModule* free_patch_entry() {
 }
 
 }  // namespace
+
+size_t ask_about_patches(protocol::PatchStep step, const platform::Module& module, uint64_t argument,
+                         std::span<uint64_t> answer) {
+  const protocol::Word fields[] = {static_cast<protocol::Word>(step), module.start, argument};
+  return ask_ahead(protocol::MessageType::patching, fields, answer);
+}
 
 std::span<const PatchedModule> patched_modules() { return {patched, patched_count.load(std::memory_order_acquire)}; }
 

@@ -9,6 +9,10 @@
 
 namespace tracelens {
 
+// Returns the number of words in the collector's answer.
+size_t ask_about_patches(protocol::PatchStep step, const platform::Module& module, uint64_t argument,
+                         std::span<uint64_t> answer = {});
+
 struct PatchedModule {
   std::atomic<uintptr_t> start;  // 0 in a free entry.
   uintptr_t end;

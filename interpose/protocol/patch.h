@@ -16,6 +16,7 @@ enum class PatchStep : uint8_t {
   assemble,  // The address of that area. The answer is the area's content, or nothing.
   failed,    // A PatchFailure.
   python,    // The address of a ReuseArea. The answer is its content, or nothing.
+  python_failed,
 };
 
 enum class PatchFailure : uint8_t { threads, no_room, forbidden, code_differs };
@@ -69,6 +70,7 @@ struct ReuseArea {
   uint8_t code[8];  // A jump to `hook`.
   uint64_t hook;    // The library fills it in.
   uint64_t callee;
+  uint64_t is_callee_in_slot;  // Then `callee` is the address of a pointer to it.
   // Unless it is 0, `callee` may be called only while tracemalloc's flag is set, which lies this far into its variable.
   uint32_t flag_offset;
   uint32_t edit_count;

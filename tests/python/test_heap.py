@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from support.allocators import workload
 from support.compiler import compile_program
 from support.figures import heap, heap_sites
 from support.platforms import built, output_of, trace_with, with_aarch64
@@ -74,6 +75,14 @@ def test_reuse_is_seen_on_aarch64(tmp_path):
 def test_tracemalloc_works_under_the_tracer(tmp_path, version):
     command = [PROGRAMS / "reuse.py", "tracemalloc"]
     assert trace(tmp_path, version, command).result.stdout == execute([python(version), *command]).stdout
+
+
+def test_an_interpreter_that_cannot_be_patched_runs_on_with_a_warning(tmp_path):
+    command = [*workload("forbid_code_changes.c"), python("debian"), "-c", "print(len([(n, n) for n in range(9)]))"]
+    traced = run(tmp_path, command)
+    assert (traced.result.returncode, traced.result.stdout) == (0, "9\n")
+    (warning,) = traced.report()["warnings"]
+    assert "could not be patched" in warning
 
 
 def test_no_patch_leaves_the_code_of_the_interpreter_alone(tmp_path):
