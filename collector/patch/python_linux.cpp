@@ -30,6 +30,9 @@ class PythonStudy {
       code_.for_each_reference({plan_.callee}, [&](uint64_t /*function*/, const Instruction& each) {
         if (each.flow == Flow::call) edit(each, Kind::call_hook);
       });
+      // With so few calls it was copied after all, and most objects would be missed.
+      constexpr size_t kFewestCalls = 16;
+      if (plan_.edits.size() < kFewestCalls) return {};
     }
     plan_.is_arm = code_.is_arm();
     return plan_;
@@ -127,9 +130,8 @@ class PythonStudy {
     for (size_t back = 1; back <= std::min(kFarthest, before.size()); ++back) {
       const Instruction& each = before[before.size() - back];
       if (each.flow != Flow::next) return false;
-      if (flag_ != 0 ? each.access == Access::read && each.target == flag_
-                     : std::cmp_equal(each.offset, plan_.flag_offset))
-        return true;
+      const bool is_by_address = each.access == Access::read && each.target == flag_;
+      if (flag_ != 0 ? is_by_address : std::cmp_equal(each.offset, plan_.flag_offset)) return true;
     }
     return false;
   }

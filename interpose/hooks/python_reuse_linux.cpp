@@ -77,16 +77,14 @@ int on_python_object(void* object, int event, void* /*data*/) {
   return 0;
 }
 
-constinit protocol::ReuseArea* patched_area = nullptr;
+// What the interpreter called before it was patched, and the flag that must be set for that, if there is one.
+void (*original_callee)(void* object) = nullptr;
+const int* is_tracemalloc_running = nullptr;
 
-// The interpreter's patched code calls this. It ignores what its own callee returns.
+// The interpreter ignores what its own callee returns.
 void on_new_reference(void* object) {
   note_object(object);
-  const uint32_t flag_offset = patched_area->flag_offset;
-  if (flag_offset == 0 || python::read<int>(python::interpreter.tracemalloc + flag_offset) != 0) {
-    const uintptr_t callee = patched_area->callee;
-    reinterpret_cast<void (*)(void*)>(patched_area->is_callee_in_slot != 0 ? python::read(callee) : callee)(object);
-  }
+  if (is_tracemalloc_running == nullptr || *is_tracemalloc_running != 0) original_callee(object);
 }
 
 // The answer has come through memory that the program could write to.
@@ -97,21 +95,26 @@ bool is_whole(protocol::ReuseArea& area, size_t bytes, const platform::Module& m
          });
 }
 
+bool fill_and_install(const platform::Module& module, protocol::ReuseArea& area) {
+  const std::span words(reinterpret_cast<protocol::Word*>(&area), protocol::kMaxPatchBytes / sizeof(protocol::Word));
+  const size_t count = ask_about_patches(protocol::PatchStep::python, module, word(&area), words);
+  if (!is_whole(area, count * sizeof(protocol::Word), module)) return false;
+  area.hook = reinterpret_cast<uintptr_t>(on_new_reference);
+  original_callee =
+      reinterpret_cast<void (*)(void*)>(area.is_callee_in_slot != 0 ? python::read(area.callee) : area.callee);
+  const uintptr_t flag = area.flag_offset != 0 ? python::interpreter.tracemalloc + area.flag_offset : 0;
+  is_tracemalloc_running = reinterpret_cast<const int*>(flag);
+  return !platform::install_patches(module, area);
+}
+
 void patch_interpreter() {
-  using protocol::PatchStep;
   const platform::Module& module = python::interpreter.module;
-  if (void* memory = platform::map_near(module, protocol::kMaxPatchBytes)) {
-    const std::span words(static_cast<protocol::Word*>(memory), protocol::kMaxPatchBytes / sizeof(protocol::Word));
-    const size_t count = ask_about_patches(PatchStep::python, module, word(memory), words);
-    auto& area = *static_cast<protocol::ReuseArea*>(memory);
-    area.hook = reinterpret_cast<uintptr_t>(on_new_reference);
-    if (is_whole(area, count * sizeof(protocol::Word), module) && !platform::install_patches(module, area)) {
-      patched_area = &area;
-      return;
-    }
-    platform::unmap(memory, protocol::kMaxPatchBytes);
-  }
-  ask_about_patches(PatchStep::python_failed, module, 0);
+  // A program that has linked the interpreter in might check its own code.
+  void* const memory = python::interpreter.is_folded ? platform::map_near(module, protocol::kMaxPatchBytes) : nullptr;
+  auto* area = static_cast<protocol::ReuseArea*>(memory);
+  if (area != nullptr && fill_and_install(module, *area)) return;
+  if (area != nullptr) platform::unmap(area, protocol::kMaxPatchBytes);
+  ask_about_patches(protocol::PatchStep::python_failed, module, 0);
 }
 
 void set_reference_tracer() {
@@ -141,8 +144,7 @@ void watch_reuse_of_python_objects() {
   // Setting a tracer needs a thread state, and no other thread may run meanwhile. During the start there are none.
   if (interpreter.is_initialized() != 0 || interpreter.state_of_this_thread() == 0) return;
   if (interpreter.minor >= 13) return set_reference_tracer();
-  // A program that has linked the interpreter in might check its own code.
-  if (!interpreter.is_folded || !interpreter.has_own_heap || std::exchange(interpreter.is_patched, true)) return;
+  if (!interpreter.has_own_heap || std::exchange(interpreter.is_patched, true)) return;
   const platform::ErrnoKeeper keeper;
   study_reused_types();
   on_spare_stack(patch_interpreter);
