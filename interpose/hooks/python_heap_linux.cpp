@@ -46,7 +46,7 @@ size_t debug_header_bytes = 0;  // What each layer of `-X dev` puts before a blo
 
 // Blocks from before the hooks are in no map, and their frees are no mistake.
 [[gnu::always_inline]] inline void record_python_free(const HeldBlock& block) {
-  if (!live_map(Heap::other).contains(block)) return;
+  if (!is_in_other_heap(block)) return;
   if (inherited.describes_events) [[unlikely]] {
     describe_heap_event(unwind::caller_frame(), Function::PyObject_Free, {block.address()}, nullptr);
   }
@@ -60,7 +60,7 @@ template <class Call, class IsOurs>
 [[gnu::always_inline]] inline void* resize_python_block(void* given, size_t size, Call call, IsOurs is_ours) {
   const HeldBlock old(given);
   bool is_released = false;
-  if (FreeFilter::may_matter(old) && live_map(Heap::other).contains(old)) {
+  if (FreeFilter::may_matter(old) && is_in_other_heap(old)) {
     if (HookScope scope{unwind::caller_frame()}) {
       is_released = scope.record_free(protocol::Kind::release, Function::PyObject_Realloc, old, Heap::other);
     }

@@ -51,7 +51,7 @@ void study_reused_types() {
   const ReusedType* type = std::ranges::find(reused_types, python::read(type_field), &ReusedType::address);
   if (type == std::end(reused_types)) return;
   const HeldBlock block(static_cast<char*>(given) - type->header_bytes);
-  if (!live_map(Heap::other).contains(block)) return;
+  if (!is_in_other_heap(block)) return;
   const size_t size =
       type->bytes + (type->item_bytes != 0 ? python::read(type_field + sizeof(void*)) * type->item_bytes : 0);
   if (HookScope scope{unwind::caller_frame()}) {

@@ -14,8 +14,8 @@
 namespace tracelens {
 
 // `plain` is the usual run: every block of glibc's allocator is recorded, and no event is described. Given as a
-// constant, it lets the compiler drop the tests for all else.
-enum class Tracing : bool { any, plain };
+// constant, it lets the compiler drop the tests for all else. `other_heap` does as much for the map of Heap::other.
+enum class Tracing : uint8_t { any, plain, other_heap };
 
 class LiveMap {
  public:
@@ -30,8 +30,8 @@ class LiveMap {
     if (leaf_of(address) == nullptr) grow(leaf_of(address));
   }
 
-  [[gnu::always_inline]] bool contains(const void* block) const {
-    const Bit bit = locate(block);
+  [[gnu::always_inline]] bool contains(const void* block, Tracing tracing = Tracing::any) const {
+    const Bit bit = locate(block, tracing);
     return bit.word != nullptr && (bit.word->load(std::memory_order_relaxed) & bit.mask) != 0;
   }
 
@@ -48,7 +48,7 @@ class LiveMap {
     while (
         !bit.word->compare_exchange_weak(bits, with_size(bits, size, tracing) | bit.mask, std::memory_order_relaxed)) {
     }
-    if (tracing == Tracing::any && is_sparse_ && (bits & bit.mask) == 0) FreeFilter::add(block);
+    if (tracing != Tracing::plain && is_sparse_ && (bits & bit.mask) == 0) FreeFilter::add(block);
   }
 
   // Returns whether the block was there.
@@ -81,13 +81,15 @@ class LiveMap {
     return leaves_[(reinterpret_cast<uintptr_t>(block) >> kLeafBits) % kLeaves];
   }
   [[gnu::always_inline]] protocol::LiveMapFormat format(Tracing tracing) const {
-    return tracing == Tracing::plain ? protocol::kGlibcLiveMap : format_;
+    if (tracing == Tracing::any) return format_;
+    return tracing == Tracing::plain ? protocol::kGlibcLiveMap : protocol::kSizedLiveMap;
   }
   [[gnu::always_inline]] Bit locate(const void* block, Tracing tracing = Tracing::any) const {
     Word* leaf = leaf_of(block).load(std::memory_order_relaxed);
     const uintptr_t number = (reinterpret_cast<uintptr_t>(block) % (1U << kLeafBits)) >> format(tracing).alignment_bits;
+    const uintptr_t mask = tracing == Tracing::any ? position_mask_ : (1U << format(tracing).log_of_bits_in_word) - 1;
     return {leaf == nullptr ? nullptr : leaf + (number >> format(tracing).log_of_bits_in_word),
-            uint64_t{1} << (tracing == Tracing::plain ? number : number & position_mask_) % 64};
+            uint64_t{1} << (number & mask) % 64};
   }
   [[gnu::always_inline]] uint64_t with_size(uint64_t word, size_t size, Tracing tracing) const {
     if (!format(tracing).has_sizes()) return word;

@@ -15,4 +15,12 @@ bool open_other_heap();
   return heap == Heap::libc ? inherited.live : inherited.other_live;
 }
 
+[[gnu::always_inline]] inline Tracing tracing_of(Heap heap, Tracing of_libc = Tracing::any) {
+  return heap == Heap::libc ? of_libc : Tracing::other_heap;
+}
+
+[[gnu::always_inline]] inline bool is_in_other_heap(const void* block) {
+  return inherited.other_live.contains(block, Tracing::other_heap);
+}
+
 }  // namespace tracelens

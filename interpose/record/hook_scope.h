@@ -44,7 +44,7 @@ class HookScope {
   // After the real call.
   [[gnu::always_inline]] void record_allocation(protocol::Function function, const HeldBlock& block, size_t size,
                                                 Heap heap = Heap::libc, Tracing tracing = Tracing::any) {
-    live_map(heap).add(block, size, lane_->is_alone, tracing);
+    live_map(heap).add(block, size, lane_->is_alone, tracing_of(heap, tracing));
     if (is_paused()) [[unlikely]] {
       return record_without_stack(*lane_, block.record(protocol::Kind::unrecorded, function), size);
     }
@@ -61,7 +61,7 @@ class HookScope {
   // Before the real call. `kind` is free, or release for a realloc. Returns whether the block looked live.
   [[gnu::always_inline]] bool record_free(protocol::Kind kind, protocol::Function function, const HeldBlock& block,
                                           Heap heap = Heap::libc) {
-    if (!live_map(heap).remove(block, lane_->is_alone)) [[unlikely]] {
+    if (!live_map(heap).remove(block, lane_->is_alone, tracing_of(heap))) [[unlikely]] {
       const protocol::Word fields[] = {protocol::index(function), block.address(), kind == protocol::Kind::release};
       send_with_stack(protocol::MessageType::doubtful_free, fields);
       return false;

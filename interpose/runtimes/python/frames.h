@@ -2,6 +2,7 @@
 // without the GIL.
 #pragma once
 
+#include <bit>
 #include <span>
 
 #include "interpose/protocol/records.h"
@@ -46,17 +47,15 @@ class Frames {
 
   // Tells stacks apart for as long as CodeTable::epoch() stays.
   [[gnu::always_inline]] uint64_t digest() const {
-    uint64_t digest = 0;
     const Offsets& offsets = interpreter.offsets;
-    const uintptr_t position_mask = interpreter.minor < 11 ? UINT32_MAX : UINTPTR_MAX;
-    uintptr_t frame = innermost_;
-    for (uint32_t count = 0; frame != 0 && count <= kMostSteps; ++count) {
-      const uintptr_t position = read(frame + offsets.frame_position) & position_mask;
-      // A sum, so that no multiplication waits for the one before.
-      digest += mix(read(frame + offsets.frame_code) + (uint64_t{count} << 48), position);
-      frame = read(frame + offsets.frame_previous);
+    // From 3.11 the position is an address in the code object, unless the thread runs a copy of its own.
+    if (interpreter.minor >= 11 && offsets.frame_copy == 0) {
+      return digest_of([&](uintptr_t frame) { return read(frame + offsets.frame_position); });
     }
-    return digest;
+    const uintptr_t position_mask = interpreter.minor < 11 ? UINT32_MAX : UINTPTR_MAX;
+    return digest_of([&](uintptr_t frame) {
+      return mix(read(frame + offsets.frame_code), read(frame + offsets.frame_position) & position_mask);
+    });
   }
 
   // The innermost, as many as fit, innermost first. Returns their number.
@@ -65,6 +64,19 @@ class Frames {
  private:
   // Up to every other frame only marks a call of the evaluation loop.
   static constexpr uint32_t kMostSteps = 2 * kMostFrames;
+
+  // Each step takes no longer than the load of the next frame does.
+  template <class Word>
+  [[gnu::always_inline]] uint64_t digest_of(Word word_of) const {
+    constexpr uint64_t kOdd = 0xd1342543de82ef93;
+    uint64_t digest = 0;
+    uintptr_t frame = innermost_;
+    for (uint32_t left = kMostSteps + 1; frame != 0 && left != 0; --left) {
+      digest = std::rotl((digest ^ word_of(frame)) * kOdd, 29);
+      frame = read(frame + interpreter.offsets.frame_previous);
+    }
+    return digest;
+  }
 
   // The thread that shuts the interpreter down frees the states of all others, but none of their frames.
   [[gnu::always_inline]] static bool may_read(uintptr_t thread) {
