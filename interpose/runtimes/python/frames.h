@@ -2,7 +2,6 @@
 // without the GIL.
 #pragma once
 
-#include <bit>
 #include <span>
 
 #include "interpose/protocol/records.h"
@@ -65,14 +64,14 @@ class Frames {
   // Up to every other frame only marks a call of the evaluation loop.
   static constexpr uint32_t kMostSteps = 2 * kMostFrames;
 
-  // Each step takes no longer than the load of the next frame does.
   template <class Word>
   [[gnu::always_inline]] uint64_t digest_of(Word word_of) const {
     constexpr uint64_t kOdd = 0xd1342543de82ef93;
     uint64_t digest = 0;
     uintptr_t frame = innermost_;
     for (uint32_t left = kMostSteps + 1; frame != 0 && left != 0; --left) {
-      digest = std::rotl((digest ^ word_of(frame)) * kOdd, 29);
+      // A sum, so that no multiplication waits for the one before.
+      digest += cpu::folded_product(word_of(frame) + (uint64_t{left} << 48), kOdd);
       frame = read(frame + interpreter.offsets.frame_previous);
     }
     return digest;
