@@ -136,7 +136,9 @@ struct Pymalloc {
   }
   [[gnu::aligned(64)]] static void free(void* context, void* block) {
     if (FreeFilter::may_matter(block)) [[unlikely]] {
-      return traced_free(context, block);
+      const bool may_be_usual = inherited.is_plain && !CodeTable::needs_free_of_intact(block);
+      if (!may_be_usual || !HookScope::record_usual_free(block, cpu::own_cfa(), Function::PyObject_Free, Heap::other))
+        return traced_free(context, block);
     }
     next().free(context, block);
   }

@@ -71,14 +71,15 @@ class HookScope {
   }
 
   // The usual free of a plain run, with no call, so that its hook needs no frame. False if it has done nothing.
-  [[gnu::always_inline]] static bool record_usual_free(const void* block, uintptr_t sp) {
+  [[gnu::always_inline]] static bool record_usual_free(const void* block, uintptr_t sp,
+                                                       protocol::Function function = protocol::Function::free,
+                                                       Heap heap = Heap::libc) {
     Lane* const lane = this_thread().lane;
     if (!enter_without_stamp(lane, sp)) return false;
-    const bool is_usual =
-        lane->writer.has_claimed(1) && lane->is_alone && inherited.live.remove(block, true, Tracing::plain);
+    const bool is_usual = lane->writer.has_claimed(1) && lane->is_alone &&
+                          live_map(heap).remove(block, true, tracing_of(heap, Tracing::plain));
     if (is_usual) [[likely]] {
-      lane->writer.publish(
-          protocol::block_word(protocol::Kind::free, protocol::Function::free, reinterpret_cast<uintptr_t>(block)));
+      lane->writer.publish(protocol::block_word(protocol::Kind::free, function, reinterpret_cast<uintptr_t>(block)));
     }
     leave(*lane);
     return is_usual;

@@ -24,6 +24,7 @@ def main() -> None:
     parser.add_argument("python", type=Path)
     parser.add_argument("-n", type=int, default=3)
     parser.add_argument("--pairs", type=int, default=30)
+    parser.add_argument("--allocator", default="", help="PYTHONMALLOC, which overhead.py sets to malloc")
     args = parser.parse_args()
 
     tracelens = args.build.resolve() / "bin/tracelens"
@@ -37,7 +38,7 @@ def main() -> None:
     }
     with tempfile.TemporaryDirectory() as folder:
         def measure(labels: list[str], count: int) -> list[dict[str, float]]:
-            rounds = [{label: timed(f"{commands[label]} {QUOTED}/parse_stdlib.py", folder, allocator="").seconds
+            rounds = [{label: timed(f"{commands[label]} {QUOTED}/parse_stdlib.py", folder, args.allocator).seconds
                        for label in random.sample(labels, len(labels))} for _ in range(count)]
             check_profile(tracelens, folder, "python")
             return rounds

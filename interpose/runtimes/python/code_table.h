@@ -33,13 +33,16 @@ class CodeTable {
     }
   }
 
-  // The same, for an allocator that leaves a block's contents alone until it is freed. Its type is in the cache then.
-  [[gnu::always_inline]] static void note_free_of_intact(const void* block) {
+  // For an allocator that leaves a block's contents alone until it is freed. Its type is in the cache then.
+  [[gnu::always_inline]] static bool needs_free_of_intact(const void* block) {
     const auto address = reinterpret_cast<uintptr_t>(block);
     // The two words of an aligned object's header are in one page, however small the block.
     const bool is_readable = address != 0 && address % (2 * sizeof address) == 0 && header_bytes_ == 0 &&
                              interpreter.offsets.object_type == sizeof address;
-    if (!is_readable || read(address + sizeof address) == interpreter.code_type || !sees_frees()) note_free(block);
+    return !is_readable || read(address + sizeof address) == interpreter.code_type || !sees_frees();
+  }
+  [[gnu::always_inline]] static void note_free_of_intact(const void* block) {
+    if (needs_free_of_intact(block)) note_free(block);
   }
 
   // How far a code object lies into its block, behind the header of Python's debugging allocator.
