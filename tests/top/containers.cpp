@@ -22,6 +22,8 @@ int main() {
     add_id(id);
   }
   add_note();
+  // This allocates the buffer of the input, which must not fall between the test's two looks.
+  std::getchar();
   std::puts("done");
   std::fflush(stdout);
   while (std::getchar() != EOF) continue;
