@@ -87,7 +87,8 @@ def test_a_scan_waits_for_the_end_of_a_collection(version, tmp_path, stop, mode,
 def pretend_a_collection_never_ends(pid):
     """Raises the count by which the GC tells debuggers that it is moving objects. The runtime itself ignores it."""
     maps = Path(f"/proc/{pid}/maps").read_text()
-    start, end = re.findall(r"^(\w+)-\w+ rw-p .*/libcoreclr.so\n\w+-(\w+) rw-p", maps, re.MULTILINE)[-1]
+    # Its data and the zeroed part after that. A later segment of it is followed by whatever was mapped next.
+    start, end = re.search(r"^(\w+)-\w+ rw-p .*/libcoreclr.so\n\w+-(\w+) rw-p", maps, re.MULTILINE).groups()
     with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
         memory.seek(int(start, 16))
         data = memory.read(min(int(end, 16) - int(start, 16), 4 << 20))
