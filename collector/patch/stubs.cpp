@@ -198,10 +198,10 @@ void put_arm_edit(Emitter& code, const ReusePlan::Edit& edit, uint64_t target) {
   code.put_relative(edit.kind == EditKind::call_hook ? kCall : kArmJump, target, 0, 26);
 }
 
-protocol::CodeEdit write_edit(const ReusePlan& plan, uint64_t address, uint64_t bias, uint64_t stub) {
-  const ReusePlan::Edit& edit = plan.edits.at(address);
+protocol::CodeEdit write_edit(const ReusePlan::Edit& edit, uint64_t address, uint64_t bias, uint64_t stub,
+                              bool is_arm) {
   Emitter code(bias + address);
-  (plan.is_arm ? put_arm_edit : put_x86_edit)(code, edit, edit.kind == EditKind::call_hook ? stub : bias + edit.target);
+  (is_arm ? put_arm_edit : put_x86_edit)(code, edit, edit.kind == EditKind::call_hook ? stub : bias + edit.target);
   protocol::CodeEdit written{.address = bias + address, .length = static_cast<uint8_t>(edit.bytes.size())};
   if (code.here() != written.address + written.length) throw OutOfReach();
   edit.bytes.copy(reinterpret_cast<char*>(written.expected), sizeof written.expected);
@@ -253,7 +253,7 @@ std::vector<uint64_t> assemble(const ReusePlan& plan, uint64_t bias, uint64_t ar
     }
     jump.copy_to(header.code);
     append(words, header);
-    for (const auto& [address, edit] : plan.edits) append(words, write_edit(plan, address, bias, stub));
+    for (const auto& [address, edit] : plan.edits) append(words, write_edit(edit, address, bias, stub, plan.is_arm));
   } catch (const OutOfReach&) {
     return {};
   }

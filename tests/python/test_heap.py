@@ -71,9 +71,10 @@ def test_reuse_is_seen_on_aarch64(tmp_path):
     assert len(expected) >= 6 and {line: found[line] for line in expected} == pytest.approx(expected, rel=0.02)
 
 
-@pytest.mark.parametrize("version", ["debian", "3.9"])
-def test_tracemalloc_works_under_the_tracer(tmp_path, version):
-    command = [PROGRAMS / "reuse.py", "tracemalloc"]
+@pytest.mark.parametrize("version, script", [("debian", "reuse.py"), ("3.9", "reuse.py"),
+                                             pytest.param("debian", "by_line.py", marks=pytest.mark.slow)])
+def test_tracemalloc_works_under_the_tracer(tmp_path, version, script):
+    command = [PROGRAMS / script, "tracemalloc"]
     assert trace(tmp_path, version, command).result.stdout == execute([python(version), *command]).stdout
 
 

@@ -8,7 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <climits>
+
+#include "base/read_link.h"
 
 namespace tracelens::jit {
 namespace {
@@ -21,12 +22,6 @@ std::string read_entry(int folder, const char* name) {
   for (ssize_t got = 0; (got = read(file, buffer.data(), buffer.size())) > 0;) text.append(buffer.data(), got);
   close(file);
   return text;
-}
-
-std::string read_link(int folder, const char* name) {
-  std::array<char, PATH_MAX> target;
-  return {target.data(),
-          static_cast<size_t>(std::max<ssize_t>(readlinkat(folder, name, target.data(), target.size()), 0))};
 }
 
 std::string_view take_until(std::string_view& text, char separator) {

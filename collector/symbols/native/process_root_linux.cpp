@@ -3,9 +3,10 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <climits>
 #include <deque>
 #include <filesystem>
+
+#include "base/read_link.h"
 
 namespace tracelens::symbols {
 namespace {
@@ -20,9 +21,7 @@ struct View {
 View view_of(int folder, const std::string& prefix) {
   struct stat root {};
   fstatat(folder, (prefix + "root").c_str(), &root, 0);
-  char link[32] = {};
-  const ssize_t length = readlinkat(folder, (prefix + "ns/mnt").c_str(), link, sizeof link);
-  return {{root.st_dev, root.st_ino}, std::string(link, std::max<ssize_t>(length, 0))};
+  return {{root.st_dev, root.st_ino}, read_link(folder, prefix + "ns/mnt")};
 }
 
 bool differs_from_ours(int process_folder) {
@@ -49,10 +48,8 @@ std::string ProcessRoot::real_path(const std::string& path) const {
   for (int links = 0; !rest.empty();) {
     const std::filesystem::path next = (real / rest.front()).lexically_normal();
     rest.pop_front();
-    char text[PATH_MAX];
-    const ssize_t length = readlinkat(root_.get(), next.relative_path().c_str(), text, sizeof text);
-    if (length > 0 && ++links <= kMostLinks) {
-      const std::filesystem::path target(std::string(text, length));
+    const std::filesystem::path target = read_link(root_.get(), next.relative_path());
+    if (!target.empty() && ++links <= kMostLinks) {
       rest.insert(rest.begin(), target.begin(), target.end());
     } else {
       real = next;
