@@ -1,6 +1,7 @@
 // Another process's address space, read through the descriptors that it handed over. Failures are Undetermined.
 #pragma once
 
+#include <atomic>
 #include <span>
 
 #include "collector/inspect/inspect.h"
@@ -67,6 +68,9 @@ class Memory {
 
  private:
   uint64_t field_of_stat(int field) const;
+  // One after the other, as far as the first byte that cannot be read. Returns how far it got. Any thread may call it.
+  uint64_t copy(std::span<const Span> pieces, void* into) const;
+  bool shares_no_page(std::span<const Span> pieces) const;
   void count_blank_pages(std::span<const uint64_t> words);
 
   const platform::ProcessView& view_;
@@ -75,7 +79,7 @@ class Memory {
   uint64_t next_meanwhile_ns_;
   std::string task_;  // Where the files are, within the process's folder.
   Usage usage_;
-  bool may_read_directly_ = platform::may_use_debugger_calls();
+  mutable std::atomic<bool> may_read_directly_ = platform::may_use_debugger_calls();
   std::optional<uint64_t> blank_bytes_read_;  // Counted only where untouched pages cannot be left out.
 };
 

@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include <cstring>
+#include <utility>
 
 #include "collector/inspect/proc_files.h"
 #include "collector/inspect/read_ahead.h"
@@ -95,16 +96,36 @@ std::vector<uint64_t> Memory::words_in_kernel() const {
   return words;
 }
 
-void Memory::read(uint64_t address, void* into, size_t bytes) {
-  size_t done = 0;
-  // Several times as fast as the file, but it takes a right that we may lack, and stops at a protected page.
-  if (may_read_directly_) {
+uint64_t Memory::copy(std::span<const Span> pieces, void* into) const {
+  // Below this, a look at the page map costs more than it can save.
+  constexpr uint64_t kWorthALook = 12;
+  uint64_t bytes = 0;
+  for (const Span piece : pieces) bytes += piece.bytes();
+  // This call is several times as fast as the file, but takes a right that we may lack. It also pins pages, for which
+  // the kernel gives the process its own copy of each that it shared since a fork, and that copy stays.
+  if (may_read_directly_ && pieces.size() + bytes / kSmallestPage >= kWorthALook && shares_no_page(pieces)) {
+    std::array<iovec, ReadAhead::kMostPieces> theirs;  // NOLINT: filled as far as it is read
+    std::ranges::transform(pieces, theirs.begin(), [](Span piece) {
+      return iovec{reinterpret_cast<void*>(piece.start), piece.bytes()};
+    });
     const iovec ours{into, bytes};
-    const iovec theirs{reinterpret_cast<void*>(address), bytes};
-    const ssize_t got = process_vm_readv(static_cast<pid_t>(pid_), &ours, 1, &theirs, 1, 0);
-    may_read_directly_ = got >= 0 || errno == EFAULT;
-    done = std::max<ssize_t>(got, 0);
+    const ssize_t got = process_vm_readv(static_cast<pid_t>(pid_), &ours, 1, theirs.data(), pieces.size(), 0);
+    if (got >= 0 || errno == EFAULT) return std::max<ssize_t>(got, 0);
+    may_read_directly_ = false;
   }
+  uint64_t done = 0;
+  for (const Span piece : pieces) {
+    char* const rest = static_cast<char*>(into) + done;
+    const ssize_t got = pread(view_.memory.get(), rest, piece.bytes(), static_cast<off_t>(piece.start));
+    done += std::max<ssize_t>(got, 0);
+    if (std::cmp_not_equal(got, piece.bytes())) break;
+  }
+  return done;
+}
+
+void Memory::read(uint64_t address, void* into, size_t bytes) {
+  const Span whole{address, address + bytes};
+  size_t done = copy({&whole, 1}, into);
   while (done < bytes) {
     char* const rest = static_cast<char*>(into) + done;
     const ssize_t got = pread(view_.memory.get(), rest, bytes - done, static_cast<off_t>(address + done));
@@ -122,7 +143,7 @@ std::vector<uint64_t> Memory::words(uint64_t address, size_t count) {
 }
 
 void Memory::for_each(const SpanSet& spans, const Visit& visit) {
-  ReadAhead reader(may_read_directly_ ? std::optional(pid_) : std::nullopt, spans);
+  ReadAhead reader(spans, [this](std::span<const Span> pieces, void* into) { return copy(pieces, into); });
   for (;;) {
     ReadAhead::Batch& batch = reader.next();
     if (batch.pieces.empty()) return;

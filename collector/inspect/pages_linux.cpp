@@ -55,19 +55,29 @@ constexpr uint64_t kIsSwapped = uint64_t{1} << 62;
 constexpr uint64_t kIsFile = uint64_t{1} << 61;
 constexpr uint64_t kIsExclusive = uint64_t{1} << 56;
 
-// Calls `visit(page, entry)` for each page.
+constexpr uint64_t kWorthSkipping = 1 << 18;
+
+bool is_shared_with_others(uint64_t entry) { return (entry & (kIsPresent | kIsFile | kIsExclusive)) == kIsPresent; }
+
+// Calls `visit(page, entry)` for each page. False if the map cannot be read to the end.
 template <class Visit>
-void for_each_entry(const Descriptor& pagemap, Span span, uint64_t page, Visit visit) {
+bool try_each_entry(const Descriptor& pagemap, Span span, uint64_t page, Visit visit) {
   std::array<uint64_t, 4096> entries;  // NOLINT: filled as far as it is read
   while (span.start < span.end) {
     const size_t count = std::min(entries.size(), span.bytes() / page);
     const ssize_t got = pread(pagemap.get(), entries.data(), count * 8, static_cast<off_t>(span.start / page * 8));
-    if (got < 8) throw Undetermined{"the process's page map cannot be read"};
+    if (got < 8) return false;
     for (const uint64_t entry : std::span(entries.data(), got / 8)) {
       visit(Span{span.start, span.start + page}, entry);
       span.start += page;
     }
   }
+  return true;
+}
+
+template <class Visit>
+void for_each_entry(const Descriptor& pagemap, Span span, uint64_t page, Visit visit) {
+  if (!try_each_entry(pagemap, span, page, visit)) throw Undetermined{"the process's page map cannot be read"};
 }
 
 void add_by_entries(const Descriptor& pagemap, Span span, uint64_t page, Pages& pages) {
@@ -134,7 +144,6 @@ Pages Memory::pages(const SpanSet& wanted) {
 }
 
 SpanSet Memory::pages_shared_with_others(const SpanSet& wanted) const {
-  constexpr uint64_t kWorthSkipping = 1 << 18;
   const uint64_t page = getpagesize();
   SpanSet to_read;
   SpanSet shared;
@@ -142,10 +151,28 @@ SpanSet Memory::pages_shared_with_others(const SpanSet& wanted) const {
   for (const Span span : wanted) to_read.append({span.start & -page, (span.end + page - 1) & -page}, kWorthSkipping);
   for (const Span span : to_read) {
     for_each_entry(view_.pagemap, span, page, [&](Span one, uint64_t entry) {
-      if ((entry & (kIsPresent | kIsFile | kIsExclusive)) == kIsPresent) shared.append(one);
+      if (is_shared_with_others(entry)) shared.append(one);
     });
   }
   return shared & wanted;
+}
+
+bool Memory::shares_no_page(std::span<const Span> pieces) const {
+  const uint64_t page = getpagesize();
+  bool may_share = !view_.pagemap;
+  for (auto piece = pieces.begin(); piece != pieces.end() && !may_share;) {
+    const auto far = std::ranges::adjacent_find(
+        piece, pieces.end(), [](Span one, Span next) { return next.start - one.end > kWorthSkipping; });
+    const auto last = far != pieces.end() ? far : far - 1;
+    const Span near{piece->start & -page, (last->end + page - 1) & -page};
+    const bool is_read = try_each_entry(view_.pagemap, near, page, [&](Span one, uint64_t entry) {
+      while (piece->end <= one.start) ++piece;
+      may_share |= piece->start < one.end && (is_shared_with_others(entry) || (entry & kIsSwapped) != 0);
+    });
+    may_share |= !is_read;
+    piece = last + 1;
+  }
+  return !may_share;
 }
 
 }  // namespace tracelens::inspect

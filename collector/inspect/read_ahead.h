@@ -3,8 +3,10 @@
 
 #include <array>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <optional>
+#include <span>
 
 #include "collector/inspect/spans.h"
 #include "collector/platform/thread.h"
@@ -19,8 +21,12 @@ class ReadAhead {
     uint64_t copied_bytes = 0;    // as far as this. The caller must read the rest in another way.
   };
 
-  // With no `pid`, it only makes the batches. `spans` outlives this.
-  ReadAhead(std::optional<int64_t> pid, const SpanSet& spans);
+  static constexpr size_t kMostPieces = 256;
+  // Returns how many bytes it has copied. It must not throw.
+  using Copy = std::function<uint64_t(std::span<const Span> pieces, void* into)>;
+
+  // `spans` outlives this.
+  ReadAhead(const SpanSet& spans, Copy copy);
   ReadAhead(const ReadAhead&) = delete;
   ~ReadAhead();
 
@@ -33,7 +39,7 @@ class ReadAhead {
   void fill(Batch& batch);
   void fill_all();
 
-  const std::optional<int64_t> pid_;
+  const Copy copy_;
   std::vector<Span>::const_iterator span_;
   const std::vector<Span>::const_iterator end_;
   uint64_t done_to_ = 0;

@@ -1,6 +1,7 @@
 """snapshot, pause, resume and --delay."""
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -74,6 +75,26 @@ class Service(subprocess.Popen):
 
 def serving(folder, command, **options):
     return until_hung_up(Service(folder, command, **options))
+
+
+def private_kib(pid):
+    return int(re.search(r"Private_Dirty: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
+
+
+@pytest.mark.parametrize("option", ["--leaks", "--holders"])
+@pytest.mark.parametrize("target", ["parent", "child"])
+def test_a_heap_that_a_fork_shares_stays_shared(tmp_path, target, option):
+    program = compile_program(Path(__file__).parent / "programs/children.c")
+    with serving(tmp_path, [program, "idle_beside_parent"]) as service:
+        child = int(service.stdout.readline())
+        before = private_kib(child)
+        pid = child if target == "child" else service.pid
+        result = tracelens("snapshot", pid, option, "-o", "s.json", cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+        [scanned] = report(tmp_path / "s.json")["processes"]
+        assert scanned["totals"]["leaked_bytes"] == (70 if target == "child" else 0)
+        # The heap has 22 MiB.
+        assert private_kib(child) - before < 64
 
 
 def test_snapshots_follow_the_heap(tmp_path, program):

@@ -66,5 +66,15 @@ static void with_raw_grandchild(void) {
   if (start_child()) store_in_inherited_blocks(), start_grandchild(1);
 }
 
+// The child prints its pid, and waits for the end of its input.
+static void idle_beside_parent(void) {
+  char byte;
+  if (start_child()) {
+    lose(70);
+    dprintf(1, "ready\n%d\n", getpid());
+    CHECK(read(0, &byte, 1) == 0);
+  }
+}
+
 MAIN(SCENARIO(held_by_inherited_blocks), SCENARIO(held_by_freed_inherited_block), SCENARIO(resized_in_place),
-     SCENARIO(with_grandchild), SCENARIO(with_raw_grandchild))
+     SCENARIO(with_grandchild), SCENARIO(with_raw_grandchild), SCENARIO(idle_beside_parent))

@@ -1,7 +1,5 @@
 #include "collector/inspect/read_ahead.h"
 
-#include <sys/uio.h>
-
 #include <thread>
 
 #include "base/error.h"
@@ -10,17 +8,16 @@ namespace tracelens::inspect {
 namespace {
 
 constexpr uint64_t kBatchBytes = 256 << 10;
-constexpr size_t kBatchPieces = 256;
 
 }  // namespace
 
-ReadAhead::ReadAhead(std::optional<int64_t> pid, const SpanSet& spans)
-    : pid_(pid), span_(spans.begin()), end_(spans.end()) {
+ReadAhead::ReadAhead(const SpanSet& spans, Copy copy)
+    : copy_(std::move(copy)), span_(spans.begin()), end_(spans.end()) {
   constexpr uint64_t kWorthAThread = 4 << 20;
   static const bool has_second_core = std::thread::hardware_concurrency() > 1;
-  if (!pid || !has_second_core || spans.bytes() < kWorthAThread) return;
+  if (!has_second_core || spans.bytes() < kWorthAThread) return;
   // The thread must not throw.
-  for (Batch& batch : batches_) batch.pieces.reserve(kBatchPieces), batch.words.resize(kBatchBytes / kWord);
+  for (Batch& batch : batches_) batch.pieces.reserve(kMostPieces), batch.words.resize(kBatchBytes / kWord);
   try {
     thread_.emplace([this] { fill_all(); });
   } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): without a thread it only takes longer.
@@ -56,9 +53,8 @@ void ReadAhead::fill_all() {
 // One system call for many small pieces costs far less than one for each.
 void ReadAhead::fill(Batch& batch) {
   batch.pieces.clear();
-  std::array<iovec, kBatchPieces> theirs;  // NOLINT: filled as far as it is read
   uint64_t bytes = 0;
-  while (span_ != end_ && batch.pieces.size() < kBatchPieces) {
+  while (span_ != end_ && batch.pieces.size() < kMostPieces) {
     const uint64_t start = (std::max(span_->start, done_to_) + kWord - 1) / kWord * kWord;
     if (start + kWord > span_->end) {
       ++span_;
@@ -66,16 +62,11 @@ void ReadAhead::fill(Batch& batch) {
     }
     const uint64_t length = std::min((span_->end - start) / kWord * kWord, kBatchBytes);
     if (bytes + length > kBatchBytes) break;
-    theirs[batch.pieces.size()] = {reinterpret_cast<void*>(start), length};
     batch.pieces.push_back({start, done_to_ = start + length});
     bytes += length;
   }
   if (batch.words.size() < bytes / kWord) batch.words.resize(bytes / kWord);
-  const iovec ours{batch.words.data(), bytes};
-  const bool may_copy = pid_ && bytes != 0;
-  const ssize_t got =
-      may_copy ? process_vm_readv(static_cast<pid_t>(*pid_), &ours, 1, theirs.data(), batch.pieces.size(), 0) : 0;
-  batch.copied_bytes = std::max<ssize_t>(got, 0);
+  batch.copied_bytes = copy_(batch.pieces, batch.words.data());
 }
 
 }  // namespace tracelens::inspect
