@@ -60,8 +60,9 @@ void hook_allocator_entries(std::index_sequence<kNumbers...> /*unused*/) {
     if (originals[number].own == nullptr || entry.shape == Shape::not_hooked) continue;
     if (const char* helper = entry.helper()) originals[number].helper = originals[number_of(helper)].own;
     const auto* to = reinterpret_cast<const void*>(kHooks[number]);
-    redirections[count++] = {platform::redirect_definition(inherited.allocator, entry.name, to), to, entry.name};
+    redirections[count++] = {reinterpret_cast<const void*>(originals[number].own), to, entry.name};
   }
+  platform::redirect_definitions(inherited.allocator, {redirections, count});
   if (count > 0) platform::redirect_references(redirections, count);
 }
 
@@ -70,13 +71,17 @@ void hook_allocator_entries(std::index_sequence<kNumbers...> /*unused*/) {
 void hook_libc_definitions() {
   const platform::Module libc = platform::libc_module();
 #define TRACELENS_ROW(name, ...) Function::name,
-  for (const Function function : {TRACELENS_HEAP_FUNCTIONS(TRACELENS_ROW) Function::getpid}) {
+  constexpr Function kFunctions[] = {TRACELENS_HEAP_FUNCTIONS(TRACELENS_ROW) Function::getpid};
 #undef TRACELENS_ROW
+  platform::Redirection redirections[std::size(kFunctions)];
+  size_t count = 0;
+  for (const Function function : kFunctions) {
     const char* name = protocol::info(function).name;
-    if (libc.contains(word(real_functions[protocol::index(function)]))) {
-      platform::redirect_definition(libc, name, platform::redirect_definition(inherited.tracer, name, nullptr));
-    }
+    const void* own = real_functions[protocol::index(function)];
+    const void* hook = platform::redirect_definition(inherited.tracer, name, nullptr);
+    if (libc.contains(word(own)) && hook != nullptr) redirections[count++] = {own, hook, name};
   }
+  platform::redirect_definitions(libc, {redirections, count});
 }
 
 }  // namespace

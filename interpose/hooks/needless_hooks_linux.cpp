@@ -65,7 +65,8 @@ void withdraw_needless_hooks() {
         platform::redirect_definition(inherited.tracer, name, reinterpret_cast<void*>(inherited.tracer.bias));
     if (compatible == nullptr && hook != nullptr) withdrawn[count++] = {hook, nullptr, name};
   }
-  if (count > 0) platform::redirect_references(withdrawn, count);
+  // Without us, a module that cannot do without one of these would not have loaded.
+  if (count > 0) platform::redirect_weak_references({withdrawn, count});
   hide_thread_stacks();
   offer_sanitizer_interface();
 }

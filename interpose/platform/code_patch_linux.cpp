@@ -26,7 +26,7 @@ void note_allocators_import(const char* name) {
     found_imports.malloc |= is("malloc");
     found_imports.madvise |= is("madvise");
     found_imports.takes_memory |= is("mmap") || is("mmap64");
-  } else if (name[0] == 's' || name[0] == 'b' || name[0] == '_') {
+  } else if (name[0] == 's' || name[0] == 'b' || (name[0] == '_' && name[1] == '_' && name[2] == 'l')) {
     found_imports.takes_memory |= is("sbrk") || is("brk") || is("syscall") || is("__libc_malloc");
   }
 }

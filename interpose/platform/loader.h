@@ -73,9 +73,13 @@ struct Redirection {
   const void* to;
   const char* name;
 };
+// As redirect_definition() for each, with one change of the pages' protection for all.
+void redirect_definitions(const Module& module, std::span<const Redirection> redirections);
 // Moves the references that loaded modules have bound already.
 void redirect_references(const Redirection* redirections, size_t count);
 void redirect_references(const Module& module, std::span<const Redirection> redirections);
+// Only in modules that import one of these weakly.
+void redirect_weak_references(std::span<const Redirection> redirections);
 // Also where the module is read-only. It does nothing if the system forbids that.
 void overwrite_word(const Module& module, uintptr_t* word, uintptr_t value);
 // Moves the addresses that a module has stored in the memory that is read-only after its start.

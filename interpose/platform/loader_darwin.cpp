@@ -112,6 +112,7 @@ bool is_defined(const char* name) { return dlsym(RTLD_DEFAULT, name) != nullptr;
 // Two-level names keep a program's own malloc to the program, and the table reaches every other reference.
 Definition find_symbol(const Module& /*module*/, const char* /*name*/) { return {}; }
 void* redirect_definition(const Module& /*module*/, const char* /*name*/, const void* /*hook*/) { return nullptr; }
+void redirect_definitions(const Module& /*module*/, std::span<const Redirection> /*redirections*/) {}
 void redirect_references(const Redirection* /*redirections*/, size_t /*count*/) {}
 
 }  // namespace tracelens::platform

@@ -87,13 +87,27 @@ int protection_at(const Module& module, uintptr_t address) {
   return protection;
 }
 
-void overwrite(const Module& module, ElfW(Addr) * word, uintptr_t value) {
-  const auto address = reinterpret_cast<uintptr_t>(word);
-  const uintptr_t page = address & ~(page_size() - 1);
+// Calls `write()` while the words from `first` to `last`, which lie in one segment, may be written.
+template <class Write>
+void with_writable(const Module& module, const ElfW(Addr) * first, const ElfW(Addr) * last, Write write) {
+  const auto address = reinterpret_cast<uintptr_t>(first);
+  const uintptr_t start = address & ~(page_size() - 1);
+  const size_t bytes = (reinterpret_cast<uintptr_t>(last) & ~(page_size() - 1)) + page_size() - start;
   const int protection = protection_at(module, address);
-  if (system_call(SYS_mprotect, page, page_size(), protection | PROT_WRITE) != 0) return;
-  *word = value;
-  system_call(SYS_mprotect, page, page_size(), protection);
+  if (system_call(SYS_mprotect, start, bytes, protection | PROT_WRITE) != 0) return;
+  write();
+  system_call(SYS_mprotect, start, bytes, protection);
+}
+
+void overwrite(const Module& module, ElfW(Addr) * word, uintptr_t value) {
+  with_writable(module, word, word, [&] { *word = value; });
+}
+
+// The word that tells the loader where a function is, or null.
+ElfW(Addr) * place_of_function(const Module& module, const char* name) {
+  ElfW(Sym)* symbol = find_definition(module, name, is_current_function);
+  if (symbol == nullptr || !is_plain_function(*symbol, 0)) symbol = find_definition(module, name, is_plain_function);
+  return symbol != nullptr ? &symbol->st_value : nullptr;
 }
 
 // Calls `visit(word, name)` for each word that the loader binds to a symbol. `name()` costs more reads.
@@ -114,6 +128,10 @@ void for_each_reference(const Module& module, Visit visit) {
   // Those that name no symbol come first, and are nearly all in a large module.
   visit_table(DT_RELA, DT_RELASZ, dynamic.value(DT_RELACOUNT));
   visit_table(DT_JMPREL, DT_PLTRELSZ, 0);
+}
+
+bool is_import(const ElfW(Sym) & symbol, bool only_weak) {
+  return symbol.st_shndx == SHN_UNDEF && (!only_weak || ELF64_ST_BIND(symbol.st_info) == STB_WEAK);
 }
 
 // The symbols that a module takes from others are among these.
@@ -193,12 +211,29 @@ Definition find_symbol(const Module& module, const char* name) {
 bool can_find_symbols(const Module& module) { return DynamicSection(module).value(DT_GNU_HASH) != 0; }
 
 void* redirect_definition(const Module& module, const char* name, const void* hook) {
-  ElfW(Sym)* symbol = find_definition(module, name, is_current_function);
-  if (symbol == nullptr || !is_plain_function(*symbol, 0)) symbol = find_definition(module, name, is_plain_function);
-  if (symbol == nullptr) return nullptr;
-  const uintptr_t original = module.bias + symbol->st_value;
-  if (hook != nullptr) overwrite(module, &symbol->st_value, reinterpret_cast<uintptr_t>(hook) - module.bias);
+  ElfW(Addr)* place = place_of_function(module, name);
+  if (place == nullptr) return nullptr;
+  const uintptr_t original = module.bias + *place;
+  if (hook != nullptr) overwrite(module, place, reinterpret_cast<uintptr_t>(hook) - module.bias);
   return reinterpret_cast<void*>(original);
+}
+
+void redirect_definitions(const Module& module, std::span<const Redirection> redirections) {
+  const auto for_each_place = [&](auto visit) {
+    for (const Redirection& redirection : redirections) {
+      if (ElfW(Addr)* place = place_of_function(module, redirection.name)) visit(place, redirection.to);
+    }
+  };
+  const ElfW(Addr)* first = nullptr;
+  const ElfW(Addr)* last = nullptr;
+  for_each_place([&](const ElfW(Addr) * place, const void* /*to*/) {
+    first = first != nullptr ? std::min(first, place) : place;
+    last = std::max(last, place);
+  });
+  if (first == nullptr) return;
+  with_writable(module, first, last, [&] {
+    for_each_place([&](ElfW(Addr) * place, const void* to) { *place = reinterpret_cast<uintptr_t>(to) - module.bias; });
+  });
 }
 
 void redirect_references(const Module& module, std::span<const Redirection> redirections) {
@@ -212,6 +247,20 @@ void redirect_references(const Module& module, std::span<const Redirection> redi
 
 void redirect_references(const Redirection* redirections, size_t count) {
   for_each_module([&](const Module& module) { redirect_references(module, {redirections, count}); });
+}
+
+void redirect_weak_references(std::span<const Redirection> redirections) {
+  for_each_module([&](const Module& module) {
+    // Far fewer to look at than its references.
+    const DynamicSection dynamic(module);
+    const auto* names = dynamic.table<const char>(DT_STRTAB);
+    const auto is_meant = [&](const ElfW(Sym) & symbol) {
+      return is_import(symbol, true) && std::ranges::any_of(redirections, [&](const Redirection& redirection) {
+               return strcmp(names + symbol.st_name, redirection.name) == 0;
+             });
+    };
+    if (std::ranges::any_of(leading_symbols(dynamic), is_meant)) redirect_references(module, redirections);
+  });
 }
 
 void overwrite_word(const Module& module, uintptr_t* word, uintptr_t value) { overwrite(module, word, value); }
@@ -233,9 +282,7 @@ void for_each_import(const Module& module, bool only_weak, void (*visit)(const c
   const DynamicSection dynamic(module);
   const auto* names = dynamic.table<const char>(DT_STRTAB);
   for (const ElfW(Sym) & symbol : leading_symbols(dynamic)) {
-    if (symbol.st_shndx == SHN_UNDEF && (!only_weak || ELF64_ST_BIND(symbol.st_info) == STB_WEAK)) {
-      visit(names + symbol.st_name);
-    }
+    if (is_import(symbol, only_weak)) visit(names + symbol.st_name);
   }
 }
 
