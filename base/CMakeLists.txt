@@ -1,7 +1,7 @@
 tracelens_sources(sources .)
 add_library(tracelens_base STATIC ${sources})
 tracelens_hosted(tracelens_base)
-target_link_libraries(tracelens_base PUBLIC nlohmann_json::nlohmann_json fmt::fmt tsl::robin_map)
+target_link_libraries(tracelens_base PUBLIC nlohmann_json::nlohmann_json fmt::fmt tsl::robin_map ${TRACELENS_LIB_z})
 if(LINUX)
   find_library(TRACELENS_LIB_iberty iberty REQUIRED)
   target_link_libraries(tracelens_base PRIVATE ${TRACELENS_LIB_iberty})

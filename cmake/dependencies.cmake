@@ -1,5 +1,14 @@
 find_package(Threads REQUIRED)
 
+set(headers ${PROJECT_BINARY_DIR}/include/third_party)
+if(CMAKE_CROSSCOMPILING AND APPLE)
+  find_path(TRACELENS_INCLUDE_zlib zlib.h PATHS /usr/include REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+  file(COPY ${TRACELENS_INCLUDE_zlib}/zlib.h ${TRACELENS_INCLUDE_zlib}/zconf.h DESTINATION ${headers})
+  set(TRACELENS_LIB_z -L${CMAKE_CURRENT_LIST_DIR}/toolchains -lz)
+else()
+  find_library(TRACELENS_LIB_z z REQUIRED)
+endif()
+
 if(NOT CMAKE_CROSSCOMPILING AND NOT TRACELENS_STATIC)
   find_package(nlohmann_json 3.11 REQUIRED)
   find_package(CLI11 REQUIRED)
@@ -10,7 +19,6 @@ endif()
 
 # Debian has no static fmt, so it is used as headers alone.
 # The build machine's header-only libraries serve any target. Its libc's headers must not, so each is linked singly.
-set(headers ${PROJECT_BINARY_DIR}/include/third_party)
 file(MAKE_DIRECTORY ${headers})
 foreach(header IN ITEMS nlohmann/json.hpp CLI/CLI.hpp fmt/format.h tsl/robin_map.h protozero/pbf_writer.hpp)
   cmake_path(GET header PARENT_PATH folder)

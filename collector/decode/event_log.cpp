@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/gzip.h"
 #include "base/temporary_file.h"
 #include "collector/profile/destination.h"
 
@@ -13,6 +14,10 @@ namespace tracelens::decode {
 
 EventLog::EventLog(std::string path)
     : path_(std::move(path)), json_([this](std::string_view bytes) { write_bytes(bytes); }) {
+  if (path_.ends_with(kGzipExtension)) {
+    throw UserError(
+        fmt::format("cannot write {}: events are not compressed. Give --events a name without .gz.", path_));
+  }
   try {
     Destination destination = locate_output(path_);
     file_ = std::move(destination.inherited);

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "base/gzip.h"
 #include "base/temporary_file.h"
 #include "collector/profile/write.h"
 
@@ -12,6 +13,7 @@ namespace tracelens::output {
 namespace {
 
 constexpr std::string_view kExtension = ".json";
+constexpr std::string_view kPackedExtension = ".json.gz";
 
 [[noreturn]] void refuse_folder(const std::filesystem::path& folder, const std::system_error& error) {
   throw UserError(fmt::format("cannot write snapshots in {}: {}. Give -o a file in a folder that can take them.",
@@ -26,7 +28,8 @@ uint64_t highest_number(const std::filesystem::path& prefix) {
     if (!path.starts_with(prefix.native())) continue;
     uint32_t number = 0;
     const auto [end, error] = std::from_chars(path.data() + prefix.native().size(), path.data() + path.size(), number);
-    if (error == std::errc() && end == kExtension) highest = std::max<uint64_t>(highest, number);
+    if (error == std::errc() && (end == kExtension || end == kPackedExtension))
+      highest = std::max<uint64_t>(highest, number);
   }
   return highest;
 }
@@ -34,7 +37,10 @@ uint64_t highest_number(const std::filesystem::path& prefix) {
 }  // namespace
 
 SnapshotFiles::SnapshotFiles(const std::string& profile_path, size_t most_kept)
-    : prefix_(profile_path), most_kept_(most_kept) {
+    : prefix_(profile_path),
+      extension_(prefix_.ends_with(kGzipExtension) ? kPackedExtension : kExtension),
+      most_kept_(most_kept) {
+  if (prefix_.ends_with(kGzipExtension)) prefix_.resize(prefix_.size() - kGzipExtension.size());
   if (prefix_.ends_with(kExtension)) prefix_.resize(prefix_.size() - kExtension.size());
   prefix_ += ".snapshot.";
   const std::filesystem::path folder = std::filesystem::path(prefix_).parent_path();
@@ -51,9 +57,9 @@ std::string SnapshotFiles::write(const profile::Profile& snapshot, Kind kind) {
   std::string path;
   try {
     TemporaryFile file(folder);
-    write_all(file.descriptor(), [&](const Sink& sink) { profile::write_profile(snapshot, sink); });
+    write_as(extension_, file.descriptor(), [&](const Sink& sink) { profile::write_profile(snapshot, sink); });
     do {
-      path = fmt::format("{}{}{}", prefix_, next_number_++, kExtension);
+      path = fmt::format("{}{}{}", prefix_, next_number_++, extension_);
     } while (!file.publish_as_new(path));
   } catch (const std::system_error& error) {
     refuse_folder(folder, error);

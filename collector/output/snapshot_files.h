@@ -24,6 +24,7 @@ class SnapshotFiles {
 
  private:
   std::string prefix_;
+  std::string_view extension_;
   size_t most_kept_;
   uint64_t next_number_ = 1;
   std::map<Kind, std::deque<std::string>> written_;

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/gzip.h"
 #include "base/temporary_file.h"
 #include "collector/profile/destination.h"
 #include "collector/profile/write.h"
@@ -68,8 +69,9 @@ bool lock(int descriptor) { return flock(descriptor, LOCK_EX | LOCK_NB) == 0 || 
 
 struct Superseded {};
 
-void fill(int descriptor, const profile::Profile& profile, const std::function<bool()>& is_superseded = {}) {
-  write_all(descriptor, [&](const Sink& sink) {
+void fill(int descriptor, const std::string& path, const profile::Profile& profile,
+          const std::function<bool()>& is_superseded = {}) {
+  write_as(path, descriptor, [&](const Sink& sink) {
     profile::write_profile(profile, [&](std::string_view piece) {
       if (is_superseded && is_superseded()) throw Superseded();
       sink(piece);
@@ -147,7 +149,7 @@ OutputFile::~OutputFile() {
 bool OutputFile::create(const std::string& path) {
   TemporaryFile temporary(fs::path(path).parent_path());
   lock(temporary.descriptor());
-  fill(temporary.descriptor(),
+  fill(temporary.descriptor(), path,
        {.notices = {{profile::notice::kCheckpoint,
                      "nothing is recorded yet: the collector has not made its first checkpoint."}}});
   if (!temporary.publish_as_new(path)) return false;
@@ -158,7 +160,9 @@ bool OutputFile::create(const std::string& path) {
 }
 
 void OutputFile::create_with_suffix(const std::string& path) {
-  const std::string extension = fs::path(path).extension();
+  fs::path name = path;
+  std::string extension = name.extension();
+  if (extension == kGzipExtension) extension.insert(0, name.replace_extension().extension());
   const std::string stem = path.substr(0, path.size() - extension.size());
   for (uint64_t number = 2;; ++number) {
     const std::string candidate = fmt::format("{}.{}{}", stem, number, extension);
@@ -186,9 +190,9 @@ bool OutputFile::take(const std::string& path) {
 void OutputFile::replace(const profile::Profile& profile, const std::function<bool()>& is_superseded) {
   writing(path_, [&] {
     // Its reader must not wait for the collector, which may live on with a daemon.
-    if (is_stream()) return fill(open_stream(path_, std::exchange(inherited_, {})).get(), profile);
+    if (is_stream()) return fill(open_stream(path_, std::exchange(inherited_, {})).get(), path_, profile);
     try {
-      put([&](int descriptor) { fill(descriptor, profile, is_superseded); });
+      put([&](int descriptor) { fill(descriptor, path_, profile, is_superseded); });
     } catch (const Superseded&) {
       return;
     }
@@ -239,19 +243,19 @@ void write_file(const std::string& path, const std::function<void(const Sink&)>&
   writing(path == "-" ? "standard output" : path, [&] {
     if (path == "-") return write_all(STDOUT_FILENO, produce);
     const Destination destination = locate_output(path);
-    if (destination.is_stream) return write_all(open_stream(destination.path, destination.inherited).get(), produce);
+    const auto write = [&](int descriptor) { write_as(destination.path.native(), descriptor, produce); };
+    if (destination.is_stream) return write(open_stream(destination.path, destination.inherited).get());
     std::optional<TemporaryFile> temporary;
     try {
       temporary.emplace(destination.path.parent_path());
-      write_all(temporary->descriptor(), produce);
+      write(temporary->descriptor());
       if (!temporary->publish_as_new(destination.path)) temporary->publish_over(destination.path);
     } catch (const std::system_error& error) {
       if (!forbids_only_replacing(error)) throw;
       const Descriptor file(open(destination.path.c_str(), O_WRONLY | O_CLOEXEC));
       if (!file) throw;
       // `produce` may not be able to run twice.
-      overwrite(file,
-                [&](int spool) { temporary ? copy_spool(temporary->release(), spool) : write_all(spool, produce); });
+      overwrite(file, [&](int spool) { temporary ? copy_spool(temporary->release(), spool) : write(spool); });
     }
   });
 }

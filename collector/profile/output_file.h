@@ -1,6 +1,6 @@
 // Files that tracelens writes. Each is private (0600) and appears whole or not at all. A symbolic link's target is
 // written, and a device, a FIFO or /dev/stdout is written to, never replaced. A file that cannot be replaced, such
-// as a mount point, is overwritten. All failures are UserErrors.
+// as a mount point, is overwritten. One whose name ends in .gz is compressed. All failures are UserErrors.
 #pragma once
 
 #include <cstdint>

@@ -3,19 +3,21 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/descriptor.h"
 #include "base/error.h"
+#include "base/gzip.h"
+#include "base/temporary_file.h"
 #include "collector/profile/decoders.h"
 #include "collector/profile/upgrade.h"
 #include "collector/profile/validate.h"
 
 namespace tracelens::profile {
 namespace {
+
+constexpr std::string_view kAdvice = "Copy it again, or record a new one.";
 
 // Feeds the parser from a function that returns the next piece, or nothing at the end.
 class Pieces : public std::streambuf {
@@ -119,11 +121,10 @@ class Handler {
 
   Profile finish(const std::string& name, uint64_t bytes_read) && {
     const auto refuse = [&](std::string_view why) { return UserError(fmt::format("cannot read {}: {}", name, why)); };
-    constexpr std::string_view kAdvice = "Copy it again, or record a new one.";
     if (bytes_read == 0) throw refuse("the file is empty. Record a profile with 'tracelens run'.");
     const bool cut_off = bad_byte_ > bytes_read && !levels_.empty();
     if (format_ != kFormatName && !(cut_off && format_.empty())) {
-      throw refuse(bad_byte_ > 0 ? "not a tracelens profile, which is uncompressed JSON in UTF-8. Convert it, or "
+      throw refuse(bad_byte_ > 0 ? "not a tracelens profile, which is JSON in UTF-8, plain or in gzip. Convert it, or "
                                    "record one with 'tracelens run'."
                                  : "not a tracelens profile. Record one with 'tracelens run'.");
     }
@@ -237,24 +238,28 @@ Profile parse_profile(std::string_view json, const std::string& name) {
 }
 
 Profile read_profile(const std::string& path, const Progress& progress) {
-  const auto failure = [&] {
-    const char* advice = errno == EACCES ? "A profile is private to the user who recorded it: read it as that user."
-                                         : "Give the path of a profile.";
-    return UserError(fmt::format("cannot read {}: {}. {}", path, describe_error(errno), advice));
-  };
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
-  if (!file || fstat(file.get(), &status) != 0) throw failure();
-  std::string buffer(size_t{256} << 10, '\0');
-  double done = 0;
-  const auto next_piece = [&] {
-    const ssize_t size = retry([&] { return read(file.get(), buffer.data(), buffer.size()); });
-    if (size < 0) throw failure();
-    done += static_cast<double>(size);
-    if (progress && status.st_size > 0) progress(std::min(1.0, done / static_cast<double>(status.st_size)));
-    return std::string_view(buffer.data(), static_cast<size_t>(size));
-  };
-  return parse(Pieces(next_piece), path);
+  try {
+    Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    struct stat status {};
+    if (!file || fstat(file.get(), &status) != 0) throw_errno();
+    GzipReader reader(std::move(file));
+    const auto next_piece = [&] {
+      const std::string_view piece = reader.next_piece();
+      if (progress && status.st_size > 0) {
+        progress(std::clamp(static_cast<double>(reader.offset()) / static_cast<double>(status.st_size), 0.0, 1.0));
+      }
+      return piece;
+    };
+    return parse(Pieces(next_piece), path);
+  } catch (const GzipReader::Damaged& damaged) {
+    throw UserError(fmt::format("cannot read {}: its compressed data is {}. {}", path,
+                                damaged.is_cut_off ? "cut off" : "damaged", kAdvice));
+  } catch (const std::system_error& error) {
+    const int code = error.code().value();
+    const char* advice = code == EACCES ? "A profile is private to the user who recorded it: read it as that user."
+                                        : "Give the path of a profile.";
+    throw UserError(fmt::format("cannot read {}: {}. {}", path, describe_error(code), advice));
+  }
 }
 
 }  // namespace tracelens::profile

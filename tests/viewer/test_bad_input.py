@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import json
 import re
@@ -20,7 +21,11 @@ def good(tmp_path):
     (lambda data: data[:len(data) // 2], "cut off"),
     (lambda data: b'{"name": "left-pad", "version": "1.0"}', "not a tracelens profile"),
     (lambda data: b"\x7fELF\x02\x01\x00", "not a tracelens profile"),
-    (gzip.compress, "uncompressed"),
+    (bz2.compress, "plain or in gzip"),
+    (lambda data: gzip.compress(data)[:100], "cut off"),
+    (lambda data: gzip.compress(data)[:-3], "cut off"),
+    (lambda data: gzip.compress(data)[:-8] + bytes(8), "compressed data is damaged"),
+    (lambda data: gzip.compress(data[:len(data) // 2]), "cut off"),
     (lambda data: data.decode().encode("utf-16"), "UTF-8"),
     (lambda data: data.replace(b'"version": 1', b'"version": 2'), "Upgrade"),
     (lambda data: data.replace(b'"site": [1]', b'"site": [99]'), "out of range"),

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import {
   address,
   compileShop,
@@ -87,6 +88,17 @@ pageTests("input", {
     const reordered = Object.fromEntries(Object.entries(JSON.parse(text)).reverse());
     await drop(page, `\ufeff${JSON.stringify(reordered, null, 2).replaceAll("\n", "\r\n")}`);
     assert.equal(await figure(page, ".total-peak"), totals.peak_bytes);
+  },
+
+  async "a profile in gzip reads the same, unless it is cut off"(open) {
+    const choose = async (buffer) => {
+      const page = await open(emptyPage());
+      await page.setInputFiles("[type=file]", { name: "a.json.gz", mimeType: "application/gzip", buffer });
+      return page;
+    };
+    assert.equal(await figure(await choose(gzipSync(text)), ".total-peak"), totals.peak_bytes);
+    const cut = await choose(gzipSync(text).subarray(0, -20));
+    assert.match(await cut.textContent("[role=alert]"), /a\.json\.gz: Its compressed data is damaged or cut off/);
   },
 
   async "a long column keeps counts that need more than 31 bits"(open) {

@@ -1,6 +1,6 @@
 import { render } from "preact";
 import { App } from "./app/App";
-import { inflate } from "./profile/embedded";
+import { inflate } from "./profile/unpack";
 import "./styles/index.css";
 
 addEventListener("DOMContentLoaded", () => {

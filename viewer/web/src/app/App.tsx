@@ -5,6 +5,7 @@ import { momentOf } from "../model/series";
 import { ProfileError } from "../profile/fields";
 import { readProfile } from "../profile/read";
 import type { Profile } from "../profile/schema";
+import { unpack } from "../profile/unpack";
 import { ProfileLabel } from "../views/Changes";
 import { useTheme } from "./theme";
 import { Workspace } from "./Workspace";
@@ -96,7 +97,7 @@ export function App({ embedded, isDiff, figure }: Props) {
   const compare = (profiles: Profile[]) => attempt(() => display(profiles, true));
   const openFiles = (files?: FileList | null) => {
     if (!files?.length) return;
-    const sources = [...files].map((file) => ({ name: file.name, read: () => file.arrayBuffer() }));
+    const sources = [...files].map((file) => ({ name: file.name, read: () => unpack(file) }));
     attempt(async () => {
       const profiles = await readAll(sources, setProgress);
       // What the fragment selects belongs to another profile.
