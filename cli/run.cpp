@@ -42,6 +42,7 @@ constexpr Setting kSettings[] = {
 constexpr Setting kSwitches[] = {
     {"--log", "TRACELENS_LOG", nullptr, "Also print a line on stderr at each call"},
     {"--no-python", "TRACELENS_NO_PYTHON", nullptr, "Trace a Python interpreter as any native program"},
+    {"--no-cache", "TRACELENS_NO_CACHE", nullptr, "Keep no unpacked debug information in ~/.cache/tracelens"},
     {"--no-scan", "TRACELENS_NO_SCAN", nullptr, "Do not look for leaks when a process exits"},
     {"--clear-all", "TRACELENS_CLEAR_ALL", nullptr,
      "Clear the old pointers in every reused block, whatever it costs. --check implies it"},

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "collector/profile/read.h"
 #include "viewer/query/pattern.h"
@@ -16,14 +16,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 }  // namespace
 
-bool is_capable_terminal(int descriptor) { return isatty(descriptor) == 1 && environment("TERM") != "dumb"; }
+bool is_capable_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
 
 ProgressLine::ProgressLine()
     : next_(is_capable_terminal(STDERR_FILENO) ? Clock::now() + 300ms : Clock::time_point::max()) {}
@@ -73,7 +68,7 @@ viewer::Narrowing ViewOptions::grouped_narrowing() const {
 }
 
 viewer::Listing ViewOptions::listing(int descriptor) const {
-  viewer::Listing listing{.full = full, .colour = is_capable_terminal(descriptor) && environment("NO_COLOR").empty()};
+  viewer::Listing listing{.full = full, .colour = is_capable_terminal(descriptor) && variable("NO_COLOR").empty()};
   listing.by_holders = by == "holders";
   listing.by_managed = by == "managed";
   if (!by.empty() && !listing.by_holders && !listing.by_managed) listing.by = viewer::parse_measure(by);

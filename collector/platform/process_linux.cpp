@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/read_link.h"
 #include "collector/platform/platform.h"
 #include "collector/platform/probe_linux.h"
 
@@ -47,11 +48,6 @@ bool is_mapped_first(const Descriptor& file, uint64_t address, const std::string
          maps.find(fmt::format(" {} ", status.st_ino)) < maps.find('\n');
 }
 
-bool has_seccomp_filter() {
-  const ProcessView self{Descriptor(open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
-  return self.status().seccomp_filters != 0;
-}
-
 // Linux 5.3 added it, and older headers do not have its number, which is the same on every CPU.
 constexpr long kPidfdOpen = 434;
 
@@ -79,6 +75,11 @@ bool tells_status_of_any_process() {
   PidfdInfo info;
   return release >= std::pair(6, 15) &&
          ioctl(ProcessHandle(getpid()).descriptor(), _IOWR(0xff, 11, PidfdInfo), &info) == 0;
+}
+
+bool has_seccomp_filter() {
+  const ProcessView self{Descriptor(open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
+  return self.status().seccomp_filters != 0;
 }
 
 bool probe_safely(bool (*probe)()) {
@@ -153,11 +154,7 @@ std::string ProcessView::thread_name(int64_t tid) const {
   return name;
 }
 
-std::string ProcessView::working_folder() const {
-  char path[PATH_MAX];
-  const ssize_t length = readlinkat(folder.get(), "cwd", path, sizeof path);
-  return {path, static_cast<size_t>(std::max<ssize_t>(length, 0))};
-}
+std::string ProcessView::working_folder() const { return read_link(folder.get(), "cwd"); }
 
 Descriptor ProcessView::open_module(std::string& path, bool is_executable, uint64_t address) const {
   const auto open_at = [&](const std::string& name) {

@@ -5,10 +5,10 @@
 #include <fmt/ranges.h>
 #include <poll.h>
 
-#include <climits>
 #include <thread>
 
 #include "base/error.h"
+#include "base/read_link.h"
 #include "collector/decode/process_state.h"
 #include "collector/platform/namespaces.h"
 #include "interpose/protocol/sleep.h"
@@ -54,11 +54,9 @@ std::vector<std::string> present_command(const platform::ProcessView& view) {
   const size_t space = title.find(' ');
   if (title.empty() || title.find('\0') != std::string::npos) return decode::split_texts(line);
   // A program's name can have spaces too.
-  char executable[PATH_MAX] = {};
-  std::ignore = readlinkat(view.folder.get(), "exe", executable, sizeof executable - 1);
   const bool is_file =
       faccessat(view.folder.get(), ((title[0] == '/' ? "root" : "cwd/") + title).c_str(), F_OK, 0) == 0 ||
-      std::string_view(executable).ends_with(title.substr(title.rfind('/') + 1).insert(0, "/"));
+      read_link(view.folder.get(), "exe").ends_with(title.substr(title.rfind('/') + 1).insert(0, "/"));
   if (space == std::string::npos || is_file) return {title};
   std::ranges::replace(title, ' ', '\0');
   if (space > 0 && title[space - 1] == ':') title.erase(space - 1, 1);

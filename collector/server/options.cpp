@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <sstream>
 #include <vector>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "collector/platform/platform.h"
@@ -20,11 +20,6 @@ constexpr std::pair<const char*, Group> kGroups[] = {{"identity", Group::identit
                                                      {"file", Group::file},
                                                      {"network", Group::network},
                                                      {"loader", Group::loader}};
-
-std::string variable(const char* name, const char* otherwise = "") {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
-}
 
 [[noreturn]] void refuse_call(const std::string& name) {
   std::string known;

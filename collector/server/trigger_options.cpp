@@ -3,18 +3,13 @@
 #include <fmt/format.h>
 
 #include <charconv>
-#include <cstdlib>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/units.h"
 
 namespace tracelens::server {
 namespace {
-
-std::string_view trigger_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 // 0 unless all of the text is a number.
 uint32_t whole_number(std::string_view text) {
@@ -42,20 +37,20 @@ void parse_threshold(std::string_view text, TriggerOptions& options) {
 TriggerOptions TriggerOptions::from_environment() {
   constexpr uint64_t kShortestNs = 10'000'000;
   TriggerOptions options;
-  if (const std::string_view every = trigger_variable("TRACELENS_SNAPSHOT_EVERY"); !every.empty()) {
+  if (const std::string every = variable("TRACELENS_SNAPSHOT_EVERY"); !every.empty()) {
     options.every_ns = parse_duration(every, "--snapshot-every");
     if (options.every_ns < kShortestNs) {
       throw UserError(fmt::format("--snapshot-every: '{}' is too short. Give 10ms or more.", every));
     }
   }
-  if (const std::string_view at = trigger_variable("TRACELENS_SNAPSHOT_AT"); !at.empty()) parse_threshold(at, options);
-  if (const std::string_view keep = trigger_variable("TRACELENS_SNAPSHOT_KEEP"); !keep.empty()) {
+  if (const std::string at = variable("TRACELENS_SNAPSHOT_AT"); !at.empty()) parse_threshold(at, options);
+  if (const std::string keep = variable("TRACELENS_SNAPSHOT_KEEP"); !keep.empty()) {
     options.most_kept = whole_number(keep);
     if (options.most_kept == 0) {
       throw UserError(fmt::format("--snapshot-keep takes a whole number from 1 up, not '{}'.", keep));
     }
   }
-  options.has_own_budget = !trigger_variable("TRACELENS_MAX_MEMORY").empty();
+  options.has_own_budget = !variable("TRACELENS_MAX_MEMORY").empty();
   return options;
 }
 

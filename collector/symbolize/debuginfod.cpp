@@ -9,16 +9,12 @@
 
 #include "base/command_output.h"
 #include "base/descriptor.h"
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/shell_word.h"
 
 namespace tracelens::symbolize {
 namespace {
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 #if defined(TRACELENS_STATIC)
 void* load_client_library() { return nullptr; }
@@ -43,10 +39,7 @@ std::string cached_debug_file(const std::string& build_id) {
   std::string cache = variable("DEBUGINFOD_CACHE_PATH");
   if (cache.empty()) {
     cache = variable("HOME") + "/.debuginfod_client_cache";
-    const std::string caches = variable("XDG_CACHE_HOME");
-    if (access(cache.c_str(), F_OK) != 0) {
-      cache = (caches.empty() ? variable("HOME") + "/.cache" : caches) + "/debuginfod_client";
-    }
+    if (access(cache.c_str(), F_OK) != 0) cache = user_cache_folder() + "/debuginfod_client";
   }
   return fmt::format("{}/{}/debuginfo", cache, build_id);
 }

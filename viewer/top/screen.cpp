@@ -11,6 +11,7 @@
 #include <map>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "viewer/top/curses_library.h"
 
@@ -19,11 +20,6 @@ namespace {
 
 constexpr std::array kEndingSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 volatile std::sig_atomic_t has_ending_signal = 0;
-
-std::string_view screen_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 // A container often has the variables of a locale, and not its files.
 bool choose_utf8_locale() {
@@ -40,11 +36,11 @@ void open_terminal(FILE* input) {
     if (curses().newterm(common, stdout, input) != nullptr) return;
   }
   throw UserError(fmt::format("there is no description of the terminal '{}'. Install ncurses-base, or use --once.",
-                              screen_variable("TERM")));
+                              variable("TERM")));
 }
 
 bool start_colours() {
-  if (!screen_variable("NO_COLOR").empty() || curses().start_color() == ERR) return false;
+  if (!variable("NO_COLOR").empty() || curses().start_color() == ERR) return false;
   if (curses().use_default_colors() == ERR) return false;
   // Each colour's pair has that colour's number.
   for (const short colour : {COLOR_RED, COLOR_GREEN, COLOR_YELLOW, COLOR_CYAN}) curses().init_pair(colour, colour, -1);

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "collector/symbols/native/bytes.h"
+#include "collector/symbols/native/section_cache.h"
 
 namespace tracelens::symbols {
 namespace {
@@ -89,16 +90,25 @@ SectionData SectionLoader::load_one(const ElfFile& elf, const Elf64_Shdr& sectio
   if (!has_gnu_header && (section.sh_flags & SHF_COMPRESSED) == 0) {
     return load(elf.file(), section.sh_offset, section.sh_size);
   }
-  const std::string stored = elf.content(&section);
-  const auto after = [&](size_t header_bytes) {
-    return std::string_view(stored).substr(std::min(header_bytes, stored.size()));
-  };
-  if (has_gnu_header) {
-    // "ZLIB", and then the size with its highest byte first.
-    return unpack_section(after(12), ELFCOMPRESS_ZLIB, __builtin_bswap64(field<uint64_t>(stored, 4)));
+  // GNU's header is "ZLIB", and then the size with its highest byte first.
+  const size_t header_bytes = has_gnu_header ? 12 : sizeof(Elf64_Chdr);
+  const std::string start = elf.file().read(section.sh_offset, std::min<uint64_t>(header_bytes, section.sh_size));
+  const Elf64_Chdr header =
+      has_gnu_header ? Elf64_Chdr{.ch_type = ELFCOMPRESS_ZLIB, .ch_size = __builtin_bswap64(field<uint64_t>(start, 4))}
+                     : field<Elf64_Chdr>(start, 0);
+  const CachedSection cached(elf.file(), section.sh_offset, header.ch_size);
+  if (const std::optional<InputFile> file = cached.open()) {
+    try {
+      const SectionData contents = map(*file, 0, file->size());
+      if (cached.is_sound(contents.bytes)) return contents.slice(0, header.ch_size);
+    } catch (const UnreadableDebugInfo&) {  // NOLINT(bugprone-empty-catch): the section itself is still there.
+    }
   }
-  const auto header = field<Elf64_Chdr>(stored, 0);
-  return unpack_section(after(sizeof header), header.ch_type, header.ch_size);
+  const std::string stored = elf.content(&section);
+  const std::string_view packed = std::string_view(stored).substr(std::min(header_bytes, stored.size()));
+  SectionData unpacked = unpack_section(packed, header.ch_type, header.ch_size);
+  cached.store(unpacked.bytes);
+  return unpacked;
 }
 
 SectionData SectionLoader::load(const ElfFile& elf, std::string_view name) {
