@@ -19,6 +19,9 @@ class Patcher {
 
   // Of a Python interpreter. With --no-patch, none counts.
   bool is_first_failure(symbols::ModuleId module) { return is_enabled_ && failed_.insert(module).second; }
+  bool is_patched_in_part(symbols::ModuleId module) const {
+    return pythons_.contains(module) && pythons_.at(module).misses_some;
+  }
 
  private:
   bool is_enabled_;

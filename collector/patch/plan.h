@@ -40,6 +40,7 @@ struct ReusePlan {
   bool is_arm = false;
   uint64_t callee = 0;
   bool is_callee_in_slot = false;
+  bool misses_some = false;  // Of the places where an object is made.
   uint32_t flag_offset = 0;
   std::map<uint64_t, Edit> edits;  // By address.
 };

@@ -3,7 +3,7 @@
 //     if (tracemalloc is running) _PyTraceMalloc_NewReference(object);
 //
 // The plan is to take that branch always, and to call our hook there. The compiler has prepared for a call at that very
-// place, so no register needs saving. A copy that is not recognised stays as it is.
+// place, so no register needs saving. A copy that is not recognised stays as it is, and the plan says so.
 #include "collector/inspect/module_file.h"
 #include "collector/patch/module_code.h"
 #include "collector/patch/study.h"
@@ -23,7 +23,7 @@ class PythonStudy {
     if (original == nullptr) return {};
     learn_from(original->st_value);
     if (plan_.callee != 0) {
-      for (const uint64_t function : find_functions_with_tests()) force_tests_in(function);
+      force_all_tests();
     } else {
       // With tracemalloc's function inside it, this one is too large to be copied.
       plan_ = {.callee = original->st_value};
@@ -105,24 +105,28 @@ class PythonStudy {
     }
   }
 
-  Addresses find_functions_with_tests() {
+  void force_all_tests() {
     Addresses functions;
-    const auto add = [&](uint64_t function, const Instruction& /*reference*/) { functions.insert(function); };
-    if (flag_ != 0) {
-      code_.for_each_reference({flag_}, add);
-      return functions;
-    }
+    const auto force_tests_near = [&](const Addresses& targets) {
+      code_.for_each_reference(targets, [&](uint64_t function, const Instruction& /*reference*/) {
+        if (functions.insert(function).second) force_tests_in(function);
+      });
+    };
+    if (flag_ != 0) force_tests_near({flag_});
     // A test and its call are often far apart, as compilers move unlikely code away.
+    Addresses calls;
     Addresses ways_to_calls;
     code_.for_each_reference({plan_.callee}, [&](uint64_t function, const Instruction& call) {
-      if (!is_call(call)) return;
-      functions.insert(function);
+      if (call.flow == Flow::next) return;
+      calls.insert(call.address);
+      if (functions.insert(function).second) force_tests_in(function);
+      if (plan_.edits.contains(call.address)) return;
       const Instruction* first = &call;
       while (first->address != function && first[-1].flow == Flow::next) --first;
       for (; first <= &call; ++first) ways_to_calls.insert(first->address);
     });
-    code_.for_each_reference(ways_to_calls, add);
-    return functions;
+    force_tests_near(ways_to_calls);
+    plan_.misses_some = !std::ranges::all_of(calls, [&](uint64_t call) { return plan_.edits.contains(call); });
   }
 
   bool ends_by_reading_flag(Instructions before) const {
@@ -131,7 +135,7 @@ class PythonStudy {
       const Instruction& each = before[before.size() - back];
       if (each.flow != Flow::next) return false;
       const bool is_by_address = each.access == Access::read && each.target == flag_;
-      if (flag_ != 0 ? is_by_address : std::cmp_equal(each.offset, plan_.flag_offset)) return true;
+      if (is_by_address || std::cmp_equal(each.offset, plan_.flag_offset)) return true;
     }
     return false;
   }
@@ -157,7 +161,7 @@ class PythonStudy {
 
   const ModuleNames& names_;
   ModuleCode& code_;
-  uint64_t flag_ = 0;  // 0 where the code finds it through a register.
+  uint64_t flag_ = 0;  // 0 where the original finds it through a register, as any copy may.
   ReusePlan plan_;
 };
 

@@ -295,11 +295,15 @@ symbols::ModuleId LiveProcess::module_loaded(symbols::ModuleFile file, uint64_t 
 
 std::vector<protocol::Word> LiveProcess::answer_patching(track::MemorySource& module, protocol::PatchStep step,
                                                          protocol::Word argument) {
-  if (step != protocol::PatchStep::python_failed) return patcher_.answer(arrival_.view, module, step, argument);
-  if (patcher_.is_first_failure(module.id)) {
-    warn("Python's code could not be patched, so a reused object counts for the line that first had its memory");
+  const bool has_failed = step == protocol::PatchStep::python_failed;
+  std::vector<protocol::Word> answer;
+  if (!has_failed) answer = patcher_.answer(arrival_.view, module, step, argument);
+  if ((has_failed || patcher_.is_patched_in_part(module.id)) && patcher_.is_first_failure(module.id)) {
+    warn(
+        "some or all of Python's code could not be patched, so a reused object may count for the line that first had "
+        "its memory");
   }
-  return {};
+  return answer;
 }
 
 symbols::UnwindSections LiveProcess::unwind_sections(const track::MemorySource& module) {

@@ -1,5 +1,7 @@
 """Python's objects: their bytes against tracemalloc's and memray's, and their leaks."""
 import json
+import platform
+import re
 from collections import Counter
 
 import pytest
@@ -24,26 +26,25 @@ def leaks_of(traced):
     return process
 
 
-def found_by_tracemalloc(interpreter, script):
+def check_like_tracemalloc(traced, interpreter, script, lines):
     oracle = json.loads(execute([interpreter, script, "tracemalloc"]).stdout)
-    return {int(line): size for line, size in oracle.items() if size > 100_000}
-
-
-def check_like_tracemalloc(folder, version, script, lines):
-    expected = found_by_tracemalloc(python(version), script)
+    expected = {int(line): size for line, size in oracle.items() if size > 100_000}
     assert len(expected) >= lines
-    found = kept_by_line(trace(folder, version, [script]), script)
+    found = kept_by_line(traced, script)
     assert {line: size for line, size in found.items() if size > 100_000} == pytest.approx(expected, rel=0.02)
+    assert "patched" not in str(traced.report("--top", "1")["warnings"])
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_bytes_by_line_agree_with_tracemalloc(tmp_path, version):
-    check_like_tracemalloc(tmp_path, version, PROGRAMS / "by_line.py", 9)
+    script = PROGRAMS / "by_line.py"
+    check_like_tracemalloc(trace(tmp_path, version, [script]), python(version), script, 9)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_reused_object_counts_for_the_line_that_reuses_it(tmp_path, version):
-    check_like_tracemalloc(tmp_path, version, PROGRAMS / "reuse.py", 6)
+    script = PROGRAMS / "reuse.py"
+    check_like_tracemalloc(trace(tmp_path, version, [script]), python(version), script, 6)
 
 
 @pytest.mark.parametrize("version", ["debian", "3.9"])
@@ -53,9 +54,7 @@ def test_reuse_is_seen_in_a_shared_interpreter(tmp_path, version):
     headers, folder, number = output_of(python(version), "-c", question).split()
     host = compile_program(PROGRAMS / "launcher.c", "-isystem", headers, f"-L{folder}", f"-Wl,-rpath,{folder}",
                            f"-lpython{number}")
-    expected = found_by_tracemalloc(host, script)
-    found = kept_by_line(run(tmp_path, [host, script]), script)
-    assert len(expected) >= 6 and {line: found[line] for line in expected} == pytest.approx(expected, rel=0.02)
+    check_like_tracemalloc(run(tmp_path, [host, script]), host, script, 6)
 
 
 @pytest.mark.slow
@@ -64,11 +63,9 @@ def test_reuse_is_seen_on_aarch64(tmp_path):
     output_of(ROOT / "scripts/unpack_debian.sh", root, "this", "arm64", f"{name}-minimal", f"lib{name}-stdlib",
               timeout=900)
     libraries = f"LD_LIBRARY_PATH={root}/lib/aarch64-linux-gnu:{root}/usr/lib/aarch64-linux-gnu"
-    expected = found_by_tracemalloc(python("debian"), script)
     traced = trace_with(built("aarch64/lib/libtrace.so"), tmp_path, [root / "usr/bin" / name, script],
                         {"TRACELENS_CLOCK": "os"}, prefix=[*with_aarch64(), "env", libraries])
-    found = kept_by_line(traced, script)
-    assert len(expected) >= 6 and {line: found[line] for line in expected} == pytest.approx(expected, rel=0.02)
+    check_like_tracemalloc(traced, python("debian"), script, 6)
 
 
 @pytest.mark.parametrize("version, script", [("debian", "reuse.py"), ("3.9", "reuse.py"),
@@ -82,6 +79,23 @@ def test_an_interpreter_that_cannot_be_patched_runs_on_with_a_warning(tmp_path):
     command = [*workload("forbid_code_changes.c"), python("debian"), "-c", "print(len([(n, n) for n in range(9)]))"]
     traced = run(tmp_path, command)
     assert (traced.result.returncode, traced.result.stdout) == (0, "9\n")
+    (warning,) = traced.report()["warnings"]
+    assert "could not be patched" in warning
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it edits x86 code")
+def test_one_test_of_the_flag_that_is_not_understood_gives_a_warning(tmp_path):
+    interpreter = python("debian").resolve()
+    listing = output_of("objdump", "--disassemble=PyTuple_New", "--file-offsets", interpreter)
+    address, offset = (int(each, 16) for each in re.search(r"(\w+) <\S+> \(File Offset: (\w+)\):", listing).groups())
+    branch = re.search(r"tracemalloc_config.*\n(?:.*\n)*? *(\w+):\t0f 85 ", listing)[1]
+    code = bytearray(interpreter.read_bytes())
+    # jne becomes jg, which means the same for a flag of 0 or 1.
+    code[int(branch, 16) - address + offset + 1] = 0x8f
+    (copy := tmp_path / "python3").write_bytes(code)
+    copy.chmod(0o700)
+    traced = run(tmp_path, [copy, "-c", "print(tuple(range(3)))"], env={"PYTHONHOME": "/usr"})
+    assert traced.result.stdout == "(0, 1, 2)\n"
     (warning,) = traced.report()["warnings"]
     assert "could not be patched" in warning
 
