@@ -15,7 +15,7 @@ bool ProfileOutput::is_checkpoint_due(uint64_t time_ns) {
 // The summary of a large profile walks many stacks. An exit waits for the file anyway, so the two are made side by
 // side.
 std::unique_ptr<platform::Thread> ProfileOutput::start_summary(const profile::Profile& profile) {
-  constexpr size_t kNodesWorthAThread = 100'000;
+  constexpr size_t kNodesWorthAThread = 10'000;
   if (!summarize_) return nullptr;
   const auto summarize = [this, &profile] { written_.summary = summarize_(profile); };
   try {
