@@ -75,7 +75,7 @@ struct HeapGraph {
   uint32_t size() const { return sites.size(); }
   // A block that was not recorded counts for nothing.
   uint64_t bytes_of(uint32_t block) const { return sizes[block] != UINT16_MAX ? sizes[block] : large_sizes.at(block); }
-  std::span<const Pointer> pointers_of(uint32_t block) const {
+  [[gnu::always_inline]] std::span<const Pointer> pointers_of(uint32_t block) const {
     return {pointers.begin() + first_pointer[block], pointers.begin() + first_pointer[block + 1]};
   }
 

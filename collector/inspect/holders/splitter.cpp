@@ -44,20 +44,38 @@ std::vector<Part> Splitter::split_mixed(Part part) {
   return pieces;
 }
 
+// Each block waits for memory three times in a row. These waits overlap with the work on the blocks before it.
+template <class Blocks, class Visit>
+void Splitter::for_each_block(const Blocks& blocks, size_t from, Visit visit) {
+  for (size_t at = from; at < blocks.size(); ++at) {
+    if (at + 3 * kAhead < blocks.size()) {
+      track::prefetch(&graph_.first_pointer[blocks[at + 3 * kAhead]]);
+      track::prefetch(graph_.pointers_of(blocks[at + 2 * kAhead]).data());
+      const uint32_t next = blocks[at + kAhead];
+      prefetch(next);
+      const auto pointers = graph_.pointers_of(next);
+      for (const HeapGraph::Pointer pointer : pointers.first(std::min(pointers.size(), kAhead)))
+        prefetch(pointer.target);
+    }
+    visit(blocks[at]);
+  }
+}
+
 void Splitter::split_rank(uint32_t first, uint32_t end) {
   const uint32_t first_shared = parts_.size();
   for (const bool with_interior : {false, true}) {
     for (uint32_t part = first; part < end; ++part) {
       // offer() may add a part, and so move this one.
       for (size_t at = 0; at < parts_[part].entries.size(); ++at) {
+        if (at + kAhead < parts_[part].entries.size()) prefetch(parts_[part].entries[at + kAhead].block);
         const Entry entry = parts_[part].entries[at];
         if ((entry.is_interior != 0) == with_interior) offer(entry.block, first_label_ + part);
       }
     }
     if (rule_ == Rule::share_between && !with_interior) close_claimed();
-    for (const uint32_t block : std::exchange(with_interior_pointers_, {})) {
+    for_each_block(std::exchange(with_interior_pointers_, {}), 0, [&](uint32_t block) {
       for (const HeapGraph::Pointer pointer : graph_.pointers_of(block)) offer(pointer.target, labels_[block]);
-    }
+    });
     flood(with_interior);
     close_claimed();
   }
@@ -108,7 +126,6 @@ inline void Splitter::offer(uint32_t block, uint32_t label) {
 
 // A label changes at most twice, to that of a pair and then to the crowd's, so this takes linear time.
 void Splitter::flood(bool with_interior) {
-  constexpr uint32_t kAhead = 16;
   const auto follow = [&](uint32_t block) {
     bool has_put_off = false;
     const auto pointers = graph_.pointers_of(block);
@@ -123,22 +140,12 @@ void Splitter::flood(bool with_interior) {
     }
     return has_put_off;
   };
-  for (; followed_ < claimed_.size(); ++followed_) {
-    if (followed_ + 3 * kAhead < claimed_.size()) {
-      track::prefetch(&graph_.first_pointer[claimed_[followed_ + 3 * kAhead]]);
-      track::prefetch(graph_.pointers_of(claimed_[followed_ + 2 * kAhead]).data());
-      const uint32_t next = claimed_[followed_ + kAhead];
-      prefetch(next);
-      const auto pointers = graph_.pointers_of(next);
-      for (const HeapGraph::Pointer pointer : pointers.first(std::min<size_t>(pointers.size(), kAhead)))
-        prefetch(pointer.target);
-    }
-    if (follow(claimed_[followed_])) with_interior_pointers_.push_back(claimed_[followed_]);
-  }
+  for_each_block(claimed_, followed_, [&](uint32_t block) {
+    if (follow(block)) with_interior_pointers_.push_back(block);
+  });
+  followed_ = claimed_.size();
   // Every block is claimed by now.
-  while (!changed_.empty()) {
-    for (const uint32_t block : std::exchange(changed_, {})) follow(block);
-  }
+  while (!changed_.empty()) for_each_block(std::exchange(changed_, {}), 0, follow);
 }
 
 uint32_t Splitter::add_shared_part() {
@@ -189,7 +196,7 @@ void Splitter::find_shared_entries(uint32_t first, uint32_t end) {
       if (rule_ == Rule::share) nearest[{labels_[entry.block], part}].push_back(entry);
     }
   }
-  for (const uint32_t block : claimed_) {
+  for_each_block(claimed_, 0, [&](uint32_t block) {
     for (const HeapGraph::Pointer pointer : graph_.pointers_of(block)) {
       const Entry entry{pointer.target, 0, pointer.offset != 0 ? 1U : 0U};
       if (labels_[entry.block] == labels_[block] || !is_shared(entry.block)) continue;
@@ -197,7 +204,7 @@ void Splitter::find_shared_entries(uint32_t first, uint32_t end) {
       const uint32_t source = labels_[block] - first_label_;
       nearest[{labels_[entry.block], source < group_count_ ? source : sharers_[source].front()}].push_back(entry);
     }
-  }
+  });
   close_claimed();
   for (auto& [key, entries] : nearest) {
     const Group& group = parts_[key.second];

@@ -61,6 +61,7 @@ class Splitter {
  private:
   static constexpr uint32_t kRemoved = UINT32_MAX;
   static constexpr uint32_t kNoPart = UINT32_MAX;
+  static constexpr size_t kAhead = 16;
 
   enum class Rule : uint8_t {
     share,          // What several groups reach is shared.
@@ -69,6 +70,9 @@ class Splitter {
   };
 
   std::vector<Part> split(uint32_t label, std::vector<Group> groups, Rule rule);
+  // From this position on, and also those that `visit` adds. It may look at the labels of what they point to.
+  template <class Blocks, class Visit>
+  void for_each_block(const Blocks& blocks, size_t from, Visit visit);
   void split_rank(uint32_t first, uint32_t end);
   void offer(uint32_t block, uint32_t label);
   void flood(bool with_interior);
