@@ -206,6 +206,8 @@ void HookScope::write_message(Lane& lane, protocol::MessageType type, std::span<
 }
 
 SentStack HookScope::walk_with_libunwind(Lane& lane, const unwind::Cursor& caller) {
+  // libunwind may allocate, and an allocator that is mapping memory holds its own locks.
+  if (this_thread().in_allocator != 0) return {lane.walker.walk(caller, wiped_on_fork.rules)};
   const platform::ErrnoKeeper keeper;
   const platform::SignalsBlocked blocked;
   const Muted muted;

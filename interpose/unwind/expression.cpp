@@ -6,7 +6,7 @@ namespace tracelens::unwind {
 namespace {
 
 // An operation that takes nothing from the stack.
-bool operand(uint8_t op, DwarfBytes& in, const cpu::Registers& registers, uintptr_t& value) {
+bool operand(uint8_t op, DwarfBytes& in, WatchedRegisters& registers, uintptr_t& value) {
   constexpr unsigned kLiteral0 = 0x30;
   constexpr unsigned kRegister0 = 0x70;
   if (op - kLiteral0 < 32) {
@@ -14,7 +14,7 @@ bool operand(uint8_t op, DwarfBytes& in, const cpu::Registers& registers, uintpt
     return true;
   }
   if (op - kRegister0 < cpu::kRegisterCount) {
-    value = (op - kRegister0 == cpu::kReturnAddress ? registers.pc : registers.value[op - kRegister0]) + in.sleb();
+    value = (op - kRegister0 == cpu::kReturnAddress ? registers.all.pc : registers[op - kRegister0]) + in.sleb();
     return true;
   }
   // clang-format off
@@ -54,7 +54,7 @@ bool combine(uint8_t op, uintptr_t& left, uintptr_t right) {
 
 }  // namespace
 
-bool evaluate(const uint8_t* expression, const cpu::Registers& registers, ProbedMemory& memory, uintptr_t& value) {
+bool evaluate(const uint8_t* expression, WatchedRegisters& registers, ProbedMemory& memory, uintptr_t& value) {
   constexpr uint8_t kDereference = 0x06;
   constexpr uint8_t kPlusConstant = 0x23;
   constexpr int kDepth = 8;

@@ -1,5 +1,7 @@
 #include "interpose/unwind/full_walk.h"
 
+#include <span>
+
 #include "interpose/unwind/code.h"
 #include "interpose/unwind/expression.h"
 #include "interpose/unwind/frame_search.h"
@@ -10,8 +12,8 @@ namespace {
 
 using How = RegisterRule::How;
 
-bool recover(const FrameInfo& frame, RegisterRule rule, uintptr_t cfa, const cpu::Registers& callee,
-             ProbedMemory& memory, uintptr_t& value) {
+bool recover(const FrameInfo& frame, RegisterRule rule, uintptr_t cfa, WatchedRegisters& callee, ProbedMemory& memory,
+             uintptr_t& value) {
   switch (rule.how) {
     case How::same:
       return true;
@@ -25,7 +27,7 @@ bool recover(const FrameInfo& frame, RegisterRule rule, uintptr_t cfa, const cpu
       return true;
     case How::in_register:
       if (unsigned(rule.value) >= cpu::kRegisterCount) return false;
-      value = callee.value[rule.value];
+      value = callee[rule.value];
       return true;
     case How::at_expression:
     case How::is_expression:
@@ -36,22 +38,25 @@ bool recover(const FrameInfo& frame, RegisterRule rule, uintptr_t cfa, const cpu
   return false;
 }
 
-bool step_by_table(const FrameInfo& frame, cpu::Registers& registers, ProbedMemory& memory) {
+// `callee` watches `registers`.
+bool step_by_table(const FrameInfo& frame, cpu::Registers& registers, WatchedRegisters& callee, ProbedMemory& memory) {
   uintptr_t cfa = 0;
   if (frame.row.cfa_is_expression) {
-    if (!evaluate(frame.base + frame.row.cfa_value, registers, memory, cfa)) return false;
-  } else if (frame.row.cfa_register == cpu::kStackPointer && is_lower_bound(registers.value[cpu::kStackPointer])) {
+    if (!evaluate(frame.base + frame.row.cfa_value, callee, memory, cfa)) return false;
+  } else if (frame.row.cfa_register == cpu::kStackPointer && is_lower_bound(callee[cpu::kStackPointer])) {
     const RegisterRule& record = frame.row.registers[cpu::kFramePointer];
     if (record.how != How::at_offset) return false;
-    cfa = registers.value[cpu::kFramePointer] - record.value;
+    cfa = callee[cpu::kFramePointer] - record.value;
   } else {
     if (frame.row.cfa_register >= cpu::kRegisterCount) return false;
-    cfa = registers.value[frame.row.cfa_register] + frame.row.cfa_value;
+    cfa = callee[frame.row.cfa_register] + frame.row.cfa_value;
   }
   cpu::Registers caller = registers;
   caller.value[cpu::kStackPointer] = cfa;
+  if (frame.row.registers[cpu::kReturnAddress].how == How::same)
+    caller.value[cpu::kReturnAddress] = callee[cpu::kReturnAddress];
   for (unsigned number = 0; number < cpu::kRegisterCount; ++number) {
-    if (!recover(frame, frame.row.registers[number], cfa, registers, memory, caller.value[number])) return false;
+    if (!recover(frame, frame.row.registers[number], cfa, callee, memory, caller.value[number])) return false;
   }
   caller.pc = cpu::code_address(caller.value[cpu::kReturnAddress]);
   if (caller.pc == 0 || (caller.pc == registers.pc && cfa == registers.value[cpu::kStackPointer])) return false;
@@ -68,7 +73,7 @@ bool step_out_of_signal(cpu::Registers& registers, ProbedMemory& memory) {
   return memory.read(sp + cpu::signal_slot(cpu::kRegisterCount), registers.pc);
 }
 
-bool step_without_table(Rule rule, cpu::Registers& registers, ProbedMemory& memory) {
+bool step_by_rule(Rule rule, cpu::Registers& registers, ProbedMemory& memory) {
   if (rule.kind() == Rule::Kind::complex) return step_out_of_signal(registers, memory);
   Cursor at{0, registers.pc, registers.value[cpu::kStackPointer], registers.value[cpu::kFramePointer]};
   if (!step(rule, at, memory)) return false;
@@ -78,27 +83,49 @@ bool step_without_table(Rule rule, cpu::Registers& registers, ProbedMemory& memo
   return true;
 }
 
-[[gnu::noinline]] uint32_t walk_from(cpu::Registers& registers, const Cursor& first, const ThreadStack& stack,
-                                     uintptr_t* addresses, uint32_t most) {
-  ProbedMemory memory(stack, registers.value[cpu::kStackPointer]);
+struct Walked {
+  uint32_t count;
+  bool lacks_register;  // To get past the last of those frames.
+};
+
+// `registers` are those of a frame in the tracer, and the first `by_table` frames of the program keep them all right.
+// If that is 0, they need only have what `first` has. A cached rule is a hundred times as fast as a table, but follows
+// just the stack pointer and the frame pointer.
+[[gnu::noinline]] Walked walk_from(cpu::Registers registers, uint32_t by_table, const Cursor& first, RuleCache& rules,
+                                   const ThreadStack& stack, std::span<uintptr_t> addresses) {
+  constexpr uint64_t kFollowed = uint64_t{1} << cpu::kStackPointer | uint64_t{1} << cpu::kFramePointer;
+  const uintptr_t& sp = registers.value[cpu::kStackPointer];
+  ProbedMemory memory(stack, by_table != 0 ? sp : first.slot);
   uint32_t count = 0;
-  bool interrupted = true;
-  while (count < most) {
+  bool interrupted = by_table != 0;
+  bool has_all = by_table != 0;
+  while (count < addresses.size() && registers.pc != 0) {
+    if (count >= by_table && !interrupted) {
+      const Rule rule = usable_at(sp, rules.find(registers.pc));
+      if (rule.kind() == Rule::Kind::not_code) break;
+      if (rule.kind() != Rule::Kind::complex) {
+        addresses[count++] = registers.pc;
+        has_all = false;
+        if (!step_by_rule(rule, registers, memory)) break;
+        continue;
+      }
+    }
     const uintptr_t instruction = interrupted ? registers.pc : registers.pc - 1;
     const Code code = code_lookup.find_code(instruction);
     FrameInfo frame;
     const bool described = find_frame(code, instruction, frame);
-    const Rule rule = described ? kFramePointerRule
-                                : infer_rule(code, registers.pc, registers.value[cpu::kStackPointer], interrupted);
+    const Rule rule = described ? kFramePointerRule : infer_rule(code, registers.pc, sp, interrupted);
     if (rule.kind() == Rule::Kind::not_code) break;
     interrupted = described ? frame.is_signal_frame : rule.kind() == Rule::Kind::complex;
     // The tracer's own frames come first. The kernel "returns" to the very start of a signal trampoline.
-    if (count > 0 || registers.value[cpu::kStackPointer] >= first.sp) {
-      addresses[count++] = interrupted ? registers.pc + 1 : instruction + 1;
-    }
-    if (!(described ? step_by_table(frame, registers, memory) : step_without_table(rule, registers, memory))) break;
+    if (count > 0 || sp >= first.sp) addresses[count++] = interrupted ? registers.pc + 1 : instruction + 1;
+    WatchedRegisters callee{registers};
+    const bool goes_on =
+        described ? step_by_table(frame, registers, callee, memory) : step_by_rule(rule, registers, memory);
+    if (!has_all && (callee.used & ~kFollowed) != 0) return {count, true};
+    if (!goes_on) break;
   }
-  return count;
+  return {count, false};
 }
 
 }  // namespace
@@ -107,17 +134,25 @@ bool step_out(cpu::Registers& registers) {
   const ThreadStack unknown;
   ProbedMemory memory(unknown, registers.value[cpu::kStackPointer]);
   FrameInfo frame;
+  WatchedRegisters callee{registers};
   return frame.read(code_lookup.find_code(registers.pc - 1).unwind_index, registers.pc - 1) && !frame.is_signal_frame &&
-         step_by_table(frame, registers, memory);
+         step_by_table(frame, registers, callee, memory);
 }
 
-[[gnu::noinline]] uint32_t walk_fully(const Cursor& first, const ThreadStack& stack, uintptr_t* addresses,
-                                      uint32_t most) {
-  cpu::Registers registers{};
-  cpu::capture(registers);
-  uint32_t count = 0;
-  with_room([&] { count = walk_from(registers, first, stack, addresses, most); });
-  return count;
+[[gnu::noinline]] uint32_t walk_fully(const Cursor& first, RuleCache& rules, const ThreadStack& stack,
+                                      uintptr_t* addresses, uint32_t most) {
+  cpu::Registers own{};
+  cpu::capture(own);
+  Walked walked{};
+  with_room([&] {
+    cpu::Registers callers{.pc = cpu::code_address(first.pc)};
+    callers.value[cpu::kStackPointer] = first.sp;
+    callers.value[cpu::kFramePointer] = first.fp;
+    walked = walk_from(callers, 0, first, rules, stack, {addresses, most});
+    if (walked.lacks_register) walked = walk_from(own, walked.count, first, rules, stack, {addresses, most});
+    if (walked.lacks_register) walked = walk_from(own, UINT32_MAX, first, rules, stack, {addresses, most});
+  });
+  return walked.count;
 }
 
 }  // namespace tracelens::unwind

@@ -16,7 +16,7 @@ bool is_signal_return(uintptr_t pc) {
 }  // namespace
 
 Rule infer_rule(const Code& code, uintptr_t pc, uintptr_t sp, bool is_interrupted) {
-  if (is_signal_return(pc)) return Rule(Rule::Kind::complex);
+  if (is_signal_return(pc)) return kSignalFrameRule;
   if (!code.exists) return Rule(Rule::Kind::not_code);
   if (code.is_module_under_musl) {
     const Rule rule = read_rule_from_code(pc, sp);

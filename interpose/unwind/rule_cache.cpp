@@ -1,5 +1,7 @@
 #include "interpose/unwind/rule_cache.h"
 
+#include <iterator>
+
 #include "interpose/platform/platform.h"
 #include "interpose/unwind/code.h"
 #include "interpose/unwind/frame_search.h"
@@ -10,29 +12,41 @@ namespace {
 
 using How = RegisterRule::How;
 
-bool fits(int64_t offset, uintptr_t most) { return offset > 0 && offset % 8 == 0 && offset <= int64_t(most); }
+bool is_in_words(int64_t offset) { return offset > 0 && offset % 8 == 0; }
+
+// One large buffer in `main` must not slow down every walk.
+Rule narrow_or_wide(Rule::Kind kind, uintptr_t offset, uintptr_t fp_depth = 0) {
+  if (offset <= Rule::kMaxOffset && fp_depth <= Rule::kMaxDepth) return Rule(kind, offset, fp_depth);
+  const uint64_t bits = WideRule(kind, offset, fp_depth).bits();
+  for (size_t number = 0; number < std::size(wide_rules); ++number) {
+    uint64_t held = 0;
+    if (wide_rules[number].compare_exchange_strong(held, bits) || held == bits)
+      return Rule(Rule::Kind::wide, number * 8);
+  }
+  return Rule(Rule::Kind::complex);
+}
 
 Rule compile(const FrameInfo& frame) {
   const RegisterRule& fp = frame.row.registers[cpu::kFramePointer];
   const RegisterRule& ra = frame.row.registers[cpu::kReturnAddress];
   if (ra.how == How::undefined) return Rule(Rule::Kind::outermost);
+  if (frame.is_signal_frame) return kSignalFrameRule;
 
   const Rule complex(Rule::Kind::complex);
   const int64_t fp_depth = fp.how == How::at_offset ? -int64_t{fp.value} : 0;
-  if (frame.is_signal_frame || ra.how != How::at_offset ||
-      -int64_t{ra.value} != int64_t(cpu::return_address_depth(fp_depth)) ||
+  if (ra.how != How::at_offset || -int64_t{ra.value} != int64_t(cpu::return_address_depth(fp_depth)) ||
       frame.row.registers[cpu::kStackPointer].how != How::same) {
     return complex;
   }
-  if (const int64_t depth = frame.realigned_depth(); fits(depth, Rule::kMaxOffset)) {
-    return Rule(Rule::Kind::realigned, depth);
+  if (const int64_t depth = frame.realigned_depth(); is_in_words(depth)) {
+    return narrow_or_wide(Rule::Kind::realigned, depth);
   }
   const bool from_sp = frame.row.cfa_register == cpu::kStackPointer;
   if (frame.row.cfa_is_expression || (!from_sp && frame.row.cfa_register != cpu::kFramePointer) ||
-      !fits(frame.row.cfa_value, Rule::kMaxOffset) || (fp.how != How::same && !fits(fp_depth, Rule::kMaxDepth))) {
+      !is_in_words(frame.row.cfa_value) || (fp.how != How::same && !is_in_words(fp_depth))) {
     return complex;
   }
-  return Rule(from_sp ? Rule::Kind::from_sp : Rule::Kind::from_fp, frame.row.cfa_value, fp_depth);
+  return narrow_or_wide(from_sp ? Rule::Kind::from_sp : Rule::Kind::from_fp, frame.row.cfa_value, fp_depth);
 }
 
 [[gnu::noinline]] Rule rule_for(uintptr_t return_address) {

@@ -70,7 +70,7 @@ class OtherStack {
     from_ = at;
     if (!step(rule, at, *this)) return false;
     // A frame pointer that is left over from the fiber's creator leads into another stack, which may be freed.
-    is_far_ |= rule.uses_fp() && at.sp - from_.sp > kPage;
+    is_far_ |= at.sp - from_.sp > kPage && with_whole_rule(from_.sp, rule, [](auto whole) { return whole.uses_fp(); });
     return true;
   }
   // The latest step has found a return address.

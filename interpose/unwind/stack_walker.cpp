@@ -38,7 +38,7 @@ uint32_t store_addresses(const Cursor& first, RuleCache& rules, const ThreadStac
   const PlainWalk walk =
       visit_frames(first, rules, stack, most, [&](uint32_t number, const Cursor& at) { addresses[number] = at.pc; });
   if (!walk.needs_all_registers) return walk.count;
-  const uint32_t count = walk_fully(first, stack, addresses, most);
+  const uint32_t count = walk_fully(first, rules, stack, addresses, most);
   // That tells the collector whether a stack may end there.
   if (count > 0) rules.find(addresses[count - 1]);
   return count;
@@ -222,18 +222,19 @@ StackDelta StackWalker::walk_other_stack(const Cursor& first, RuleCache& rules) 
 void StackWalker::note_frame_pointers(uint32_t keep, uint32_t add) {
   for (uint32_t number = keep + 1; number <= keep + add; ++number) {
     const FreshFrame& fresh = buffers_.fresh[keep + add - number];
-    const Rule rule(fresh.rule);
     const Frame& caller = buffers_.frames[number - 1];
-    const bool realigned = rule.kind() == Rule::Kind::realigned;
     const bool caller_needs_fp = caller.needed_fp != kAnyFp;
     const auto check = [&](uintptr_t slot, uintptr_t value) {
       buffers_.checks[check_count_++] = {reinterpret_cast<const uintptr_t*>(slot), value, number};
     };
-    if (realigned && number > 1) check(fresh.at.fp - rule.offset(), caller.sp);
-    if (caller_needs_fp && rule.restores_fp()) {
-      check(realigned ? fresh.at.fp : rounded_cfa(caller.sp) - rule.fp_depth(), caller.needed_fp);
-    }
-    if (rule.uses_fp() || (caller_needs_fp && !rule.restores_fp())) buffers_.frames[number].needed_fp = fresh.at.fp;
+    with_whole_rule(fresh.at.sp, Rule(fresh.rule), [&](auto rule) {
+      const bool realigned = rule.kind() == Rule::Kind::realigned;
+      if (realigned && number > 1) check(fresh.at.fp - rule.offset(), caller.sp);
+      if (caller_needs_fp && rule.restores_fp()) {
+        check(realigned ? fresh.at.fp : rounded_cfa(caller.sp) - rule.fp_depth(), caller.needed_fp);
+      }
+      if (rule.uses_fp() || (caller_needs_fp && !rule.restores_fp())) buffers_.frames[number].needed_fp = fresh.at.fp;
+    });
   }
 }
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from overhead import SOURCES, Cost, check_profile, timed
 
 SHAPES = [("prefork", 100), ("children", 3000), ("recursion", 3000), ("recursion", 30_000), ("own-stack", 20_000_000),
-          ("fiber", 20_000_000), ("threads-in-turn", 10_000), ("threads-at-once", 10_000),
-          ("unused-buffers", 5_000_000)]
+          ("large-frame", 20_000_000), ("in-handler", 200_000), ("fiber", 20_000_000),
+          ("threads-in-turn", 10_000), ("threads-at-once", 10_000), ("unused-buffers", 5_000_000)]
 
 
 def median(costs: list[Cost]) -> tuple[float, float]:

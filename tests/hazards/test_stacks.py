@@ -47,6 +47,17 @@ def test_stacks_that_differ_in_one_frame(tmp_path, flags):
         assert (site["count"], functions(site)[:8]) == (2, [*path, "with_alloca", "main"])
 
 
+@pytest.mark.portable
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-fno-omit-frame-pointer"])
+def test_large_frames_and_other_unusual_ones_in_any_order(tmp_path, flags):
+    kinds = ["plain", "large", "large_and_growing", "large_and_aligned", "signalled", "by_register", "by_expression"]
+    sites = heap_sites(only_process(unchanged(tmp_path, [program("unusual_frames.c", flags)])), "go_on")
+    assert len(sites) == len(kinds) ** 3
+    for site in sites:
+        path = [kinds[(site["bytes"] // 2 - 1) // len(kinds) ** level % len(kinds)] for level in (2, 1, 0)]
+        assert (site["count"], [name for name in functions(site) if name in [*kinds, "main"]]) == (2, [*path, "main"])
+
+
 @pytest.mark.parametrize("unwinder", [*UNWINDERS, "verify"])
 def test_the_program_keeps_its_own_unwinder(tmp_path, unwinder):
     traced = unchanged(tmp_path, [program("own_unwinder.cpp")], env={"TRACELENS_UNWINDER": unwinder})

@@ -43,3 +43,12 @@ def test_the_fast_unwinder_agrees_with_libunwind_on_every_allocation(tmp_path, n
     assert [warning for warning in figures["warnings"] if warning.startswith("unwinders differ")] == []
     (verified,) = re.findall(r"verified (\d+) stacks", "\n".join(figures["warnings"]))
     assert int(verified) >= figures["processes"][0]["totals"]["allocations"] > 0
+
+
+def test_the_unwinders_agree_on_rustc(tmp_path):
+    """It has a frame of over 128 KiB, and its own jemalloc, whose first call on a thread maps memory under a lock."""
+    (tmp_path / "empty.rs").write_text("pub fn nothing() {}")
+    traced = run(tmp_path, ["rustc", "--crate-type=lib", "--emit=metadata", "empty.rs"], "--unwinder", "verify")
+    assert traced.result.returncode == 0, traced.result.stderr
+    warnings = traced.report("--top", "1")["warnings"]
+    assert warnings and all(warning.startswith("verified") for warning in warnings), warnings

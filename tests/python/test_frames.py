@@ -6,10 +6,11 @@ import re
 
 import pytest
 
-from support.compiler import compile_program
+from support.compiler import compile_library, compile_program
 from support.figures import blocks, heap, heap_sites, stacks
 from support.product import execute, functions, run, tracelens
 from support.pythons import PROGRAMS, VERSIONS, by_line, processes, python, trace
+from support.zoo import SOURCES
 
 SCRIPT = PROGRAMS / "stacks.py"
 
@@ -115,6 +116,16 @@ def test_threads_signals_and_a_daemon_that_outlives_the_interpreter(tmp_path, ve
     assert heap(process, "work").bytes > 3 * 1000 * 10 * 333
     in_handler = [site for site in process["sites"] if "on_alarm" in functions(site)]
     assert in_handler and all("work" not in functions(site) for site in in_handler)
+
+
+@pytest.mark.parametrize("version", ["debian", "3.9", VERSIONS[-1]])
+def test_only_a_signal_hides_the_python_frames_above_an_unusual_native_one(tmp_path, version):
+    library = compile_library(SOURCES / "unusual_frames.c", "-Wl,-Bsymbolic")
+    script = "import ctypes, sys\ndef caller(): ctypes.CDLL(sys.argv[1]).main()\ncaller()"
+    (process,) = processes(trace(tmp_path, version, ["-c", script, library]), "^go_on$")
+    found = [functions(site) for site in heap_sites(process)]
+    assert len(found) == 7 ** 3
+    assert [names for names in found if (names[-2:] == ["caller", "<module>"]) == ("handler" in names)] == []
 
 
 def test_recursion_beyond_the_limit_of_frames(tmp_path):

@@ -15,7 +15,7 @@ using unwind::StackWalker;
 bool may_be_in_signal_handler(const StackWalker& walker) {
   if (walker.knows_stack_pointers()) return false;
   return std::any_of(walker.frames(), walker.frames() + walker.depth(), [](const unwind::Frame& frame) {
-    return frame.pc != protocol::kCutMarker && wiped_on_fork.rules.find(frame.pc).kind() == unwind::Rule::Kind::complex;
+    return frame.pc != protocol::kCutMarker && unwind::is_signal_frame(wiped_on_fork.rules.find(frame.pc));
   });
 }
 

@@ -1,5 +1,6 @@
 // Shapes of program that a tracer can be slow on. usage: shapes NAME COUNT
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +60,24 @@ __attribute__((noinline)) static void churn_below(int frames) {
 }
 static void own_stack(void) { churn_below(20); }
 
+static void large_frame(void) {
+  volatile char buffer[1 << 20];
+  buffer[0] = 0;
+  own_stack();
+  buffer[1] = buffer[0];
+}
+
+static void on_signal(int signal) { churn_below(signal - SIGUSR1); }
+static void raise_below(int frames) {
+  volatile int frame = frames;
+  frames > 0 ? raise_below(frames - 1) : (void)raise(SIGUSR1);
+  frame = frame + 1;
+}
+static void in_handler(void) {
+  signal(SIGUSR1, on_signal);
+  raise_below(20);
+}
+
 static void fiber(void) {
   static ucontext_t home;
   static ucontext_t away;
@@ -110,6 +129,8 @@ int main(int argc, char** argv) {
                  {"children", fork_children},
                  {"recursion", recursion},
                  {"own-stack", own_stack},
+                 {"large-frame", large_frame},
+                 {"in-handler", in_handler},
                  {"fiber", fiber},
                  {"threads-in-turn", threads_in_turn},
                  {"threads-at-once", threads_at_once},
