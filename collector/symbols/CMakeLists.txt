@@ -1,7 +1,7 @@
 tracelens_sources(sources . dotnet jit native python)
 add_library(tracelens_symbols STATIC ${sources})
 tracelens_hosted(tracelens_symbols)
-target_link_libraries(tracelens_symbols PUBLIC tracelens_profile tracelens_protocol Threads::Threads)
+target_link_libraries(tracelens_symbols PUBLIC tracelens_profile tracelens_platform)
 
 # It converts UTF-16 with <codecvt>, which newer C++ libraries deprecate without offering another way.
 set_source_files_properties(dotnet/nettrace.cpp PROPERTIES COMPILE_OPTIONS -Wno-deprecated-declarations)

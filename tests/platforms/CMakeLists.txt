@@ -26,7 +26,7 @@ foreach(property IN ITEMS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_LIBRARIES LIN
 endforeach()
 set_target_properties(trace_posix PROPERTIES OUTPUT_NAME trace LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/posix/lib)
 
-# The linker then has no reason to take sharing_linux.cpp from the collector's archive.
+# The linker then has no reason to take sharing_linux.cpp from its archive.
 add_executable(tracelens_posix ${PROJECT_SOURCE_DIR}/collector/platform/sharing_posix.cpp
   ${PROJECT_SOURCE_DIR}/cli/launch/control_posix.cpp ${PROJECT_SOURCE_DIR}/cli/launch/signal_source_posix.cpp
   "$<FILTER:$<TARGET_OBJECTS:tracelens>,EXCLUDE,launch/(control|signal_source)_linux>")

@@ -5,7 +5,7 @@ if(NOT TRACELENS_RACE_TESTS OR NOT LINUX OR TRACELENS_SANITIZE)
 endif()
 
 add_library(tracelens_collector_races STATIC)
-foreach(part IN ITEMS tracelens_collector tracelens_symbols tracelens_profile tracelens_base)
+foreach(part IN ITEMS tracelens_collector tracelens_symbols tracelens_platform tracelens_profile tracelens_base)
   get_target_property(folder ${part} SOURCE_DIR)
   get_target_property(sources ${part} SOURCES)
   foreach(source IN LISTS sources)
