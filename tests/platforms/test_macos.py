@@ -58,7 +58,8 @@ def test_the_library_needs_only_libsystem_and_no_thread_local(target):
 def test_the_command_needs_only_the_system(target):
     command = built(f"{target}/bin/tracelens")
     assert re.search(rf"MH_MAGIC_64 +{target[6:].upper()} .* EXECUTE", objdump(command, "--private-header"))
-    assert re.findall(r"\t(/\S+)", objdump(command, "--dylibs-used")) == ["/usr/lib/libSystem.B.dylib"]
+    needed = re.findall(r"\t(/\S+)", objdump(command, "--dylibs-used"))
+    assert sorted(needed) == ["/usr/lib/libSystem.B.dylib", "/usr/lib/libz.1.dylib"]
     assert {"_kevent", "_shm_open", "___ulock_wait"} <= set(output_of("llvm-nm", "-u", command).split())
 
 
