@@ -47,7 +47,8 @@ SITE void signalled(unsigned rest) {
   raise(SIGUSR1);
 }
 
-#if defined(__x86_64__)
+// musl has no tables that would keep %rbx right through its frames, so a stack is marked as cut there.
+#if defined(__x86_64__) && defined(__GLIBC__)
 Step by_register, by_expression;
 // As Intel's compiler aligns the stack, and as OCaml calls C. Both change %rbx, which a caller of the first kind needs.
 __asm__(
