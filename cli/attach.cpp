@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "base/environment.h"
 #include "base/units.h"
 #include "cli/launch/attachment.h"
 #include "cli/launch/channel.h"
@@ -81,8 +82,7 @@ int attach_to_traced(const AttachArguments& arguments, launch::TracedProcess pro
     throw UserError(
         fmt::format("{}: process {} is paused in a recording that has fixed that. Leave it out.", option, process.pid));
   }
-  const char* output = std::getenv("TRACELENS_OUTPUT");
-  SnapshotFile file(output != nullptr ? output : "", process.pid);
+  SnapshotFile file(variable("TRACELENS_OUTPUT"), process.pid);
   std::optional<launch::Resumption> resumption(process);
   bool is_traced = true;
   record(process.pid, duration_ns, interruptions, -1, [&] {

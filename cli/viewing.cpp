@@ -12,11 +12,8 @@
 #include "viewer/query/pattern.h"
 
 namespace tracelens::cli {
-namespace {
 
 using namespace std::chrono_literals;
-
-}  // namespace
 
 bool is_capable_terminal(int descriptor) { return isatty(descriptor) == 1 && variable("TERM") != "dumb"; }
 

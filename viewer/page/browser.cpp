@@ -9,14 +9,14 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/environment.h"
 #include "base/error.h"
 
 namespace tracelens::page {
 namespace {
 
 std::string make_private_folder() {
-  const char* variable = std::getenv("TMPDIR");
-  const std::filesystem::path parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+  const std::filesystem::path parent = variable("TMPDIR", "/tmp");
   std::string folder = std::filesystem::absolute(parent / "tracelens-XXXXXX");
   if (mkdtemp(folder.data()) == nullptr) {
     throw UserError(fmt::format("cannot write the page in {}: {}. Pass -o.", parent.string(), std::strerror(errno)));

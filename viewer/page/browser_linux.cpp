@@ -1,14 +1,13 @@
-#include <cstdlib>
-
 #include "viewer/page/browser.h"
+
+#include "base/environment.h"
 
 namespace tracelens::page {
 
 // With no display, xdg-open starts a text browser, which cannot run the page.
 const char* desktop_opener() {
   for (const char* name : {"DISPLAY", "WAYLAND_DISPLAY"}) {
-    const char* value = std::getenv(name);
-    if (value != nullptr && *value != '\0') return "xdg-open";
+    if (!variable(name).empty()) return "xdg-open";
   }
   return nullptr;
 }
