@@ -76,6 +76,15 @@ def test_the_oldest_entries_make_room(caches):
         "older.section"]
 
 
+def test_a_file_with_no_build_id_is_not_kept(caches, tmp_path):
+    frames(caches)
+    of_libc = entries(caches)
+    output_of("objcopy", "--compress-debug-sections", compile_program(SOURCE, "-Wl,--build-id=none"), tmp_path / "app")
+    os.utime(tmp_path / "app", (0, 0))
+    assert "helper" in [function for function, _, _ in frames(caches, program=tmp_path / "app")]
+    assert entries(caches) == of_libc
+
+
 def test_a_file_that_is_rewritten_in_place_gets_its_own_names(caches, tmp_path):
     """With the same inode and time of modification, as `cp -p` leaves them."""
     program = tmp_path / "app"

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "collector/symbols/native/input_file.h"
+#include "collector/symbols/native/elf_file.h"
 
 namespace tracelens::symbols {
 
@@ -11,7 +11,7 @@ namespace tracelens::symbols {
 class CachedSection {
  public:
   // For the section that is packed at `offset`, and has `size` bytes once unpacked.
-  CachedSection(const InputFile& source, uint64_t offset, uint64_t size);
+  CachedSection(const ElfFile& source, uint64_t offset, uint64_t size);
 
   // Nothing unless it is there, has the right length and is the user's own.
   std::optional<InputFile> open() const;

@@ -51,20 +51,21 @@ void remove_oldest(const fs::path& folder, uint64_t room) {
 
 }  // namespace
 
-CachedSection::CachedSection(const InputFile& source, uint64_t offset, uint64_t size) : size_(size) {
+CachedSection::CachedSection(const ElfFile& source, uint64_t offset, uint64_t size) : size_(size) {
   // A younger file is being worked on, and will soon be built again.
   constexpr time_t kDay = 86'400;
   struct stat status {};
-  if (size < kSmallestCached || size > kLargestCached || fstat(source.descriptor(), &status) != 0 ||
+  if (size < kSmallestCached || size > kLargestCached || fstat(source.file().descriptor(), &status) != 0 ||
       status.st_mtime > std::time(nullptr) - kDay) {
     return;
   }
   static const fs::path folder = find_cache_folder();
-  // Any change to a file moves its ctime, which nobody can set.
-  if (!folder.empty()) {
-    path_ = folder / fmt::format("{:x}-{:x}-{:x}.{:x}-{:x}.section", status.st_dev, status.st_ino, status.st_ctime,
-                                 status.st_ctim.tv_nsec, offset);
-  }
+  const std::string build_id = source.build_id();
+  if (folder.empty() || build_id.empty()) return;
+  // Any change to a file moves its ctime. But two builds of an image, such as a squashfs, may agree in all of that.
+  path_ = folder / fmt::format("{:x}-{:x}-{:x}-{:x}.{:x}-{:x}.section",
+                               libdeflate_crc32(0, build_id.data(), build_id.size()), status.st_dev, status.st_ino,
+                               status.st_ctime, status.st_ctim.tv_nsec, offset);
 }
 
 std::optional<InputFile> CachedSection::open() const {

@@ -96,7 +96,7 @@ SectionData SectionLoader::load_one(const ElfFile& elf, const Elf64_Shdr& sectio
   const Elf64_Chdr header =
       has_gnu_header ? Elf64_Chdr{.ch_type = ELFCOMPRESS_ZLIB, .ch_size = __builtin_bswap64(field<uint64_t>(start, 4))}
                      : field<Elf64_Chdr>(start, 0);
-  const CachedSection cached(elf.file(), section.sh_offset, header.ch_size);
+  const CachedSection cached(elf, section.sh_offset, header.ch_size);
   if (const std::optional<InputFile> file = cached.open()) {
     try {
       const SectionData contents = map(*file, 0, file->size());
