@@ -31,27 +31,37 @@ ReadAhead::~ReadAhead() {
 }
 
 ReadAhead::Batch& ReadAhead::next() {
-  if (!thread_) return fill(batches_[0]), batches_[0];
+  if (!thread_) {
+    plan(batches_[0]);
+    return fill(batches_[0]), batches_[0];
+  }
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return filled_ > taken_; });
-  Batch& batch = batches_[taken_++ % kBatches];
+  const size_t place = taken_++ % kBatches;
   changed_.notify_one();
-  return batch;
+  // Where copying takes longer than searching, the caller does its share.
+  while (!is_full_[place]) has_room() ? fill_next(lock) : changed_.wait(lock);
+  is_full_[place] = false;
+  return batches_[place];
+}
+
+bool ReadAhead::has_room() const { return planned_ + 1 < taken_ + kBatches; }
+
+void ReadAhead::fill_next(std::unique_lock<std::mutex>& lock) {
+  const size_t place = planned_++ % kBatches;
+  plan(batches_[place]);
+  lock.unlock();
+  fill(batches_[place]);
+  lock.lock();
+  is_full_[place] = true;
+  changed_.notify_one();
 }
 
 void ReadAhead::fill_all() {
-  for (std::unique_lock lock(mutex_);; ++filled_, changed_.notify_one()) {
-    changed_.wait(lock, [&] { return is_closing_ || filled_ + 1 < taken_ + kBatches; });
-    if (is_closing_) return;
-    Batch& batch = batches_[filled_ % kBatches];
-    lock.unlock();
-    fill(batch);
-    lock.lock();
-  }
+  for (std::unique_lock lock(mutex_); !is_closing_;) has_room() ? fill_next(lock) : changed_.wait(lock);
 }
 
 // One system call for many small pieces costs far less than one for each.
-void ReadAhead::fill(Batch& batch) {
+void ReadAhead::plan(Batch& batch) {
   batch.pieces.clear();
   uint64_t bytes = 0;
   while (span_ != end_ && batch.pieces.size() < kMostPieces) {
@@ -66,7 +76,8 @@ void ReadAhead::fill(Batch& batch) {
     bytes += length;
   }
   if (batch.words.size() < bytes / kWord) batch.words.resize(bytes / kWord);
-  batch.copied_bytes = copy_(batch.pieces, batch.words.data());
 }
+
+void ReadAhead::fill(Batch& batch) const { batch.copied_bytes = copy_(batch.pieces, batch.words.data()); }
 
 }  // namespace tracelens::inspect

@@ -22,7 +22,7 @@ class ReadAhead {
   };
 
   static constexpr size_t kMostPieces = 256;
-  // Returns how many bytes it has copied. It must not throw.
+  // Returns how many bytes it has copied. It must not throw, and two threads may call it at once.
   using Copy = std::function<uint64_t(std::span<const Span> pieces, void* into)>;
 
   // `spans` outlives this.
@@ -36,16 +36,20 @@ class ReadAhead {
  private:
   static constexpr size_t kBatches = 4;
 
-  void fill(Batch& batch);
+  void plan(Batch& batch);
+  void fill(Batch& batch) const;
+  bool has_room() const;
+  void fill_next(std::unique_lock<std::mutex>& lock);
   void fill_all();
 
   const Copy copy_;
+  std::array<Batch, kBatches> batches_;
+  std::mutex mutex_;  // Guards the rest.
   std::vector<Span>::const_iterator span_;
   const std::vector<Span>::const_iterator end_;
   uint64_t done_to_ = 0;
-  std::array<Batch, kBatches> batches_;
-  std::mutex mutex_;  // Guards the next three.
-  size_t filled_ = 0;
+  std::array<bool, kBatches> is_full_{};
+  size_t planned_ = 0;
   size_t taken_ = 0;  // The caller still has the last of these.
   bool is_closing_ = false;
   std::condition_variable changed_;

@@ -30,6 +30,8 @@ bool may_use_debugger_calls();
 void close_standard_outputs(bool even_if_open);
 // Closes what the collector inherited by accident, lifts its soft limits, and gives up a real-time priority.
 void detach_from_parent();
+// Before any thread starts. Among threads, Linux stalls for 10 to 20 ms each time it doubles the table of descriptors.
+void reserve_descriptors();
 void close_from(int first);
 // Differs between files, and for one file after it was written to.
 std::string describe_file_version(const Descriptor& file);

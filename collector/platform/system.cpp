@@ -49,6 +49,11 @@ void detach_from_parent() {
   }
 }
 
+void reserve_descriptors() {
+  constexpr long kEnough = 16384;
+  const Descriptor highest(fcntl(STDIN_FILENO, F_DUPFD, std::min(sysconf(_SC_OPEN_MAX), kEnough) - 1));
+}
+
 std::string describe_file_version(const Descriptor& file) {
   struct stat status {};
   fstat(file.get(), &status);

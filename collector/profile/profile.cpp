@@ -4,7 +4,7 @@
 
 namespace tracelens::profile {
 
-void HeapSites::push_back(const HeapSite& site) {
+[[gnu::flatten]] void HeapSites::push_back(const HeapSite& site) {
   function.push_back(site.key.function), stack.push_back(site.key.stack), thread.push_back(site.key.thread);
   count.push_back(site.count), bytes.push_back(site.bytes), peak_bytes.push_back(site.peak_bytes);
   unfreed_blocks.push_back(site.unfreed_blocks), unfreed_bytes.push_back(site.unfreed_bytes);

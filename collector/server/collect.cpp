@@ -39,6 +39,7 @@ void collect(int64_t pid, const std::vector<std::string>& command, Starter start
   platform::close_standard_outputs(false);
   // This may fork, which is best done while we are small and have one thread.
   platform::may_use_debugger_calls();
+  platform::reserve_descriptors();
   std::optional<Server> server;
   try {
     Options options = Options::from_environment();

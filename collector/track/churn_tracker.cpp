@@ -40,20 +40,33 @@ uint64_t rounded(double estimate) { return static_cast<uint64_t>(std::min(std::r
 
 }  // namespace
 
-void ChurnTracker::Histograms::add(const Bar& bar) {
+ChurnTracker::Histograms::Bar ChurnTracker::Histograms::Bar::with(const Bar& other) const {
+  Bar sum{row, blocks + other.blocks, bytes + other.bytes};
+  sum.row.lowest = std::min(row.lowest, other.row.lowest);
+  sum.row.highest = std::max(row.highest, other.row.highest);
+  sum.row.samples += other.row.samples;
+  return sum;
+}
+
+Spread ChurnTracker::Histograms::Bar::describe() const {
+  Spread whole = row;
+  whole.blocks = rounded(blocks);
+  whole.bytes = rounded(bytes);
+  return whole;
+}
+
+uint32_t ChurnTracker::Histograms::find(const Bar& bar) const {
   const uint64_t key = key_of(bar.row);
-  const uint32_t hash = IdIndex::hash(key);
-  const uint32_t known = index_.find(hash, [&](uint32_t other) { return key_of(bars_[other].row) == key; });
-  if (known == IdIndex::kNone) {
-    index_.add(hash, static_cast<uint32_t>(bars_.size()));
-    return bars_.push_back(bar);
+  return index_.find(IdIndex::hash(key), [&](uint32_t other) { return key_of(bars_[other].row) == key; });
+}
+
+void ChurnTracker::Histograms::add(const Bar& bar) {
+  if (const uint32_t known = find(bar); known != IdIndex::kNone) {
+    bars_[known] = bars_[known].with(bar);
+  } else {
+    index_.add(IdIndex::hash(key_of(bar.row)), static_cast<uint32_t>(bars_.size()));
+    bars_.push_back(bar);
   }
-  Bar& sum = bars_[known];
-  sum.row.lowest = std::min(sum.row.lowest, bar.row.lowest);
-  sum.row.highest = std::max(sum.row.highest, bar.row.highest);
-  sum.row.samples += bar.row.samples;
-  sum.blocks += bar.blocks;
-  sum.bytes += bar.bytes;
 }
 
 void ChurnTracker::Histograms::add(const Followed& block, SpreadOf of, uint64_t value) {
@@ -67,12 +80,18 @@ void ChurnTracker::Histograms::add_time(const Followed& block, SpreadOf of, uint
 
 size_t ChurnTracker::Histograms::memory() const { return bars_.capacity() * sizeof(Bar) + index_.memory(); }
 
-void ChurnTracker::Histograms::describe(std::vector<Spread>& rows) const {
-  for (const Bar& bar : bars_) {
-    Spread& row = rows.emplace_back(bar.row);
-    row.blocks = rounded(bar.blocks);
-    row.bytes = rounded(bar.bytes);
+std::vector<Spread> ChurnTracker::Histograms::describe_with(const Histograms& more) const {
+  std::vector<Spread> rows;
+  rows.reserve(bars_.size() + more.bars_.size());
+  for (const Bar& bar : bars_) rows.push_back(bar.describe());
+  for (const Bar& bar : more.bars_) {
+    if (const uint32_t known = find(bar); known != IdIndex::kNone) {
+      rows[known] = bars_[known].with(bar).describe();
+    } else {
+      rows.push_back(bar.describe());
+    }
   }
+  return rows;
 }
 
 // Following a block costs time, and a new bar also costs room in the profile. Each has an allowance.
@@ -161,14 +180,13 @@ size_t ChurnTracker::site_memory() const {
 void ChurnTracker::describe(profile::Process& process) const {
   const uint64_t end_ns = std::max(now_ns_, process.end_ns);
   const uint64_t latest_ns = latest_for(end_ns);
-  Histograms all = histograms_;
-  for (const Followed& block : unstamped_deaths_) all.add_time(block, SpreadOf::lifetime, now_ns_, latest_ns);
+  Histograms pending;
+  for (const Followed& block : unstamped_deaths_) pending.add_time(block, SpreadOf::lifetime, now_ns_, latest_ns);
   for (auto [address, block] : followed_) {
     block.born_by_ns = std::min(block.born_by_ns, latest_ns);
-    all.add_time(block, SpreadOf::age, end_ns, end_ns);
+    pending.add_time(block, SpreadOf::age, end_ns, end_ns);
   }
-  process.spreads.reserve(all.bars().size());
-  all.describe(process.spreads);
+  process.spreads = histograms_.describe_with(pending);
   for (const auto& [site, resizes] : resizes_) process.resizes.emplace_back(resizes).site = static_cast<uint32_t>(site);
 }
 

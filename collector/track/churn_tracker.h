@@ -75,6 +75,9 @@ class ChurnTracker {
       profile::Spread row;
       double blocks;
       double bytes;
+
+      Bar with(const Bar& other) const;
+      profile::Spread describe() const;
     };
 
     void add(const Bar& bar);
@@ -83,9 +86,11 @@ class ChurnTracker {
     void add_time(const Followed& block, profile::SpreadOf of, uint64_t from_ns, uint64_t by_ns);
     const std::vector<Bar>& bars() const { return bars_; }
     size_t memory() const;
-    void describe(std::vector<profile::Spread>& rows) const;
+    std::vector<profile::Spread> describe_with(const Histograms& more) const;
 
    private:
+    uint32_t find(const Bar& bar) const;
+
     std::vector<Bar> bars_;
     IdIndex index_;
   };

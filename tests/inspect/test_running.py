@@ -2,6 +2,7 @@
 import json
 import os
 import re
+import resource
 import select
 import shutil
 import signal
@@ -241,6 +242,13 @@ def test_a_bad_pid_gets_one_line(tmp_path, command, pid, cause):
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert cause in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_the_collector_need_not_grow_its_table_of_descriptors(tmp_path, program):
+    with serving(tmp_path, [program, "steps"]) as service:
+        status = Path(f"/proc/{collector_of(service.pid)}/status").read_text()
+    room = int(status.split("FDSize:")[1].split()[0])
+    assert room >= min(16384, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
 
 
 def test_the_collectors_own_pid_and_a_bad_path_are_refused(tmp_path, program):
