@@ -19,7 +19,7 @@ ReadAhead::ReadAhead(const SpanSet& spans, Copy copy)
   // The thread must not throw.
   for (Batch& batch : batches_) batch.pieces.reserve(kMostPieces), batch.words.resize(kBatchBytes / kWord);
   try {
-    thread_.emplace([this] { fill_all(); });
+    thread_.emplace([this] { fill_all(); }).move_to_other_core();
   } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): without a thread it only takes longer.
   }
 }

@@ -19,7 +19,11 @@ std::unique_ptr<platform::Thread> ProfileOutput::start_summary(const profile::Pr
   if (!summarize_) return nullptr;
   const auto summarize = [this, &profile] { written_.summary = summarize_(profile); };
   try {
-    if (profile.nodes.size() >= kNodesWorthAThread) return std::make_unique<platform::Thread>(summarize);
+    if (profile.nodes.size() >= kNodesWorthAThread) {
+      auto thread = std::make_unique<platform::Thread>(summarize);
+      thread->move_to_other_core();
+      return thread;
+    }
   } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): without a thread it only takes longer.
   }
   summarize();

@@ -128,6 +128,11 @@ int64_t ProcessView::parent_pid() const { return std::atoll(stat_field(read("sta
 
 uint64_t ProcessView::start_ticks() const { return std::strtoull(stat_field(read("stat"), 22).c_str(), nullptr, 10); }
 
+std::optional<int> ProcessView::running_core() const {
+  const std::string stat = read("stat");
+  return stat_field(stat, 3) == "R" ? std::optional(std::atoi(stat_field(stat, 39).c_str())) : std::nullopt;
+}
+
 void ProcessView::open_missing() {
   // Its root may have no /proc.
   if (!folder && pid > 0)

@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "collector/platform/cores.h"
 
 namespace tracelens::platform {
 
@@ -20,6 +21,8 @@ Thread::Thread(std::function<void()> work, size_t stack_bytes) : work_(std::move
                     ". Raise `ulimit -u` or `ulimit -v`, or the container's limit on processes.");
   }
 }
+
+void Thread::move_to_other_core() const { move_off_this_core(thread_); }
 
 Thread::~Thread() { pthread_join(thread_, nullptr); }
 

@@ -13,6 +13,9 @@ class Thread {
   Thread(const Thread&) = delete;
   ~Thread();  // Waits for it to end.
 
+  // For a thread whose work is to run beside the caller's, and is soon over.
+  void move_to_other_core() const;
+
  private:
   std::function<void()> work_;
   pthread_t thread_{};

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "collector/inspect/hidden_heaps.h"
+#include "collector/platform/cores.h"
 #include "collector/platform/program_path.h"
 #include "collector/symbols/native/loaded_module.h"
 #include "collector/symbols/watchers.h"
@@ -113,7 +115,7 @@ void LiveProcess::poll_runtime() {
   for (const jit::ManagedSample& sample : update.samples) state_.add_managed_sample(sample);
 }
 
-void LiveProcess::tend(uint64_t time_ns) {
+void LiveProcess::tend(uint64_t time_ns, bool is_newest) {
   constexpr uint64_t kMillisecond = 1'000'000;
   if (is_being_inspected()) return;
   // Many processes are gone sooner, and the last look at an exit reads the same.
@@ -122,10 +124,14 @@ void LiveProcess::tend(uint64_t time_ns) {
     next_rss_ns_ = time_ns + std::clamp((time_ns - std::min(time_ns, arrival_.time_ns)) / 200, 2 * kMillisecond,
                                         200 * kMillisecond);
     read_status();
+    // The waits of its start tend to leave a process on the collector's core.
+    if (is_newest && platform::waits_for_this_core(arrival_.view)) platform::move_off_this_core();
   }
   if (time_ns >= next_poll_ns_) {
     next_poll_ns_ = time_ns + 50 * kMillisecond;
     poll_runtime();
+    // It remembers what it has read of files, which takes up to 20 ms that an exit would otherwise wait for.
+    if (time_ns >= arrival_.time_ns + 50 * kMillisecond) inspect::find_hidden_heaps(arrival_.view, state_);
   }
 }
 

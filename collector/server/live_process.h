@@ -25,7 +25,7 @@ class LiveProcess : private decode::Listener {
 
   decode::RingMerger::Progress drain(protocol::Ticks horizon);
   // The slower chores: resident memory, the runtime's news, the largest sites.
-  void tend(uint64_t time_ns);
+  void tend(uint64_t time_ns, bool is_newest);
   void set_paused(bool paused);
   bool is_meant_by(const protocol::ControlRequest& request) const;
   bool has_stopped_early() const { return is_damaged_ || abandoned() != protocol::Abandoned::no; }

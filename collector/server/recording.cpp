@@ -91,7 +91,8 @@ void Recording::end(const Handle& handle, bool by_exec) {
   lost_events_ += process.lost_events();
   if (process.state().space.has_generated_code()) {
     ended_runtimes_[process.entry()] = process.runtime();
-    has_changed_ = true;
+    // Other runtimes have told all their names by the time of an exit.
+    has_changed_ |= process.runtime()->dotnet() != nullptr;
   }
   if (!by_exec && handle->pid() == first_pid_) first_has_ended_ = true;
   live_.erase(found);
@@ -123,7 +124,7 @@ void Recording::catch_up_with_children() {
 }
 
 void Recording::tend(uint64_t time_ns) {
-  for (const auto& process : live_) process->tend(time_ns);
+  for (const auto& process : live_) process->tend(time_ns, process == live_.back());
   if (tree_.pending_launches() > 0 && !tree_.ended_launches().empty()) catch_up();
   if (resume_at_ns_ && time_ns >= *resume_at_ns_) set_paused(false);
 }

@@ -130,6 +130,15 @@ def test_a_collector_whose_inherited_filter_kills_debuggers(tmp_path):
     assert process_with(sound(final_report(tmp_path / "p.json")), "leak")["totals"]["leaked_bytes"] == 77
 
 
+def test_a_collector_whose_inherited_filter_kills_whoever_sets_an_affinity(tmp_path):
+    """As under systemd's SystemCallFilter=~@resources. A scan of this size takes a second thread."""
+    command = ["perl", "-e", "push @all, 'x' x 1000 for 1..30000; print qq(done\\n)"]
+    result = execute([*under_filter("kill", "sched_setaffinity"), *preloading("p.json"), *command], cwd=tmp_path)
+    assert outcome(result) == (0, "done\n", "")
+    [process] = sound(final_report(tmp_path / "p.json"))["processes"]
+    assert process["totals"]["leaked_bytes"] is not None
+
+
 def test_run_under_a_harmless_filter_traces_the_whole_tree(tmp_path):
     traced = run(tmp_path, [*under_filter("errno", "acct"), "env", "-i", *sandboxed("work")])
     assert traced.result.returncode == 0

@@ -1,7 +1,8 @@
 """A program that writes a perf map gets its names."""
+import time
 from pathlib import Path
 
-from support.product import run
+from support.product import TRACELENS, execute, run
 
 SCRIPT = Path(__file__).with_name("buffers.js")
 
@@ -16,3 +17,13 @@ def test_node(tmp_path):
     for site in sites:
         own = [frame["function"] for frame in site["stack"] if frame["file"] == str(SCRIPT)]
         assert own == ["keepBuffer", "fillCache", "(anonymous)"]
+
+
+def test_a_profile_with_generated_code_is_not_written_again_after_the_exit(tmp_path):
+    watch = ["strace", "-f", "--seccomp-bpf", "-e", "trace=/rename", "-o", "calls"]
+    (tmp_path / "p.json").touch()
+    start = time.monotonic()
+    result = execute([*watch, TRACELENS, "run", "-o", "p.json", "--", "node", "-e", "Buffer.alloc(1e6)"], cwd=tmp_path)
+    checkpoints = (time.monotonic() - start + 1) // 3
+    assert result.returncode == 0, result.stderr
+    assert 1 <= (tmp_path / "calls").read_text().count('p.json"') <= 1 + checkpoints
