@@ -172,6 +172,7 @@ bool FrameInfo::read(const FrameEntry& entry, uintptr_t address) {
   if (address - function.code_start >= function.code_bytes) return false;
 
   base = entry.description;
+  function_start = function.code_start + entry.bias;
   is_signal_frame = common.is_signal_frame;
   row = {};
   Interpreter interpreter(common, *this, function.code_start);

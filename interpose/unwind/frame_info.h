@@ -25,6 +25,7 @@ struct Row {
 struct FrameInfo {
   Row row;
   bool is_signal_frame = false;
+  uintptr_t function_start = 0;
   const uint8_t* base = nullptr;  // Expressions start this many bytes from here, with their length.
 
   // False if the table does not cover the instruction.

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "interpose/platform/platform.h"
+#include "interpose/unwind/frame_search.h"
+#include "interpose/unwind/prologue.h"
 
 namespace tracelens::unwind {
 namespace {
@@ -27,6 +29,18 @@ uintptr_t start_of_stack_block(uintptr_t top) {
     if (start < top && length >= kSmallestStack && length < start && start + length - top < kMostAboveTop) return start;
   }
   return 0;
+}
+
+// 0 if that is unknown.
+[[gnu::noinline]] uintptr_t fixed_bytes_of_frame(uintptr_t return_address) {
+  constexpr uintptr_t kLongestPrologue = 256;
+  const platform::ErrnoKeeper keeper;
+  const uintptr_t call = return_address - 1;
+  FrameInfo frame;
+  if (!find_frame(code_lookup.find_code(call), call, frame)) return 0;
+  const uintptr_t end = std::min(call, frame.function_start + kLongestPrologue);
+  const bool is_readable = platform::is_readable(frame.function_start) && platform::is_readable(end + 16);
+  return is_readable ? bytes_taken_by_prologue(frame.function_start, end) : 0;
 }
 
 }  // namespace
@@ -69,7 +83,20 @@ bool ProbedMemory::read(uintptr_t address, uintptr_t& value) {
   return true;
 }
 
-void PageCrossings::forget() { memset(keys_, 0, sizeof keys_); }
+uintptr_t PageCrossings::longest_step(uintptr_t pc) {
+  uint64_t& entry = large_frames_[pc * kMixer >> (64 - kFrameBits)];
+  if (entry >> 16 != pc) {
+    uintptr_t bytes = 0;
+    with_room([&] { bytes = fixed_bytes_of_frame(pc); });
+    entry = pc << 16 | std::min<uintptr_t>((bytes + kPage - 1) / kPage + 1, UINT16_MAX);
+  }
+  return static_cast<uint16_t>(entry) * kPage;
+}
+
+void PageCrossings::forget() {
+  memset(keys_, 0, sizeof keys_);
+  memset(large_frames_, 0, sizeof large_frames_);
+}
 
 bool OtherStack::cross(uintptr_t from, uintptr_t to) {
   const uint64_t key = PageCrossings::key_of(from_, to);

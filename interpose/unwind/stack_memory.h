@@ -51,13 +51,17 @@ class PageCrossings {
   }
   bool has(uint64_t key) const { return keys_[key >> (64 - kBits)] == key; }
   void add(uint64_t key) { keys_[key >> (64 - kBits)] = key; }
+  // How far the function that returns here has its caller at most, unless it has changed stacks or used alloca.
+  uintptr_t longest_step(uintptr_t pc);
   void forget();
 
  private:
   static constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
   static constexpr int kBits = 12;
+  static constexpr int kFrameBits = 9;
 
   uint64_t keys_[1 << kBits];
+  uint64_t large_frames_[1 << kFrameBits];  // A return address, above 16 bits for the pages of its frame.
 };
 
 // A fiber's or a signal handler's stack, whose ends are unknown. Lives for one walk.
@@ -70,7 +74,9 @@ class OtherStack {
     from_ = at;
     if (!step(rule, at, *this)) return false;
     // A frame pointer that is left over from the fiber's creator leads into another stack, which may be freed.
-    is_far_ |= at.sp - from_.sp > kPage && with_whole_rule(from_.sp, rule, [](auto whole) { return whole.uses_fp(); });
+    const uintptr_t length = at.sp - from_.sp;
+    is_far_ |= length > kPage && with_whole_rule(from_.sp, rule, [](auto whole) { return whole.uses_fp(); }) &&
+               length > crossings_.longest_step(cpu::code_address(from_.pc));
     return true;
   }
   // The latest step has found a return address.

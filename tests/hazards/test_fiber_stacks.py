@@ -24,3 +24,10 @@ def test_fibers_whose_stacks_look_alike_and_come_and_go(tmp_path, flags):
     for site in sites:
         path = [("zero", "one")[int(bit)] for bit in f"{site['bytes'] // site['count'] - 1:06b}"]
         assert [name for name in functions(site) if name != "next_level"][:7] == [*path, "fiber_main"]
+
+
+@pytest.mark.skipif(not is_glibc, reason="musl has no makecontext")
+def test_the_stack_that_a_large_frame_has_left_may_be_unmapped(tmp_path):
+    built = program("far_callers.c", "-fno-omit-frame-pointer", "-fno-stack-clash-protection")
+    process = only_process(unchanged(tmp_path, [built, "moved"]))
+    assert heap(process, "on_second_stack").count == 4000

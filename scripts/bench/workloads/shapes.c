@@ -62,6 +62,7 @@ static void own_stack(void) { churn_below(20); }
 
 static void large_frame(void) {
   volatile char buffer[1 << 20];
+  latest = __builtin_frame_address(0);  // That gives it a frame pointer, as some distributions give every function.
   buffer[0] = 0;
   own_stack();
   buffer[1] = buffer[0];
@@ -78,16 +79,18 @@ static void in_handler(void) {
   raise_below(20);
 }
 
-static void fiber(void) {
+static void run_on_fiber(void (*work)(void)) {
   static ucontext_t home;
   static ucontext_t away;
-  static char stack[1 << 18];
+  static char stack[2 << 20];
   getcontext(&away);
   away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
   away.uc_link = &home;
-  makecontext(&away, own_stack, 0);
+  makecontext(&away, work, 0);
   swapcontext(&home, &away);
 }
+static void fiber(void) { run_on_fiber(own_stack); }
+static void large_frame_on_fiber(void) { run_on_fiber(large_frame); }
 
 static void* work_and_wait(void* barrier) {
   for (int pair = 0; pair < 20; ++pair) allocate_and_free(100);
@@ -132,6 +135,7 @@ int main(int argc, char** argv) {
                  {"large-frame", large_frame},
                  {"in-handler", in_handler},
                  {"fiber", fiber},
+                 {"large-frame-on-fiber", large_frame_on_fiber},
                  {"threads-in-turn", threads_in_turn},
                  {"threads-at-once", threads_at_once},
                  {"unused-buffers", unused_buffers}};
