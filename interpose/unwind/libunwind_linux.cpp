@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "interpose/platform/loader.h"
 #include "interpose/unwind/libunwind.h"
 
 // libunwind's names are macros, which stand for symbols such as _ULx86_64_step.
@@ -23,6 +24,7 @@ decltype(&unw_step) step_cursor;
 decltype(&unw_get_reg) get_register;
 decltype(&unw_local_addr_space) address_space;
 std::atomic<uint32_t> unloads_flushed;
+bool may_allocate;
 
 // libunwind.h saves the registers with a function of the library on x86-64, and with inline assembly on Arm.
 #ifdef UNW_TARGET_X86_64
@@ -32,7 +34,17 @@ decltype(&unw_tdep_getcontext) get_context;
 #define TRACELENS_GET_CONTEXT unw_getcontext
 #endif
 
-// unw_backtrace has a cache of its own that nothing can flush. Stepping has none.
+// A program's own malloc may hold its lock while it calls a hook.
+bool is_malloc_ours() {
+  // RTLD_DEFAULT would search this library first.
+  void* const first = dlsym(dlopen(nullptr, RTLD_LAZY), "malloc");
+  platform::Module module;
+  return platform::find_module(reinterpret_cast<uintptr_t>(first), module) &&
+         module.contains(reinterpret_cast<uintptr_t>(&may_allocate));
+}
+
+// unw_backtrace has a cache for each thread, which nothing can flush, and for which the loader calls malloc. Stepping
+// has none.
 uint32_t step_through(uintptr_t* addresses, uint32_t most) {
   unw_context_t context;
   unw_cursor_t cursor;
@@ -48,6 +60,7 @@ bool load() {
   // RTLD_LOCAL, or it would take over the program's C++ exceptions.
   void* library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return false;
+  may_allocate = is_malloc_ours();
   const auto find = [&]<class T>(T*& pointer, const char* symbol) {
     pointer = reinterpret_cast<T*>(dlsym(library, symbol));
     return pointer != nullptr;
@@ -63,7 +76,7 @@ bool load() {
 
 uint32_t walk(const Cursor& first, uintptr_t* addresses, uint32_t most, uint32_t unloads) {
   if (unloads_flushed.exchange(unloads) != unloads) flush_cache(*address_space, 0, 0);
-  const uint32_t count = unloads == 0
+  const uint32_t count = unloads == 0 && may_allocate
                              ? backtrace(reinterpret_cast<void**>(addresses), static_cast<int>(most + kSpareFrames))
                              : step_through(addresses, most + kSpareFrames);
   // On Arm, unw_backtrace gives each address less one. All true ones are multiples of four.

@@ -125,6 +125,16 @@ def test_a_program_built_without_unwind_tables(tmp_path):
     assert stacks(process, "load", 2) == {("load", "main")}
 
 
+@pytest.mark.skipif(not is_glibc, reason="musl's build has no libunwind")
+@pytest.mark.parametrize("unwinder", ["libunwind", "verify"])
+def test_libunwind_does_not_enter_the_programs_own_malloc(tmp_path, unwinder):
+    env = {"TRACELENS_UNWINDER": unwinder, "TRACELENS_NO_PATCH": "1"}
+    figures = unchanged(tmp_path, [program("locked_allocator.c")], env=env).report()
+    assert not [warning for warning in figures["warnings"] if "differ" in warning]
+    mappings = [functions(site)[:2] for site in figures["processes"][0]["mappings"]]
+    assert ["malloc", "in_thread"] in mappings
+
+
 def test_cgo(tmp_path):
     built = execute(["go", "build", "-o", tmp_path / "cgo", SOURCES / "cgo.go"], cwd=tmp_path,
                     env={"GOCACHE": str(CACHE / "go"), "GOPATH": str(CACHE / "gopath"), "GOPROXY": "off"})
