@@ -10,7 +10,6 @@
 
 #include <csignal>
 #include <filesystem>
-#include <sstream>
 
 #include "base/read_link.h"
 #include "collector/platform/platform.h"
@@ -29,12 +28,9 @@ std::string read_file(int folder, const std::string& name) {
 
 // The field with this number in proc(5), from the third on. The second is a name that may hold anything.
 std::string stat_field(const std::string& stat, int number) {
-  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
-  std::string field;
-  for (int at = 3; at <= number; ++at) {
-    if (!(fields >> field)) return "";
-  }
-  return field;
+  size_t start = stat.rfind(')');
+  for (int at = 3; at <= number && start != std::string::npos; ++at) start = stat.find(' ', start + 1);
+  return start == std::string::npos ? "" : stat.substr(start + 1, stat.find_first_of(" \n", start + 1) - start - 1);
 }
 
 // A process whose first thread has ended also shows as a zombie.
