@@ -210,6 +210,7 @@ StackDelta StackWalker::walk_other_stack(const Cursor& first, RuleCache& rules) 
   const auto keep = static_cast<uint32_t>(known - frames);
   const auto depth = keep + static_cast<uint32_t>(fresh - buffers_.fresh);
   if (depth >= buffers_.capacity) return walk_carefully(first, rules);
+  if (keep == depth && depth == depth_) return {keep, 0};
   // Fibers start in the same functions, and the collector need not be told those again.
   uint32_t same = keep;
   while (same < depth && same < depth_ && frames[same + 1].pc == buffers_.fresh[depth - 1 - same].at.pc) ++same;
@@ -236,6 +237,13 @@ void StackWalker::note_frame_pointers(uint32_t keep, uint32_t add) {
       if (rule.uses_fp() || (caller_needs_fp && !rule.restores_fp())) buffers_.frames[number].needed_fp = fresh.at.fp;
     });
   }
+}
+
+StackDelta StackWalker::walk_elsewhere(const Cursor& first, RuleCache& rules) {
+  constexpr uintptr_t kPage = 4096;
+  const bool is_on_same_fiber =
+      previous_ == Previous::on_other_stack && first.sp / kPage == buffers_.frames[depth_].sp / kPage;
+  return is_on_same_fiber ? walk_other_stack(first, rules) : walk_afresh(first, rules);
 }
 
 StackDelta StackWalker::walk_afresh(const Cursor& first, RuleCache& rules) {

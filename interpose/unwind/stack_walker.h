@@ -21,7 +21,7 @@ class StackWalker {
   // Finds the current stack, and says how it differs from the previous one.
   [[gnu::always_inline]] protocol::StackDelta walk(const Cursor& first, RuleCache& rules) {
     if (previous_ != Previous::on_thread_stack || !stack_.contains(first.sp)) [[unlikely]] {
-      return walk_afresh(first, rules);
+      return walk_elsewhere(first, rules);
     }
     return walk_to_known_frame(first, rules);
   }
@@ -62,6 +62,7 @@ class StackWalker {
   enum class Previous : uint8_t { unknown, on_thread_stack, on_other_stack };
 
   protocol::StackDelta walk_to_known_frame(const Cursor& first, RuleCache& rules);
+  protocol::StackDelta walk_elsewhere(const Cursor& first, RuleCache& rules);
   protocol::StackDelta walk_afresh(const Cursor& first, RuleCache& rules);
   protocol::StackDelta walk_other_stack(const Cursor& first, RuleCache& rules);
   protocol::StackDelta walk_carefully(const Cursor& first, RuleCache& rules);
