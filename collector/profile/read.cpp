@@ -18,6 +18,7 @@ namespace tracelens::profile {
 namespace {
 
 constexpr std::string_view kAdvice = "Copy it again, or record a new one.";
+constexpr std::string_view kImpossible = "has an impossible value";
 
 // Feeds the parser from a function that returns the next piece, or nothing at the end.
 class Pieces : public std::streambuf {
@@ -76,7 +77,13 @@ class Handler {
   bool number_unsigned(uint64_t number) {
     whole(number);
     if (skipped_depth_ == 0 && !levels_.empty() && levels_.back().is_array) {
-      input_.skip_numbers([&](uint64_t next) { whole(next); });
+      // As whole() does, but without a copy of each slot, which would take as long as all the rest.
+      Slot& array = levels_.back().slot;
+      input_.skip_numbers([&](uint64_t next) {
+        const Slot element = array.decoder->element(array);
+        ++array.count;
+        if (element.decoder != nullptr && !element.decoder->whole(element.target, next)) complain(kImpossible);
+      });
     }
     return true;
   }
@@ -161,7 +168,7 @@ class Handler {
   template <class Store>
   bool scalar(Store store) {
     const Slot slot = take_slot();
-    if (slot.decoder != nullptr && !store(slot)) complain("has an impossible value");
+    if (slot.decoder != nullptr && !store(slot)) complain(kImpossible);
     return true;
   }
 
@@ -176,7 +183,7 @@ class Handler {
         levels_.push_back({slot, is_array});
         return true;
       }
-      complain("has an impossible value");
+      complain(kImpossible);
     }
     ++skipped_depth_;
     return true;
