@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <unordered_map>
+
 #include "base/units.h"
 #include "viewer/query/names.h"
 #include "viewer/report/sections.h"
@@ -10,13 +12,22 @@ namespace {
 constexpr size_t kMostDescriptors = 3;
 constexpr size_t kMostFunctions = 12;
 
-// The C library that a stack started in, which is where the interposed functions go on to.
-std::string_view c_library(const Profile& profile, StackId stack) {
-  for (const profile::FrameId id : frames_of(profile, stack)) {
-    const std::string_view module = base_name(profile[profile[id].module]);
-    if (module.starts_with("libc.") || module.starts_with("ld-musl")) return module;
+// The C library that a stack started in, which is where the interposed functions go on to. `known` spares the stacks of
+// a recursion a walk each.
+std::string_view c_library(const Profile& profile, StackId stack,
+                           std::unordered_map<StackId, std::string_view>& known) {
+  std::vector<StackId> passed;
+  for (; stack != StackId::empty && !known.contains(stack); stack = profile[stack].parent) {
+    const std::string_view module = base_name(profile[physical_frame(profile, stack).module]);
+    if (module.starts_with("libc.") || module.starts_with("ld-musl")) {
+      known[stack] = module;
+      break;
+    }
+    passed.push_back(stack);
   }
-  return {};
+  const std::string_view library = known[stack];
+  for (const StackId each : passed) known[each] = library;
+  return library;
 }
 
 std::string describe_errors(const CallFigures& calls) {
@@ -83,9 +94,10 @@ void print_calls(const ReportContext& report) {
     const bool is_runtime = is_dotnet[site.process] && report.owners[site.stack] == Owner::runtime;
     return std::tuple(!is_runtime, site.count, site.total_ns);
   };
+  std::unordered_map<StackId, std::string_view> libraries;
   print_top(report, sites, rank, [&](const CallSite& site) {
     report.printer.print_chain(site, {{format_count(site.count, "call"), Style::strong}, "", describe_calls(site)},
-                               c_library(report.query.profile(), site.stack));
+                               c_library(report.query.profile(), site.stack, libraries));
   });
 }
 
