@@ -97,13 +97,13 @@ std::vector<Line> draw_charts(const profile::LiveSummary& summary, std::span<con
   std::optional<uint64_t> rate;
   if (summary.interval_ns != 0) rate = per_second(summary.totals.allocations, summary);
 
+  const uint64_t gc_bytes = points.back().gc_bytes;
   std::vector<Series> all{{"Heap", &ChartColumn::heap_bytes, summary.process.live_bytes, "", format_size, Style::code},
+                          {"GC heap", &ChartColumn::gc_bytes, gc_bytes, "", format_size, Style::plain},
                           {"RSS", &ChartColumn::rss_bytes, rss_bytes != 0 ? std::optional(rss_bytes) : std::nullopt,
                            "unknown", format_size, Style::good},
                           {"Allocs/s", &ChartColumn::allocations_per_s, rate, "-", format_rate, Style::notice}};
-  if (const uint64_t gc_bytes = points.back().gc_bytes; gc_bytes != 0) {
-    all.insert(all.begin() + 1, {"GC heap", &ChartColumn::gc_bytes, gc_bytes, "", format_size, Style::plain});
-  }
+  if (gc_bytes == 0) all.erase(all.begin() + 1);
   std::vector<Line> lines;
   for (const Series& series : all) add_chart(series, columns, size.rows, lines);
   const std::string ago = format_duration(points.back().time_ns - points.front().time_ns) + " ago";

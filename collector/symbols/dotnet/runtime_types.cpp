@@ -1,6 +1,7 @@
 #include "collector/symbols/dotnet/runtime_types.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

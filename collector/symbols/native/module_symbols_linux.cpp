@@ -1,6 +1,7 @@
 #include "collector/symbols/native/module_symbols.h"
 
 #include <unordered_map>
+#include <utility>
 
 #include "base/demangle.h"
 #include "collector/symbols/native/debug_files.h"
