@@ -8,6 +8,7 @@
 
 #include "collector/inspect/proc_files.h"
 #include "collector/inspect/read_ahead.h"
+#include "collector/platform/stat_linux.h"
 
 namespace tracelens::inspect {
 namespace {
@@ -73,10 +74,7 @@ uint64_t Memory::first_break() const { return field_of_stat(47); }
 uint64_t Memory::first_stack_pointer() const { return field_of_stat(28); }
 
 uint64_t Memory::field_of_stat(int field) const {
-  const std::string stat = view_.read(task_ + "stat");
-  std::string_view fields = std::string_view(stat).substr(stat.rfind(')') + 1);
-  for (int number = 2; number < field; ++number) take_until(fields, ' ');
-  return take_number(fields);
+  return std::strtoull(platform::stat_field(view_.read(task_ + "stat"), field).c_str(), nullptr, 10);
 }
 
 std::vector<uint64_t> Memory::words_in_kernel() const {

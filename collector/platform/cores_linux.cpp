@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "collector/platform/probe_linux.h"
+#include "collector/platform/stat_linux.h"
 
 namespace tracelens::platform {
 
@@ -17,6 +18,9 @@ void move_off_this_core(pthread_t thread) {
     pthread_setaffinity_np(thread, sizeof allowed, &allowed);
 }
 
-bool waits_for_this_core(const ProcessView& view) { return view.running_core() == sched_getcpu(); }
+bool waits_for_this_core(const ProcessView& view) {
+  const std::string stat = view.read("stat");
+  return stat_field(stat, 3) == "R" && stat_field(stat, 39) == std::to_string(sched_getcpu());
+}
 
 }  // namespace tracelens::platform

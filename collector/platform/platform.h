@@ -98,7 +98,6 @@ struct ProcessView {
   std::string read(const std::string& name) const;  // A file of the folder, or "".
   int64_t parent_pid() const;
   uint64_t start_ticks() const;  // Since the system's start. With the pid, it tells the process from all others.
-  std::optional<int> running_core() const;  // Of its first thread, unless that is asleep. Only on Linux.
   struct Status {
     uint64_t rss_bytes = 0;  // These two are 0 if the process has ended.
     uint64_t peak_rss_bytes = 0;

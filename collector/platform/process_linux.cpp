@@ -14,6 +14,7 @@
 #include "base/read_link.h"
 #include "collector/platform/platform.h"
 #include "collector/platform/probe_linux.h"
+#include "collector/platform/stat_linux.h"
 
 namespace tracelens::platform {
 namespace {
@@ -24,13 +25,6 @@ std::string read_file(int folder, const std::string& name) {
   char buffer[16384];
   for (ssize_t got = 0; file && (got = read(file.get(), buffer, sizeof buffer)) > 0;) text.append(buffer, got);
   return text;
-}
-
-// The field with this number in proc(5), from the third on. The second is a name that may hold anything.
-std::string stat_field(const std::string& stat, int number) {
-  size_t start = stat.rfind(')');
-  for (int at = 3; at <= number && start != std::string::npos; ++at) start = stat.find(' ', start + 1);
-  return start == std::string::npos ? "" : stat.substr(start + 1, stat.find_first_of(" \n", start + 1) - start - 1);
 }
 
 // A process whose first thread has ended also shows as a zombie.
@@ -123,11 +117,6 @@ std::string ProcessView::read(const std::string& name) const { return folder ? r
 int64_t ProcessView::parent_pid() const { return std::atoll(stat_field(read("stat"), 4).c_str()); }
 
 uint64_t ProcessView::start_ticks() const { return std::strtoull(stat_field(read("stat"), 22).c_str(), nullptr, 10); }
-
-std::optional<int> ProcessView::running_core() const {
-  const std::string stat = read("stat");
-  return stat_field(stat, 3) == "R" ? std::optional(std::atoi(stat_field(stat, 39).c_str())) : std::nullopt;
-}
 
 void ProcessView::open_missing() {
   // Its root may have no /proc.

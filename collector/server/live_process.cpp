@@ -131,7 +131,10 @@ void LiveProcess::tend(uint64_t time_ns, bool is_newest) {
     next_poll_ns_ = time_ns + 50 * kMillisecond;
     poll_runtime();
     // It remembers what it has read of files, which takes up to 20 ms that an exit would otherwise wait for.
-    if (time_ns >= arrival_.time_ns + 50 * kMillisecond) inspect::find_hidden_heaps(arrival_.view, state_);
+    // Later on, checkpoints do the same.
+    if (time_ns >= arrival_.time_ns + 50 * kMillisecond && time_ns < arrival_.time_ns + 3000 * kMillisecond) {
+      inspect::find_hidden_heaps(arrival_.view, state_);
+    }
   }
 }
 

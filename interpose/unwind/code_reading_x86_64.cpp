@@ -7,9 +7,6 @@
 namespace tracelens::unwind {
 namespace {
 
-// As instructions number them, which is not as DWARF does.
-constexpr unsigned kRsp = 4;
-constexpr unsigned kRbp = 5;
 constexpr int32_t kNowhere = INT32_MIN;
 
 struct Path {

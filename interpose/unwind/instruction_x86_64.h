@@ -6,6 +6,10 @@
 
 namespace tracelens::unwind {
 
+// As instructions number them, which is not as DWARF does.
+inline constexpr unsigned kRsp = 4;
+inline constexpr unsigned kRbp = 5;
+
 struct Instruction {
   static constexpr unsigned kLongest = 15;
   static constexpr unsigned kEscaped = 0x100;  // Added to an opcode that follows 0x0f.

@@ -5,7 +5,6 @@
 namespace tracelens::unwind {
 
 uintptr_t bytes_taken_by_prologue(uintptr_t start, uintptr_t end) {
-  constexpr unsigned kRsp = 4;
   // With -fstack-clash-protection, a loop takes the frame page by page, down to the address in this register.
   constexpr unsigned kR11 = 11;
   uintptr_t bytes = 0;

@@ -10,6 +10,7 @@
 #include <charconv>
 
 #include "base/read_link.h"
+#include "collector/platform/stat_linux.h"
 
 namespace tracelens::jit {
 namespace {
@@ -106,13 +107,7 @@ std::string ProcessInfo::code_fingerprint() const {
   return std::string(take_until(rest, '\n'));
 }
 
-std::string ProcessInfo::start_stamp() const {
-  constexpr int kFieldsAfterName = 20;
-  std::string stat = read_entry(handle_, "stat");
-  std::string_view rest = std::string_view(stat).substr(stat.rfind(')') + 1);
-  for (int field = 0; field < kFieldsAfterName; ++field) take_until(rest, ' ');
-  return std::string(take_until(rest, ' '));
-}
+std::string ProcessInfo::start_stamp() const { return platform::stat_field(read_entry(handle_, "stat"), 22); }
 
 bool ProcessInfo::is_peer_of(int socket) const {
   ucred peer{};
