@@ -32,7 +32,9 @@ def program():
 
 
 def lost_to_valgrind(command):
-    output = execute(["valgrind", "--leak-check=summary", "--fair-sched=yes", *command]).stderr
+    # At valgrind's usual low addresses, any number of some 80 million could pass for a pointer into a large block.
+    options = ["--leak-check=summary", "--fair-sched=yes", "--aspace-minaddr=0x200000000"]
+    output = execute(["valgrind", *options, *command]).stderr
     assert "HEAP SUMMARY" in output
     return sum(int(size.replace(",", "")) for size in re.findall(r"(?:definitely|indirectly) lost: ([\d,]+)", output))
 
